@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(exastep VERSION 0.1.0 LANGUAGES CXX)
+
+set(EXASTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when a toolkit is found")
+set_property(CACHE EXASTEP_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(EXASTEP_TESTS "Build the tests" OFF)
+option(EXASTEP_BENCHMARKS "Build the baselines that benchmarks/speed.py times" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+# Every back end gives the same bits only if the compiler fuses and reorders nothing of its own accord.
+add_compile_options(-ffp-contract=off -fno-fast-math -fno-math-errno -Wall -Wextra -Wpedantic)
+
+include(cmake/Dependencies.cmake)
+add_subdirectory(src)
+if(EXASTEP_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
+if(EXASTEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

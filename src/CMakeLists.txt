@@ -1,0 +1,35 @@
+file(GLOB sources CONFIGURE_DEPENDS
+  base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp
+  backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp)
+add_library(exastep SHARED ${sources})
+target_include_directories(exastep PUBLIC .)
+target_compile_definitions(exastep PUBLIC EXASTEP_VERSION="${PROJECT_VERSION}")
+target_compile_options(exastep PRIVATE -fno-semantic-interposition)
+target_link_libraries(exastep
+  PUBLIC fmt::fmt
+  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
+          tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(exastep_program ${cli_sources})
+set_target_properties(exastep_program PROPERTIES OUTPUT_NAME exastep)
+target_link_libraries(exastep_program PRIVATE exastep CLI11::CLI11)
+
+if(EXASTEP_WITH_CUDA)
+  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*)
+  add_custom_command(
+    OUTPUT kernel_files.cpp
+    COMMAND "${CMAKE_COMMAND}" "-DROOT=${CMAKE_CURRENT_SOURCE_DIR}" "-DFILES=${kernels}" -DOUTPUT=kernel_files.cpp
+            -P "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
+    DEPENDS ${kernels} "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
+    VERBATIM)
+  # The program never links this: backends.cpp loads it when a GPU is asked for.
+  file(GLOB cuda_sources CONFIGURE_DEPENDS gpu/*.cpp backend/cuda/*.cpp)
+  add_library(exastep_cuda SHARED ${cuda_sources} kernel_files.cpp)
+  target_include_directories(exastep_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  # CUDA::nvrtc would also link the driver's stub in older CMakes.
+  target_link_libraries(exastep_cuda PUBLIC exastep PRIVATE "${CUDA_nvrtc_LIBRARY}" ${CMAKE_DL_LIBS})
+  add_dependencies(exastep_program exastep_cuda)
+else()
+  file(REMOVE "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexastep_cuda.so")
+endif()

@@ -1,0 +1,221 @@
+// The update of one node. This file fixes the order of operations and every use of FMA, which is why all back ends
+// give the same bits. NVRTC compiles it too, so on the device it includes nothing.
+#pragma once
+
+#ifdef __CUDACC__
+#define EXASTEP_INLINE __device__ __forceinline__
+#define EXASTEP_UNROLL _Pragma("unroll")
+#else
+#include <cmath>
+#define EXASTEP_INLINE [[gnu::always_inline]] inline
+#define EXASTEP_UNROLL _Pragma("GCC unroll 6")
+#endif
+
+namespace exastep {
+
+using Index = long;  // std::int64_t, without its header
+
+/// Which terms the update has. Generated kernels see these as constants.
+struct Terms {
+  int dims = 2;
+  bool steady = true;      ///< Jacobi sweeps, not time steps.
+  bool averaging = false;  ///< Undamped 2D Jacobi with four equal weights, which needs only four operations.
+  bool resistance_field = false;
+  bool source_field = false;
+  bool capacity_field = false;
+  bool held_mask = false;
+  bool open_walls = false;   ///< Some wall is not held at a value.
+  bool scaled_norm = false;  ///< Operator::norm_scale is not 1.
+};
+
+/// The position of a wall that does not exist.
+constexpr Index nowhere = -(Index{1} << 62);
+
+template <class Real>
+struct Wall {
+  Index position = nowhere;
+  bool held = false;
+  /// A wall node gains inflow - leak * u. Both are null on a held or an insulated wall.
+  const Real* inflow = nullptr;
+  const Real* leak = nullptr;
+  Index origin = 0;
+  Index stride[3] = {};
+};
+
+/// One block's discrete equations, each divided by its node's volume. The arrays share the field's layout.
+template <class Real>
+struct Operator {
+  Index origin = 0;
+  Index stride[3] = {};
+  Real weight[3] = {};  ///< Of a neighbour along each axis.
+  Real source = 0;
+  Real scale = 1;                    ///< Jacobi's damping, or the time step.
+  Real norm_scale = 1;               ///< Keeps the squares of residuals within Real's range.
+  const Real* resistance = nullptr;  ///< 1 / (2 conductivity), so that the harmonic mean costs one division.
+  const Real* sources = nullptr;
+  const Real* inverse_capacity = nullptr;
+  const unsigned* held = nullptr;  ///< One bit a node, set in fixed regions.
+  Wall<Real> walls[6];
+};
+
+/// The coefficient fields' values at a node.
+template <class Real>
+struct Material {
+  Real resistance = 0;
+  Real neighbour_resistance[6] = {};
+  Real source = 0;
+  Real inverse_capacity = 1;
+};
+
+/// A node's equation: residual = inflow - leak * u + sum of weight * (neighbour - u); u then moves by scale * residual.
+template <class Real>
+struct Balance {
+  Real weight[6] = {};
+  Real inflow = 0;
+  Real leak = 0;
+  Real scale = 0;
+  bool on_wall = false;
+};
+
+template <class Real>
+struct Update {
+  Real value;
+  Real residual;  ///< Of the values before the update.
+};
+
+template <class Real>
+EXASTEP_INLINE Real fused(Real factor, Real other, Real addend) {
+#ifdef __CUDACC__
+  return fma(factor, other, addend);
+#else
+  return std::fma(factor, other, addend);
+#endif
+}
+
+/// The index of a node in an Operator's or a Wall's arrays.
+template <class Arrays>
+EXASTEP_INLINE Index index_in(const Arrays& arrays, const Index* at) {
+  return arrays.origin + at[0] + at[1] * arrays.stride[1] + at[2] * arrays.stride[2];
+}
+
+/// The six neighbours of an element, in the order of the sides. Beyond a wall, arrays hold 0.
+template <class Real>
+EXASTEP_INLINE void gather_neighbours(const Operator<Real>& op, const Terms& terms, const Real* centre, Real* into) {
+  EXASTEP_UNROLL
+  for (Index axis = 0; axis < 3; ++axis) {
+    if (axis >= terms.dims) break;
+    const Index stride = axis == 0 ? 1 : op.stride[axis];
+    into[2 * axis] = centre[-stride];
+    into[2 * axis + 1] = centre[stride];
+  }
+}
+
+template <class Real>
+EXASTEP_INLINE bool on_held_wall(const Operator<Real>& op, const Terms& terms, const Index* at) {
+  bool held = false;
+  EXASTEP_UNROLL
+  for (int side = 0; side < 6; ++side) {
+    if (side < 2 * terms.dims && op.walls[side].held && op.walls[side].position == at[side / 2]) held = true;
+  }
+  return held;
+}
+
+template <class Real>
+EXASTEP_INLINE bool is_held(const Operator<Real>& op, const Terms& terms, const Index* at) {
+  const Index index = index_in(op, at);
+  return on_held_wall(op, terms, at) || (terms.held_mask && (op.held[index >> 5] >> (index & 31) & 1U) != 0);
+}
+
+template <class Real>
+EXASTEP_INLINE Material<Real> material_at(const Operator<Real>& op, const Terms& terms, Index index) {
+  Material<Real> material;
+  if (terms.resistance_field) {
+    material.resistance = op.resistance[index];
+    gather_neighbours(op, terms, op.resistance + index, material.neighbour_resistance);
+  }
+  material.source = terms.source_field ? op.sources[index] : op.source;
+  if (terms.capacity_field) material.inverse_capacity = op.inverse_capacity[index];
+  return material;
+}
+
+template <class Real>
+EXASTEP_INLINE Real diagonal_of(const Balance<Real>& balance, const Terms& terms) {
+  Real diagonal = balance.leak;
+  EXASTEP_UNROLL
+  for (int side = 0; side < 6; ++side) {
+    if (side < 2 * terms.dims) diagonal += balance.weight[side];
+  }
+  return diagonal;
+}
+
+/// A wall node owns half a volume: it has no outer neighbour, and the inner one counts twice.
+template <class Real>
+EXASTEP_INLINE void add_walls(const Operator<Real>& op, const Terms& terms, const Index* at, Balance<Real>& balance) {
+  EXASTEP_UNROLL
+  for (int side = 0; side < 6; ++side) {
+    const Wall<Real>& wall = op.walls[side];
+    if (side >= 2 * terms.dims || wall.position != at[side / 2]) continue;
+    balance.on_wall = true;
+    balance.weight[side] = 0;
+    balance.weight[side ^ 1] *= 2;
+    if (wall.inflow != nullptr) {
+      balance.inflow += wall.inflow[index_in(wall, at)];
+      balance.leak += wall.leak[index_in(wall, at)];
+    }
+  }
+}
+
+/// The equation of a node on no wall, without its scale.
+template <class Real>
+EXASTEP_INLINE Balance<Real> inner_balance(const Operator<Real>& op, const Terms& terms,
+                                           const Material<Real>& material) {
+  Balance<Real> balance;
+  EXASTEP_UNROLL
+  for (int side = 0; side < 6; ++side) {
+    if (side >= 2 * terms.dims) break;
+    balance.weight[side] = op.weight[side / 2];
+    if (terms.resistance_field) balance.weight[side] *= 1 / (material.resistance + material.neighbour_resistance[side]);
+  }
+  balance.inflow = material.source;
+  return balance;
+}
+
+template <class Real>
+EXASTEP_INLINE void set_scale(const Operator<Real>& op, const Terms& terms, const Material<Real>& material,
+                              Balance<Real>& balance) {
+  // With uniform conductivity, the equations are scaled so that the diagonal away from walls is 1.
+  balance.scale = terms.capacity_field ? op.scale * material.inverse_capacity : op.scale;
+  if (terms.steady && (terms.resistance_field || balance.on_wall)) {
+    const Real diagonal = diagonal_of(balance, terms);
+    balance.scale = diagonal > 0 ? op.scale / diagonal : 0;
+  }
+}
+
+template <class Real>
+EXASTEP_INLINE Balance<Real> balance_at(const Operator<Real>& op, const Terms& terms, const Index* at) {
+  const Material<Real> material = material_at(op, terms, index_in(op, at));
+  Balance<Real> balance = inner_balance(op, terms, material);
+  if (terms.open_walls) add_walls(op, terms, at, balance);
+  set_scale(op, terms, material, balance);
+  return balance;
+}
+
+template <class Real>
+EXASTEP_INLINE Update<Real> update(const Terms& terms, const Balance<Real>& balance, Real u, const Real* neighbour) {
+  if (terms.averaging && !balance.on_wall) {
+    const Real sum = ((neighbour[1] + neighbour[0]) + neighbour[3]) + neighbour[2];
+    const Real value = fused(Real(0.25), sum, balance.inflow);
+    return {value, value - u};
+  }
+  // Differences first: they are exact between close values, so a uniform field stays uniform.
+  Real residual = balance.on_wall ? fused(-balance.leak, u, balance.inflow) : balance.inflow;
+  EXASTEP_UNROLL
+  for (Index axis = 0; axis < 3; ++axis) {
+    if (axis >= terms.dims) break;
+    residual = fused(-balance.weight[2 * axis], u - neighbour[2 * axis], residual);
+    residual = fused(balance.weight[2 * axis + 1], neighbour[2 * axis + 1] - u, residual);
+  }
+  return {fused(balance.scale, residual, u), residual};
+}
+
+}  // namespace exastep

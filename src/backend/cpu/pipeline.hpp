@@ -1,0 +1,200 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/cpu/row_kernels.hpp"
+#include "backend/sweeper.hpp"
+
+namespace exastep::cpu {
+
+/// What every tile of a pass shares.
+template <class Real>
+struct PassContext {
+  const BlockGeometry& geometry;
+  const Terms& terms;
+  const Operator<Real>& op;
+  const RowKernels<Real>& kernels;
+  const Pass& pass;
+  const Real* in;
+  Real* out;
+};
+
+/// Takes one tile through all sweeps of a pass while it stays in the cache.
+///
+/// A slice is a row in 2D and a plane in 3D. Each sweep follows one slice behind the sweep before it, in a ring of
+/// slices. It writes over the earlier sweep's slice that it reads last, so the ring holds only two slices a sweep.
+template <class Real, int Dims>
+class Pipeline {
+ public:
+  /// Slices that a sweep does in a row before the next sweep takes them over.
+  static constexpr Index step_slices = Dims == 2 ? 4 : 1;
+
+  Pipeline(const PassContext<Real>& context, const Box& tile, std::vector<Real>& scratch)
+      : context_(context),
+        tile_(tile),
+        counted_(context.pass.measure ? intersect(tile, context.geometry.owned) : Box{}),
+        ring_slices_(step_slices + Index{2} * context.pass.sweeps) {
+    const Box widest = nodes_of(1);
+    const Index x = context.geometry.owned.lo[0];
+    const Box slice = widest.with(outer, 0, ring_slices_)
+                          .with(0, x + round_down(widest.lo[0] - x - 1, Layout::alignment), widest.hi[0] + 1);
+    ring_ = Layout::padded(slice, x);
+    // After the ring comes a row of zeros, the neighbour beyond a wall.
+    scratch.resize(std::max<std::size_t>(scratch.size(), ring_.size + ring_.stride[1] + Layout::alignment));
+    void* start = scratch.data();
+    std::size_t room = scratch.size() * sizeof(Real);
+    ring_data_ = static_cast<Real*>(std::align(Layout::alignment * sizeof(Real), 1, start, room));
+    std::fill_n(ring_data_ + ring_.size, ring_.stride[1], Real{0});
+  }
+
+  /// Adds each sweep's squared residuals to `squares`.
+  void run(std::span<double> squares) {
+    const int sweeps = context_.pass.sweeps;
+    std::vector<Box> nodes;
+    for (int sweep = 1; sweep <= sweeps; ++sweep) nodes.push_back(nodes_of(sweep));
+    for (Index front = nodes[0].lo[outer]; front < tile_.hi[outer] + sweeps - 1; front += step_slices) {
+      for (int sweep = 1; sweep <= sweeps; ++sweep) {
+        const Box& box = nodes[sweep - 1];
+        const Index first = front - (sweep - 1);
+        const Index from = std::max(first, box.lo[outer]);
+        const Index to = std::min(first + step_slices, box.hi[outer]);
+        if (from < to) squares[sweep - 1] += sweep_slices(sweep, box, from, to);
+        if (sweeps > 1) prefetch(nodes[0], front + step_slices + 1, sweep);
+      }
+    }
+  }
+
+ private:
+  static constexpr int outer = Dims - 1;
+
+  /// The nodes that a sweep must update for the tile to come out right, widened to whole vectors.
+  [[nodiscard]] Box nodes_of(int sweep) const {
+    const Box box = context_.geometry.domain.reach(tile_, context_.pass.sweeps - sweep);
+    const Index x = context_.geometry.owned.lo[0];
+    const Index lanes = context_.kernels.lanes;
+    return box.with(0, x + round_down(box.lo[0] - x, lanes), x + round_up(box.hi[0] - x, lanes));
+  }
+
+  /// Asks for this sweep's share of the slices that the next step reads, so that memory works while the cores do.
+  void prefetch(const Box& widest, Index first_slice, int sweep) const {
+    constexpr Index line = 64 / sizeof(Real);
+    const Box next = intersect(widest, widest.with(outer, first_slice, first_slice + step_slices));
+    const Box part = share(next, Dims == 2 ? 0 : 1, sweep - 1, context_.pass.sweeps);
+    for_each_row(part, [&](const Point& at) {
+      const Real* row = context_.in + context_.geometry.layout.index(at);
+      for (Index x = 0; x < part.extent(0); x += line) __builtin_prefetch(row + x, 0, 2);
+    });
+  }
+
+  double sweep_slices(int sweep, const Box& box, Index from, Index to) {
+    const Layout& layout = context_.geometry.layout;
+    Row<Real> row;
+    row.at = box.lo;
+    row.length = box.extent(0);
+    Point corner = box.lo;
+    corner[outer] = 0;
+    Real* const ring = ring_data_ + ring_.index(corner);
+    const auto next_slot = [&](Index slot) { return slot + 1 == ring_slices_ ? 0 : slot + 1; };
+
+    double squares = 0;
+    Index slot = from - sweep - round_down(from - sweep, ring_slices_);
+    for (Index slice = from; slice < to; ++slice, slot = next_slot(slot)) {
+      row.at[outer] = slice;
+      Real* const out = ring + slot * ring_.stride[outer];
+      std::array<const Real*, 3> in{out, ring + next_slot(slot) * ring_.stride[outer],
+                                    ring + next_slot(next_slot(slot)) * ring_.stride[outer]};
+      Index in_pitch = ring_.stride[1];
+      if (sweep == 1) {
+        corner[outer] = slice;
+        const Real* centre = context_.in + layout.index(corner);
+        in = {centre - layout.stride[outer], centre, centre + layout.stride[outer]};
+        in_pitch = layout.stride[1];
+      }
+      for (Index y = 0; y < (Dims == 2 ? 1 : box.extent(1)); ++y) {
+        row.centre = in[1] + y * in_pitch;
+        row.out = out + y * ring_.stride[1];
+        if constexpr (Dims == 2) {
+          row.beside = {in[0], in[2]};
+        } else {
+          row.at[1] = box.lo[1] + y;
+          row.beside = {row.centre - in_pitch, row.centre + in_pitch, in[0] + y * in_pitch, in[2] + y * in_pitch};
+        }
+        squares += sweep_row(row);
+        if (sweep == context_.pass.sweeps) {
+          const Index skipped = tile_.lo[0] - row.at[0];
+          std::copy_n(row.out + skipped, tile_.extent(0), context_.out + layout.index(row.at) + skipped);
+        }
+      }
+    }
+    return squares;
+  }
+
+  double sweep_row(Row<Real>& row) const {
+    const Operator<Real>& op = context_.op;
+    bool on_wall = false;
+    for (int side = 2; side < 2 * Dims; ++side) {
+      if (op.walls[side].position != row.at[side / 2]) continue;
+      if (op.walls[side].held) {
+        std::copy_n(row.centre, row.length, row.out);
+        return 0;
+      }
+      on_wall = true;
+      row.beside[side - 2] = ring_data_ + ring_.size;
+    }
+
+    const bool counted = counted_.spans(1, row.at[1]) && counted_.spans(2, row.at[2]);
+    row.counted_from = counted ? counted_.lo[0] - row.at[0] : 0;
+    row.counted_to = counted ? counted_.hi[0] - row.at[0] : 0;
+
+    // The nodes on the walls in x come first, while their neighbours are not yet written over.
+    double squares = 0;
+    const Index low = op.walls[0].position - row.at[0];
+    const Index high = op.walls[1].position - row.at[0];
+    const bool has_low = 0 <= low && low < row.length;
+    const bool has_high = 0 <= high && high < row.length && high != low;
+    const Real low_value = has_low ? wall_node(row, low, 0, squares) : 0;
+    const Real high_value = has_high ? wall_node(row, high, 1, squares) : 0;
+    if (has_low) row.counted_from = std::max(row.counted_from, low + 1);
+    if (has_high) row.counted_to = std::min(row.counted_to, high);
+
+    const BitMask* fixed = context_.geometry.fixed;
+    const bool plain = !counted && (fixed == nullptr || fixed->count(index_in(op, row.at.data()), row.length) == 0);
+    const RowKernels<Real>& kernels = context_.kernels;
+    const auto inner_kernel = plain ? kernels.plain : kernels.inner;
+    squares += (on_wall ? kernels.wall : inner_kernel)(op, context_.terms, row);
+    if (has_low) row.out[low] = low_value;
+    if (has_high) row.out[high] = high_value;
+    return squares;
+  }
+
+  Real wall_node(const Row<Real>& row, Index x, int side, double& squares) const {
+    if (context_.op.walls[side].held) return row.centre[x];
+    return open_wall_node(row, x, squares);
+  }
+
+  [[gnu::noinline]] Real open_wall_node(const Row<Real>& row, Index x, double& squares) const {
+    const Operator<Real>& op = context_.op;
+    Terms terms = context_.terms;
+    terms.dims = Dims;  // A constant lets the loops over sides unroll.
+    const Point at{row.at[0] + x, row.at[1], row.at[2]};
+    if (is_held(op, terms, at.data())) return row.centre[x];
+    std::array<Real, max_sides> neighbours{at[0] == op.walls[0].position ? 0 : row.centre[x - 1],
+                                           at[0] == op.walls[1].position ? 0 : row.centre[x + 1]};
+    for (int side = 2; side < 2 * Dims; ++side) neighbours[side] = row.beside[side - 2][x];
+    const Update<Real> result = update(terms, balance_at(op, terms, at.data()), row.centre[x], neighbours.data());
+    const double scaled = result.residual * op.norm_scale;
+    if (row.counted_from <= x && x < row.counted_to) squares += scaled * scaled;
+    return result.value;
+  }
+
+  const PassContext<Real>& context_;
+  Box tile_;
+  Box counted_;
+  Index ring_slices_;
+  Layout ring_;
+  Real* ring_data_ = nullptr;
+};
+
+}  // namespace exastep::cpu

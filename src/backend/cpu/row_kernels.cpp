@@ -1,0 +1,199 @@
+// The arithmetic of cell.hpp on whole vectors. Highway compiles this file once for each instruction set.
+#include "backend/cpu/row_kernels.hpp"
+
+// These x86 sets have no FMA, so they would be no faster than the portable one.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/row_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace exastep::cpu {
+namespace HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr std::size_t max_lanes = 16;
+
+template <class Real>
+using Tag = hn::CappedTag<Real, max_lanes>;
+
+/// Highway's MulAdd rounds twice where the processor has no FMA.
+template <class D, class V>
+HWY_INLINE V fused([[maybe_unused]] D d, V factor, V other, V addend) {
+#if HWY_NATIVE_FMA
+  return hn::MulAdd(factor, other, addend);
+#else
+  std::array<std::array<hn::TFromD<D>, max_lanes>, 3> lanes{};
+  hn::StoreU(factor, d, lanes[0].data());
+  hn::StoreU(other, d, lanes[1].data());
+  hn::StoreU(addend, d, lanes[2].data());
+  for (std::size_t i = 0; i < hn::Lanes(d); ++i) lanes[0][i] = std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
+  return hn::LoadU(d, lanes[0].data());
+#endif
+}
+
+template <class D>
+HWY_INLINE auto load_fixed(D d, const unsigned* mask, Index index) {
+  const unsigned word = mask[index >> 5] >> (index & 31);
+  const std::array<std::uint8_t, 8> bytes{static_cast<std::uint8_t>(word), static_cast<std::uint8_t>(word >> 8)};
+  return hn::LoadMaskBits(d, bytes.data());
+}
+
+/// What the walls in y and z do to a row's equations.
+template <class Real>
+struct RowWalls {
+  std::array<Real, max_sides> factor{1, 1, 1, 1, 1, 1};
+  std::array<const Real*, 4> inflow{};
+  std::array<const Real*, 4> leak{};
+  int count = 0;
+
+  RowWalls(const Operator<Real>& op, int dims, const Point& at) {
+    for (int side = 2; side < 2 * dims; ++side) {
+      const Wall<Real>& wall = op.walls[side];
+      if (wall.position != at[side / 2]) continue;
+      factor[side] = 0;
+      factor[side ^ 1] *= 2;
+      if (wall.inflow == nullptr) continue;
+      inflow[count] = wall.inflow + index_in(wall, at.data());
+      leak[count++] = wall.leak + index_in(wall, at.data());
+    }
+  }
+};
+
+enum class Form { averaging, uniform, varying, wall };
+
+/// With `Plain`, no node is fixed or counted, and a uniform or averaging row has no field but its own.
+template <class Real, int Dims, Form Kind, bool Plain>
+Real sweep_row(const Operator<Real>& op, const Terms& terms, const Row<Real>& row) {
+  constexpr bool on_wall = Kind == Form::wall;
+  constexpr bool lean = Plain && Kind != Form::varying;
+  const Tag<Real> d;
+  using V = hn::Vec<Tag<Real>>;
+  const Index index = index_in(op, row.at.data());
+  const RowWalls<Real> walls(op, on_wall ? Dims : 0, row.at);
+
+  // Local copies, since for all the compiler knows a store could change the originals.
+  const bool varying = Kind == Form::varying || (on_wall && terms.resistance_field);
+  const bool has_sources = !lean && terms.source_field;
+  const bool has_capacity = !lean && terms.capacity_field;
+  const bool has_fixed = !Plain && terms.held_mask;
+  const bool divides = terms.steady && (varying || on_wall);
+  const Index counted_from = row.counted_from;
+  const Index counted_to = Plain ? 0 : row.counted_to;
+  const Real* const centre = row.centre;
+  const std::array<const Real*, max_sides> neighbour{centre - 1,    centre + 1,    row.beside[0],
+                                                     row.beside[1], row.beside[2], row.beside[3]};
+  const std::array<Index, max_sides> offset{-1, 1, -op.stride[1], op.stride[1], -op.stride[2], op.stride[2]};
+  const std::array<Real, 3> axis_weight{op.weight[0], op.weight[1], op.weight[2]};
+  const Real* const resistance = op.resistance;
+  const Real* const sources = op.sources;
+  const Real* const inverse_capacity = op.inverse_capacity;
+  const unsigned* const held = op.held;
+  Real* const out = row.out;
+  const V uniform_source = hn::Set(d, op.source);
+  const V uniform_scale = hn::Set(d, op.scale);
+  const V norm_scale = hn::Set(d, op.norm_scale);
+  const auto lanes = static_cast<Index>(hn::Lanes(d));
+
+  V squares = hn::Zero(d);
+#pragma GCC unroll 2
+  for (Index x = 0, end = row.length; x < end; x += lanes) {
+    const V u = hn::LoadU(d, centre + x);
+    V residual = has_sources ? hn::LoadU(d, sources + index + x) : uniform_source;
+    V value;
+    if constexpr (Kind == Form::averaging) {
+      V sum = hn::Add(hn::LoadU(d, neighbour[1] + x), hn::LoadU(d, neighbour[0] + x));
+      sum = hn::Add(hn::Add(sum, hn::LoadU(d, neighbour[3] + x)), hn::LoadU(d, neighbour[2] + x));
+      value = fused(d, hn::Set(d, Real{0.25}), sum, residual);
+      residual = hn::Sub(value, u);
+    } else {
+      V diagonal = hn::Zero(d);
+      if constexpr (on_wall) {
+        for (int i = 0; i < walls.count; ++i) {
+          residual = hn::Add(residual, hn::LoadU(d, walls.inflow[i] + x));
+          diagonal = hn::Add(diagonal, hn::LoadU(d, walls.leak[i] + x));
+        }
+        residual = fused(d, hn::Neg(diagonal), u, residual);
+      }
+#pragma GCC unroll 6
+      for (int side = 0; side < 2 * Dims; ++side) {
+        V weight = hn::Set(d, axis_weight[side / 2]);
+        if (varying) {
+          const Real* own = resistance + index + x;
+          const V face = hn::Add(hn::LoadU(d, own), hn::LoadU(d, own + offset[side]));
+          weight = hn::Mul(weight, hn::Div(hn::Set(d, Real{1}), face));
+        }
+        if constexpr (on_wall) weight = hn::Mul(weight, hn::Set(d, walls.factor[side]));
+        diagonal = hn::Add(diagonal, weight);
+        const V other = hn::LoadU(d, neighbour[side] + x);
+        residual = side % 2 == 0 ? fused(d, hn::Neg(weight), hn::Sub(u, other), residual)
+                                 : fused(d, weight, hn::Sub(other, u), residual);
+      }
+      V scale = has_capacity ? hn::Mul(uniform_scale, hn::LoadU(d, inverse_capacity + index + x)) : uniform_scale;
+      if (divides) scale = hn::IfThenElseZero(hn::Gt(diagonal, hn::Zero(d)), hn::Div(uniform_scale, diagonal));
+      value = fused(d, scale, residual, u);
+    }
+
+    if (has_fixed) {
+      const auto fixed = load_fixed(d, held, index + x);
+      value = hn::IfThenElse(fixed, u, value);
+      residual = hn::IfThenZeroElse(fixed, residual);
+    }
+    hn::StoreU(value, d, out + x);
+    if (x < counted_to) {
+      if (x < counted_from) residual = hn::IfThenZeroElse(hn::FirstN(d, std::min(lanes, counted_from - x)), residual);
+      if (x + lanes > counted_to) residual = hn::IfThenElseZero(hn::FirstN(d, counted_to - x), residual);
+      residual = hn::Mul(residual, norm_scale);
+      squares = hn::MulAdd(residual, residual, squares);
+    }
+  }
+  return Plain ? 0 : hn::GetLane(hn::SumOfLanes(d, squares));
+}
+
+template <class Real, int Dims, Form Kind>
+RowKernels<Real> kernels_of(const Terms& terms) {
+  RowKernels<Real> kernels{static_cast<Index>(hn::Lanes(Tag<Real>())), sweep_row<Real, Dims, Kind, true>,
+                           sweep_row<Real, Dims, Kind, false>, sweep_row<Real, Dims, Form::wall, false>};
+  if (Kind != Form::varying && (terms.source_field || terms.capacity_field)) kernels.plain = kernels.inner;
+  return kernels;
+}
+
+template <class Real>
+void choose(const Terms& terms, RowKernels<Real>* kernels) {
+  if (terms.averaging) {
+    *kernels = kernels_of<Real, 2, Form::averaging>(terms);
+  } else if (terms.resistance_field) {
+    *kernels = terms.dims == 2 ? kernels_of<Real, 2, Form::varying>(terms) : kernels_of<Real, 3, Form::varying>(terms);
+  } else {
+    *kernels = terms.dims == 2 ? kernels_of<Real, 2, Form::uniform>(terms) : kernels_of<Real, 3, Form::uniform>(terms);
+  }
+}
+
+void choose_f32(const Terms& terms, RowKernels<float>* kernels) { choose(terms, kernels); }
+void choose_f64(const Terms& terms, RowKernels<double>* kernels) { choose(terms, kernels); }
+
+}  // namespace HWY_NAMESPACE
+}  // namespace exastep::cpu
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace exastep::cpu {
+
+HWY_EXPORT(choose_f32);
+HWY_EXPORT(choose_f64);
+
+RowKernels<float> choose_row_kernels(const Terms& terms, float /*precision*/) {
+  RowKernels<float> kernels;
+  HWY_DYNAMIC_DISPATCH(choose_f32)(terms, &kernels);
+  return kernels;
+}
+
+RowKernels<double> choose_row_kernels(const Terms& terms, double /*precision*/) {
+  RowKernels<double> kernels;
+  HWY_DYNAMIC_DISPATCH(choose_f64)(terms, &kernels);
+  return kernels;
+}
+
+}  // namespace exastep::cpu
+#endif

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "backend/cell.hpp"
+#include "grid/box.hpp"
+
+namespace exastep::cpu {
+
+/// Whole vectors of one row along x. The kernels know nothing of the walls at a row's ends.
+template <class Real>
+struct Row {
+  Point at{};        ///< The first node.
+  Index length = 0;  ///< A multiple of RowKernels::lanes.
+  const Real* centre = nullptr;
+  std::array<const Real*, 4> beside{};  ///< The rows at y - 1, y + 1, z - 1 and z + 1.
+  Real* out = nullptr;                  ///< May be one of `beside`.
+  Index counted_from = 0;               ///< The nodes whose residuals count, from the first.
+  Index counted_to = 0;
+};
+
+/// Each returns the row's sum of squared residuals.
+template <class Real>
+struct RowKernels {
+  using Kernel = Real (*)(const Operator<Real>&, const Terms&, const Row<Real>&);
+  Index lanes = 1;
+  Kernel plain = nullptr;  ///< Off the walls, with no fixed node and no residual to count.
+  Kernel inner = nullptr;  ///< Off the walls.
+  Kernel wall = nullptr;   ///< On a wall in y or z that is not held.
+};
+
+/// For the widest instruction set of this processor. The argument's type selects the precision.
+RowKernels<float> choose_row_kernels(const Terms& terms, float);
+RowKernels<double> choose_row_kernels(const Terms& terms, double);
+
+}  // namespace exastep::cpu

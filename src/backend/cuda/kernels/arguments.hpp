@@ -1,0 +1,86 @@
+// What the host passes to the kernels. Both compilers read this file, so that they agree on the layout.
+#pragma once
+
+#include "backend/cell.hpp"
+
+namespace exastep::cuda {
+
+constexpr int warp_size = 32;
+
+/// The most sweeps that one launch does.
+constexpr int max_fused_sweeps = 16;
+
+/// The rows that the strip kernel takes through all sweeps in one step. With three, no row changes registers.
+constexpr int strip_step_rows = 3;
+
+constexpr int tile_threads = 512;
+constexpr int column_threads = 256;
+constexpr int copy_threads = 256;
+
+/// The rectangle that one warp of the strip kernel writes.
+struct Strip {
+  Index first;  ///< The array index of its first node.
+  int columns;
+  int rows;
+};
+
+/// The rectangle that one block of the tile kernel reads, and within it the one that it writes.
+struct Tile {
+  Index x;
+  Index y;
+  int columns;
+  int rows;
+  int write_x;  ///< From `x`.
+  int write_y;
+  int write_columns;
+  int write_rows;
+};
+
+struct Range {
+  Index lo[3];
+  Index hi[3];
+};
+
+/// Where the blocks of a pass sum each sweep's squared residuals.
+struct Tally {
+  double sums[max_fused_sweeps];
+  unsigned finished_blocks;
+};
+
+template <class Real>
+struct PassArguments {
+  Operator<Real> op;
+  const Real* in;
+  Real* out;
+  Range counted;  ///< The nodes whose residuals count.
+  int sweeps;
+  Tally* tally;
+  unsigned blocks;  ///< Of all the pass's launches. The last to finish moves the sums to `squares`.
+  double* squares;  ///< In host memory.
+};
+
+/// The column kernel's work: the nodes to write, and how blocks share them.
+struct Columns {
+  Range target;
+  Index first_x;   ///< The aligned column at or before the target's first.
+  int lanes_log2;  ///< Threads along x in a block; the rest lie along y.
+  int planes;      ///< That one thread walks through.
+  unsigned blocks_x;
+  unsigned blocks_y;
+};
+
+/// One box to copy. Offsets, strides and the extent along x count words.
+struct WordCopy {
+  Index to;
+  Index to_stride[2];
+  Index from;
+  Index from_stride[2];
+  Index extent[3];
+};
+
+struct CopyBatch {
+  static constexpr int capacity = 8;
+  WordCopy copies[capacity];
+};
+
+}  // namespace exastep::cuda

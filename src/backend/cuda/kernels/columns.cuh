@@ -1,0 +1,138 @@
+// One 3D sweep, for any node. A thread takes one packet of neighbours in x and walks along z with three planes in
+// registers; the neighbours in x and y come from the cache.
+#include "backend/cuda/kernels/common.cuh"
+
+namespace exastep::cuda {
+
+/// One array's values around a packet.
+struct Neighbourhood {
+  Packet back;
+  Packet centre;
+  Packet front;
+  Packet above;
+  Packet below;
+  Real left;
+  Real right;
+
+  EXASTEP_INLINE void start(const Real* at, const Index* stride) {
+    centre = load_packet(at - stride[2]);
+    front = load_packet(at);
+  }
+
+  EXASTEP_INLINE void move_to(const Real* at, const Index* stride) {
+    back = centre;
+    centre = front;
+    front = load_packet(at + stride[2]);
+    above = load_packet(at - stride[1]);
+    below = load_packet(at + stride[1]);
+    left = __ldg(at - 1);
+    right = __ldg(at + Packet::size);
+  }
+
+  EXASTEP_INLINE void gather(int x, Real* neighbours) const {
+    neighbours[0] = x == 0 ? left : centre.node[x - 1];
+    neighbours[1] = x == Packet::size - 1 ? right : centre.node[x + 1];
+    neighbours[2] = above.node[x];
+    neighbours[3] = below.node[x];
+    neighbours[4] = back.node[x];
+    neighbours[5] = front.node[x];
+  }
+};
+
+EXASTEP_INLINE bool on_wall(const Operator<Real>& op, int axis, Index position) {
+  return position == op.walls[2 * axis].position || position == op.walls[2 * axis + 1].position;
+}
+
+/// Returns the sum of squared residuals.
+EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& target, const Index* first, int planes) {
+  const Operator<Real>& op = pass.op;
+  // One bit for each node of the packet.
+  unsigned inside = 0;
+  unsigned counted = 0;
+  unsigned walls = 0;
+  EXASTEP_UNROLL
+  for (int x = 0; x < Packet::size; ++x) {
+    if (spans(target, 0, first[0] + x)) inside |= 1U << x;
+    if (spans(pass.counted, 0, first[0] + x) && spans(pass.counted, 1, first[1])) counted |= 1U << x;
+    if (on_wall(op, 0, first[0] + x) || on_wall(op, 1, first[1])) walls |= 1U << x;
+  }
+
+  Index index = index_in(op, first);
+  Neighbourhood field;
+  Neighbourhood resistance;
+  field.start(pass.in + index, op.stride);
+  if (terms.resistance_field) resistance.start(op.resistance + index, op.stride);
+  Real squares = 0;
+  for (Index z = first[2]; z < first[2] + planes; ++z, index += op.stride[2]) {
+    field.move_to(pass.in + index, op.stride);
+    if (terms.resistance_field) resistance.move_to(op.resistance + index, op.stride);
+    const Packet sources = terms.source_field ? load_packet(op.sources + index) : Packet{};
+    const Packet inverse_capacity = terms.capacity_field ? load_packet(op.inverse_capacity + index) : Packet{};
+    const unsigned fixed = terms.held_mask ? __ldg(op.held + (index >> 5)) >> (index & 31) : 0;
+    const unsigned walls_here = on_wall(op, 2, z) ? ~0U : walls;
+    const unsigned counted_here = spans(pass.counted, 2, z) ? counted : 0;
+
+    Packet next;
+    EXASTEP_UNROLL
+    for (int x = 0; x < Packet::size; ++x) {
+      Material<Real> material;
+      if (terms.resistance_field) {
+        material.resistance = resistance.centre.node[x];
+        resistance.gather(x, material.neighbour_resistance);
+      }
+      material.source = terms.source_field ? sources.node[x] : op.source;
+      material.inverse_capacity = inverse_capacity.node[x];
+      Balance<Real> balance = inner_balance(op, terms, material);
+      bool held = ((fixed | ~inside) >> x & 1U) != 0;
+      if ((walls_here >> x & 1U) != 0 && !held) {
+        const Index at[3] = {first[0] + x, first[1], z};
+        held = !terms.open_walls || on_held_wall(op, terms, at);
+        if (!held) add_walls(op, terms, at, balance);
+      }
+      set_scale(op, terms, material, balance);
+
+      Real neighbours[6];
+      field.gather(x, neighbours);
+      const Update<Real> result = update(terms, balance, field.centre.node[x], neighbours);
+      next.node[x] = held ? field.centre.node[x] : result.value;
+      if (measure && !held && (counted_here >> x & 1U) != 0) squares = add_square(op, result.residual, squares);
+    }
+
+    if (inside == (1U << Packet::size) - 1) {
+      store_packet(pass.out + index, next);
+    } else {
+      EXASTEP_UNROLL
+      for (int x = 0; x < Packet::size; ++x) {
+        if ((inside >> x & 1U) != 0) pass.out[index + x] = next.node[x];
+      }
+    }
+  }
+  return squares;
+}
+
+/// The launch is one-dimensional, because CUDA allows only 65,535 blocks along y and z.
+extern "C" __global__ void __launch_bounds__(column_threads, min_blocks)
+    sweep_columns(const __grid_constant__ PassArguments<Real> pass, const __grid_constant__ Columns work) {
+  const Index lanes = Index{1} << work.lanes_log2;
+  const Index block_x = blockIdx.x % work.blocks_x;
+  const Index block_y = blockIdx.x / work.blocks_x % work.blocks_y;
+  const Index block_z = blockIdx.x / work.blocks_x / work.blocks_y;
+  const Index first[3] = {
+      work.first_x + (block_x * lanes + (threadIdx.x & (lanes - 1))) * Packet::size,
+      work.target.lo[1] + block_y * (column_threads >> work.lanes_log2) + (threadIdx.x >> work.lanes_log2),
+      work.target.lo[2] + block_z * work.planes};
+  const Index planes_left = work.target.hi[2] - first[2];
+
+  Real squares = 0;
+  if (first[0] < work.target.hi[0] && first[1] < work.target.hi[1]) {
+    squares =
+        sweep_column(pass, work.target, first, planes_left < work.planes ? static_cast<int>(planes_left) : work.planes);
+  }
+  if (measure) {
+    __shared__ BlockSums<column_threads / warp_size> sums;
+    sums.add(0, squares);
+    sums.publish(pass);
+  }
+}
+
+}  // namespace exastep::cuda

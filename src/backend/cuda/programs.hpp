@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backend/cuda/tuning.hpp"
+#include "gpu/compiler.hpp"
+
+namespace exastep::cuda {
+
+/// A kernel's source with its generated settings, and its name in there.
+struct KernelSource {
+  gpu::Program program;
+  const char* name;
+};
+
+/// Generates the sweep kernels for one set of equations.
+struct SweepPrograms {
+  Terms terms;
+  Precision precision;
+  Tuning tuning;
+  int architecture;
+
+  [[nodiscard]] KernelSource strips(int sweeps, bool measure) const;
+  [[nodiscard]] KernelSource tiles(bool measure) const;
+  [[nodiscard]] KernelSource columns(bool measure) const;
+};
+
+/// Copies in words of 1, 2, 4, 8 or 16 bytes.
+KernelSource copy_program(int word_bytes, int architecture);
+
+/// The text of the files in kernels/, and of cell.hpp. The build generates the definition.
+const std::map<std::string, std::string>& kernel_files();
+
+}  // namespace exastep::cuda

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "backend/sweeper.hpp"
+
+namespace exastep::cuda {
+
+/// The shapes of the kernels. None of them changes a result.
+struct Tuning {
+  int depth = 1;  ///< Sweeps in a pass, and the most that one launch does.
+
+  int lane_columns = 4;  ///< Strip kernel: neighbouring nodes in a lane.
+  int strip_blocks = 8;  ///< Strip kernel: warps that must fit a multiprocessor, which caps their registers.
+  int strip_waves = 1;   ///< Strip kernel: the least number of times that the strips fill the GPU.
+
+  int thread_nodes = 8;  ///< Tile kernel.
+  int tile_blocks = 1;
+
+  int column_blocks = 4;  ///< Column kernel.
+  int column_planes = 16;
+};
+
+/// The fastest choice measured on an H100, for a block of this shape.
+Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape);
+
+/// Whether the strip kernel can run where no wall or fixed node is near.
+inline bool has_strips(const Terms& terms) {
+  return terms.dims == 2 && !terms.resistance_field && !terms.capacity_field;
+}
+
+}  // namespace exastep::cuda

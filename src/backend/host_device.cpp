@@ -1,0 +1,84 @@
+#include "backend/host_device.hpp"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <limits>
+
+namespace exastep {
+namespace {
+
+constexpr Index unlimited = std::numeric_limits<Index>::max();
+
+/// The number after the word `key` in a file, or its first word if `key` is empty.
+std::optional<Index> number_in(const std::filesystem::path& path, const std::string& key = {}) {
+  std::ifstream file(path);
+  for (std::string word; word != key && file >> word;) {
+  }
+  Index number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+/// Batch systems and containers limit memory through a cgroup or one of its parents.
+Index free_in_cgroups() {
+  Index least = unlimited;
+  std::ifstream memberships("/proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    const bool version_2 = line.starts_with("0::");
+    if (!version_2 && line.find(":memory:") == std::string::npos) continue;
+    const std::filesystem::path root = version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    for (std::filesystem::path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
+      const auto limit = number_in(root / group / (version_2 ? "memory.max" : "memory.limit_in_bytes"));
+      const auto used = number_in(root / group / "memory.stat", version_2 ? "anon" : "total_rss");
+      if (limit) least = std::min(least, *limit - used.value_or(0));
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
+}
+
+class PassedMarker final : public Marker {
+ public:
+  void record() override {}
+  void wait() override {}
+};
+
+}  // namespace
+
+Index free_host_bytes() {
+  const auto kibibytes = number_in("/proc/meminfo", "MemAvailable:");
+  return std::min(kibibytes ? *kibibytes * 1024 : unlimited, free_in_cgroups());
+}
+
+Memory HostDevice::allocate(Index bytes) {
+  constexpr Index page = 4096;
+  const Index length = std::max(bytes, page);
+  void* mapped = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  madvise(mapped, length, MADV_HUGEPAGE);
+  // Threads sweep consecutive ranges of rows, and a page settles on the NUMA node that touches it first.
+  auto* memory = static_cast<std::byte*>(mapped);
+#pragma omp parallel for schedule(static) if (length > (Index{1} << 22))
+  for (Index offset = 0; offset < length; offset += page) memory[offset] = std::byte{0};
+  return {memory, [length](std::byte* start) { munmap(start, length); }};
+}
+
+void HostDevice::copy(std::byte* to, const std::byte* from, std::span<const BoxCopy> boxes, int element_bytes) {
+  for (const BoxCopy& box : boxes) {
+    const Index rows = box.extent[1] * box.extent[2];
+#pragma omp parallel for schedule(static) if (rows * box.extent[0] > (Index{1} << 16))
+    for (Index row = 0; row < rows; ++row) {
+      const Index y = row % box.extent[1];
+      const Index z = row / box.extent[1];
+      std::memcpy(to + (box.to + y * box.to_stride[1] + z * box.to_stride[2]) * element_bytes,
+                  from + (box.from + y * box.from_stride[1] + z * box.from_stride[2]) * element_bytes,
+                  box.extent[0] * element_bytes);
+    }
+  }
+}
+
+std::unique_ptr<Marker> HostDevice::make_marker() { return std::make_unique<PassedMarker>(); }
+
+}  // namespace exastep

@@ -1,0 +1,59 @@
+#include "backend/reference/reference_device.hpp"
+
+#include "backend/host_device.hpp"
+
+namespace exastep {
+namespace {
+
+class ReferenceSweeper final : public Sweeper {
+ public:
+  explicit ReferenceSweeper(const SweepSetup& setup) : setup_(setup) {}
+
+  [[nodiscard]] int max_sweeps() const override { return 1; }
+
+  void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
+    const double sum = std::visit([&](const auto& op) { return sweep(op, pass.target, in, out); }, setup_.op);
+    if (pass.measure) *squares = sum;
+  }
+
+ private:
+  template <class Real>
+  double sweep(const Operator<Real>& op, const Box& target, const std::byte* in, std::byte* out) const {
+    const Terms& terms = setup_.terms;
+    double squares = 0;
+    for_each_node(target, [&](const Point& at) {
+      if (is_held(op, terms, at.data())) return;
+      const Index index = index_in(op, at.data());
+      const Real* centre = reinterpret_cast<const Real*>(in) + index;
+      std::array<Real, max_sides> neighbours{};
+      gather_neighbours(op, terms, centre, neighbours.data());
+      const Update<Real> result = update(terms, balance_at(op, terms, at.data()), *centre, neighbours.data());
+      reinterpret_cast<Real*>(out)[index] = result.value;
+      const double scaled = result.residual * op.norm_scale;
+      if (setup_.geometry.owned.contains(at)) squares += scaled * scaled;
+    });
+    return squares;
+  }
+
+  SweepSetup setup_;
+};
+
+class ReferenceDevice final : public HostDevice {
+ public:
+  [[nodiscard]] std::string backend() const override { return "reference"; }
+
+  [[nodiscard]] int preferred_depth(const Terms& /*terms*/, Precision /*precision*/,
+                                    const Point& /*shape*/) const override {
+    return 1;
+  }
+
+  std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override {
+    return std::make_unique<ReferenceSweeper>(setup);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_reference_device() { return std::make_unique<ReferenceDevice>(); }
+
+}  // namespace exastep

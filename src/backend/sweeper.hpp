@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <variant>
+
+#include "backend/cell.hpp"
+#include "base/precision.hpp"
+#include "grid/bit_mask.hpp"
+#include "grid/domain.hpp"
+#include "grid/layout.hpp"
+
+namespace exastep {
+
+/// Where one block's nodes lie and which are held.
+struct BlockGeometry {
+  Domain domain;
+  Box owned;
+  Layout layout;
+  const BitMask* fixed = nullptr;  ///< The host's copy of Operator::held, or null. It outlives the sweeper.
+};
+
+struct SweepSetup {
+  BlockGeometry geometry;
+  Terms terms;
+  std::variant<Operator<float>, Operator<double>> op;
+};
+
+/// Sweeps that read `in` and leave their last result in `out`.
+struct Pass {
+  Box target;  ///< The nodes to write. `in` must be current for `sweeps` nodes around them.
+  int sweeps = 1;
+  bool measure = false;
+};
+
+/// Runs one block's sweeps on its device. Held nodes must have their values in both arrays: a pass may skip them.
+class Sweeper {
+ public:
+  virtual ~Sweeper() = default;
+
+  [[nodiscard]] virtual int max_sweeps() const = 0;
+
+  /// Does now what the first such pass would spend on compiling and planning.
+  virtual void prepare(const Pass& /*pass*/) {}
+
+  /// Queues a pass. If it is measured, `squares[i]`, in staging memory, gets the sum of sweep i's squared residuals,
+  /// times Operator::norm_scale squared, over the nodes that the block owns.
+  virtual void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) = 0;
+};
+
+}  // namespace exastep

@@ -1,0 +1,85 @@
+#include "base/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <random>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace exastep {
+namespace fs = std::filesystem;
+namespace {
+
+/// Renaming over one of these would replace it, or the log that it leads to, instead of writing to it.
+bool is_stream(const fs::path& path) {
+  std::error_code unknown;
+  return fs::is_other(path, unknown) || path == "/dev/stdout" || path == "/dev/stderr" ||
+         path.parent_path() == "/dev/fd";
+}
+
+[[noreturn]] void refuse(const fs::path& path, int cause) {
+  throw InputError(fmt::format("{}: cannot write: {}; choose another path{}", path.string(), errno_text(cause),
+                               cause == ENOENT ? " or create the folder" : ""));
+}
+
+}  // namespace
+
+OutputFile::OutputFile(const fs::path& target) : target_(target) {
+  if (is_stream(target)) {
+    descriptor_ = open(target.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  } else {
+    std::error_code failure;
+    target_ = fs::weakly_canonical(target, failure);  // A link stays, and its target is replaced.
+    if (failure) refuse(target, failure.value());
+    if (fs::is_directory(target_) || !target_.has_filename()) refuse(target, EISDIR);
+    if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT) refuse(target, errno);
+    std::random_device random;
+    temporary_ = target_.parent_path() / fmt::format(".exastep-{:08x}{:08x}.tmp", random(), random());
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ < 0) refuse(target, errno);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::fail() const {
+  throw RunError(fmt::format("{}: writing failed: {}; free some space or choose another path", target_.string(),
+                             errno_text(errno)));
+}
+
+void OutputFile::write(std::string_view bytes, std::optional<std::int64_t> offset) {
+  if (offset && lseek(descriptor_, *offset, SEEK_SET) < 0) fail();
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void OutputFile::commit() {
+  if (temporary_.empty()) return;
+  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail();
+  temporary_.clear();
+}
+
+void check_writable(const fs::path& path) {
+  if (!is_stream(path)) {
+    const OutputFile trial(path);
+  } else if (access(path.c_str(), W_OK) != 0) {
+    refuse(path, errno);
+  }
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace exastep

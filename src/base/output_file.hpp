@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+namespace exastep {
+
+/// A file that appears whole or not at all: it is written under a temporary name beside its target, then renamed.
+/// A target that is a device or a pipe, such as /dev/stdout, is written directly.
+class OutputFile {
+ public:
+  /// Throws InputError if the target cannot be written.
+  explicit OutputFile(const std::filesystem::path& target);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  /// Removes the temporary file unless it was committed.
+  ~OutputFile();
+
+  /// Where the bytes go until `commit`.
+  [[nodiscard]] const std::filesystem::path& path() const { return temporary_.empty() ? target_ : temporary_; }
+
+  /// Appends, unless an offset is given.
+  void write(std::string_view bytes, std::optional<std::int64_t> offset = {});
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+};
+
+/// Throws InputError now if `path` could not be written later. Leaves nothing behind.
+void check_writable(const std::filesystem::path& path);
+
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+}  // namespace exastep

@@ -1,0 +1,73 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+#include <system_error>
+
+namespace exastep {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lowered;
+}
+
+std::string suggestion(std::string_view given, const std::vector<std::string>& choices) {
+  const std::string word = lower_case(given);
+  const auto nearest = std::min_element(choices.begin(), choices.end(), [&](const auto& one, const auto& other) {
+    return edit_distance(word, one) < edit_distance(word, other);
+  });
+  if (nearest != choices.end() && 2 * edit_distance(word, *nearest) <= std::max(word.size(), nearest->size())) {
+    return fmt::format("did you mean '{}'?", *nearest);
+  }
+  return fmt::format("use one of: {}", fmt::join(choices, ", "));
+}
+
+std::string bytes_text(double bytes) {
+  constexpr std::array units{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  return fmt::format("{:.3g} {}", bytes, units.at(unit));
+}
+
+std::string duration_text(double seconds) {
+  if (seconds >= 2 * 86400) return fmt::format("{:.3g} days", seconds / 86400);
+  const long whole = std::lround(seconds);
+  if (whole >= 3600) return fmt::format("{} h {} min", whole / 3600, whole % 3600 / 60);
+  if (whole >= 60) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  return fmt::format("{} s", whole);
+}
+
+std::string errno_text(int number) { return std::generic_category().message(number); }
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace exastep

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace exastep {
+
+std::string lower_case(std::string_view text);
+
+/// "did you mean 'points'?" for a near miss, otherwise the list of choices.
+std::string suggestion(std::string_view given, const std::vector<std::string>& choices);
+
+/// "17.2 GB"
+std::string bytes_text(double bytes);
+
+/// "42 s", "3 min 20 s", "5 h 2 min" or "12 days"
+std::string duration_text(double seconds);
+
+/// The system's description of an `errno` value.
+std::string errno_text(int number);
+
+/// An environment variable that is set and not empty.
+std::optional<std::string> environment(const char* name);
+
+}  // namespace exastep

@@ -1,0 +1,155 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "backend/backends.hpp"
+#include "base/text.hpp"
+
+namespace exastep::cli {
+namespace {
+
+constexpr Index most = 1'000'000'000'000'000;
+
+/// Decimal only: CLI11 would read 010 as octal.
+template <class Number>
+void add_count(CLI::App& command, const std::string& flag, Number& into, Index least, Index greatest,
+               const std::string& help) {
+  const auto read = [=, &into](const std::string& text) {
+    Index value = 0;
+    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (failure != std::errc() || end != text.data() + text.size() || value < least || value > greatest) {
+      throw InputError(fmt::format("{} {}: give a whole number from {} to {}", flag, text, least, greatest));
+    }
+    into = value;
+  };
+  command.add_option_function<std::string>(flag, read, help)->type_name("N");
+}
+
+void add_choice(CLI::App& command, const std::string& flag, const std::vector<std::string>& choices,
+                const std::function<void(const std::string&)>& take, const std::string& help) {
+  const auto read = [=](const std::string& text) {
+    if (std::find(choices.begin(), choices.end(), lower_case(text)) == choices.end()) {
+      throw InputError(fmt::format("{} {}: unknown; {}", flag, text, suggestion(text, choices)));
+    }
+    take(lower_case(text));
+  };
+  command.add_option_function<std::string>(flag, read, help)->type_name(fmt::format("{}", fmt::join(choices, "|")));
+}
+
+std::vector<std::string> with_auto(std::vector<std::string> names) {
+  names.insert(names.begin(), "auto");
+  return names;
+}
+
+void add_run_options(CLI::App& command, RunArguments& run) {
+  add_choice(
+      command, "--backend", with_auto(backend_names()), [&](const auto& name) { run.settings.backend = name; },
+      "Where to compute; auto takes a GPU if every rank has one");
+  add_choice(
+      command, "--transport", with_auto(transport_names()), [&](const auto& name) { run.settings.transport = name; },
+      "How ranks exchange halos");
+  add_choice(
+      command, "--precision", {"f32", "f64"},
+      [&](const auto& name) { run.precision = name == "f32" ? Precision::f32 : Precision::f64; },
+      "Of the field and the arithmetic");
+  add_count(command, "--depth", run.settings.depth, 1, max_depth,
+            "Sweeps in a pass, and the halos' depth (default: the fastest)");
+  const auto add_files = [&](const char* flag, auto take, const char* help) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            flag, [take](const std::vector<std::string>& paths) { std::for_each(paths.begin(), paths.end(), take); },
+            help)
+        ->type_name("FILE")
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  };
+  add_files(
+      "--out",
+      [&](const std::filesystem::path& path) {
+        (lower_case(path.extension().string()) == ".json" ? run.outputs.records : run.outputs.fields).push_back(path);
+      },
+      "Write the field (.npy), a picture (.png) or the record (.json); may repeat");
+  add_files(
+      "--json", [&](const std::filesystem::path& path) { run.outputs.records.push_back(path); },
+      "Write the result record");
+}
+
+CLI::App& add_solve(CLI::App& program, SolveArguments& solve) {
+  CLI::App& command = *program.add_subcommand("solve", "Solve a diffusion or Poisson problem");
+  command.add_option("problem", solve.problem, "The problem file")->required()->type_name("PROBLEM.toml");
+  add_run_options(command, solve.run);
+  command.footer(
+      "With neither --out nor --json, NAME.toml gives NAME.out.npy and NAME.out.png in the current folder.\n"
+      "Example: exastep solve examples/plate.toml --out plate.png --json plate.json");
+  return command;
+}
+
+CLI::App& add_jacobi(CLI::App& program, JacobiArguments& jacobi) {
+  CLI::App& command = *program.add_subcommand("jacobi", "Run the standard multi-GPU Jacobi benchmark");
+  add_count(command, "--nx", jacobi.nx, 3, most, "Columns, walls included (16384)");
+  add_count(command, "--ny", jacobi.ny, 3, most, "Rows, periodic images included (16384)");
+  add_count(command, "--niter", jacobi.iterations, 0, most, "The most sweeps (1000)");
+  add_count(command, "--nccheck", jacobi.norm_check_interval, 1, most, "Check the norm every N sweeps (1)");
+  command.add_flag("--csv", jacobi.csv, "Print one line of comma-separated figures");
+  command.add_option("--initial", jacobi.initial, "The starting field (zero)")->type_name("zero|random|FILE.npy");
+  command.add_flag_callback(
+      "--no-verify", [&] { jacobi.verify = false; }, "On several ranks, skip the check against one rank");
+  add_run_options(command, jacobi.run);
+  command.footer(
+      "-nx, -ny, -niter, -nccheck and -csv also work with one dash. The default precision is f32.\n"
+      "Example: mpirun -np 2 exastep jacobi -nx 4096 -ny 4096 -nccheck 100");
+  return command;
+}
+
+void refuse_leftovers(const CLI::App& command) {
+  const std::vector<std::string> unknown = command.remaining();
+  if (unknown.empty()) return;
+  std::vector<std::string> known;
+  if (unknown.front().starts_with('-') || command.get_parent() != nullptr) {
+    for (const CLI::Option* option : command.get_options()) {
+      if (option->nonpositional()) known.push_back(option->get_name());
+    }
+  } else {
+    for (const CLI::App* each : command.get_subcommands({})) known.push_back(each->get_name());
+  }
+  throw InputError(fmt::format("unknown argument '{}'; {}", unknown.front(), suggestion(unknown.front(), known)));
+}
+
+}  // namespace
+
+Command parse_arguments(const std::vector<std::string>& words) {
+  CLI::App program("Structured-grid solvers for one CPU or many GPUs", "exastep");
+  program.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  program.set_version_flag("--version", "exastep " EXASTEP_VERSION);
+  program.allow_extras()->require_subcommand(0, 1);
+  SolveArguments solve;
+  JacobiArguments jacobi;
+  solve.run.outputs.command = jacobi.run.outputs.command = words;
+  const CLI::App& solve_command = add_solve(program, solve);
+  const CLI::App& jacobi_command = add_jacobi(program, jacobi);
+
+  // CLI11 takes the words last first, and long flags only with two dashes.
+  std::vector<std::string> reversed(words.rbegin(), words.rend() - 1);
+  for (std::string& word : reversed) {
+    if (word == "-nx" || word == "-ny" || word == "-niter" || word == "-nccheck" || word == "-csv") word.insert(0, "-");
+  }
+  try {
+    program.parse(reversed);
+  } catch (const CLI::CallForHelp&) {
+    return Text{program.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return Text{fmt::format("{}\n", version.what())};
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see --help", error.what()));
+  }
+  for (const CLI::App* command : {&std::as_const(program), &solve_command, &jacobi_command}) refuse_leftovers(*command);
+  if (solve_command.parsed()) return solve;
+  if (jacobi_command.parsed()) return jacobi;
+  throw InputError("no command was given; use solve or jacobi, or see --help");
+}
+
+}  // namespace exastep::cli

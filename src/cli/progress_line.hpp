@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+
+#include "solve/outcome.hpp"
+
+namespace exastep::cli {
+
+/// "sweep 1200  residual 3.1e-04  about 2 min 5 s left"
+std::string progress_text(const Progress& progress, double seconds_per_iteration);
+
+/// On a terminal, one line that is rewritten and at last erased. In a log, plain lines ever further apart.
+class ProgressLine {
+ public:
+  explicit ProgressLine(bool terminal) : terminal_(terminal), interval_(terminal ? 0.2 : 1) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void show(const Progress& progress);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool terminal_;
+  double interval_;  ///< In seconds.
+  std::optional<Clock::time_point> last_time_;
+  Index last_iterations_ = 0;
+  bool shown_ = false;
+};
+
+}  // namespace exastep::cli

@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/progress_line.hpp"
+#include "solve/solve.hpp"
+
+namespace exastep::cli {
+namespace {
+
+void choose_outputs(const std::filesystem::path& problem, Outputs& outputs) {
+  if (outputs.fields.empty() && outputs.records.empty()) {
+    for (const char* ending : {".out.npy", ".out.png"}) outputs.fields.emplace_back(problem.stem().string() + ending);
+  }
+  for (const std::filesystem::path& record : outputs.records) {
+    std::error_code missing;
+    if (!std::filesystem::equivalent(record, problem, missing)) continue;
+    throw InputError(
+        fmt::format("--json {}: this would replace the problem file; choose another name", record.string()));
+  }
+}
+
+void print_summary(const SolveRecord& record, const Outputs& outputs) {
+  const RunFigures& run = record.run;
+  fmt::print("{}: {} points, {}, {} back end{}, {} rank{}\n", record.problem, fmt::join(run.points, " x "),
+             run.precision, run.backend, run.machine.gpu ? fmt::format(" ({})", *run.machine.gpu) : "",
+             run.machine.ranks, run.machine.ranks == 1 ? "" : "s");
+  for (const std::string& warning : record.warnings) fmt::print("warning: {}\n", warning);
+  if (record.time) {
+    fmt::print("reached time {:g} in {} steps", *record.time, run.iterations);
+  } else {
+    fmt::print("{} at residual {:.2e} after {} sweeps", run.converged ? "converged" : "stopped", *record.residual,
+               run.iterations);
+  }
+  fmt::print(", {:.3g} s", run.seconds);
+  if (run.cell_updates_per_second) fmt::print(", {:.4g} G updates/s", *run.cell_updates_per_second / 1e9);
+  fmt::print("\n");
+
+  const auto print_value = [](const std::string& label, double value) {
+    fmt::print("  {:<20} {: .9g}\n", label, value);
+  };
+  for (const auto& [name, value] : record.probes) print_value("probe " + name, value);
+  for (const auto& [name, value] : record.flux) print_value("flux " + name, value);
+  print_value("integral", record.integral);
+  print_value("min", record.min);
+  print_value("max", record.max);
+  for (const auto* paths : {&outputs.fields, &outputs.records}) {
+    for (const std::filesystem::path& path : *paths) fmt::print("wrote {}\n", path.string());
+  }
+}
+
+}  // namespace
+
+void run(const MpiSession& session, SolveArguments arguments) {
+  const Communicator& world = session.world();
+  const Problem problem = load_problem(world, arguments.problem);
+  world.agree([&] { choose_outputs(arguments.problem, arguments.run.outputs); });
+  arguments.run.settings.precision = arguments.run.precision.value_or(problem.precision);
+
+  const Solution solution = [&] {
+    // Open MPI gives its ranks a terminal even when its own output goes to a file.
+    ProgressLine line(!session.launched() && isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb");
+    return solve(world, problem, arguments.run.settings, arguments.run.outputs, [&](const Progress& progress) {
+      if (world.is_root()) line.show(progress);
+    });
+  }();
+  if (world.is_root()) print_summary(solution.record, arguments.run.outputs);
+  if (solution.shortfall) throw Error(Status::not_achieved, problem.place.text + ": " + *solution.shortfall);
+}
+
+}  // namespace exastep::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace exastep {
+
+struct NativeCommunicator;
+
+enum class Reduce { sum, min, max };
+
+/// A group of ranks. Copies share the group. Every call but `rank`, `size`, `send` and `receive` is collective.
+class Communicator {
+ public:
+  /// This process alone, which needs no MPI.
+  Communicator() = default;
+  explicit Communicator(std::shared_ptr<NativeCommunicator> native);
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  [[nodiscard]] const NativeCommunicator& native() const { return *native_; }
+
+  /// The ranks that share this one's memory.
+  [[nodiscard]] Communicator same_machine() const;
+
+  void barrier() const;
+  void reduce_all(std::span<double> values, Reduce how) const;
+  void reduce_all(std::span<std::int64_t> values, Reduce how) const;
+
+  template <class Number>
+  [[nodiscard]] Number reduced(Number value, Reduce how) const {
+    reduce_all(std::span(&value, 1), how);
+    return value;
+  }
+
+  [[nodiscard]] bool any(bool condition) const { return reduced<std::int64_t>(condition ? 1 : 0, Reduce::max) != 0; }
+
+  /// Every rank gets the text of rank `from`.
+  [[nodiscard]] std::string broadcast(std::string text, int from = 0) const;
+
+  void send(std::span<const double> values, int to) const;
+  void receive(std::span<double> values, int from) const;
+
+  /// Runs work that may fail on some ranks only, and makes no collective call. If it fails anywhere, all ranks throw
+  /// the Error of the lowest rank that failed.
+  void agree(const std::function<void()>& work) const;
+
+  /// `agree` on work that only rank 0 does.
+  void on_root(const std::function<void()>& work) const;
+
+ private:
+  std::shared_ptr<NativeCommunicator> native_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace exastep

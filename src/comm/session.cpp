@@ -1,0 +1,105 @@
+#include "comm/session.hpp"
+
+#include <fmt/format.h>
+#include <omp.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "base/text.hpp"
+#include "comm/mpi_call.hpp"
+
+namespace exastep {
+namespace {
+
+/// Open MPI's mpirun, anything that speaks PMIx or PMI, Slurm's srun, and Cray's launchers.
+bool started_by_launcher() {
+  constexpr std::array signs{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"};
+  return std::any_of(signs.begin(), signs.end(), [](const char* name) { return environment(name).has_value(); }) ||
+         environment("SLURM_STEP_NUM_TASKS").value_or("1") != "1";
+}
+
+Communicator duplicate_world() {
+  MPI_Comm copy = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &copy), "MPI_Comm_dup");
+  return Communicator(std::make_shared<NativeCommunicator>(copy));
+}
+
+bool all_arrive(const Communicator& group, std::chrono::seconds patience) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(group.native().handle.get(), &request);
+  int arrived = 0;
+  for (const auto end = std::chrono::steady_clock::now() + patience; std::chrono::steady_clock::now() < end;) {
+    MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
+    if (arrived != 0) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return arrived != 0;
+}
+
+}  // namespace
+
+MpiSession::MpiSession() : launched_(started_by_launcher()) {
+  if (!launched_) return;
+  int provided = 0;
+  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+  world_ = duplicate_world();
+  failed_ = duplicate_world();
+}
+
+MpiSession::~MpiSession() {
+  world_ = failed_ = {};
+  if (launched_) MPI_Finalize();
+}
+
+void MpiSession::check_launcher() const {
+  // The innermost launcher counts: mpirun may itself run in a step of srun.
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const auto started = environment(name);
+    if (!started) continue;
+    if (*started == "1" || world_.size() > 1) return;
+    throw RunError(
+        fmt::format("the launcher started {} processes, but each is alone in MPI; use the launcher of the "
+                    "MPI that exastep was built with ({})",
+                    *started, mpi_library()));
+  }
+}
+
+void MpiSession::report(const Error& error) const {
+  static_cast<void>(std::fflush(stdout));
+  if (world_.size() == 1 || all_arrive(failed_, std::chrono::seconds(5))) {
+    if (world_.is_root()) fmt::print(stderr, "exastep: {}\n", error.what());
+    return;
+  }
+  fmt::print(stderr, "exastep: rank {}: {}\n", world_.rank(), error.what());
+  MPI_Abort(MPI_COMM_WORLD, static_cast<int>(error.status()));
+}
+
+std::string mpi_library() {
+  std::vector<char> text(MPI_MAX_LIBRARY_VERSION_STRING);
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string whole = text.data();
+  return whole.substr(0, whole.find_first_of(",\n"));
+}
+
+void share_cores(const Communicator& world) {
+  if (world.size() == 1) return;
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  std::vector<std::int64_t> users(CPU_SETSIZE);
+  for (int core = 0; core < CPU_SETSIZE; ++core) users[core] = CPU_ISSET(core, &allowed) ? 1 : 0;
+  world.same_machine().reduce_all(users, Reduce::sum);
+
+  std::int64_t most_users = 1;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) most_users = std::max(most_users, users[core]);
+  }
+  if (!environment("OMP_NUM_THREADS"))
+    omp_set_num_threads(std::max(1, omp_get_max_threads() / static_cast<int>(most_users)));
+}
+
+}  // namespace exastep

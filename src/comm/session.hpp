@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+#include "comm/communicator.hpp"
+
+namespace exastep {
+
+/// The program's MPI, from start to end. Without a launcher MPI is not started, and the world is this process alone.
+class MpiSession {
+ public:
+  MpiSession();
+  MpiSession(const MpiSession&) = delete;
+  MpiSession& operator=(const MpiSession&) = delete;
+  ~MpiSession();
+
+  [[nodiscard]] const Communicator& world() const { return world_; }
+  [[nodiscard]] bool launched() const { return launched_; }
+
+  /// Throws if the launcher started several processes that MPI does not see as one job.
+  void check_launcher() const;
+
+  /// Reports an error. If every rank reports one within a few seconds, rank 0 prints it and all return.
+  /// Otherwise this rank prints it and ends the whole job, so that no other waits for it.
+  void report(const Error& error) const;
+
+ private:
+  bool launched_;
+  Communicator world_;
+  Communicator failed_;  ///< Apart from `world_`, on which other ranks may be in the middle of a collective call.
+};
+
+/// The first line of the MPI library's description of itself.
+std::string mpi_library();
+
+/// Divides a machine's cores among the ranks that may run on them, unless OMP_NUM_THREADS says otherwise.
+void share_cores(const Communicator& world);
+
+}  // namespace exastep

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string_view>
+
+#include "comm/communicator.hpp"
+
+namespace exastep {
+
+using WriteAt = std::function<void(std::int64_t offset, std::string_view bytes)>;
+
+/// Collective. Each rank writes its own parts of one file, which appears whole or not at all. `fill` makes no
+/// collective call. Every rank must see the file's folder.
+void write_shared_file(const Communicator& group, const std::filesystem::path& path,
+                       const std::function<void(const WriteAt&)>& fill);
+
+}  // namespace exastep

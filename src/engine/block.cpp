@@ -1,0 +1,212 @@
+#include "engine/block.hpp"
+
+#include <cstring>
+
+namespace exastep {
+namespace {
+
+constexpr std::array coefficient_quantities{Quantity::resistance, Quantity::source, Quantity::inverse_capacity};
+
+std::array<bool, 3> coefficients_of(const Terms& terms) {
+  return {terms.resistance_field, terms.source_field, terms.capacity_field};
+}
+
+Layout layout_of(const Domain& domain, const Box& owned, int depth) {
+  return Layout::padded(domain.reach(owned, depth, 1), owned.lo[0]);
+}
+
+template <class Arrays>
+void set_indexing(Arrays& arrays, const Layout& layout) {
+  arrays.origin = layout.origin;
+  std::copy(layout.stride.begin(), layout.stride.end(), std::begin(arrays.stride));
+}
+
+/// Everything but the arrays. The constants are rounded to `precision` even where Real is wider.
+template <class Real>
+Operator<Real> operator_of(const Equations& equations, const Domain& domain, const Layout& layout,
+                           Precision precision) {
+  const auto constant = [&](double value) { return static_cast<Real>(rounded(value, precision)); };
+  Operator<Real> op;
+  set_indexing(op, layout);
+  std::transform(equations.weight.begin(), equations.weight.end(), std::begin(op.weight), constant);
+  op.source = constant(equations.source);
+  op.scale = constant(equations.scale);
+  op.norm_scale = constant(equations.norm_scale);
+  for (int side = 0; side < max_sides; ++side) {
+    if (!domain.is_wall(side)) continue;
+    op.walls[side].position = domain.wall_position(side);
+    op.walls[side].held = equations.walls[side] == WallKind::held;
+  }
+  return op;
+}
+
+template <class From, class To>
+void convert(const From* from, To* to, Index count) {
+#pragma omp parallel for simd schedule(static) if (parallel : count > (Index{1} << 15))
+  for (Index i = 0; i < count; ++i) to[i] = static_cast<To>(from[i]);
+}
+
+}  // namespace
+
+double Block::bytes_needed(const Domain& domain, const Box& owned, int depth, Precision precision,
+                           const Equations& equations) {
+  const Layout layout = layout_of(domain, owned, depth);
+  const std::array<bool, 3> coefficients = coefficients_of(equations.terms);
+  const auto arrays = static_cast<double>(2 + std::count(coefficients.begin(), coefficients.end(), true));
+  double bytes =
+      static_cast<double>(layout.size) * (arrays * bytes_of(precision) + (equations.terms.held_mask ? 0.25 : 0));
+  for (int side = 0; side < max_sides; ++side) {
+    if (equations.walls[side] != WallKind::fed) continue;
+    bytes += 2.0 * static_cast<double>(domain.on_side(layout.box, side).cells()) * (bytes_of(precision) + 8);
+  }
+  return bytes;
+}
+
+Block::Block(std::unique_ptr<Device> device, const Domain& domain, const Box& owned, int depth, Precision precision,
+             const Equations& equations)
+    : device_(std::move(device)), geometry_{domain, owned, layout_of(domain, owned, depth)}, precision_(precision) {
+  const Index bytes = layout().size * bytes_of(precision);
+  for (Memory& field : fields_) field = device_->allocate(bytes);
+  for (std::size_t i = 0; i < coefficients_.size(); ++i) {
+    if (coefficients_of(equations.terms)[i]) coefficients_[i] = device_->allocate(bytes);
+  }
+  if (equations.terms.held_mask) {
+    fixed_ = BitMask(layout().size);
+    geometry_.fixed = &fixed_;
+  }
+  for (int side = 0; side < max_sides; ++side) {
+    const Box nodes = domain.on_side(layout().box, side);
+    if (equations.walls[side] == WallKind::fed && !nodes.empty()) walls_[side] = {Patch(nodes), Patch(nodes)};
+  }
+}
+
+std::byte* Block::array_of(Quantity quantity) const {
+  return quantity == Quantity::field ? field() : coefficients_[static_cast<int>(quantity) - 1].get();
+}
+
+std::byte* Block::staging(Index bytes) {
+  device_->wait();  // A copy may still be reading the last contents.
+  if (bytes > staging_bytes_) {
+    staging_.reset();
+    staging_bytes_ = bytes + bytes / 8;
+    staging_ = device_->allocate_staging(staging_bytes_);
+  }
+  return staging_.get();
+}
+
+void Block::upload(std::byte* to, const Layout& layout, const Patch& patch) {
+  const Index count = patch.box().cells();
+  std::byte* staged = staging(count * bytes_of(precision_));
+  with_real(precision_,
+            [&]<class Real>(Real) { convert(patch.values.data(), reinterpret_cast<Real*>(staged), count); });
+  const BoxCopy copy = BoxCopy::between(layout, patch.box().lo, patch.layout, patch.box());
+  device_->copy(to, staged, {&copy, 1}, bytes_of(precision_));
+}
+
+void Block::write(Quantity quantity, const Patch& patch) {
+  upload(array_of(quantity), layout(), patch);
+  if (quantity != Quantity::field) return;
+  // Passes skip held nodes, so both copies need their values.
+  const BoxCopy copy = BoxCopy::between(layout(), patch.box().lo, layout(), patch.box());
+  device_->copy(fields_[1 - current_].get(), field(), {&copy, 1}, bytes_of(precision_));
+}
+
+Patch Block::read(Quantity quantity, const Box& box) {
+  std::byte* staged = staging(box.cells() * bytes_of(precision_));
+  const BoxCopy copy = BoxCopy::between(Layout::dense(box), box.lo, layout(), box);
+  device_->copy(staged, array_of(quantity), {&copy, 1}, bytes_of(precision_));
+  Patch patch(box);
+  device_->wait();
+  with_real(precision_, [&]<class Real>(Real) {
+    convert(reinterpret_cast<const Real*>(staged), patch.values.data(), box.cells());
+  });
+  return patch;
+}
+
+LocalSystem Block::fetch(const Box& box, const Equations& equations) {
+  const Box around = grown(box, 1, geometry_.domain.dims);
+  LocalSystem system{read(Quantity::field, around),
+                     {},
+                     operator_of<double>(equations, geometry_.domain, Layout::dense(around), precision_)};
+  for (std::size_t i = 0; i < coefficients_.size(); ++i) {
+    if (coefficients_[i]) system.coefficients[i] = read(coefficient_quantities[i], around);
+  }
+  system.op.resistance = system.coefficients[0].values.data();
+  system.op.sources = system.coefficients[1].values.data();
+  system.op.inverse_capacity = system.coefficients[2].values.data();
+  for (int side = 0; side < max_sides; ++side) {
+    if (walls_[side].inflow.values.empty()) continue;
+    Wall<double>& wall = system.op.walls[side];
+    set_indexing(wall, walls_[side].inflow.layout);
+    wall.inflow = walls_[side].inflow.values.data();
+    wall.leak = walls_[side].leak.values.data();
+  }
+  return system;
+}
+
+template <class Real>
+Operator<Real> Block::device_operator(const Equations& equations) {
+  Operator<Real> op = operator_of<Real>(equations, geometry_.domain, layout(), precision_);
+  op.resistance = as<Real>(coefficients_[0]);
+  op.sources = as<Real>(coefficients_[1]);
+  op.inverse_capacity = as<Real>(coefficients_[2]);
+  const auto allocate = [&](Index bytes) { return uploaded_.emplace_back(device_->allocate(bytes)).get(); };
+
+  if (equations.terms.held_mask) {
+    constexpr Index word_bytes = sizeof(BitMask::Word);
+    const Layout words = Layout::dense({{}, {std::ssize(fixed_.words()), 1, 1}});
+    std::byte* mask = allocate(words.size * word_bytes);
+    for (const Box& piece : slab_boxes(words.box)) {
+      std::byte* staged = staging(piece.cells() * word_bytes);
+      std::memcpy(staged, &fixed_.words()[piece.lo[0]], piece.cells() * word_bytes);
+      const BoxCopy copy = BoxCopy::between(words, piece.lo, Layout::dense(piece), piece);
+      device_->copy(mask, staged, {&copy, 1}, word_bytes);
+    }
+    op.held = reinterpret_cast<const unsigned*>(mask);
+  }
+
+  for (int side = 0; side < max_sides; ++side) {
+    if (walls_[side].inflow.values.empty()) continue;
+    const Layout guarded = Layout::guarded(walls_[side].inflow.box());
+    const auto copy_of = [&](const Patch& patch) {
+      std::byte* array = allocate(guarded.size * bytes_of(precision_));
+      upload(array, guarded, patch);
+      return reinterpret_cast<const Real*>(array);
+    };
+    set_indexing(op.walls[side], guarded);
+    op.walls[side].inflow = copy_of(walls_[side].inflow);
+    op.walls[side].leak = copy_of(walls_[side].leak);
+  }
+  return op;
+}
+
+void Block::start(const Equations& equations) {
+  with_real(precision_, [&]<class Real>(Real) {
+    sweeper_ = device_->make_sweeper({geometry_, equations.terms, device_operator<Real>(equations)});
+  });
+}
+
+std::vector<Pass> Block::passes_of(int sweeps, bool measure) const {
+  // Where a back end does fewer sweeps in a pass than the halo is deep, its early passes update halo nodes too.
+  std::vector<Pass> passes;
+  for (int left = sweeps; left > 0;) {
+    const int now = std::min(left, sweeper_->max_sweeps());
+    left -= now;
+    passes.push_back({geometry_.domain.reach(owned(), left), now, measure});
+  }
+  return passes;
+}
+
+void Block::prepare(int sweeps, bool measure) {
+  for (const Pass& pass : passes_of(sweeps, measure)) sweeper_->prepare(pass);
+}
+
+void Block::advance(int sweeps, double* squares) {
+  for (const Pass& pass : passes_of(sweeps, squares != nullptr)) {
+    sweeper_->run(pass, field(), fields_[1 - current_].get(), squares);
+    current_ = 1 - current_;
+    if (squares != nullptr) squares += pass.sweeps;
+  }
+}
+
+}  // namespace exastep

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+
+#include "backend/cell.hpp"
+#include "grid/domain.hpp"
+
+namespace exastep {
+
+enum class WallKind { insulated, held, fed };
+
+/// What the discrete equations of all blocks share. Operator describes the members.
+struct Equations {
+  Terms terms;
+  std::array<WallKind, max_sides> walls{};  ///< A fed wall has inflow and leak arrays.
+  std::array<double, 3> weight{};
+  double source = 0;
+  double scale = 1;
+  double norm_scale = 1;
+};
+
+}  // namespace exastep

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <list>
+
+#include "base/error.hpp"
+#include "comm/communicator.hpp"
+#include "engine/block.hpp"
+#include "engine/settings.hpp"
+#include "grid/decomposition.hpp"
+
+namespace exastep {
+
+/// The grid does not fit. The message gives the memory needed, but not where the grid's size was set.
+class TooLarge : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Which block runs where, with the settings' defaults resolved.
+struct Placement {
+  std::string backend;
+  std::string transport;
+  std::optional<GpuIdentity> gpu;
+  int depth = 1;
+  Point split{};
+  Decomposition parts;
+  std::list<Block> blocks;  ///< This rank's, in the order of `parts`.
+};
+
+/// Collective. Allocates the blocks, or throws TooLarge on every rank.
+Placement place(const Communicator& group, const Domain& domain, const Equations& equations,
+                const EngineSettings& settings);
+
+}  // namespace exastep

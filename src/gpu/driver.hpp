@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cuda.h>
+
+// Every driver function in use. cuda.h renames many of them to a versioned symbol, here and at each call alike.
+#define EXASTEP_DRIVER_FUNCTIONS(EACH)              \
+  EACH(cuCtxSetCurrent)                             \
+  EACH(cuDeviceGet)                                 \
+  EACH(cuDeviceGetAttribute)                        \
+  EACH(cuDeviceGetCount)                            \
+  EACH(cuDeviceGetName)                             \
+  EACH(cuDevicePrimaryCtxRelease)                   \
+  EACH(cuDevicePrimaryCtxRetain)                    \
+  EACH(cuDriverGetVersion)                          \
+  EACH(cuEventCreate)                               \
+  EACH(cuEventDestroy)                              \
+  EACH(cuEventRecord)                               \
+  EACH(cuEventSynchronize)                          \
+  EACH(cuGetErrorString)                            \
+  EACH(cuInit)                                      \
+  EACH(cuLaunchKernelEx)                            \
+  EACH(cuMemAlloc)                                  \
+  EACH(cuMemFree)                                   \
+  EACH(cuMemFreeHost)                               \
+  EACH(cuMemGetInfo)                                \
+  EACH(cuMemHostAlloc)                              \
+  EACH(cuMemcpyHtoDAsync)                           \
+  EACH(cuMemsetD8Async)                             \
+  EACH(cuModuleGetFunction)                         \
+  EACH(cuModuleLoadData)                            \
+  EACH(cuModuleUnload)                              \
+  EACH(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  EACH(cuStreamCreate)                              \
+  EACH(cuStreamDestroy)                             \
+  EACH(cuStreamSynchronize)
+
+namespace exastep::gpu {
+
+/// The CUDA driver, found at run time so that neither building nor starting needs one.
+struct Driver {
+#define EXASTEP_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses): a declaration
+  EXASTEP_DRIVER_FUNCTIONS(EXASTEP_DECLARE)
+#undef EXASTEP_DECLARE
+};
+
+/// Throws RunError if there is no working driver.
+const Driver& driver();
+
+/// Throws std::bad_alloc if memory ran out, and RunError for any other failure.
+void check(CUresult result, const char* action);
+
+}  // namespace exastep::gpu

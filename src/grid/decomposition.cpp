@@ -1,0 +1,53 @@
+#include "grid/decomposition.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace exastep {
+namespace {
+
+/// Lower is better.
+std::pair<Index, double> cost_of(const Domain& domain, const Point& split) {
+  // A face across x is gathered node by node, and the others row by row.
+  constexpr std::array<double, 3> face_cost{2, 1.001, 1};
+  Index working_blocks = 1;
+  double surface = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index parts = std::min(split[axis], domain.points[axis]);
+    const Index cuts = domain.periodic[axis] && parts > 1 ? parts : parts - 1;
+    const Index face = domain.box().with(axis, 0, 1).cells();
+    working_blocks *= parts;
+    surface += face_cost[axis] * static_cast<double>(cuts) * static_cast<double>(face);
+  }
+  return {-working_blocks, surface};
+}
+
+}  // namespace
+
+Point choose_split(const Domain& domain, Index blocks) {
+  Point best{1, blocks, 1};
+  for (Index x = 1; x <= blocks; ++x) {
+    if (blocks % x != 0) continue;
+    for (Index y = 1; y <= blocks / x; ++y) {
+      const Point split{x, y, blocks / x / y};
+      if (x * y * split[2] != blocks || (domain.dims == 2 && split[2] > 1)) continue;
+      if (cost_of(domain, split) < cost_of(domain, best)) best = split;
+    }
+  }
+  return best;
+}
+
+Decomposition decompose(const Domain& domain, const Point& split, int ranks) {
+  const Box blocks{{}, split};
+  Decomposition parts;
+  Index number = 0;
+  for_each_node(blocks, [&](const Point& block) {
+    Box box = domain.box();
+    for (int axis = 0; axis < 3; ++axis) box = share(box, axis, block[axis], split[axis]);
+    const auto rank = static_cast<int>(number++ * ranks / blocks.cells());
+    if (!box.empty()) parts.push_back({box, rank});
+  });
+  return parts;
+}
+
+}  // namespace exastep

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "grid/box.hpp"
+
+namespace exastep {
+
+/// Part of a box that reaches past periodic sides, and the nodes of the grid that it repeats.
+struct Image {
+  Box box;
+  Box original;
+
+  [[nodiscard]] Point shift() const {
+    return {box.lo[0] - original.lo[0], box.lo[1] - original.lo[1], box.lo[2] - original.lo[2]};
+  }
+};
+
+/// The grid's topology. Positions past a periodic side name images of the nodes at the other end.
+struct Domain {
+  int dims = 2;
+  Point points{1, 1, 1};
+  std::array<bool, 3> periodic{};
+
+  [[nodiscard]] Box box() const { return {{}, points}; }
+
+  /// A side is a wall unless its axis is periodic or absent.
+  [[nodiscard]] bool is_wall(int side) const { return side / 2 < dims && !periodic[side / 2]; }
+  [[nodiscard]] Index wall_position(int side) const { return side % 2 == 0 ? 0 : points[side / 2] - 1; }
+
+  /// The nodes of `box` that lie on a side.
+  [[nodiscard]] Box on_side(const Box& box, int side) const;
+
+  /// The nodes within `depth` of `box`, and `ghosts` layers beyond a wall.
+  [[nodiscard]] Box reach(const Box& box, Index depth, Index ghosts = 0) const;
+
+  /// Splits `box` by the periodic copy of the grid that each part lies in. Parts beyond a wall are left out.
+  [[nodiscard]] std::vector<Image> images(const Box& box) const;
+};
+
+}  // namespace exastep

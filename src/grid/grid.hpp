@@ -1,0 +1,40 @@
+#pragma once
+
+#include "grid/domain.hpp"
+
+namespace exastep {
+
+using Coordinates = std::array<double, 3>;
+
+/// Where the nodes lie, and the volume that each owns.
+struct Grid {
+  Domain domain;
+  Coordinates size{1, 1, 1};
+  Coordinates origin{};
+
+  /// A periodic axis does not repeat its end node. A lone node owns its whole axis.
+  [[nodiscard]] Index intervals(int axis) const {
+    return domain.periodic[axis] ? domain.points[axis] : std::max<Index>(1, domain.points[axis] - 1);
+  }
+
+  [[nodiscard]] double spacing(int axis) const { return size[axis] / static_cast<double>(intervals(axis)); }
+
+  /// Multiplies before it divides, so that a node at a round fraction of the size gets exactly that coordinate.
+  [[nodiscard]] double coordinate(int axis, Index position) const {
+    return origin[axis] + size[axis] * static_cast<double>(position) / static_cast<double>(intervals(axis));
+  }
+
+  /// The share of a spacing that a node owns: a half on a wall.
+  [[nodiscard]] double share(int axis, Index position) const {
+    const bool on_one_wall = (position == 0) != (position == domain.points[axis] - 1);
+    return on_one_wall && !domain.periodic[axis] ? 0.5 : 1.0;
+  }
+
+  /// A node's volume as a share of `cell_volume()`.
+  [[nodiscard]] double share(const Point& at) const { return share(0, at[0]) * share(1, at[1]) * share(2, at[2]); }
+
+  [[nodiscard]] double cell_volume() const { return spacing(0) * spacing(1) * spacing(2); }
+  [[nodiscard]] double volume() const { return size[0] * size[1] * size[2]; }
+};
+
+}  // namespace exastep

@@ -1,0 +1,127 @@
+#include "problem/expression.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <muParser.h>
+#include <omp.h>
+
+#include <cmath>
+#include <memory>
+#include <numbers>
+
+#include "base/text.hpp"
+
+namespace exastep {
+namespace {
+
+constexpr std::size_t max_length = 4000;
+constexpr std::array<const char*, 3> axis_names{"x", "y", "z"};
+
+/// Takes Python's ** and any letter case. A lone = is refused, since muparser would assign to the coordinate.
+std::string normalised(const std::string& text, const Place& place) {
+  if (text.size() > max_length)
+    place.refuse(
+        fmt::format("the expression is longer than {} characters; give the values as a .npy file", max_length));
+  std::string clean = lower_case(text);
+  std::replace_if(
+      clean.begin(), clean.end(), [](char letter) { return letter == '\n' || letter == '\r' || letter == '\t'; }, ' ');
+  for (std::size_t at = 0; (at = clean.find("**", at)) != std::string::npos;) clean.replace(at, 2, 1, '^');
+  // muparser wants a function's bracket right after its name.
+  for (std::size_t at = 0; (at = clean.find(" (")) != std::string::npos;) clean.erase(at, 1);
+  const std::string padded = fmt::format(" {} ", clean);
+  for (std::size_t at = 0; (at = padded.find('=', at + 1)) != std::string::npos;) {
+    if (std::string_view("<>!=").find(padded[at - 1]) == std::string_view::npos && padded[at + 1] != '=') {
+      place.refuse(fmt::format("'{}' has a single '='; compare with '=='", text));
+    }
+  }
+  return clean;
+}
+
+/// One thread's parser, which reads the coordinates from `at`.
+struct Evaluator {
+  Coordinates at{};
+  mu::Parser parser;
+
+  Evaluator(const std::string& expression, int dims) {
+    // The optimiser regroups arithmetic and folds && on truncated integers, which changes results.
+    parser.EnableOptimizer(false);
+    parser.DefineConst("pi", std::numbers::pi);
+    parser.DefineFun(
+        "erf", +[](double value) { return std::erf(value); });
+    parser.DefineFun(
+        "erfc", +[](double value) { return std::erfc(value); });
+    parser.DefineFun(
+        "floor", +[](double value) { return std::floor(value); });
+    parser.DefineFun(
+        "ceil", +[](double value) { return std::ceil(value); });
+    parser.DefineFun(
+        "pow", +[](double base, double power) { return std::pow(base, power); });
+    parser.DefineFun(
+        "hypot", +[](double one, double other) { return std::hypot(one, other); });
+    for (int axis = 0; axis < dims; ++axis) parser.DefineVar(axis_names[axis], &at[axis]);
+    parser.SetExpr(expression);
+  }
+};
+
+/// Returns the value if the expression names no coordinate.
+std::optional<double> check(const std::string& text, const std::string& clean, int dims, const Place& place) {
+  const std::string allowed =
+      dims == 0 ? "pi" : fmt::format("{} and pi", fmt::join(axis_names.begin(), axis_names.begin() + dims, ", "));
+  try {
+    Evaluator evaluator(clean, dims);
+    const double value = evaluator.parser.Eval();
+    if (evaluator.parser.GetNumResults() != 1) {
+      place.refuse(fmt::format("'{}' has a comma outside a function; write decimals with a point", text));
+    }
+    return evaluator.parser.GetUsedVar().empty() ? std::optional(value) : std::nullopt;
+  } catch (const mu::ParserError& error) {
+    if (error.GetToken() == "t")
+      place.refuse(fmt::format("this version has no values that change in time; use only {}", allowed));
+    std::string cause = error.GetMsg();
+    if (cause.ends_with('.')) cause.pop_back();
+    place.refuse(
+        fmt::format("cannot read '{}': {}; use numbers, operators, functions such as sin, {}", text, cause, allowed));
+  }
+}
+
+class ExpressionSampler {
+ public:
+  ExpressionSampler(std::string expression, const Grid& grid) : expression_(std::move(expression)), grid_(grid) {}
+
+  Patch operator()(const Box& box) {
+    while (std::ssize(evaluators_) < omp_get_max_threads()) {
+      evaluators_.push_back(std::make_shared<Evaluator>(expression_, grid_.domain.dims));
+    }
+    Patch patch(box);
+#pragma omp parallel for schedule(static) if (box.cells() > 4096)
+    for (Index row = 0; row < box.extent(1) * box.extent(2); ++row) {
+      Evaluator& evaluator = *evaluators_[omp_get_thread_num()];
+      evaluator.at[1] = grid_.coordinate(1, box.lo[1] + row % box.extent(1));
+      evaluator.at[2] = grid_.coordinate(2, box.lo[2] + row / box.extent(1));
+      for (Index x = 0; x < box.extent(0); ++x) {
+        evaluator.at[0] = grid_.coordinate(0, box.lo[0] + x);
+        patch.values[row * box.extent(0) + x] = evaluator.parser.Eval();
+      }
+    }
+    return patch;
+  }
+
+ private:
+  std::string expression_;
+  Grid grid_;
+  std::vector<std::shared_ptr<Evaluator>> evaluators_;
+};
+
+}  // namespace
+
+Field expression_field(const std::string& text, const Grid& grid, const Place& place) {
+  const std::string clean = normalised(text, place);
+  if (const auto value = check(text, clean, grid.domain.dims, place)) return Field(*value, place);
+  return {ExpressionSampler(clean, grid), place};
+}
+
+double constant_expression(const std::string& text, const Place& place) {
+  return check(text, normalised(text, place), 0, place).value();
+}
+
+}  // namespace exastep

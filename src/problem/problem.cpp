@@ -1,0 +1,266 @@
+#include "problem/problem.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <fstream>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "io/npy.hpp"
+#include "problem/expression.hpp"
+#include "problem/toml_entry.hpp"
+
+namespace exastep {
+namespace {
+
+constexpr Index format_version = 1;
+constexpr std::streamsize max_file_bytes = 4'000'000;
+
+std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1}; }
+
+class ProblemReader {
+ public:
+  explicit ProblemReader(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  Problem read(const Entry& file) {
+    check_version(file);
+    const Table root = file.table(
+        {"version", "grid", "equation", "boundary", "fixed", "time", "solver", "probes", "output", "stencil"});
+    root.refuse_unsupported("output", "remove it; --out writes the final field");
+    root.refuse_unsupported("stencil", "describe the problem with [equation]");
+    problem_.place = file.place();
+
+    // Fields need the spacing, which depends on which axes are periodic.
+    const Table grid =
+        root.require("grid", "[grid] with points = [nx, ny]").table({"points", "size", "origin", "cells"});
+    read_points(grid);
+    std::optional<Table> boundary;
+    if (const auto entry = root.find("boundary")) boundary = read_periodic_axes(*entry);
+    read_extent(grid);
+
+    if (boundary) read_sides(*boundary);
+    if (const auto entry = root.find("equation")) read_equation(*entry);
+    if (const auto entry = root.find("fixed")) read_fixed(*entry);
+    if (const auto entry = root.find("time")) read_time(*entry);
+    if (const auto entry = root.find("solver")) read_solver(*entry);
+    if (const auto entry = root.find("probes")) read_probes(*entry);
+    return std::move(problem_);
+  }
+
+ private:
+  Domain& domain() { return problem_.grid.domain; }
+
+  /// Comes first, since a later format may have keys that are unknown here.
+  static void check_version(const Entry& file) {
+    for (const auto& [name, entry] : file.members()) {
+      if (lower_case(name) == "version" && entry.count(1) > format_version) {
+        entry.refuse(fmt::format("this exastep reads problem files up to version {}; update it", format_version));
+      }
+    }
+  }
+
+  std::vector<Entry> one_per_axis(const Entry& entry) {
+    std::vector<Entry> items = entry.items();
+    if (std::ssize(items) != domain().dims) {
+      entry.refuse(
+          fmt::format("this has {} numbers; give {}, one for each axis of the grid", items.size(), domain().dims));
+    }
+    return items;
+  }
+
+  void read_points(const Table& grid) {
+    grid.refuse_unsupported("cells", "give points");
+    const Entry points = grid.require("points", "points = [nx, ny]");
+    const std::vector<Entry> counts = points.items();
+    if (counts.size() != 2 && counts.size() != 3) points.refuse("give [nx, ny] or [nx, ny, nz]; a line is [nx, 1]");
+    domain().dims = static_cast<int>(counts.size());
+    for (int axis = 0; axis < domain().dims; ++axis) domain().points[axis] = counts[axis].count(1);
+    problem_.grid_place = points.place();
+  }
+
+  void read_extent(const Table& table) {
+    constexpr double least_spacing = 1e-60;
+    Grid& grid = problem_.grid;
+    const auto size = table.find("size");
+    const auto origin = table.find("origin");
+    for (int axis = 0; axis < domain().dims; ++axis) {
+      grid.size[axis] = size ? one_per_axis(*size)[axis].positive_number() : static_cast<double>(grid.intervals(axis));
+      if (origin)
+        grid.origin[axis] = origin->node().is_array() ? one_per_axis(*origin)[axis].number() : origin->number();
+      if (size && (grid.spacing(axis) < least_spacing || grid.spacing(axis) > 1 / least_spacing)) {
+        size->refuse(fmt::format("the spacing {:g} is outside 1e-60 to 1e60; choose other units", grid.spacing(axis)));
+      }
+    }
+  }
+
+  Table read_periodic_axes(const Entry& entry) {
+    std::vector<std::string> keys(side_names.begin(), side_names.end());
+    keys.insert(keys.end(), {"x", "y", "z"});
+    Table boundary = entry.table(keys);
+    for (const char* key : {"z", "z_min", "z_max"}) {
+      const auto found = boundary.find(key);
+      if (found && domain().dims == 2)
+        found->refuse("a 2D grid has no z; remove this, or give three counts in grid.points");
+    }
+    for (int axis = 0; axis < domain().dims; ++axis) {
+      if (const auto kind = boundary.find(axis_name(axis)))
+        domain().periodic[axis] = kind->choice({"periodic"}) == "periodic";
+    }
+    return boundary;
+  }
+
+  void read_sides(const Table& boundary) {
+    for (int side = 0; side < 2 * domain().dims; ++side) {
+      const auto entry = boundary.find(side_names[side]);
+      if (!entry) continue;
+      const int axis = side / 2;
+      if (domain().periodic[axis])
+        entry->refuse(fmt::format("{} is periodic and so has no sides; remove one of the two", axis_name(axis)));
+      const std::string forms = "{ value = ... }, { flux = ... } or { transfer = ..., ambient = ... }";
+      if (!entry->node().is_table())
+        entry->refuse(fmt::format("write {}; or {} = \"periodic\"", forms, axis_name(axis)));
+      const Table table = entry->table({"value", "flux", "transfer", "ambient"});
+      const bool convects = table.find("transfer") || table.find("ambient");
+      if (entry->members().size() > (convects ? 2 : 1) || entry->members().empty())
+        entry->refuse("give exactly one of " + forms);
+
+      Side& into = problem_.sides[side];
+      if (convects) {
+        into.transfer = field(table.require("transfer", "transfer = ..., and no value or flux"), axis);
+        into.ambient = field(table.require("ambient", "ambient = ..., and no value or flux"), axis);
+      } else if (const auto flux = table.find("flux")) {
+        into.flux = field(*flux, axis);
+      } else {
+        if (domain().points[axis] == 1)
+          entry->refuse("a value on an axis of one point would hold the whole grid; give that axis more points");
+        into.value = field(table.require("value", "value = ..."), axis);
+      }
+    }
+  }
+
+  void read_equation(const Entry& entry) {
+    const Table table = entry.table({"conductivity", "capacity", "source", "initial"});
+    for (const auto& [key, into] : {std::pair{"conductivity", &problem_.conductivity},
+                                    {"capacity", &problem_.capacity},
+                                    {"source", &problem_.source},
+                                    {"initial", &problem_.initial}}) {
+      if (const auto given = table.find(key)) *into = field(*given);
+    }
+  }
+
+  void read_fixed(const Entry& entry) {
+    std::set<std::string> names(side_names.begin(), side_names.end());
+    for (const Entry& item : entry.node().is_array() ? entry.items() : std::vector{entry}) {
+      const Table table = item.table({"name", "where", "value"});
+      const auto named = table.find("name");
+      const std::string name = named ? named->text() : fmt::format("fixed_{}", problem_.fixed.size() + 1);
+      if (!names.insert(name).second)
+        named.value_or(item).refuse(fmt::format("a side or another region is called '{}'; choose another name", name));
+      problem_.fixed.push_back(
+          {name, field(table.require("where", "where = \"x < 0.5\"")), field(table.require("value", "value = 1"))});
+    }
+  }
+
+  void read_time(const Entry& entry) {
+    const Table table = entry.table({"end", "step", "scheme"});
+    const Entry end = table.require("end", "end = 1.0");
+    TimeSpan time{end.number(), std::nullopt, end.place(), end.place()};
+    if (time.end < 0) end.refuse("this is negative; time starts at 0");
+    if (const auto step = table.find("step")) {
+      time.step = step->positive_number();
+      time.step_place = step->place();
+    }
+    const auto scheme = table.find("scheme");
+    if (scheme && scheme->choice({"explicit", "implicit"}) == "implicit")
+      table.refuse_unsupported("scheme", "use \"explicit\"");
+    problem_.time = time;
+  }
+
+  void read_solver(const Entry& entry) {
+    const Table table = entry.table({"method", "tolerance", "max_iterations", "precision"});
+    const auto method = table.find("method");
+    if (method && method->choice({"auto", "jacobi", "multigrid"}) == "multigrid")
+      table.refuse_unsupported("method", "use \"jacobi\"");
+    if (const auto tolerance = table.find("tolerance")) {
+      problem_.tolerance = tolerance->number();
+      if (*problem_.tolerance < 0) tolerance->refuse("this is negative; give a small positive number, such as 1e-8");
+    }
+    if (const auto limit = table.find("max_iterations")) problem_.max_iterations = limit->count(0);
+    if (const auto precision = table.find("precision")) {
+      problem_.precision = precision->choice({"f32", "f64"}) == "f32" ? Precision::f32 : Precision::f64;
+    }
+  }
+
+  void read_probes(const Entry& entry) {
+    const Grid& grid = problem_.grid;
+    for (const auto& [name, point] : entry.members()) {
+      Probe probe{name};
+      const std::vector<Entry> coordinates = one_per_axis(point);
+      for (int axis = 0; axis < domain().dims; ++axis) {
+        const double at = probe.at[axis] = coordinates[axis].number();
+        const double low = grid.origin[axis];
+        const double high = low + grid.size[axis];
+        const double rounding = 4 * epsilon_of(Precision::f64) * (std::abs(low) + grid.size[axis]);
+        if (at < low - rounding || at > high + rounding) {
+          point.refuse(fmt::format("the probe is outside the grid; {} is {}, and must be from {} to {}",
+                                   axis_name(axis), at, low, high));
+        }
+      }
+      problem_.probes.push_back(probe);
+    }
+  }
+
+  /// For a side, `normal` is its axis.
+  Field field(const Entry& entry, std::optional<int> normal = std::nullopt) {
+    if (entry.node().is_string()) return expression_field(entry.text(), problem_.grid, entry.place());
+    if (entry.node().is_number()) return Field(entry.number(), entry.place());
+    if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
+
+    const Table table = entry.table({"file", "labels"});
+    table.refuse_unsupported("labels", "store the values themselves in the file");
+    const std::filesystem::path path = folder_ / table.require("file", "file = \"values.npy\"").text();
+    std::shared_ptr<const NpyReader> array;
+    try {
+      array = std::make_shared<NpyReader>(path);
+    } catch (const InputError& error) {
+      entry.refuse(error.what());
+    }
+    std::vector<int> axes = all_axes(domain().dims);
+    if (normal && array->shape().size() != axes.size()) std::erase(axes, *normal);
+    const Shape expected = shape_of(domain().box(), axes);
+    if (array->shape() != expected) {
+      const bool transposed =
+          std::equal(expected.rbegin(), expected.rend(), array->shape().begin(), array->shape().end());
+      entry.refuse(fmt::format("{} has shape {}, but the grid needs {}, with x last; {}", path.string(),
+                               shape_text(array->shape()), shape_text(expected),
+                               transposed ? "transpose it" : "save an array of that shape"));
+    }
+    return {[array, axes](const Box& box) { return array->read(box, axes); }, entry.place()};
+  }
+
+  std::filesystem::path folder_;
+  Problem problem_;
+};
+
+}  // namespace
+
+std::string read_problem_text(const std::filesystem::path& path) {
+  const Place place{path.string()};
+  std::ifstream file(path, std::ios::binary);
+  std::string text(max_file_bytes + 1, '\0');
+  if (file) file.read(text.data(), max_file_bytes + 1);
+  if (file.gcount() > max_file_bytes) place.refuse("the file is longer than 4 MB; put large data in .npy files");
+  if (!file.eof()) place.refuse(fmt::format("cannot read it: {}; check the path", errno_text(errno)));
+  text.resize(file.gcount());
+  text.shrink_to_fit();
+  return text;
+}
+
+Problem parse_problem(const std::string& text, const std::filesystem::path& path) {
+  const toml::table document = parse_toml(text, path.string());
+  return ProblemReader(path.parent_path()).read(Entry(document, path.string(), ""));
+}
+
+}  // namespace exastep

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/precision.hpp"
+#include "problem/field.hpp"
+
+namespace exastep {
+
+constexpr std::array<const char*, max_sides> side_names{"x_min", "x_max", "y_min", "y_max", "z_min", "z_max"};
+
+/// A side is held at `value` if it has one. Otherwise flux + transfer * (ambient - u) flows in through it.
+struct Side {
+  std::optional<Field> value;
+  Field flux;
+  Field transfer;
+  Field ambient;
+};
+
+struct FixedRegion {
+  std::string name;
+  Field where;
+  Field value;
+};
+
+struct TimeSpan {
+  double end = 0;
+  std::optional<double> step;
+  Place end_place;
+  Place step_place;
+};
+
+struct Probe {
+  std::string name;
+  Coordinates at{};
+};
+
+/// capacity * du/dt = div(conductivity * grad u) + source, steady unless there is a time span.
+struct Problem {
+  Place place;  ///< The file.
+  Grid grid;
+  Place grid_place;
+  Field conductivity{1};
+  Field capacity{1};
+  Field source;
+  Field initial;
+  std::array<Side, max_sides> sides;
+  std::vector<FixedRegion> fixed;
+  std::optional<TimeSpan> time;
+  std::optional<double> tolerance;
+  std::optional<Index> max_iterations;
+  Precision precision = Precision::f64;
+  std::vector<Probe> probes;
+};
+
+/// Throws InputError if the file cannot be read or is too long.
+std::string read_problem_text(const std::filesystem::path& path);
+
+/// `path` names the text in messages, and anchors the paths in it. Throws InputError.
+Problem parse_problem(const std::string& text, const std::filesystem::path& path);
+
+}  // namespace exastep

@@ -1,0 +1,83 @@
+#include "results/record.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace exastep {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json(nullptr);
+}
+
+/// Sorted by name first, because an ordered object searches all its keys on each insertion.
+Json object_of(const NamedValues& values) {
+  const std::map<std::string, double> sorted(values.begin(), values.end());
+  return Json::object_t(sorted.begin(), sorted.end());
+}
+
+Json common_keys(const char* kind, const RunFigures& run, const std::vector<std::string>& command) {
+  const Machine& machine = run.machine;
+  return {{"schema", "exastep.result/1"},
+          {"kind", kind},
+          {"version", EXASTEP_VERSION},
+          {"command", command},
+          {"machine",
+           {{"cpu", or_null(machine.cpu)},
+            {"gpu", or_null(machine.gpu)},
+            {"driver", or_null(machine.driver)},
+            {"mpi", machine.mpi},
+            {"container", or_null(machine.container)},
+            {"ranks", machine.ranks}}},
+          {"backend", run.backend},
+          {"transport", run.transport},
+          {"ranks", machine.ranks},
+          {"threads", run.threads},
+          {"precision", run.precision},
+          {"depth", run.depth},
+          {"split", run.split},
+          {"points", run.points},
+          {"converged", run.converged},
+          {"iterations", run.iterations},
+          {"seconds", run.seconds},
+          {"cell_updates_per_second", or_null(run.cell_updates_per_second)},
+          {"joules", nullptr}};
+}
+
+/// File names need not be valid UTF-8.
+std::string text_of(const Json& record) { return record.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+}  // namespace
+
+std::string to_json(const SolveRecord& record, const std::vector<std::string>& command) {
+  Json json = common_keys("solve", record.run, command);
+  json.update({{"problem", record.problem},
+               {"warnings", record.warnings},
+               {"time", or_null(record.time)},
+               {"time_step", or_null(record.time_step)},
+               {"probes", object_of(record.probes)},
+               {"flux", object_of(record.flux)},
+               {"integral", record.integral},
+               {"min", record.min},
+               {"max", record.max},
+               {"tolerance", or_null(record.tolerance)},
+               {"residual", or_null(record.residual)},
+               {"residuals", record.residuals.values},
+               {"residual_iterations", record.residuals.iterations},
+               {"preview", record.preview}});
+  return text_of(json);
+}
+
+std::string to_json(const JacobiRecord& record, const std::vector<std::string>& command) {
+  Json json = common_keys("jacobi", record.run, command);
+  json.update({{"nccheck", record.norm_check_interval},
+               {"verified", or_null(record.verified)},
+               {"one_rank_seconds", or_null(record.one_rank_seconds)},
+               {"norms", record.norms.values},
+               {"norm_iterations", record.norms.iterations}});
+  return text_of(json);
+}
+
+}  // namespace exastep

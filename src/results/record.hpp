@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "results/machine.hpp"
+
+namespace exastep {
+
+using NamedValues = std::vector<std::pair<std::string, double>>;
+
+/// What `solve` and `jacobi` both report. The members are the record's keys, which docs/record.md describes.
+struct RunFigures {
+  Machine machine;
+  std::string backend;
+  std::string transport;
+  std::string precision;
+  int threads = 1;
+  int depth = 1;
+  std::vector<std::int64_t> split;
+  std::vector<std::int64_t> points;
+  bool converged = false;
+  std::int64_t iterations = 0;
+  double seconds = 0;
+  std::optional<double> cell_updates_per_second;
+};
+
+/// Norms, and the sweeps that were done before each.
+struct History {
+  std::vector<std::int64_t> iterations;
+  std::vector<double> values;
+
+  void add(std::int64_t iteration, double value) {
+    iterations.push_back(iteration);
+    values.push_back(value);
+  }
+};
+
+struct SolveRecord {
+  RunFigures run;
+  std::string problem;
+  std::optional<double> tolerance;
+  std::optional<double> residual;
+  History residuals;
+  std::optional<double> time;
+  std::optional<double> time_step;
+  NamedValues probes;
+  NamedValues flux;
+  double integral = 0;
+  double min = 0;
+  double max = 0;
+  std::vector<std::vector<double>> preview;
+  std::vector<std::string> warnings;
+};
+
+struct JacobiRecord {
+  RunFigures run;
+  std::int64_t norm_check_interval = 1;
+  History norms;
+  std::optional<bool> verified;
+  std::optional<double> one_rank_seconds;
+};
+
+/// The text of an `exastep.result/1` record.
+std::string to_json(const SolveRecord& record, const std::vector<std::string>& command);
+std::string to_json(const JacobiRecord& record, const std::vector<std::string>& command);
+
+}  // namespace exastep

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "solve/outcome.hpp"
+
+namespace exastep {
+
+/// Follows the residuals that the sweeps themselves report, and stops the engine when they call for a closer look.
+class Convergence final : public Monitor {
+ public:
+  enum class Verdict {
+    running,
+    reached,     ///< The target, as far as the run's own precision can tell.
+    no_new_low,  ///< In the last third of the run. That may pass: the 2-norm need not fall all the time.
+    stalled,     ///< Level for the last third of the run, or without a new low for far longer.
+    overflowed,
+  };
+
+  /// Residuals are divided by `reference`. Nothing counts as a stall before `patience` sweeps.
+  Convergence(double reference, double target, Index patience, std::optional<Index> limit, ProgressReport progress);
+
+  bool wants(Index first, int count) override;
+  bool observe(Index first, std::span<const double> norms) override;
+
+  [[nodiscard]] Verdict verdict() const { return verdict_; }
+  [[nodiscard]] double latest() const { return latest_; }
+  /// Evenly thinned to a few hundred entries.
+  [[nodiscard]] const History& history() const { return history_; }
+
+  void resume(double target);
+
+ private:
+  void remember(Index iteration);
+  Verdict review(Index iteration);
+
+  double reference_;
+  double target_;
+  std::optional<Index> limit_;
+  ProgressReport progress_;
+  Verdict verdict_ = Verdict::running;
+
+  double latest_ = HUGE_VAL;
+  Index latest_iteration_ = 0;
+  Index next_measured_ = 0;
+  Index gap_ = 0;
+
+  Index next_review_;
+  double window_low_ = HUGE_VAL;  ///< Since the last review.
+  double last_window_low_ = HUGE_VAL;
+  double lowest_ = HUGE_VAL;
+  int reviews_without_low_ = 0;
+
+  History history_;
+  Index history_spacing_ = 1;
+};
+
+}  // namespace exastep

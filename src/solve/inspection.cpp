@@ -1,0 +1,88 @@
+#include "solve/inspection.hpp"
+
+#include "comm/exact_sum.hpp"
+#include "solve/load.hpp"
+#include "solve/node_walk.hpp"
+
+namespace exastep {
+namespace {
+
+struct Sums {
+  Norm right_hand_side;
+  Norm residual;
+  ExactSum net_inflow;
+  ExactSum gross_inflow;
+  bool any_held = false;
+  bool any_leak = false;
+  bool any_insulator = false;
+  double stable_rate = 0;
+  double monotone_rate = 0;
+
+  void merge(const Sums& other) {
+    right_hand_side.merge(other.right_hand_side);
+    residual.merge(other.residual);
+    net_inflow.add(other.net_inflow);
+    gross_inflow.add(other.gross_inflow);
+    any_held |= other.any_held;
+    any_leak |= other.any_leak;
+    any_insulator |= other.any_insulator;
+    stable_rate = std::max(stable_rate, other.stable_rate);
+    monotone_rate = std::max(monotone_rate, other.monotone_rate);
+  }
+};
+
+/// The field with every free node at 0.
+Patch held_values(const Model& model, const Block& block, const Patch& field) {
+  Patch held(field.box());
+  for (int side = 0; side < max_sides; ++side) {
+    if (model.equations.walls[side] != WallKind::held) continue;
+    for_each_node(model.engine.domain().on_side(field.box(), side), [&](const Point& at) { held[at] = field[at]; });
+  }
+  if (block.count_fixed(field.box()) > 0) {
+    for_each_node(field.box(), [&](const Point& at) {
+      if (block.is_fixed(at)) held[at] = field[at];
+    });
+  }
+  return held;
+}
+
+}  // namespace
+
+Inspection inspect(Model& model) {
+  Sums total;
+  walk_patches(model, [&](const Block& block, const Box& box, const LocalSystem& system) {
+    const Patch held = held_values(model, block, system.field);
+    walk_nodes(model, block, system, box, total, [&](Sums& sums, const Node& node) {
+      sums.any_held |= node.held;
+      if (node.held) return;
+      const Balance<double>& balance = node.balance;
+      sums.any_leak |= balance.leak > 0;
+      sums.any_insulator |= node.terms.resistance_field && std::isinf(system.coefficients[0][node.at]);
+      if (node.terms.steady) {
+        sums.right_hand_side.add(node.residual(system, held));
+        sums.residual.add(node.residual(system, system.field));
+        sums.net_inflow.add(node.share * balance.inflow);
+        sums.gross_inflow.add(node.share * std::abs(balance.inflow));
+      } else {
+        // By Gershgorin, no mode decays faster than twice the weights plus the leak.
+        const double diagonal = diagonal_of(balance, node.terms);
+        sums.stable_rate = std::max(sums.stable_rate, (diagonal - balance.leak / 2) * node.inverse_capacity);
+        sums.monotone_rate = std::max(sums.monotone_rate, diagonal * node.inverse_capacity);
+      }
+    });
+  });
+
+  const Communicator& group = model.engine.group();
+  const double time_unit = model.unit * uniform_property(model.problem.capacity);
+  return {total.right_hand_side.total(group),
+          total.residual.total(group),
+          total.net_inflow.total(group),
+          total.gross_inflow.total(group),
+          group.any(total.any_held),
+          group.any(total.any_leak),
+          group.any(total.any_insulator),
+          time_unit / group.reduced(total.stable_rate, Reduce::max),
+          time_unit / group.reduced(total.monotone_rate, Reduce::max)};
+}
+
+}  // namespace exastep

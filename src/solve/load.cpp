@@ -1,0 +1,212 @@
+#include "solve/load.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+namespace exastep {
+namespace {
+
+/// A sum of this many values of the field must fit its precision.
+constexpr double neighbours_summed = 8;
+
+enum class Sign { any, not_negative, positive };
+
+bool obeys(double value, Sign sign) {
+  return std::isfinite(value) && (sign == Sign::any || value > 0 || (sign == Sign::not_negative && value == 0));
+}
+
+[[noreturn]] void refuse_value(const Field& field, double value, Sign sign, const std::string& where) {
+  const std::string shown = std::isnan(value) ? "NaN" : fmt::format("{:g}", value);
+  const char* rule = sign == Sign::positive ? "above 0" : "0 or more, not negative";
+  field.place().refuse(
+      fmt::format("this is {}{}; it must be {}", shown, where, std::isfinite(value) ? rule : "a finite number"));
+}
+
+void check_at(const Grid& grid, const Field& field, double value, Sign sign, const Point& at) {
+  if (obeys(value, sign)) return;
+  const Coordinates place{grid.coordinate(0, at[0]), grid.coordinate(1, at[1]), grid.coordinate(2, at[2])};
+  const std::string where = fmt::format(" at ({:g})", fmt::join(place.begin(), place.begin() + grid.domain.dims, ", "));
+  refuse_value(field, value, sign, field.constant() ? "" : where);
+}
+
+Patch sample_checked(const Grid& grid, const Field& field, const Box& box, Sign sign) {
+  Patch patch = field.sample(box);
+  if (!std::all_of(patch.values.begin(), patch.values.end(), [&](double value) { return obeys(value, sign); })) {
+    for_each_node(box, [&](const Point& at) { check_at(grid, field, patch[at], sign, at); });
+  }
+  return patch;
+}
+
+class BlockLoader {
+ public:
+  BlockLoader(const Model& model, Block& block, std::vector<Index>& region_nodes)
+      : model_(model), problem_(model.problem), grid_(problem_.grid), block_(block), region_nodes_(region_nodes) {}
+
+  void load() {
+    for (const Image& image : grid_.domain.images(block_.layout().box)) {
+      shift_ = image.shift();
+      for (const Box& box : patch_boxes(image.original)) {
+        load_coefficients(box);
+        for (int side = 0; side < max_sides; ++side) load_wall(side, grid_.domain.on_side(box, side));
+        load_field(box);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] Point stored(const Point& at) const {
+    return {at[0] + shift_[0], at[1] + shift_[1], at[2] + shift_[2]};
+  }
+
+  [[nodiscard]] double storable(const Field& field, double value) const {
+    return exastep::storable(field, value, model_.engine.precision());
+  }
+
+  void write(Quantity quantity, Patch patch) {
+    patch.move_to(shifted(patch.box(), shift_));
+    block_.write(quantity, patch);
+  }
+
+  template <class Convert>
+  void load_coefficient(Quantity quantity, const Field& field, const Box& box, Sign sign, Convert convert) {
+    Patch patch = sample_checked(grid_, field, box, sign);
+    for (double& value : patch.values) value = convert(value);
+    write(quantity, std::move(patch));
+  }
+
+  /// Both a property and its reciprocal must fit, with room to sum a few.
+  [[nodiscard]] double reciprocal(const Field& field, double value) const {
+    constexpr double room = 1024;
+    static_cast<void>(storable(field, room * std::max(value, 1 / value)));
+    return 1 / value;
+  }
+
+  void load_coefficients(const Box& box) {
+    const Terms& terms = model_.equations.terms;
+    if (terms.resistance_field) {
+      load_coefficient(Quantity::resistance, problem_.conductivity, box, Sign::not_negative, [&](double value) {
+        return value == 0 ? HUGE_VAL : reciprocal(problem_.conductivity, 2 * value);
+      });
+    }
+    if (terms.source_field) {
+      load_coefficient(Quantity::source, problem_.source, box, Sign::any,
+                       [&](double value) { return storable(problem_.source, value * model_.unit); });
+    }
+    if (terms.capacity_field) {
+      load_coefficient(Quantity::inverse_capacity, problem_.capacity, box, Sign::positive,
+                       [&](double value) { return reciprocal(problem_.capacity, value); });
+    }
+  }
+
+  void load_wall(int side, const Box& nodes) {
+    if (model_.equations.walls[side] != WallKind::fed || nodes.empty()) return;
+    const Side& given = problem_.sides[side];
+    const int axis = side / 2;
+    const double per_volume = model_.unit / (grid_.spacing(axis) * grid_.share(axis, nodes.lo[axis]));
+    const Patch flux = sample_checked(grid_, given.flux, nodes, Sign::any);
+    const Patch transfer = sample_checked(grid_, given.transfer, nodes, Sign::not_negative);
+    const Patch ambient = sample_checked(grid_, given.ambient, nodes, Sign::any);
+    WallTerms& terms = block_.wall(side);
+    for_each_node(nodes, [&](const Point& at) {
+      const double leak = terms.leak[stored(at)] = storable(given.transfer, transfer[at] * per_volume);
+      terms.inflow[stored(at)] =
+          storable(leak > 0 ? given.ambient : given.flux, flux[at] * per_volume + leak * ambient[at]);
+    });
+  }
+
+  /// A fixed region wins over a side, and two sides give their shared nodes the mean. A field is checked only where
+  /// it is used, so that log(r) may be the value of a ring.
+  void load_field(const Box& box) {
+    Patch field = problem_.initial.sample(box);
+    const auto checked = [&](const Field& from, double value, const Point& at) {
+      check_at(grid_, from, value, Sign::any, at);
+      static_cast<void>(storable(from, neighbours_summed * value));
+      return value;
+    };
+
+    std::vector<std::uint8_t> sides_met(field.values.size());
+    for (int side = 0; side < max_sides; ++side) {
+      const std::optional<Field>& value = problem_.sides[side].value;
+      const Box nodes = grid_.domain.on_side(box, side);
+      if (!value || nodes.empty()) continue;
+      const Patch values = value->sample(nodes);
+      for_each_node(nodes, [&](const Point& at) {
+        const int before = sides_met[field.layout.index(at)]++;
+        const double own = checked(*value, values[at], at);
+        field[at] = before == 0 ? own : field[at] + (own - field[at]) / (before + 1);
+      });
+    }
+
+    std::optional<std::size_t> sampled;
+    Patch values;
+    for_each_fixed(problem_, box, [&](std::size_t region, const Point& at) {
+      const Field& value = problem_.fixed[region].value;
+      if (std::exchange(sampled, region) != region) values = value.sample(box);
+      field[at] = checked(value, values[at], at);
+      block_.fix(stored(at));
+      ++region_nodes_[region];
+    });
+
+    const auto fits = [&](double value) {
+      return std::isfinite(rounded(neighbours_summed * value, model_.engine.precision()));
+    };
+    if (!std::all_of(field.values.begin(), field.values.end(), fits)) {
+      for_each_node(box, [&](const Point& at) { checked(problem_.initial, field[at], at); });
+    }
+    write(Quantity::field, std::move(field));
+  }
+
+  const Model& model_;
+  const Problem& problem_;
+  const Grid& grid_;
+  Block& block_;
+  std::vector<Index>& region_nodes_;
+  Point shift_{};  ///< From the nodes being sampled to their image in the block.
+};
+
+}  // namespace
+
+double uniform_property(const Field& property) {
+  const double value = property.constant().value_or(1);
+  if (!obeys(value, Sign::positive)) refuse_value(property, value, Sign::positive, "");
+  return value;
+}
+
+double storable(const Field& field, double value, Precision precision) {
+  if (std::isnan(value)) refuse_value(field, value, Sign::any, "");
+  const double stored = rounded(value, precision);
+  if (std::isinf(stored)) {
+    field.place().refuse(fmt::format("its size is beyond the range of {}; choose other units{}", name_of(precision),
+                                     precision == Precision::f32 ? " or f64" : ""));
+  }
+  return stored;
+}
+
+void for_each_fixed(const Problem& problem, const Box& box,
+                    const std::function<void(std::size_t, const Point&)>& visit) {
+  for (std::size_t region = 0; region < problem.fixed.size(); ++region) {
+    const Patch inside = sample_checked(problem.grid, problem.fixed[region].where, box, Sign::any);
+    for_each_node(box, [&](const Point& at) {
+      if (inside[at] != 0) visit(region, at);
+    });
+  }
+}
+
+void load_blocks(Model& model) {
+  const std::vector<FixedRegion>& regions = model.problem.fixed;
+  std::vector<Index> region_nodes(regions.size());
+  model.engine.group().agree([&] {
+    uniform_property(model.problem.capacity);
+    for (Block& block : model.engine.blocks()) BlockLoader(model, block, region_nodes).load();
+  });
+  model.engine.group().reduce_all(region_nodes, Reduce::sum);
+  for (std::size_t region = 0; region < regions.size(); ++region) {
+    if (region_nodes[region] > 0) continue;
+    regions[region].where.place().refuse(
+        fmt::format("no node lies in the region '{}'; widen it or refine the grid", regions[region].name));
+  }
+}
+
+}  // namespace exastep

@@ -1,0 +1,119 @@
+#include "solve/model.hpp"
+
+#include <cmath>
+
+#include "solve/load.hpp"
+
+namespace exastep {
+namespace {
+
+/// Of a neighbour along each axis, for conductivity 1. A lone node has none, unless it is its own periodic one.
+std::array<double, 3> axis_weights(const Grid& grid) {
+  std::array<double, 3> weights{};
+  for (int axis = 0; axis < grid.domain.dims; ++axis) {
+    if (grid.domain.points[axis] > 1 || grid.domain.periodic[axis]) weights[axis] = 1 / (grid.spacing(axis) * grid.spacing(axis));
+  }
+  return weights;
+}
+
+double inner_diagonal(const Grid& grid) {
+  const std::array<double, 3> weights = axis_weights(grid);
+  const double diagonal = 2 * (weights[0] + weights[1] + weights[2]);
+  return diagonal > 0 ? diagonal : 1;
+}
+
+WallKind kind_of(const Side& side) {
+  if (side.value) return WallKind::held;
+  return side.flux.constant() == 0.0 && side.transfer.constant() == 0.0 ? WallKind::insulated : WallKind::fed;
+}
+
+Equations equations_of(const Problem& problem, double unit, Precision precision) {
+  const Domain& domain = problem.grid.domain;
+  Equations equations;
+  Terms& terms = equations.terms;
+  terms.dims = domain.dims;
+  terms.steady = !problem.time;
+  terms.resistance_field = !problem.conductivity.constant();
+  terms.source_field = !problem.source.constant();
+  terms.capacity_field = problem.time && !problem.capacity.constant();
+  terms.held_mask = !problem.fixed.empty();
+  for (int side = 0; side < max_sides; ++side) {
+    equations.walls[side] = kind_of(problem.sides[side]);
+    if (domain.is_wall(side) && equations.walls[side] != WallKind::held) terms.open_walls = true;
+  }
+
+  equations.weight = axis_weights(problem.grid);
+  for (double& weight : equations.weight) weight /= inner_diagonal(problem.grid);
+  // Spacings such as 0.6 / 120 and 1 / 200 differ by rounding alone.
+  const auto is_quarter = [](double weight) { return std::abs(weight - 0.25) < 4 * epsilon_of(Precision::f64); };
+  if (is_quarter(equations.weight[0]) && is_quarter(equations.weight[1])) equations.weight = {0.25, 0.25, 0};
+
+  if (problem.source.constant())
+    equations.source = storable(problem.source, *problem.source.constant() * unit, precision);
+  return equations;
+}
+
+Engine allocate(const Communicator& group, const Problem& problem, const Equations& equations,
+                const EngineSettings& settings) {
+  try {
+    return {group, problem.grid.domain, equations, settings};
+  } catch (const TooLarge& error) {
+    throw TooLarge(problem.grid_place.text + ": " + error.what());
+  }
+}
+
+void add_to(Engine& engine, Quantity quantity, double amount) {
+  for (Block& block : engine.blocks()) {
+    for (const Box& box : patch_boxes(engine.domain().reach(block.owned(), engine.placement().depth))) {
+      Patch patch = block.read(quantity, box);
+      for (double& value : patch.values) value += amount;
+      block.write(quantity, patch);
+    }
+  }
+}
+
+}  // namespace
+
+Model::Model(const Communicator& group, const Problem& problem, const EngineSettings& settings)
+    : problem(problem),
+      unit(1 / (inner_diagonal(problem.grid) * uniform_property(problem.conductivity))),
+      equations(equations_of(problem, unit, settings.precision)),
+      engine(allocate(group, problem, equations, settings)) {
+  load_blocks(*this);
+}
+
+double Model::nodes_off_held_walls() const {
+  Point points = engine.domain().points;
+  for (int side = 0; side < max_sides; ++side) points[side / 2] -= equations.walls[side] == WallKind::held ? 1 : 0;
+  return static_cast<double>(Box{{}, points}.cells());
+}
+
+void Model::shift_source(double by) {
+  if (equations.terms.source_field) {
+    add_to(engine, Quantity::source, by);
+  } else {
+    equations.source += by;
+  }
+}
+
+void Model::shift_field(double by) { add_to(engine, Quantity::field, by); }
+
+void Model::start_jacobi(double damping, double norm_scale) {
+  Terms& terms = equations.terms;
+  equations.scale = damping;
+  equations.norm_scale = norm_scale;
+  terms.scaled_norm = norm_scale != 1;
+  terms.averaging = terms.dims == 2 && damping == 1 && !terms.resistance_field && equations.weight[0] == 0.25 &&
+                    equations.weight[1] == 0.25;
+  // Adding -0 changes no value, not even the sign of a zero, so an average without a source is a plain product.
+  if (terms.averaging && equations.source == 0) equations.source = -0.0;
+  engine.start(equations);
+}
+
+void Model::start_stepping(double time_step) {
+  equations.scale =
+      storable(problem.capacity, time_step / (unit * uniform_property(problem.capacity)), engine.precision());
+  engine.start(equations);
+}
+
+}  // namespace exastep

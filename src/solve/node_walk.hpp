@@ -1,0 +1,78 @@
+#pragma once
+
+#include "solve/model.hpp"
+
+namespace exastep {
+
+/// A node's stored equation and values, widened to double, so that nothing derived from them is rounded again.
+struct Node {
+  Point at{};
+  bool held = false;
+  double share = 1;  ///< Of a whole cell's volume.
+  double inverse_capacity = 1;
+  Terms terms;
+  Balance<double> balance;
+
+  /// Held nodes get their full equations too, since what they lack is the flux that holds them.
+  Node(const Model& model, const Block& block, const LocalSystem& system, const Point& position)
+      : at(position), share(model.problem.grid.share(at)), terms(model.equations.terms) {
+    terms.averaging = false;
+    const Material<double> material = material_at(system.op, terms, index_in(system.op, at.data()));
+    inverse_capacity = material.inverse_capacity;
+    balance = inner_balance(system.op, terms, material);
+    add_walls(system.op, terms, at.data(), balance);
+    held = (balance.on_wall && on_held_wall(system.op, terms, at.data())) || (terms.held_mask && block.is_fixed(at));
+  }
+
+  [[nodiscard]] double residual(const LocalSystem& system, const Patch& field) const {
+    std::array<double, max_sides> neighbours{};
+    gather_neighbours(system.op, terms, &field[at], neighbours.data());
+    return update(terms, balance, field[at], neighbours.data()).residual;
+  }
+};
+
+/// Calls `visit(sums, node)` for the nodes of a box on all threads, each with `Sums` of its own, and merges those.
+template <class Sums, class Visit>
+void walk_nodes(const Model& model, const Block& block, const LocalSystem& system, const Box& box, Sums& total,
+                Visit visit) {
+#pragma omp parallel if (box.cells() > 4096)
+  {
+    Sums sums;
+#pragma omp for schedule(static) collapse(2) nowait
+    for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
+      for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
+        for (Index x = box.lo[0]; x < box.hi[0]; ++x) visit(sums, Node(model, block, system, {x, y, z}));
+      }
+    }
+#pragma omp critical
+    total.merge(sums);
+  }
+}
+
+/// Calls `visit(block, box, system)` for patches that cover this rank's nodes.
+template <class Visit>
+void walk_patches(Model& model, Visit visit) {
+  for (Block& block : model.engine.blocks()) {
+    for (const Box& box : patch_boxes(block.owned())) visit(block, box, block.fetch(box, model.equations));
+  }
+}
+
+/// A 2-norm whose squares cannot overflow or vanish.
+class Norm {
+ public:
+  void add(double value) { squares_ += static_cast<long double>(value) * value; }
+  void merge(const Norm& other) { squares_ += other.squares_; }
+
+  /// Collective.
+  [[nodiscard]] double total(const Communicator& group) const {
+    const auto own = static_cast<double>(std::sqrt(squares_));
+    if (group.any(!std::isfinite(own))) return HUGE_VAL;
+    const double largest = group.reduced(own, Reduce::max);
+    return largest == 0 ? 0 : largest * std::sqrt(group.reduced((own / largest) * (own / largest), Reduce::sum));
+  }
+
+ private:
+  long double squares_ = 0;
+};
+
+}  // namespace exastep

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+
+#include "solve/survey.hpp"
+
+namespace exastep {
+
+struct Progress {
+  Index iterations = 0;
+  std::optional<double> residual;  ///< Relative.
+  std::optional<double> time;
+  std::optional<double> iterations_left;  ///< An estimate.
+};
+
+/// Called on every rank, every few hundred sweeps at most.
+using ProgressReport = std::function<void(const Progress&)>;
+
+/// Residuals are measured at least this often, in sweeps.
+constexpr Index longest_unwatched = 256;
+
+/// How the sweeps of a solve ended.
+struct Outcome {
+  Survey survey;
+  std::optional<std::string> shortfall;  ///< Why the goal was not reached, and the remedy.
+  std::vector<std::string> warnings;
+  std::optional<double> tolerance;
+  std::optional<double> residual;
+  History residuals;
+  std::optional<double> time;
+  std::optional<double> time_step;
+};
+
+/// Jacobi sweeps until the residual meets the tolerance, stalls, or the limit is reached.
+Outcome solve_steady(Model& model, const ProgressReport& progress);
+
+/// Explicit steps of equal length to the end time.
+Outcome solve_transient(Model& model, const ProgressReport& progress);
+
+}  // namespace exastep

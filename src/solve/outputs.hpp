@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "grid/grid.hpp"
+#include "results/record.hpp"
+
+namespace exastep {
+
+/// The files that a run writes. All calls are collective.
+struct Outputs {
+  std::vector<std::filesystem::path> fields;  ///< .npy or .png
+  std::vector<std::filesystem::path> records;
+  std::vector<std::string> command;  ///< For the records.
+
+  /// Throws InputError for an unknown extension, a path that cannot be written, or one given twice.
+  void check(const Communicator& group) const;
+
+  /// `view` is the nodes of a .npy file. It may reach past periodic sides.
+  void write_fields(Engine& engine, const Grid& grid, const Box& view) const;
+
+  template <class Record>
+  void write_records(const Communicator& group, const Record& record) const {
+    group.on_root([&] { write_record_text(to_json(record, command)); });
+  }
+
+ private:
+  void write_record_text(const std::string& text) const;
+};
+
+/// What the engine knows of a run. `view` is the grid as the user sees it.
+RunFigures run_figures(const Engine& engine, const Box& view, double updates_per_sweep);
+
+}  // namespace exastep

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/engine.hpp"
+#include "io/picture.hpp"
+#include "problem/problem.hpp"
+#include "results/record.hpp"
+
+namespace exastep {
+
+/// Collective. Interpolates linearly between the nodes around each probe.
+NamedValues read_probes(Engine& engine, const Grid& grid, const std::vector<Probe>& probes);
+
+/// Collective. Gives every rank at most `most` evenly spaced nodes along x and along y, from the middle plane in z.
+Plane sample_plane(Engine& engine, const Grid& grid, Index most);
+
+}  // namespace exastep

@@ -1,0 +1,55 @@
+#include "solve/solve.hpp"
+
+#include "solve/sampling.hpp"
+
+namespace exastep {
+namespace {
+
+std::vector<std::vector<double>> preview_of(Engine& engine, const Grid& grid) {
+  constexpr Index side = 32;
+  const Patch samples = sample_plane(engine, grid, side).samples;
+  std::vector<std::vector<double>> rows;
+  for_each_row(samples.box(),
+               [&](const Point& at) { rows.emplace_back(&samples[at], &samples[at] + samples.box().extent(0)); });
+  return rows;
+}
+
+}  // namespace
+
+Problem load_problem(const Communicator& group, const std::filesystem::path& path) {
+  std::string text;
+  group.on_root([&] { text = read_problem_text(path); });
+  text = group.broadcast(text);
+  Problem problem;
+  group.agree([&] { problem = parse_problem(text, path); });
+  return problem;
+}
+
+Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,
+               const Outputs& outputs, const ProgressReport& progress) {
+  outputs.check(group);
+  Model model(group, problem, settings);
+  const Outcome outcome = problem.time ? solve_transient(model, progress) : solve_steady(model, progress);
+
+  const Grid& grid = problem.grid;
+  SolveRecord record{.run = run_figures(model.engine, grid.domain.box(), model.nodes_off_held_walls()),
+                     .problem = problem.place.text,
+                     .tolerance = outcome.tolerance,
+                     .residual = outcome.residual,
+                     .residuals = outcome.residuals,
+                     .time = outcome.time,
+                     .time_step = outcome.time_step,
+                     .probes = read_probes(model.engine, grid, problem.probes),
+                     .flux = outcome.survey.flux,
+                     .integral = outcome.survey.integral,
+                     .min = outcome.survey.min,
+                     .max = outcome.survey.max,
+                     .preview = preview_of(model.engine, grid),
+                     .warnings = outcome.warnings};
+  record.run.converged = !outcome.shortfall;
+  outputs.write_fields(model.engine, grid, grid.domain.box());
+  outputs.write_records(group, record);
+  return {record, outcome.shortfall};
+}
+
+}  // namespace exastep

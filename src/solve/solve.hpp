@@ -1,0 +1,20 @@
+#pragma once
+
+#include "solve/outcome.hpp"
+#include "solve/outputs.hpp"
+
+namespace exastep {
+
+struct Solution {
+  SolveRecord record;
+  std::optional<std::string> shortfall;  ///< Set if the run did not converge. The outputs are written all the same.
+};
+
+/// Collective. Only rank 0 reads the file; every rank opens the arrays that it names.
+Problem load_problem(const Communicator& group, const std::filesystem::path& path);
+
+/// Collective. Solves in the precision of `settings`, and writes the outputs.
+Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,
+               const Outputs& outputs, const ProgressReport& progress = {});
+
+}  // namespace exastep

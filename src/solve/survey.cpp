@@ -1,0 +1,53 @@
+#include "solve/survey.hpp"
+
+#include "comm/exact_sum.hpp"
+#include "solve/fluxes.hpp"
+#include "solve/node_walk.hpp"
+
+namespace exastep {
+namespace {
+
+struct Sums {
+  Norm residual;
+  Norm magnitude;
+  ExactSum integral;
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
+
+  void merge(const Sums& other) {
+    residual.merge(other.residual);
+    magnitude.merge(other.magnitude);
+    integral.add(other.integral);
+    min = std::min(min, other.min);
+    max = std::max(max, other.max);
+  }
+};
+
+}  // namespace
+
+Survey survey(Model& model) {
+  Sums total;
+  Fluxes fluxes(model);
+  walk_patches(model, [&](const Block& block, const Box& box, const LocalSystem& system) {
+    fluxes.add(block, box, system);
+    walk_nodes(model, block, system, box, total, [&](Sums& sums, const Node& node) {
+      const double value = system.field[node.at];
+      sums.integral.add(node.share * value);
+      sums.min = std::min(sums.min, value);
+      sums.max = std::max(sums.max, value);
+      if (node.held || !node.terms.steady) return;
+      sums.residual.add(node.residual(system, system.field));
+      sums.magnitude.add(diagonal_of(node.balance, node.terms) * value);
+    });
+  });
+
+  const Communicator& group = model.engine.group();
+  return {total.residual.total(group),
+          total.magnitude.total(group) * epsilon_of(model.engine.precision()),
+          total.integral.total(group) * model.problem.grid.cell_volume(),
+          group.reduced(total.min, Reduce::min),
+          group.reduced(total.max, Reduce::max),
+          fluxes.totals()};
+}
+
+}  // namespace exastep

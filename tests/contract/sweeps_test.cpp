@@ -1,0 +1,135 @@
+// After the same sweeps, every back end, depth, split and rank count gives the reference back end's bits.
+#include <hwy/targets.h>
+
+#include <bit>
+
+#include "contract/random_problem.hpp"
+#include "solve/jacobi.hpp"
+#include "solve/jacobi_problem.hpp"
+
+namespace exastep::test {
+namespace {
+
+/// Measures every `period`-th round, and keeps the norms by sweep.
+class NormLog final : public Monitor {
+ public:
+  explicit NormLog(Index period) : period_(period) {}
+  bool wants(Index /*first*/, int /*count*/) override { return rounds_++ % period_ == 0; }
+  bool observe(Index first, std::span<const double> values) override {
+    for (const double value : values) norms_[first++] = value;
+    return true;
+  }
+  [[nodiscard]] const std::map<Index, double>& norms() const { return norms_; }
+
+ private:
+  Index period_;
+  Index rounds_ = 0;
+  std::map<Index, double> norms_;
+};
+
+struct Sweeps {
+  Index count = 1;
+  double damping = 1;
+  double norm_scale = 1;
+  Index measure_period = 1;
+
+  void run(Model& model, NormLog& log) const {
+    if (model.problem.time) {
+      model.start_stepping(0.07);
+    } else {
+      model.start_jacobi(damping, norm_scale);
+    }
+    model.engine.run(count, log);
+  }
+};
+
+std::string compare_with_reference(const Problem& problem, const EngineSettings& settings, const Sweeps& sweeps) {
+  EngineSettings plain;
+  plain.backend = "reference";
+  plain.precision = settings.precision;
+  Model reference({}, problem, plain);
+  NormLog wanted(1);
+  sweeps.run(reference, wanted);
+  Model model(context().world, problem, settings);
+  NormLog got(sweeps.measure_period);
+  sweeps.run(model, got);
+
+  std::string fault;
+  for (Block& block : model.engine.blocks()) {
+    const Patch field = block.read(Quantity::field, block.owned());
+    const Patch oracle = reference.engine.blocks().front().read(Quantity::field, block.owned());
+    for_each_node(block.owned(), [&](const Point& at) {
+      const bool same = std::bit_cast<Index>(field[at]) == std::bit_cast<Index>(oracle[at]) && std::isfinite(field[at]);
+      if (!same && fault.empty()) fault = fmt::format("node {} {} {} is {}, not {}", at[0], at[1], at[2], field[at], oracle[at]);
+    });
+  }
+  if (model.engine.sweeps_done() != sweeps.count || got.norms().empty()) return "the limit was not met, or nothing was measured";
+  for (const auto& [sweep, norm] : got.norms()) {
+    // Squares below f32's range may vanish.
+    const double allowed = settings.precision == Precision::f32 ? 1e-5 * norm + 1e-18 : 1e-12 * norm;
+    if (!(std::abs(norm - wanted.norms().at(sweep)) <= allowed)) {
+      fault += fmt::format("norm {} is {}, not {}; ", sweep, norm, wanted.norms().at(sweep));
+    }
+  }
+  return fault;
+}
+
+std::string random_trial(int dims, const Point& largest) {
+  const Problem problem = draw_problem(draw_domain(dims, largest));
+  EngineSettings settings;
+  settings.backend = context().backend;
+  settings.precision = draw_one_in(2) ? Precision::f64 : Precision::f32;
+  if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
+  if (draw_one_in(3)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
+  return compare_with_reference(problem, settings,
+                                {draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1, draw_one_in(4) ? 16.0 : 1, draw(1, 2)});
+}
+
+/// A GPU compiles kernels for each case.
+int cases(int on_cpu) { return context().backend == "cpu" ? on_cpu : (on_cpu + 7) / 8; }
+
+TEST(Sweeps, SmallPlanesMatchTheReference) { for_all(cases(160), [] { return random_trial(2, {70, 50, 1}); }); }
+
+TEST(Sweeps, PlanesOfManyTilesMatchTheReference) { for_all(cases(48), [] { return random_trial(2, {1400, 150, 1}); }); }
+
+TEST(Sweeps, VolumesMatchTheReference) { for_all(cases(80), [] { return random_trial(3, {40, 20, 20}); }); }
+
+TEST(Sweeps, VolumesOfManyTilesMatchTheReference) { for_all(cases(8), [] { return random_trial(3, {600, 80, 8}); }); }
+
+TEST(Sweeps, TheBenchmarkMatchesTheReference) {
+  for (const Precision precision : {Precision::f32, Precision::f64}) {
+    EngineSettings settings;
+    settings.backend = context().backend;
+    settings.precision = precision;
+    EXPECT_EQ(compare_with_reference(jacobi_problem(1100, 203, "random", precision), settings, {37, 1, 1, 2}), "");
+  }
+}
+
+TEST(Sweeps, EveryInstructionSetMatchesTheReference) {
+  if (context().backend != "cpu") GTEST_SKIP() << "only the cpu back end has instruction sets";
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
+    for_all(30, [] { return draw_one_in(3) ? random_trial(3, {40, 9, 9}) : random_trial(2, {70, 30, 1}); });
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Verification, FindsOneWrongNodeInTheLastRow) {
+  const Problem problem = jacobi_problem(20, 13, "random", Precision::f32);
+  EngineSettings settings;
+  settings.backend = context().backend;
+  Model spread(context().world, problem, settings);
+  Model whole({}, problem, settings);
+  EXPECT_EQ(find_mismatch(spread.engine, &whole.engine), std::nullopt);
+
+  const Box last = box_at({18, 10, 0});
+  for (Block& block : spread.engine.blocks()) {
+    if (block.owned().contains(last.lo)) block.write(Quantity::field, Patch(last, std::nan("")));
+  }
+  whole.engine.blocks().front().write(Quantity::field, Patch(last, std::nan("")));
+  EXPECT_TRUE(find_mismatch(spread.engine, &whole.engine).value_or("").starts_with("row 11, column 18 is nan"));
+}
+
+}  // namespace
+}  // namespace exastep::test

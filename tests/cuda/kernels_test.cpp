@@ -1,0 +1,59 @@
+// NVRTC needs no GPU, so every kind of kernel is at least compiled on any machine that has the toolkit.
+#include <gtest/gtest.h>
+
+#include "backend/cuda/programs.hpp"
+#include "gpu/kernel_cache.hpp"
+#include "support/scratch.hpp"
+
+namespace exastep::test {
+namespace {
+
+void expect_compiles(const cuda::KernelSource& source) {
+  const std::string cubin = gpu::compile(source.program);
+  EXPECT_TRUE(cubin.starts_with("\177ELF"));
+  EXPECT_NE(cubin.find(source.name), std::string::npos);
+}
+
+void expect_compiles(const Terms& terms, Precision precision, int architecture, bool measure) {
+  const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {4096, 4096, 1}), architecture};
+  expect_compiles(terms.dims == 2 ? programs.tiles(measure) : programs.columns(measure));
+  if (cuda::has_strips(terms)) expect_compiles(programs.strips(programs.tuning.depth, measure));
+}
+
+TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
+  for (const auto& [precision, architecture] : {std::pair{Precision::f32, 90}, {Precision::f64, 75}}) {
+    expect_compiles({.averaging = true}, precision, architecture, true);
+    expect_compiles({.source_field = true, .open_walls = true}, precision, architecture, false);
+    expect_compiles({.dims = 3}, precision, architecture, false);
+    for (const int dims : {2, 3}) {
+      const bool steady = dims == 2;
+      expect_compiles({dims, steady, false, true, true, !steady, true, true, true}, precision, architecture, true);
+    }
+  }
+  for (const int bytes : {1, 2, 4, 8, 16}) expect_compiles(cuda::copy_program(bytes, 80));
+}
+
+TEST(KernelCache, MakesAnEntryOnceAndAgainIfItIsDamaged) {
+  const Scratch scratch;
+  int made = 0;
+  const auto lookup = [&](const std::string& key) {
+    return gpu::cached(scratch.path(), key, [&] { return key + std::to_string(++made); });
+  };
+  EXPECT_EQ(lookup("a"), "a1");
+  EXPECT_EQ(lookup("a"), "a1");
+  const std::filesystem::path entry = *std::filesystem::directory_iterator(scratch.path() / "kernels");
+  std::filesystem::resize_file(entry, std::filesystem::file_size(entry) - 1);
+  EXPECT_EQ(lookup("a"), "a2");
+  EXPECT_EQ(lookup("b"), "b3");
+  EXPECT_EQ(lookup("a"), "a2");
+}
+
+TEST(KernelCache, WorksWithoutAWritableFolder) {
+  const Scratch scratch;
+  std::ofstream(scratch.path() / "file") << "not a folder";
+  EXPECT_EQ(gpu::cached(scratch.path() / "file", "key", [] { return "value"; }), "value");
+  EXPECT_EQ(gpu::cached(std::nullopt, "key", [] { return "value"; }), "value");
+}
+
+}  // namespace
+}  // namespace exastep::test
