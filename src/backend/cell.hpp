@@ -61,8 +61,7 @@ struct Operator {
 /// The coefficient fields' values at a node.
 template <class Real>
 struct Material {
-  Real resistance = 0;
-  Real neighbour_resistance[6] = {};
+  Real face[6] = {};  ///< Conductivities, if they vary.
   Real source = 0;
   Real inverse_capacity = 1;
 };
@@ -90,6 +89,20 @@ EXASTEP_INLINE Real fused(Real factor, Real other, Real addend) {
 #else
   return std::fma(factor, other, addend);
 #endif
+}
+
+/// 1 / value, correctly rounded. The value is infinite, or far from both ends of the exponent's range.
+template <class Real>
+EXASTEP_INLINE Real reciprocal(Real value) {
+#ifdef __CUDACC__
+  if constexpr (sizeof(Real) == 4) {
+    // The compiler's own sequence, without its branch for the ends of the range. fminf turns infinity's NaN into 1.
+    float estimate = 0;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(value));
+    return fused(estimate, fminf(fused(-value, estimate, 1.0F), 1.0F), estimate);
+  }
+#endif
+  return 1 / value;
 }
 
 /// The index of a node in an Operator's or a Wall's arrays.
@@ -121,17 +134,30 @@ EXASTEP_INLINE bool on_held_wall(const Operator<Real>& op, const Terms& terms, c
 }
 
 template <class Real>
+EXASTEP_INLINE bool is_fixed(const Operator<Real>& op, const Terms& terms, Index index) {
+  return terms.held_mask && (op.held[index >> 5] >> (index & 31) & 1U) != 0;
+}
+
+template <class Real>
 EXASTEP_INLINE bool is_held(const Operator<Real>& op, const Terms& terms, const Index* at) {
-  const Index index = index_in(op, at);
-  return on_held_wall(op, terms, at) || (terms.held_mask && (op.held[index >> 5] >> (index & 31) & 1U) != 0);
+  return on_held_wall(op, terms, at) || is_fixed(op, terms, index_in(op, at));
+}
+
+/// The harmonic mean of two conductivities.
+template <class Real>
+EXASTEP_INLINE Real face_between(Real resistance, Real other) {
+  return reciprocal(resistance + other);
 }
 
 template <class Real>
 EXASTEP_INLINE Material<Real> material_at(const Operator<Real>& op, const Terms& terms, Index index) {
   Material<Real> material;
   if (terms.resistance_field) {
-    material.resistance = op.resistance[index];
-    gather_neighbours(op, terms, op.resistance + index, material.neighbour_resistance);
+    gather_neighbours(op, terms, op.resistance + index, material.face);
+    EXASTEP_UNROLL
+    for (int side = 0; side < 6; ++side) {
+      if (side < 2 * terms.dims) material.face[side] = face_between(op.resistance[index], material.face[side]);
+    }
   }
   material.source = terms.source_field ? op.sources[index] : op.source;
   if (terms.capacity_field) material.inverse_capacity = op.inverse_capacity[index];
@@ -174,7 +200,7 @@ EXASTEP_INLINE Balance<Real> inner_balance(const Operator<Real>& op, const Terms
   for (int side = 0; side < 6; ++side) {
     if (side >= 2 * terms.dims) break;
     balance.weight[side] = op.weight[side / 2];
-    if (terms.resistance_field) balance.weight[side] *= 1 / (material.resistance + material.neighbour_resistance[side]);
+    if (terms.resistance_field) balance.weight[side] *= material.face[side];
   }
   balance.inflow = material.source;
   return balance;
@@ -216,6 +242,15 @@ EXASTEP_INLINE Update<Real> update(const Terms& terms, const Balance<Real>& bala
     residual = fused(balance.weight[2 * axis + 1], neighbour[2 * axis + 1] - u, residual);
   }
   return {fused(balance.scale, residual, u), residual};
+}
+
+/// One sweep of one node that is not held, straight from the arrays.
+template <class Real>
+EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Terms& terms, const Real* field, const Index* at) {
+  const Real* centre = field + index_in(op, at);
+  Real neighbours[6] = {};
+  gather_neighbours(op, terms, centre, neighbours);
+  return update(terms, balance_at(op, terms, at), *centre, neighbours);
 }
 
 }  // namespace exastep

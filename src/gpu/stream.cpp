@@ -89,7 +89,7 @@ Kernel Stream::load(const std::string& cubin, const char* name) const {
 int Stream::resident_blocks(const Kernel& kernel, int threads) const {
   int blocks = 0;
   check(current().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, threads, 0), "sizing a launch");
-  return blocks * multiprocessors();
+  return blocks;
 }
 
 void Stream::launch_with(const Kernel& kernel, const Launch& shape, void** arguments) const {

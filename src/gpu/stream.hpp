@@ -55,7 +55,7 @@ class Stream {
   void upload(std::byte* to, std::span<const std::byte> from) const;
 
   [[nodiscard]] Kernel load(const std::string& cubin, const char* name) const;
-  /// How many blocks of a kernel the whole GPU runs at once.
+  /// How many blocks of a kernel one multiprocessor runs at once.
   [[nodiscard]] int resident_blocks(const Kernel& kernel, int threads) const;
 
   template <class... Arguments>

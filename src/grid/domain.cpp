@@ -6,12 +6,13 @@ Box Domain::on_side(const Box& box, int side) const {
   return intersect(box, box.with(side / 2, wall_position(side), wall_position(side) + 1));
 }
 
-Box Domain::reach(const Box& box, Index depth, Index ghosts) const {
-  Box reached = grown(box, depth, dims);
+Box Domain::reach(const Box& box, Index depth, Index ghosts) const { return away_from_walls(grown(box, depth, dims), -ghosts); }
+
+Box Domain::away_from_walls(Box box, Index distance) const {
   for (int axis = 0; axis < dims; ++axis) {
-    if (!periodic[axis]) reached = intersect(reached, reached.with(axis, -ghosts, points[axis] + ghosts));
+    if (!periodic[axis]) box = intersect(box, box.with(axis, distance, points[axis] - distance));
   }
-  return reached;
+  return box;
 }
 
 std::vector<Image> Domain::images(const Box& box) const {

@@ -32,6 +32,9 @@ struct Domain {
   /// The nodes within `depth` of `box`, and `ghosts` layers beyond a wall.
   [[nodiscard]] Box reach(const Box& box, Index depth, Index ghosts = 0) const;
 
+  /// The nodes of `box` that are at least `distance` from every wall.
+  [[nodiscard]] Box away_from_walls(Box box, Index distance) const;
+
   /// Splits `box` by the periodic copy of the grid that each part lies in. Parts beyond a wall are left out.
   [[nodiscard]] std::vector<Image> images(const Box& box) const;
 };

@@ -13,7 +13,7 @@ Box box_of(const cuda::Strip& strip, const Layout& layout) {
 }
 
 std::string check_plan(const BlockGeometry& geometry, const Pass& pass, const cuda::Tuning& tuning, int resident) {
-  const cuda::PlaneWork work = cuda::plan_plane(geometry, pass, tuning, resident);
+  const cuda::PlaneWork work = cuda::plan_plane(geometry, pass, tuning, {resident, resident % 9});
   Patch writers(geometry.layout.box);
   for (const cuda::Strip& strip : work.strips) {
     const Box box = box_of(strip, geometry.layout);
@@ -25,7 +25,7 @@ std::string check_plan(const BlockGeometry& geometry, const Pass& pass, const cu
   }
   for (const cuda::Tile& tile : work.tiles) {
     const Box read{{tile.x, tile.y, 0}, {tile.x + tile.columns, tile.y + tile.rows, 1}};
-    if (read.cells() > Index{cuda::tile_threads} * tuning.thread_nodes) return "a tile is too large";
+    if (read.cells() > Index{cuda::tile_threads} * tuning.thread_nodes || tile.columns > cuda::max_tile_columns) return "a tile is too large";
     if (intersect(read, geometry.layout.box) != read) return "a tile reads outside the block";
     const Box written = shifted({{}, {tile.write_columns, tile.write_rows, 1}}, {tile.x + tile.write_x, tile.y + tile.write_y, 0});
     for_each_node(written, [&](const Point& at) { ++writers[at]; });
@@ -49,7 +49,7 @@ TEST(WorkPlan, WritesEveryFreeNodeOnceAndKeepsStripsClear) {
     BitMask fixed(layout.size);
     const Box region = intersect(owned, shifted(owned, {draw(-300, 300), draw(-200, 200), 0}));
     for_each_node(region, [&](const Point& at) { fixed.set(layout.index(at)); });
-    return check_plan({domain, owned, layout, &fixed}, {domain.reach(owned, later_sweeps), sweeps}, tuning, static_cast<int>(draw(0, 40)));
+    return check_plan({domain, owned, layout, &fixed}, {domain.reach(owned, later_sweeps), sweeps}, tuning, static_cast<int>(draw(1, 40)));
   });
 }
 
@@ -57,7 +57,7 @@ TEST(WorkPlan, StripsDoNearlyAllOfALargeGridInOneWave) {
   const Domain domain{2, {16384, 16384, 1}};
   const cuda::Tuning tuning = cuda::tuning_for({}, Precision::f32, domain.points);
   const BlockGeometry geometry{domain, domain.box(), Layout::padded(grown(domain.box(), 1, 2), 0)};
-  const cuda::PlaneWork work = cuda::plan_plane(geometry, {domain.box(), tuning.depth}, tuning, 1056);
+  const cuda::PlaneWork work = cuda::plan_plane(geometry, {domain.box(), tuning.depth}, tuning, {132, 8});
   Index nodes = 0;
   for (const cuda::Strip& strip : work.strips) nodes += Index{strip.columns} * strip.rows;
   EXPECT_GT(nodes, domain.box().cells() / 100 * 99);

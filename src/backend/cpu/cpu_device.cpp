@@ -11,31 +11,48 @@
 namespace exastep {
 namespace {
 
-/// The most sweeps whose ring of slices fits an L2 cache.
-int fused_sweeps(const Terms& terms) { return terms.dims == 2 ? KN("D", 16) : KN("D", 4); }
-
 /// Below this many updates in a pass, waking another thread costs more than it gives.
 constexpr Index updates_per_thread = 20'000;
 
-/// Tiles are narrow enough for a few rows to stay in L1, and numerous enough for every thread to get an equal share.
-std::vector<Box> tiles_of(const Pass& pass, int dims, int element_bytes, Index threads) {
-  const Index row_bytes = dims == 2 ? KN("W", 4096) : KN("W", 2048);
-  const Index plane_rows = KN("Y", 32);
-  Point largest = pass.target.shape();
-  largest[0] = row_bytes / element_bytes;
-  if (dims == 3) largest[1] = std::max(plane_rows, plane_rows * largest[0] / pass.target.extent(0) / 2);
-  const std::vector<Box> columns = chunks(pass.target, largest);
+/// A few rows of a tile stay in L1.
+constexpr Index row_bytes_2d = 4096;
+constexpr Index row_bytes_3d = 2048;
+constexpr Index plane_rows = 32;
 
+/// Plain tiles leave a frame to the general pipeline, which pays only if they are this many sweeps wide and high.
+constexpr Index least_plain_size = 16;
+
+/// The most sweeps whose ring of slices fits an L2 cache, and whose overlap stays small beside the block.
+int fused_sweeps(const Terms& terms, const Point& shape) {
+  if (terms.dims == 3) return KN("D", 4);
+  const bool large = std::min(shape[0], shape[1]) >= 4096;
+  return KN("D", (large && !terms.resistance_field && !terms.source_field && !terms.capacity_field ? 32 : 16));
+}
+
+/// Narrow tiles, numerous enough for the threads to end together.
+std::vector<Box> tiles_of(const Box& box, int dims, int sweeps, int element_bytes, Index threads) {
+  Point largest = box.shape();
+  largest[0] = (dims == 2 ? KN("W", row_bytes_2d) : KN("W", row_bytes_3d)) / element_bytes;
+  if (dims == 3) largest[1] = std::max<Index>(KN("Y", plane_rows), KN("Y", plane_rows) * largest[0] / box.extent(0) / 2);
+  const std::vector<Box> columns = chunks(box, largest);
+
+  // Each further cut repeats some rows, so only tall columns are cut more finely than the threads need.
   const int outer = dims - 1;
-  const auto count = static_cast<Index>(columns.size());
-  const Index balanced = count >= 8 * threads ? 1 : threads / std::gcd(count, threads);
-  const Index parts = std::min(balanced, pass.target.extent(outer));
+  const Index balanced = std::ssize(columns) >= 8 * threads ? 1 : threads / std::gcd(std::ssize(columns), threads);
+  const Index finer = std::max<Index>(1, box.extent(outer) / (balanced * 128 * sweeps));
+  const Index parts = std::min(balanced * finer, divide_up(box.extent(outer), sweeps));
   std::vector<Box> tiles;
   for (Index part = 0; part < parts; ++part) {
     for (const Box& column : columns) tiles.push_back(share(column, outer, part, parts));
   }
   return tiles;
 }
+
+struct Tile {
+  Box box;
+  bool plain = false;
+  std::vector<double> squares;  ///< Summed by tile, so that the norm does not depend on which thread ends first.
+};
 
 template <class Real>
 class CpuSweeper final : public Sweeper {
@@ -44,41 +61,57 @@ class CpuSweeper final : public Sweeper {
       : geometry_(setup.geometry),
         terms_(setup.terms),
         op_(op),
-        kernels_(cpu::choose_row_kernels(terms_, Real{})),
+        row_kernels_(cpu::choose_row_kernels(terms_, Real{})),
+        plain_kernel_(cpu::choose_plain_tile_kernel(terms_, Real{})),
         scratch_(omp_get_max_threads()) {}
 
-  [[nodiscard]] int max_sweeps() const override { return fused_sweeps(terms_); }
+  [[nodiscard]] int max_sweeps() const override { return fused_sweeps(terms_, geometry_.owned.shape()); }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
-    const cpu::PassContext<Real> context{
-        geometry_, terms_, op_, kernels_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out)};
-    const Index threads =
-        std::clamp<Index>(pass.target.cells() * pass.sweeps / updates_per_thread, 1, std::ssize(scratch_));
-    const std::vector<Box> tiles = tiles_of(pass, terms_.dims, sizeof(Real), threads);
+    const cpu::PassContext<Real> context{geometry_, terms_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out)};
+    const Index threads = std::clamp<Index>(pass.target.cells() * pass.sweeps / updates_per_thread, 1, std::ssize(scratch_));
+    std::vector<Tile> tiles = plan(pass, threads);
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    for (Tile& tile : tiles) sweep(context, tile, scratch_[omp_get_thread_num()]);
 
-    // Summed by tile, so that the norm does not depend on which thread finishes first.
-    std::vector<std::vector<double>> sums(tiles.size());
-#pragma omp parallel for schedule(static) num_threads(threads)
-    for (std::size_t tile = 0; tile < tiles.size(); ++tile) {
-      std::vector<Real>& scratch = scratch_[omp_get_thread_num()];
-      sums[tile].resize(pass.sweeps);
-      if (terms_.dims == 2) {
-        cpu::Pipeline<Real, 2>(context, tiles[tile], scratch).run(sums[tile]);
-      } else {
-        cpu::Pipeline<Real, 3>(context, tiles[tile], scratch).run(sums[tile]);
-      }
-    }
     for (int sweep = 0; pass.measure && sweep < pass.sweeps; ++sweep) {
       squares[sweep] = 0;
-      for (const std::vector<double>& of_tile : sums) squares[sweep] += of_tile[sweep];
+      for (const Tile& tile : tiles) squares[sweep] += tile.squares[sweep];
     }
   }
 
  private:
+  [[nodiscard]] std::vector<Tile> plan(const Pass& pass, Index threads) const {
+    Box inner = geometry_.domain.away_from_walls(intersect(pass.target, geometry_.owned), pass.sweeps);
+    const bool pays = pass.sweeps > 2 && std::min(inner.extent(0), 4 * inner.extent(1)) >= least_plain_size * pass.sweeps;
+    if (plain_kernel_ == nullptr || !pays) inner = {};
+    std::vector<Tile> tiles;
+    const auto add = [&](const Box& box, bool plain) {
+      for (const Box& tile : tiles_of(box, terms_.dims, pass.sweeps, sizeof(Real), threads)) tiles.push_back({tile, plain, {}});
+    };
+    if (!inner.empty()) add(inner, true);
+    for (const Box& rest : subtract(pass.target, inner)) add(rest, false);
+    return tiles;
+  }
+
+  void sweep(const cpu::PassContext<Real>& context, Tile& tile, std::vector<Real>& scratch) const {
+    const int sweeps = context.pass.sweeps;
+    tile.squares.resize(sweeps);
+    const BitMask* fixed = geometry_.fixed;
+    if (tile.plain && (fixed == nullptr || fixed->count(geometry_.layout, grown(tile.box, sweeps, 2)) == 0)) {
+      plain_kernel_(context, tile.box, scratch, tile.squares);
+    } else if (terms_.dims == 2) {
+      cpu::Pipeline<Real, 2>(context, row_kernels_, tile.box, scratch).run(tile.squares);
+    } else {
+      cpu::Pipeline<Real, 3>(context, row_kernels_, tile.box, scratch).run(tile.squares);
+    }
+  }
+
   BlockGeometry geometry_;
   Terms terms_;
   Operator<Real> op_;
-  cpu::RowKernels<Real> kernels_;
+  cpu::RowKernels<Real> row_kernels_;
+  cpu::PlainTileKernel<Real> plain_kernel_;
   std::vector<std::vector<Real>> scratch_;  ///< One for each thread.
 };
 
@@ -87,8 +120,8 @@ class CpuDevice final : public HostDevice {
   [[nodiscard]] std::string backend() const override { return "cpu"; }
 
   [[nodiscard]] int preferred_depth(const Terms& terms, Precision /*precision*/,
-                                    const Point& /*shape*/) const override {
-    return fused_sweeps(terms);
+                                    const Point& shape) const override {
+    return fused_sweeps(terms, shape);
   }
 
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override {

@@ -1,25 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
+#include "backend/cpu/plain_tiles.hpp"
 #include "backend/cpu/row_kernels.hpp"
-#include "backend/sweeper.hpp"
 
 namespace exastep::cpu {
-
-/// What every tile of a pass shares.
-template <class Real>
-struct PassContext {
-  const BlockGeometry& geometry;
-  const Terms& terms;
-  const Operator<Real>& op;
-  const RowKernels<Real>& kernels;
-  const Pass& pass;
-  const Real* in;
-  Real* out;
-};
 
 /// Takes one tile through all sweeps of a pass while it stays in the cache.
 ///
@@ -31,8 +18,9 @@ class Pipeline {
   /// Slices that a sweep does in a row before the next sweep takes them over.
   static constexpr Index step_slices = Dims == 2 ? 4 : 1;
 
-  Pipeline(const PassContext<Real>& context, const Box& tile, std::vector<Real>& scratch)
+  Pipeline(const PassContext<Real>& context, const RowKernels<Real>& kernels, const Box& tile, std::vector<Real>& scratch)
       : context_(context),
+        kernels_(kernels),
         tile_(tile),
         counted_(context.pass.measure ? intersect(tile, context.geometry.owned) : Box{}),
         ring_slices_(step_slices + Index{2} * context.pass.sweeps) {
@@ -42,10 +30,7 @@ class Pipeline {
                           .with(0, x + round_down(widest.lo[0] - x - 1, Layout::alignment), widest.hi[0] + 1);
     ring_ = Layout::padded(slice, x);
     // After the ring comes a row of zeros, the neighbour beyond a wall.
-    scratch.resize(std::max<std::size_t>(scratch.size(), ring_.size + ring_.stride[1] + Layout::alignment));
-    void* start = scratch.data();
-    std::size_t room = scratch.size() * sizeof(Real);
-    ring_data_ = static_cast<Real*>(std::align(Layout::alignment * sizeof(Real), 1, start, room));
+    ring_data_ = aligned_room(scratch, ring_.size + ring_.stride[1]);
     std::fill_n(ring_data_ + ring_.size, ring_.stride[1], Real{0});
   }
 
@@ -73,7 +58,7 @@ class Pipeline {
   [[nodiscard]] Box nodes_of(int sweep) const {
     const Box box = context_.geometry.domain.reach(tile_, context_.pass.sweeps - sweep);
     const Index x = context_.geometry.owned.lo[0];
-    const Index lanes = context_.kernels.lanes;
+    const Index lanes = kernels_.lanes;
     return box.with(0, x + round_down(box.lo[0] - x, lanes), x + round_up(box.hi[0] - x, lanes));
   }
 
@@ -161,9 +146,8 @@ class Pipeline {
 
     const BitMask* fixed = context_.geometry.fixed;
     const bool plain = !counted && (fixed == nullptr || fixed->count(index_in(op, row.at.data()), row.length) == 0);
-    const RowKernels<Real>& kernels = context_.kernels;
-    const auto inner_kernel = plain ? kernels.plain : kernels.inner;
-    squares += (on_wall ? kernels.wall : inner_kernel)(op, context_.terms, row);
+    const auto inner_kernel = plain ? kernels_.plain : kernels_.inner;
+    squares += (on_wall ? kernels_.wall : inner_kernel)(op, context_.terms, row);
     if (has_low) row.out[low] = low_value;
     if (has_high) row.out[high] = high_value;
     return squares;
@@ -190,6 +174,7 @@ class Pipeline {
   }
 
   const PassContext<Real>& context_;
+  const RowKernels<Real>& kernels_;
   Box tile_;
   Box counted_;
   Index ring_slices_;

@@ -1,11 +1,11 @@
 // The arithmetic of cell.hpp on whole vectors. Highway compiles this file once for each instruction set.
 #include "backend/cpu/row_kernels.hpp"
 
-// These x86 sets have no FMA, so they would be no faster than the portable one.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
+#include "backend/cpu/targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/row_kernels.cpp"
 #include <hwy/foreach_target.h>
+// foreach_target.h must come first.
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();

@@ -12,12 +12,14 @@ struct Job {
   unsigned blocks = 0;
 };
 
-/// The launches of one kind of pass: tiles and strips in 2D, columns in 3D.
+/// The launches of one kind of pass: tiles and strips in 2D, columns and faces in 3D.
 struct Schedule {
   Job tiles;
   Job strips;
   Job columns;
   Columns column_work{};
+  Job faces;
+  Faces face_work{};
 };
 
 template <class Real>
@@ -36,8 +38,8 @@ class CudaSweeper final : public Sweeper {
   void prepare(const Pass& pass) override { schedule_of(pass); }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
-    const auto& [tiles, strips, columns, column_work] = schedule_of(pass);
-    const unsigned blocks = tiles.blocks + strips.blocks + columns.blocks;
+    const auto& [tiles, strips, columns, column_work, faces, face_work] = schedule_of(pass);
+    const unsigned blocks = tiles.blocks + strips.blocks + columns.blocks + faces.blocks;
     const PassArguments<Real> arguments{op_,
                                         reinterpret_cast<const Real*>(in),
                                         reinterpret_cast<Real*>(out),
@@ -52,6 +54,7 @@ class CudaSweeper final : public Sweeper {
       stream.launch(*strips.kernel, {strips.blocks, 1, warp_size, tiles.blocks > 0}, arguments, strips.items.get());
     }
     if (columns.blocks > 0) stream.launch(*columns.kernel, {columns.blocks, 1, column_threads}, arguments, column_work);
+    if (faces.blocks > 0) stream.launch(*faces.kernel, {face_work.blocks_x, face_work.count, face_threads}, arguments, face_work);
     if (blocks == 0 && pass.measure) std::fill_n(squares, pass.sweeps, 0.0);  // The whole block is fixed.
   }
 
@@ -67,9 +70,9 @@ class CudaSweeper final : public Sweeper {
 
   Schedule schedule_plane(const Pass& pass) {
     const auto strip_kernel = [&] { return &device_.kernel(programs_.strips(pass.sweeps, pass.measure)); };
-    const bool use_strips = has_strips(programs_.terms) && programs_.tuning.lane_columns > 0;
-    const int resident = use_strips ? device_.stream().resident_blocks(*strip_kernel(), warp_size) : 0;
-    const PlaneWork work = plan_plane(geometry_, pass, programs_.tuning, resident);
+    StripSlots slots{device_.stream().multiprocessors()};
+    if (has_strips(programs_.terms)) slots.on_each = device_.stream().resident_blocks(*strip_kernel(), warp_size);
+    const PlaneWork work = plan_plane(geometry_, pass, programs_.tuning, slots);
     Schedule schedule;
     if (!work.tiles.empty()) schedule.tiles = job_of(&device_.kernel(programs_.tiles(pass.measure)), work.tiles);
     if (!work.strips.empty()) schedule.strips = job_of(strip_kernel(), work.strips);
@@ -81,6 +84,11 @@ class CudaSweeper final : public Sweeper {
     schedule.column_work = plan_columns(geometry_, pass.target, programs_.tuning, precision);
     schedule.columns.kernel = &device_.kernel(programs_.columns(pass.measure));
     schedule.columns.blocks = count_blocks(schedule.column_work);
+    if (programs_.terms.open_walls) {
+      schedule.face_work = plan_faces(geometry_.domain, pass.target);
+      schedule.faces.kernel = &device_.kernel(programs_.faces(pass.measure));
+      schedule.faces.blocks = schedule.face_work.blocks_x * schedule.face_work.count;
+    }
     return schedule;
   }
 

@@ -47,6 +47,10 @@ KernelSource SweepPrograms::columns(bool measure) const {
   return {program_of("columns.cuh", settings, architecture), "sweep_columns"};
 }
 
+KernelSource SweepPrograms::faces(bool measure) const {
+  return {program_of("faces.cuh", common_settings(terms, precision, measure, 4), architecture), "sweep_faces"};
+}
+
 KernelSource copy_program(int word_bytes, int architecture) {
   static const std::map<int, const char*> words{{1, "char"}, {2, "short"}, {4, "int"}, {8, "int2"}, {16, "int4"}};
   return {program_of("copy.cuh", fmt::format("using Word = {};\n", words.at(word_bytes)), architecture), "copy_boxes"};

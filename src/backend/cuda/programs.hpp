@@ -21,6 +21,7 @@ struct SweepPrograms {
   [[nodiscard]] KernelSource strips(int sweeps, bool measure) const;
   [[nodiscard]] KernelSource tiles(bool measure) const;
   [[nodiscard]] KernelSource columns(bool measure) const;
+  [[nodiscard]] KernelSource faces(bool measure) const;
 };
 
 /// Copies in words of 1, 2, 4, 8 or 16 bytes.

@@ -1,5 +1,5 @@
 #include "backend/cuda/tuning.hpp"
-#include <cstdio>
+#include <cstdlib>
 #include <cstdlib>
 
 namespace exastep::cuda {
@@ -9,14 +9,28 @@ Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape) {
   Tuning tuning;
   tuning.thread_nodes = single ? 8 : 4;
   if (terms.dims == 3) {
-    tuning.column_blocks = terms.resistance_field ? 2 : 4;
+    tuning.column_blocks = terms.resistance_field && !single ? 3 : 4;
   } else if (!has_strips(terms)) {
-    tuning.depth = single ? 6 : 4;
+    tuning.depth = 6;
+    tuning.thread_nodes = 4;
+    tuning.tile_blocks = single ? 2 : 1;
+  } else if (terms.source_field) {
+    tuning.depth = single && terms.averaging ? 16 : 12;
+    tuning.lane_columns = single ? 4 : 2;
+  } else if (terms.averaging) {
+    tuning.depth = single ? 16 : 10;
   } else {
-    tuning.depth = single ? 10 : 8;
-    tuning.lane_columns = (single ? 8 : 4) / (terms.source_field ? 2 : 1);
+    // Twice the arithmetic: wide lanes, which overlap less, matter more than depth.
+    tuning.depth = single ? 9 : 8;
+    tuning.lane_columns = single ? 8 : 4;
   }
-  (void)shape;
+
+  // On a small grid, strips are short and their overlap of rows grows with the depth.
+  constexpr Index small_grid = Index{1} << 23;
+  if (has_strips(terms) && shape[0] * shape[1] < small_grid) {
+    tuning.depth = std::min(tuning.depth, 12);
+    tuning.lane_columns = std::min(tuning.lane_columns, 4);
+  }
 #define KNOB(n) \
   if (const char* v = std::getenv("K_" #n)) tuning.n = std::atoi(v);
   KNOB(depth)

@@ -12,11 +12,7 @@ constexpr Index max_strip_rows = 4096;
 
 /// The largest box within the target that strips can write: it is owned, out of the walls' reach, and aligned.
 Box strip_region(const BlockGeometry& geometry, const Pass& pass, Index lane_columns) {
-  Box region = intersect(pass.target, geometry.owned);
-  for (int axis = 0; axis < 2; ++axis) {
-    if (geometry.domain.periodic[axis]) continue;
-    region = intersect(region, region.with(axis, pass.sweeps, geometry.domain.points[axis] - pass.sweeps));
-  }
+  const Box region = geometry.domain.away_from_walls(intersect(pass.target, geometry.owned), pass.sweeps);
   const Index x = geometry.owned.lo[0];
   return region.with(0, x + round_up(region.lo[0] - x, lane_columns), x + round_down(region.hi[0] - x, lane_columns));
 }
@@ -42,20 +38,29 @@ std::vector<std::pair<Rows, Box>> classify(const BlockGeometry& geometry, const 
   return runs;
 }
 
-/// The strip height that ends the pass soonest. Short strips waste their overlap; tall ones leave warps idle.
-Index strip_height(const std::vector<Box>& columns, int sweeps, int resident, int least_waves) {
-  Index total_rows = 0;
-  for (const Box& column : columns) total_rows += column.extent(1);
-  const Index waves = std::max<Index>(least_waves, divide_up(total_rows, resident * max_strip_rows));
-  Index too_short = sweeps / 2;
+/// The least height at which the columns make no more than `most` strips, if any does.
+Index height_for(const std::vector<Box>& columns, Index most) {
+  Index too_short = 0;
   Index enough = max_strip_rows;
   while (enough - too_short > 1) {
     const Index height = (too_short + enough) / 2;
     Index strips = 0;
     for (const Box& column : columns) strips += divide_up(column.extent(1), height);
-    (strips <= waves * resident ? enough : too_short) = height;
+    (strips <= most ? enough : too_short) = height;
   }
   return enough;
+}
+
+/// The strip height that ends the pass soonest. Short strips waste their overlap; tall ones leave warps idle.
+Index strip_height(const std::vector<Box>& columns, int sweeps, const StripSlots& slots, Index least_waves, Index tiles) {
+  constexpr Index schedulers = 4;
+  Index total_rows = 0;
+  for (const Box& column : columns) total_rows += column.extent(1);
+  const Index resident = Index{slots.multiprocessors} * slots.on_each;
+  const Index full = height_for(columns, resident * std::max(least_waves, divide_up(total_rows, resident * max_strip_rows)));
+  if (full > Index{4} * sweeps) return full;
+  // A small grid is quickest with one warp for each scheduler, on the multiprocessors that its tiles leave free.
+  return std::max(full, height_for(columns, std::max<Index>(slots.multiprocessors - tiles, slots.multiprocessors / 2) * schedulers));
 }
 
 /// Covers a box with as few tiles as it can.
@@ -63,7 +68,7 @@ void add_tiles(const BlockGeometry& geometry, const Box& box, int sweeps, Index 
   const Box reach = geometry.domain.reach(box, sweeps, 1);
   Point best{1, 1, 1};
   Index fewest = std::numeric_limits<Index>::max();
-  for (Index columns = std::min(box.extent(0), capacity); columns > 0; --columns) {
+  for (Index columns = std::min<Index>(box.extent(0), max_tile_columns - 2 * sweeps); columns > 0; --columns) {
     const Index rows_read = capacity / std::min(columns + Index{2} * sweeps, reach.extent(0));
     const Index rows = rows_read >= reach.extent(1) ? box.extent(1) : rows_read - Index{2} * sweeps;
     if (rows < 1) continue;
@@ -75,16 +80,16 @@ void add_tiles(const BlockGeometry& geometry, const Box& box, int sweeps, Index 
     const auto narrow = [](Index count) { return static_cast<int>(count); };
     tiles.push_back({read.lo[0], read.lo[1], narrow(read.extent(0)), narrow(read.extent(1)),
                      narrow(written.lo[0] - read.lo[0]), narrow(written.lo[1] - read.lo[1]), narrow(written.extent(0)),
-                     narrow(written.extent(1))});
+                     narrow(written.extent(1)), geometry.domain.away_from_walls(read, 1) != read});
   }
 }
 
 }  // namespace
 
-PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, int resident_strips) {
+PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, const StripSlots& slots) {
   const Index lane = tuning.lane_columns;
   const Index width = warp_size * lane - 2 * round_up(pass.sweeps, lane);
-  const Box region = resident_strips > 0 ? strip_region(geometry, pass, lane) : Box{};
+  const Box region = slots.on_each > 0 ? strip_region(geometry, pass, lane) : Box{};
   std::vector<Box> for_tiles = subtract(pass.target, region);
   std::vector<Box> for_strips;
   for (Index x = region.lo[0]; x < region.hi[0] && !region.empty(); x += width) {
@@ -98,7 +103,7 @@ PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuni
   for (const Box& box : for_tiles)
     add_tiles(geometry, box, pass.sweeps, Index{tile_threads} * tuning.thread_nodes, work.tiles);
   if (for_strips.empty()) return work;
-  const Index height = strip_height(for_strips, pass.sweeps, resident_strips, tuning.strip_waves);
+  const Index height = strip_height(for_strips, pass.sweeps, slots, tuning.strip_waves, std::ssize(work.tiles));
   for (const Box& column : for_strips) {
     for (const Box& box : chunks(column, {width, height, 1})) {
       work.strips.push_back(
@@ -126,6 +131,16 @@ Columns plan_columns(const BlockGeometry& geometry, const Box& target, const Tun
   const Index planes = Index{columns.blocks_x} * columns.blocks_y * target.extent(2) / enough_blocks;
   columns.planes = static_cast<int>(std::clamp<Index>(planes, 1, tuning.column_planes));
   return columns;
+}
+
+Faces plan_faces(const Domain& domain, const Box& target) {
+  constexpr Index most_blocks = 4096;
+  Faces faces{};
+  for (const Box& face : subtract(target, domain.away_from_walls(target, 1))) {
+    faces.boxes[faces.count++] = range_of(face);
+    faces.blocks_x = std::max<Index>(faces.blocks_x, std::min(divide_up(face.cells(), face_threads), most_blocks));
+  }
+  return faces;
 }
 
 Index count_blocks(const Columns& columns) {

@@ -13,10 +13,17 @@ struct PlaneWork {
   std::vector<Tile> tiles;
 };
 
-/// `resident_strips` is how many strips the GPU runs at once; with 0, tiles do everything.
-PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, int resident_strips);
+/// How many strips the GPU runs at once. With none, tiles do everything.
+struct StripSlots {
+  int multiprocessors = 1;
+  int on_each = 0;
+};
+
+PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, const StripSlots& slots);
 
 Columns plan_columns(const BlockGeometry& geometry, const Box& target, const Tuning& tuning, Precision precision);
+
+Faces plan_faces(const Domain& domain, const Box& target);
 
 Index count_blocks(const Columns& columns);
 

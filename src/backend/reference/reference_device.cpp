@@ -23,12 +23,8 @@ class ReferenceSweeper final : public Sweeper {
     double squares = 0;
     for_each_node(target, [&](const Point& at) {
       if (is_held(op, terms, at.data())) return;
-      const Index index = index_in(op, at.data());
-      const Real* centre = reinterpret_cast<const Real*>(in) + index;
-      std::array<Real, max_sides> neighbours{};
-      gather_neighbours(op, terms, centre, neighbours.data());
-      const Update<Real> result = update(terms, balance_at(op, terms, at.data()), *centre, neighbours.data());
-      reinterpret_cast<Real*>(out)[index] = result.value;
+      const Update<Real> result = update_at(op, terms, reinterpret_cast<const Real*>(in), at.data());
+      reinterpret_cast<Real*>(out)[index_in(op, at.data())] = result.value;
       const double scaled = result.residual * op.norm_scale;
       if (setup_.geometry.owned.contains(at)) squares += scaled * scaled;
     });

@@ -14,6 +14,8 @@ constexpr int max_fused_sweeps = 16;
 constexpr int strip_step_rows = 3;
 
 constexpr int tile_threads = 512;
+constexpr int max_tile_columns = 512;
+constexpr int face_threads = 128;
 constexpr int column_threads = 256;
 constexpr int copy_threads = 256;
 
@@ -34,6 +36,7 @@ struct Tile {
   int write_y;
   int write_columns;
   int write_rows;
+  bool near_wall;
 };
 
 struct Range {
@@ -67,6 +70,13 @@ struct Columns {
   int planes;      ///< That one thread walks through.
   unsigned blocks_x;
   unsigned blocks_y;
+};
+
+/// The face kernel's work: disjoint boxes of wall nodes, one for each blockIdx.y.
+struct Faces {
+  Range boxes[6];
+  unsigned count;
+  unsigned blocks_x;
 };
 
 /// One box to copy. Offsets, strides and the extent along x count words.

@@ -1,4 +1,4 @@
-// One 3D sweep, for any node. A thread takes one packet of neighbours in x and walks along z with three planes in
+// One 3D sweep of the nodes off the walls; wall nodes keep their values. A thread takes one packet of neighbours in x and walks along z with three planes in
 // registers; the neighbours in x and y come from the cache.
 #include "backend/cuda/kernels/common.cuh"
 
@@ -61,7 +61,12 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& t
   Neighbourhood field;
   Neighbourhood resistance;
   field.start(pass.in + index, op.stride);
-  if (terms.resistance_field) resistance.start(op.resistance + index, op.stride);
+  Packet back_faces;  // One plane's front faces are the next one's back faces, which saves a division.
+  if (terms.resistance_field) {
+    resistance.start(op.resistance + index, op.stride);
+    EXASTEP_UNROLL
+    for (int x = 0; x < Packet::size; ++x) back_faces.node[x] = face_between(resistance.centre.node[x], resistance.front.node[x]);
+  }
   Real squares = 0;
   for (Index z = first[2]; z < first[2] + planes; ++z, index += op.stride[2]) {
     field.move_to(pass.in + index, op.stride);
@@ -69,33 +74,31 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& t
     const Packet sources = terms.source_field ? load_packet(op.sources + index) : Packet{};
     const Packet inverse_capacity = terms.capacity_field ? load_packet(op.inverse_capacity + index) : Packet{};
     const unsigned fixed = terms.held_mask ? __ldg(op.held + (index >> 5)) >> (index & 31) : 0;
-    const unsigned walls_here = on_wall(op, 2, z) ? ~0U : walls;
-    const unsigned counted_here = spans(pass.counted, 2, z) ? counted : 0;
+    const unsigned kept = on_wall(op, 2, z) ? ~0U : walls | fixed | ~inside;
+    const unsigned summed = spans(pass.counted, 2, z) ? counted & ~kept : 0;
 
     Packet next;
     EXASTEP_UNROLL
     for (int x = 0; x < Packet::size; ++x) {
       Material<Real> material;
       if (terms.resistance_field) {
-        material.resistance = resistance.centre.node[x];
-        resistance.gather(x, material.neighbour_resistance);
+        resistance.gather(x, material.face);
+        EXASTEP_UNROLL
+        for (int side = 0; side < 6; ++side) {
+          material.face[side] = side == 4 ? back_faces.node[x] : face_between(resistance.centre.node[x], material.face[side]);
+        }
+        back_faces.node[x] = material.face[5];
       }
       material.source = terms.source_field ? sources.node[x] : op.source;
       material.inverse_capacity = inverse_capacity.node[x];
       Balance<Real> balance = inner_balance(op, terms, material);
-      bool held = ((fixed | ~inside) >> x & 1U) != 0;
-      if ((walls_here >> x & 1U) != 0 && !held) {
-        const Index at[3] = {first[0] + x, first[1], z};
-        held = !terms.open_walls || on_held_wall(op, terms, at);
-        if (!held) add_walls(op, terms, at, balance);
-      }
       set_scale(op, terms, material, balance);
 
       Real neighbours[6];
       field.gather(x, neighbours);
       const Update<Real> result = update(terms, balance, field.centre.node[x], neighbours);
-      next.node[x] = held ? field.centre.node[x] : result.value;
-      if (measure && !held && (counted_here >> x & 1U) != 0) squares = add_square(op, result.residual, squares);
+      next.node[x] = (kept >> x & 1U) != 0 ? field.centre.node[x] : result.value;
+      if (measure && (summed >> x & 1U) != 0) squares = add_square(op, result.residual, squares);
     }
 
     if (inside == (1U << Packet::size) - 1) {

@@ -22,14 +22,12 @@ EXASTEP_INLINE Packet load_packet(const Real* from) {
 
 EXASTEP_INLINE void store_packet(Real* to, const Packet& packet) { *reinterpret_cast<Packet*>(to) = packet; }
 
-EXASTEP_INLINE void prefetch(const Real* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
-
 EXASTEP_INLINE bool spans(const Range& range, int axis, Index position) {
   return range.lo[axis] <= position && position < range.hi[axis];
 }
 
 EXASTEP_INLINE bool contains(const Range& range, const Index* at) {
-  return spans(range, 0, at[0]) && spans(range, 1, at[1]);
+  return spans(range, 0, at[0]) && spans(range, 1, at[1]) && spans(range, 2, at[2]);
 }
 
 EXASTEP_INLINE Real add_square(const Operator<Real>& op, Real residual, Real sum) {
