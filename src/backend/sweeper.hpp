@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <variant>
 
@@ -25,11 +26,14 @@ struct SweepSetup {
   std::variant<Operator<float>, Operator<double>> op;
 };
 
+/// Bit i stands for sweep i of a pass or a round.
+using SweepSet = std::bitset<64>;
+
 /// Sweeps that read `in` and leave their last result in `out`.
 struct Pass {
   Box target;  ///< The nodes to write. `in` must be current for `sweeps` nodes around them.
   int sweeps = 1;
-  bool measure = false;
+  SweepSet measured{};
 };
 
 /// Runs one block's sweeps on its device. Held nodes must have their values in both arrays: a pass may skip them.
@@ -42,8 +46,8 @@ class Sweeper {
   /// Does now what the first such pass would spend on compiling and planning.
   virtual void prepare(const Pass& /*pass*/) {}
 
-  /// Queues a pass. If it is measured, `squares[i]`, in staging memory, gets the sum of sweep i's squared residuals,
-  /// times Operator::norm_scale squared, over the nodes that the block owns.
+  /// Queues a pass. For each measured sweep i, `squares[i]`, in staging memory, gets the sum of its squared residuals,
+  /// times Operator::norm_scale squared, over the nodes that the block owns. Its other entries may change too.
   virtual void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) = 0;
 };
 

@@ -127,7 +127,7 @@ LocalSystem Block::fetch(const Box& box, const Equations& equations) {
   const Box around = grown(box, 1, geometry_.domain.dims);
   LocalSystem system{read(Quantity::field, around),
                      {},
-                     operator_of<double>(equations, geometry_.domain, Layout::dense(around), precision_)};
+                     operator_of<double>(equations, geometry_.domain, Layout::dense(around), precision_), geometry_.domain.away_from_walls(box, 1)};
   for (std::size_t i = 0; i < coefficients_.size(); ++i) {
     if (coefficients_[i]) system.coefficients[i] = read(coefficient_quantities[i], around);
   }
@@ -186,26 +186,27 @@ void Block::start(const Equations& equations) {
   });
 }
 
-std::vector<Pass> Block::passes_of(int sweeps, bool measure) const {
+std::vector<Pass> Block::passes_of(int sweeps, SweepSet measured) const {
   // Where a back end does fewer sweeps in a pass than the halo is deep, its early passes update halo nodes too.
   std::vector<Pass> passes;
   for (int left = sweeps; left > 0;) {
     const int now = std::min(left, sweeper_->max_sweeps());
     left -= now;
-    passes.push_back({geometry_.domain.reach(owned(), left), now, measure});
+    passes.push_back({geometry_.domain.reach(owned(), left), now, measured & ~(~SweepSet() << now)});
+    measured >>= now;
   }
   return passes;
 }
 
-void Block::prepare(int sweeps, bool measure) {
-  for (const Pass& pass : passes_of(sweeps, measure)) sweeper_->prepare(pass);
+void Block::prepare(int sweeps, SweepSet measured) {
+  for (const Pass& pass : passes_of(sweeps, measured)) sweeper_->prepare(pass);
 }
 
-void Block::advance(int sweeps, double* squares) {
-  for (const Pass& pass : passes_of(sweeps, squares != nullptr)) {
+void Block::advance(int sweeps, SweepSet measured, double* squares) {
+  for (const Pass& pass : passes_of(sweeps, measured)) {
     sweeper_->run(pass, field(), fields_[1 - current_].get(), squares);
     current_ = 1 - current_;
-    if (squares != nullptr) squares += pass.sweeps;
+    squares += pass.sweeps;
   }
 }
 

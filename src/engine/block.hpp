@@ -21,6 +21,7 @@ struct LocalSystem {
   Patch field;
   std::array<Patch, 3> coefficients;
   Operator<double> op;  ///< Points into `coefficients` and the block. It has no mask: ask Block::is_fixed.
+  Box inner;  ///< The nodes on no wall.
 };
 
 /// One box of the grid on one device: two copies of the field, the coefficients that vary, and halos.
@@ -58,13 +59,13 @@ class Block {
   /// Comes after all coefficients are written, and before the first `prepare` or `advance`.
   void start(const Equations& equations);
 
-  void prepare(int sweeps, bool measure);
+  void prepare(int sweeps, SweepSet measured);
 
-  /// Queues sweeps, at most as many as the halo is deep. `squares` is as for Sweeper::run, or null.
-  void advance(int sweeps, double* squares);
+  /// Queues sweeps, at most as many as the halo is deep. `squares` is as for Sweeper::run.
+  void advance(int sweeps, SweepSet measured, double* squares);
 
  private:
-  [[nodiscard]] std::vector<Pass> passes_of(int sweeps, bool measure) const;
+  [[nodiscard]] std::vector<Pass> passes_of(int sweeps, SweepSet measured) const;
   [[nodiscard]] std::byte* array_of(Quantity quantity) const;
   [[nodiscard]] std::byte* staging(Index bytes);
   void upload(std::byte* to, const Layout& layout, const Patch& patch);

@@ -46,49 +46,54 @@ void Engine::prepare(std::optional<Index> limit) {
   group_.agree([&] {
     for (Block& block : blocks()) {
       for (const Index sweeps : {std::min(left, depth), left % depth}) {
-        for (const bool measure : {false, true}) block.prepare(static_cast<int>(sweeps), measure);
+        for (const SweepSet measured : {SweepSet(), ~SweepSet()}) block.prepare(static_cast<int>(sweeps), measured);
       }
       block.device().wait();
     }
   });
 }
 
-void Engine::queue_round(int sweeps, Readout* readout) {
+void Engine::queue_round(int sweeps, Readout& readout) {
   std::size_t number = 0;
   for (Block& block : blocks()) {
-    block.advance(sweeps, readout == nullptr ? nullptr : as<double>(readout->squares[number]));
-    if (readout != nullptr) readout->done[number++]->record();
+    block.advance(sweeps, readout.measured, as<double>(readout.squares[number]));
+    if (readout.measured.any()) readout.done[number]->record();
+    ++number;
   }
-  if (readout != nullptr) std::tie(readout->first, readout->count) = std::pair(sweeps_done_, sweeps);
   sweeps_done_ += sweeps;
   exchange_halos();
 }
 
 bool Engine::report(const Readout& readout, Monitor& monitor) const {
-  std::vector<double> norms(readout.count);
+  if (readout.measured.none()) return true;
+  std::vector<double> squares(placement_.depth);
   for (std::size_t block = 0; block < readout.squares.size(); ++block) {
     readout.done[block]->wait();
-    for (int sweep = 0; sweep < readout.count; ++sweep) norms[sweep] += as<double>(readout.squares[block])[sweep];
+    for (int i = 0; i < placement_.depth; ++i) squares[i] += readout.measured[i] ? as<double>(readout.squares[block])[i] : 0;
   }
-  group_.reduce_all(norms, Reduce::sum);
-  for (double& norm : norms) norm = std::sqrt(norm) / norm_scale_;
-  return monitor.observe(readout.first, norms);
+  group_.reduce_all(squares, Reduce::sum);
+  bool go_on = true;
+  for (int i = 0; i < placement_.depth; ++i) {
+    if (readout.measured[i]) go_on = monitor.observe(readout.first + i, std::sqrt(squares[i]) / norm_scale_) && go_on;
+  }
+  return go_on;
 }
 
 void Engine::run(std::optional<Index> limit, Monitor& monitor) {
   prepare(limit);
   const Index end = limit.value_or(std::numeric_limits<Index>::max());
   const auto started = std::chrono::steady_clock::now();
-  const Readout* pending = nullptr;
-  for (bool go_on = true; go_on && sweeps_done_ < end;) {
+  auto& [newest, previous] = readouts_;
+  previous.measured.reset();
+  for (bool go_on = true; go_on && sweeps_done_ < end; std::swap(newest, previous)) {
     const auto sweeps = static_cast<int>(std::min<Index>(placement_.depth, end - sweeps_done_));
-    Readout* spare = &readouts_[pending == readouts_.data() ? 1 : 0];
-    Readout* readout = monitor.wants(sweeps_done_, sweeps) ? spare : nullptr;
-    queue_round(sweeps, readout);
-    if (pending != nullptr) go_on = report(*pending, monitor);
-    pending = readout;
+    newest.first = sweeps_done_;
+    newest.measured.reset();
+    for (int i = 0; i < sweeps; ++i) newest.measured[i] = monitor.wants(sweeps_done_ + i);
+    queue_round(sweeps, newest);
+    go_on = report(previous, monitor);
   }
-  if (pending != nullptr) report(*pending, monitor);
+  report(previous, monitor);
   for (const Block& block : blocks()) block.device().wait();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
   seconds_ += group_.reduced(taken.count(), Reduce::max);

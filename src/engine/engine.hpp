@@ -10,11 +10,11 @@ class Monitor {
  public:
   virtual ~Monitor() = default;
 
-  /// Whether to measure these sweeps, which are numbered from 0.
-  virtual bool wants(Index first, int count) = 0;
+  /// Whether to measure a sweep. They are numbered from 0, and asked about in order.
+  virtual bool wants(Index sweep) = 0;
 
-  /// `norms[i]` is the 2-norm of the residuals that sweep `first + i` started from. Returns whether to go on.
-  virtual bool observe(Index first, std::span<const double> norms) = 0;
+  /// `norm` is the 2-norm of the residuals that the sweep started from. Returns whether to go on.
+  virtual bool observe(Index sweep, double norm) = 0;
 };
 
 /// Sweeps a grid that is spread over ranks. Every call that is not a plain accessor is collective.
@@ -45,13 +45,13 @@ class Engine {
   /// Where the blocks put a round's sums. Two rounds can be under way.
   struct Readout {
     Index first = 0;
-    int count = 0;
+    SweepSet measured;
     std::vector<Memory> squares;
     std::vector<std::unique_ptr<Marker>> done;
   };
 
   void prepare(std::optional<Index> limit);
-  void queue_round(int sweeps, Readout* readout);
+  void queue_round(int sweeps, Readout& readout);
   bool report(const Readout& readout, Monitor& monitor) const;
 
   Communicator group_;

@@ -8,30 +8,29 @@ Convergence::Convergence(double reference, double target, Index patience, std::o
                          ProgressReport progress)
     : reference_(reference), target_(target), limit_(limit), progress_(std::move(progress)), next_review_(patience) {}
 
-bool Convergence::wants(Index first, int /*count*/) {
-  if (first < next_measured_) return false;
-  next_measured_ = first + gap_;
+bool Convergence::wants(Index sweep) {
+  if (sweep < next_measured_) return false;
+  next_measured_ = sweep + gap_;
   return true;
 }
 
-bool Convergence::observe(Index first, std::span<const double> norms) {
-  const Index iteration = first + std::ssize(norms) - 1;
-  const double residual = norms.back() / reference_;
+bool Convergence::observe(Index iteration, double norm) {
+  const double residual = norm / reference_;
   const double decay = std::log(latest_ / residual) / static_cast<double>(iteration - latest_iteration_);
   std::optional<double> left;
   if (decay > 0 && std::isfinite(decay) && target_ > 0) left = std::max(0.0, std::log(residual / target_) / decay);
   latest_ = residual;
   latest_iteration_ = iteration;
 
-  // Measuring costs time, so it is rare while the target is far and in every round when it is near.
+  // Measuring costs time, so it is rare while the target is far and in every sweep when it is near.
   const auto furthest = static_cast<double>(std::min(longest_unwatched, iteration / 4));
   gap_ = static_cast<Index>(std::min(left.value_or(HUGE_VAL) / 4, furthest));
-  next_measured_ = std::min(next_measured_, first + gap_);
+  next_measured_ = std::min(next_measured_, iteration + gap_);
   if (limit_) left = std::min(left.value_or(HUGE_VAL), static_cast<double>(*limit_ - iteration));
   if (progress_) progress_({iteration, residual, std::nullopt, left});
   remember(iteration);
 
-  window_low_ = std::min(window_low_, *std::min_element(norms.begin(), norms.end()) / reference_);
+  window_low_ = std::min(window_low_, residual);
   if (!std::isfinite(residual)) {
     verdict_ = Verdict::overflowed;
   } else if (residual <= target_) {

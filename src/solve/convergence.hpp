@@ -18,8 +18,8 @@ class Convergence final : public Monitor {
   /// Residuals are divided by `reference`. Nothing counts as a stall before `patience` sweeps.
   Convergence(double reference, double target, Index patience, std::optional<Index> limit, ProgressReport progress);
 
-  bool wants(Index first, int count) override;
-  bool observe(Index first, std::span<const double> norms) override;
+  bool wants(Index sweep) override;
+  bool observe(Index iteration, double norm) override;
 
   [[nodiscard]] Verdict verdict() const { return verdict_; }
   [[nodiscard]] double latest() const { return latest_; }

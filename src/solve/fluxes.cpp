@@ -27,13 +27,13 @@ void Fluxes::add(const Block& block, const Box& box, const LocalSystem& system) 
   for_each_node(box, [&](const Point& at) {
     if (!block.is_fixed(at)) return;
     const Node node(model_, block, system, at);
-    sums_[max_sides + owner[layout.index(at)]].add(-node.share * node.residual(system, system.field));
+    sums_[max_sides + owner[layout.index(at)]].add(-node.share * node.residual(system.field));
   });
 }
 
 /// Where held sides meet, each supplies what flows along its own axis, and they share the rest equally.
 void Fluxes::add_held_wall(int side, const Node& node, const LocalSystem& system) {
-  double rest = node.residual(system, system.field);
+  double rest = node.residual(system.field);
   double own = 0;
   int held_sides = 0;
   for (int other = 0; other < max_sides; ++other) {

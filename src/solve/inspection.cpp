@@ -59,8 +59,9 @@ Inspection inspect(Model& model) {
       sums.any_leak |= balance.leak > 0;
       sums.any_insulator |= node.terms.resistance_field && std::isinf(system.coefficients[0][node.at]);
       if (node.terms.steady) {
-        sums.right_hand_side.add(node.residual(system, held));
-        sums.residual.add(node.residual(system, system.field));
+        sums.right_hand_side.add(node.residual(held));
+        sums.residual.add(node.residual(system.field));
+        if (balance.inflow == 0) return;
         sums.net_inflow.add(node.share * balance.inflow);
         sums.gross_inflow.add(node.share * std::abs(balance.inflow));
       } else {

@@ -15,19 +15,14 @@ class NormCheck final : public Monitor {
  public:
   NormCheck(const JacobiOptions& options, bool leads) : options_(options), leads_(leads) {}
 
-  bool wants(Index first, int count) override {
-    for (Index sweep = first; sweep < first + count; ++sweep) {
-      if (is_checked(sweep)) return true;
-    }
-    return false;
+  bool wants(Index sweep) override {
+    return sweep % options_.norm_check_interval == 0 || (options_.print_norm && sweep % print_interval == 0);
   }
 
-  bool observe(Index first, std::span<const double> norms) override {
-    for (Index sweep = first; leads_ && !converged_ && sweep < first + std::ssize(norms); ++sweep) {
-      if (!is_checked(sweep)) continue;
-      const double norm = norms[sweep - first];
-      converged_ = norm <= tolerance;
-      if (sweep % print_interval != 0) continue;
+  bool observe(Index sweep, double norm) override {
+    if (!leads_ || converged_) return !converged_;
+    converged_ = norm <= tolerance;
+    if (sweep % print_interval == 0) {
       history_.add(sweep, norm);
       if (options_.print_norm) options_.print_norm(sweep, norm);
     }
@@ -38,10 +33,6 @@ class NormCheck final : public Monitor {
   [[nodiscard]] const History& history() const { return history_; }
 
  private:
-  [[nodiscard]] bool is_checked(Index sweep) const {
-    return sweep % options_.norm_check_interval == 0 || (options_.print_norm && sweep % print_interval == 0);
-  }
-
   const JacobiOptions& options_;
   bool leads_;  ///< A repeat measures the same sweeps, so that its time compares, but neither prints nor stops.
   bool converged_ = false;

@@ -174,10 +174,15 @@ double uniform_property(const Field& property) {
   return value;
 }
 
+double uniform_source(const Field& source) {
+  const double value = source.constant().value();
+  if (!obeys(value, Sign::any)) refuse_value(source, value, Sign::any, "");
+  return value;
+}
+
 double storable(const Field& field, double value, Precision precision) {
-  if (std::isnan(value)) refuse_value(field, value, Sign::any, "");
   const double stored = rounded(value, precision);
-  if (std::isinf(stored)) {
+  if (!std::isfinite(stored)) {
     field.place().refuse(fmt::format("its size is beyond the range of {}; choose other units{}", name_of(precision),
                                      precision == Precision::f32 ? " or f64" : ""));
   }

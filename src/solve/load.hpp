@@ -10,6 +10,9 @@ void load_blocks(Model& model);
 /// A uniform conductivity or capacity, checked; or 1 if it varies.
 double uniform_property(const Field& property);
 
+/// A uniform source, checked.
+double uniform_source(const Field& source);
+
 /// Rounds a number that was derived from `field`, and refuses the field if that overflows.
 double storable(const Field& field, double value, Precision precision);
 

@@ -49,7 +49,7 @@ Equations equations_of(const Problem& problem, double unit, Precision precision)
   if (is_quarter(equations.weight[0]) && is_quarter(equations.weight[1])) equations.weight = {0.25, 0.25, 0};
 
   if (problem.source.constant())
-    equations.source = storable(problem.source, *problem.source.constant() * unit, precision);
+    equations.source = storable(problem.source, uniform_source(problem.source) * unit, precision);
   return equations;
 }
 

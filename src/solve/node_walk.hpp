@@ -10,24 +10,27 @@ struct Node {
   bool held = false;
   double share = 1;  ///< Of a whole cell's volume.
   double inverse_capacity = 1;
-  Terms terms;
+  const Terms& terms;
   Balance<double> balance;
 
   /// Held nodes get their full equations too, since what they lack is the flux that holds them.
-  Node(const Model& model, const Block& block, const LocalSystem& system, const Point& position)
-      : at(position), share(model.problem.grid.share(at)), terms(model.equations.terms) {
-    terms.averaging = false;
+  [[gnu::always_inline]] Node(const Model& model, const Block& block, const LocalSystem& system, const Point& position)
+      : at(position), share(system.inner.contains(at) ? 1 : model.problem.grid.share(at)), terms(model.equations.terms) {
     const Material<double> material = material_at(system.op, terms, index_in(system.op, at.data()));
     inverse_capacity = material.inverse_capacity;
     balance = inner_balance(system.op, terms, material);
-    add_walls(system.op, terms, at.data(), balance);
+    if (!system.inner.contains(at)) add_walls(system.op, terms, at.data(), balance);
     held = (balance.on_wall && on_held_wall(system.op, terms, at.data())) || (terms.held_mask && block.is_fixed(at));
   }
 
-  [[nodiscard]] double residual(const LocalSystem& system, const Patch& field) const {
-    std::array<double, max_sides> neighbours{};
-    gather_neighbours(system.op, terms, &field[at], neighbours.data());
-    return update(terms, balance, field[at], neighbours.data()).residual;
+  [[nodiscard, gnu::always_inline]] double residual(const Patch& field) const {
+    const double* centre = &field[at];
+    double sum = balance.inflow - balance.leak * *centre;
+    for (Index axis = 0; axis < terms.dims; ++axis) {
+      const Index stride = field.layout.stride[axis];
+      sum += balance.weight[2 * axis] * (centre[-stride] - *centre) + balance.weight[2 * axis + 1] * (centre[stride] - *centre);
+    }
+    return sum;
   }
 };
 
@@ -60,19 +63,30 @@ void walk_patches(Model& model, Visit visit) {
 /// A 2-norm whose squares cannot overflow or vanish.
 class Norm {
  public:
-  void add(double value) { squares_ += static_cast<long double>(value) * value; }
-  void merge(const Norm& other) { squares_ += other.squares_; }
+  void add(double value) {
+    if (value == 0 || (std::abs(value) > 1e-100 && std::abs(value) < 1e100)) {
+      squares_ += value * value;
+    } else {
+      extreme_squares_ += static_cast<long double>(value) * value;
+    }
+  }
+
+  void merge(const Norm& other) {
+    squares_ += other.squares_;
+    extreme_squares_ += other.extreme_squares_;
+  }
 
   /// Collective.
   [[nodiscard]] double total(const Communicator& group) const {
-    const auto own = static_cast<double>(std::sqrt(squares_));
+    const auto own = static_cast<double>(std::sqrt(squares_ + extreme_squares_));
     if (group.any(!std::isfinite(own))) return HUGE_VAL;
     const double largest = group.reduced(own, Reduce::max);
     return largest == 0 ? 0 : largest * std::sqrt(group.reduced((own / largest) * (own / largest), Reduce::sum));
   }
 
  private:
-  long double squares_ = 0;
+  double squares_ = 0;
+  long double extreme_squares_ = 0;
 };
 
 }  // namespace exastep

@@ -36,7 +36,7 @@ Survey survey(Model& model) {
       sums.min = std::min(sums.min, value);
       sums.max = std::max(sums.max, value);
       if (node.held || !node.terms.steady) return;
-      sums.residual.add(node.residual(system, system.field));
+      sums.residual.add(node.residual(system.field));
       sums.magnitude.add(diagonal_of(node.balance, node.terms) * value);
     });
   });

@@ -13,16 +13,15 @@ constexpr double default_share_of_limit = 0.9;
 
 constexpr double most_steps = 1e15;
 
-/// Measures a round now and then, only to learn how far the device has come.
+/// Measures a step now and then, only to learn how far the device has come.
 class Clock final : public Monitor {
  public:
   Clock(double step, Index steps, ProgressReport progress)
       : step_(step), steps_(steps), progress_(std::move(progress)) {}
 
-  bool wants(Index first, int count) override { return first % longest_unwatched < count; }
+  bool wants(Index step) override { return step % longest_unwatched == 0; }
 
-  bool observe(Index first, std::span<const double> norms) override {
-    const Index done = first + std::ssize(norms);
+  bool observe(Index done, double /*norm*/) override {
     if (progress_)
       progress_({done, std::nullopt, static_cast<double>(done) * step_, static_cast<double>(steps_ - done)});
     return true;

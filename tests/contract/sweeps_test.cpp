@@ -10,20 +10,19 @@
 namespace exastep::test {
 namespace {
 
-/// Measures every `period`-th round, and keeps the norms by sweep.
+/// Measures every `period`-th sweep, and keeps the norms by sweep.
 class NormLog final : public Monitor {
  public:
   explicit NormLog(Index period) : period_(period) {}
-  bool wants(Index /*first*/, int /*count*/) override { return rounds_++ % period_ == 0; }
-  bool observe(Index first, std::span<const double> values) override {
-    for (const double value : values) norms_[first++] = value;
+  bool wants(Index sweep) override { return sweep % period_ == 0; }
+  bool observe(Index sweep, double norm) override {
+    norms_[sweep] = norm;
     return true;
   }
   [[nodiscard]] const std::map<Index, double>& norms() const { return norms_; }
 
  private:
   Index period_;
-  Index rounds_ = 0;
   std::map<Index, double> norms_;
 };
 
@@ -82,7 +81,7 @@ std::string random_trial(int dims, const Point& largest) {
   if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
   if (draw_one_in(3)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
   return compare_with_reference(problem, settings,
-                                {draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1, draw_one_in(4) ? 16.0 : 1, draw(1, 2)});
+                                {draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1, draw_one_in(4) ? 16.0 : 1, draw_one_in(2) ? draw(2, 20) : 1});
 }
 
 /// A GPU compiles kernels for each case.
@@ -96,21 +95,29 @@ TEST(Sweeps, VolumesMatchTheReference) { for_all(cases(80), [] { return random_t
 
 TEST(Sweeps, VolumesOfManyTilesMatchTheReference) { for_all(cases(8), [] { return random_trial(3, {600, 80, 8}); }); }
 
-TEST(Sweeps, TheBenchmarkMatchesTheReference) {
+/// Large enough for the paths that back ends take far from walls, which few random problems reach.
+void expect_plain_problems_match() {
   for (const Precision precision : {Precision::f32, Precision::f64}) {
     EngineSettings settings;
     settings.backend = context().backend;
     settings.precision = precision;
-    EXPECT_EQ(compare_with_reference(jacobi_problem(1100, 203, "random", precision), settings, {37, 1, 1, 2}), "");
+    Problem problem = jacobi_problem(1301, 163, "random", precision);
+    EXPECT_EQ(compare_with_reference(problem, settings, {19, 1, 1, 1}), "");
+    problem.grid.size[1] *= 1.5;
+    problem.source = Field(0.5);
+    EXPECT_EQ(compare_with_reference(problem, settings, {19, 0.75, 16, 17}), "");
   }
 }
+
+TEST(Sweeps, PlainProblemsMatchTheReference) { expect_plain_problems_match(); }
 
 TEST(Sweeps, EveryInstructionSetMatchesTheReference) {
   if (context().backend != "cpu") GTEST_SKIP() << "only the cpu back end has instruction sets";
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
-    for_all(30, [] { return draw_one_in(3) ? random_trial(3, {40, 9, 9}) : random_trial(2, {70, 30, 1}); });
+    expect_plain_problems_match();
+    for_all(30, [] { return draw_one_in(4) ? random_trial(3, {40, 9, 9}) : random_trial(2, {300, 60, 1}); });
   }
   hwy::SetSupportedTargetsForTest(0);
 }

@@ -12,15 +12,15 @@ using Verdict = Convergence::Verdict;
 /// Feeds rounds of 10 sweeps, each reported one round late as the engine does. Returns the sweeps done.
 Index feed(Convergence& convergence, const std::function<double(double)>& residual_of) {
   constexpr int depth = 10;
-  std::optional<Index> pending;
-  for (Index done = 0;; done += depth) {
-    const bool measured = convergence.wants(done, depth);
-    if (pending) {
-      std::vector<double> norms(depth);
-      for (int i = 0; i < depth; ++i) norms[i] = residual_of(static_cast<double>(*pending + i));
-      if (!convergence.observe(*pending, norms)) return done + depth;
+  std::vector<Index> previous;
+  for (Index done = depth;; done += depth) {
+    std::vector<Index> newest;
+    for (Index sweep = done - depth; sweep < done; ++sweep) {
+      if (convergence.wants(sweep)) newest.push_back(sweep);
     }
-    pending = measured ? std::optional(done) : std::nullopt;
+    for (const Index sweep : std::exchange(previous, newest)) {
+      if (!convergence.observe(sweep, residual_of(static_cast<double>(sweep)))) return done;
+    }
   }
 }
 

@@ -3,7 +3,6 @@
 #include <omp.h>
 
 #include <numeric>
-#define KN(n, d) (getenv("K_" n) ? atoi(getenv("K_" n)) : d)
 
 #include "backend/cpu/pipeline.hpp"
 #include "backend/host_device.hpp"
@@ -17,23 +16,23 @@ constexpr Index updates_per_thread = 20'000;
 /// A few rows of a tile stay in L1.
 constexpr Index row_bytes_2d = 4096;
 constexpr Index row_bytes_3d = 2048;
-constexpr Index plane_rows = 32;
+constexpr Index plane_rows = 64;
 
 /// Plain tiles leave a frame to the general pipeline, which pays only if they are this many sweeps wide and high.
 constexpr Index least_plain_size = 16;
 
-/// The most sweeps whose ring of slices fits an L2 cache, and whose overlap stays small beside the block.
+/// The most sweeps whose ring of slices stays in the cache, and whose overlap stays small beside the block.
 int fused_sweeps(const Terms& terms, const Point& shape) {
-  if (terms.dims == 3) return KN("D", 4);
+  if (terms.dims == 3) return std::min({shape[0], shape[1], shape[2]}) >= 128 ? 8 : 4;
   const bool large = std::min(shape[0], shape[1]) >= 4096;
-  return KN("D", (large && !terms.resistance_field && !terms.source_field && !terms.capacity_field ? 32 : 16));
+  return large && !terms.resistance_field && !terms.source_field && !terms.capacity_field ? 32 : 16;
 }
 
 /// Narrow tiles, numerous enough for the threads to end together.
 std::vector<Box> tiles_of(const Box& box, int dims, int sweeps, int element_bytes, Index threads) {
   Point largest = box.shape();
-  largest[0] = (dims == 2 ? KN("W", row_bytes_2d) : KN("W", row_bytes_3d)) / element_bytes;
-  if (dims == 3) largest[1] = std::max<Index>(KN("Y", plane_rows), KN("Y", plane_rows) * largest[0] / box.extent(0) / 2);
+  largest[0] = (dims == 2 ? row_bytes_2d : row_bytes_3d) / element_bytes;
+  if (dims == 3) largest[1] = std::max<Index>(plane_rows, plane_rows * largest[0] / box.extent(0) / 2);
   const std::vector<Box> columns = chunks(box, largest);
 
   // Each further cut repeats some rows, so only tall columns are cut more finely than the threads need.
@@ -74,7 +73,7 @@ class CpuSweeper final : public Sweeper {
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (Tile& tile : tiles) sweep(context, tile, scratch_[omp_get_thread_num()]);
 
-    for (int sweep = 0; pass.measure && sweep < pass.sweeps; ++sweep) {
+    for (int sweep = 0; pass.measured.any() && sweep < pass.sweeps; ++sweep) {
       squares[sweep] = 0;
       for (const Tile& tile : tiles) squares[sweep] += tile.squares[sweep];
     }

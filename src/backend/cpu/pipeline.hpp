@@ -12,6 +12,7 @@ namespace exastep::cpu {
 ///
 /// A slice is a row in 2D and a plane in 3D. Each sweep follows one slice behind the sweep before it, in a ring of
 /// slices. It writes over the earlier sweep's slice that it reads last, so the ring holds only two slices a sweep.
+/// Where the conductivity varies, further rings keep the faces' weights, whose divisions all sweeps then share.
 template <class Real, int Dims>
 class Pipeline {
  public:
@@ -22,14 +23,14 @@ class Pipeline {
       : context_(context),
         kernels_(kernels),
         tile_(tile),
-        counted_(context.pass.measure ? intersect(tile, context.geometry.owned) : Box{}),
-        ring_slices_(step_slices + Index{2} * context.pass.sweeps) {
-    const Box widest = nodes_of(1);
+        counted_(intersect(tile, context.geometry.owned)),
+        ring_slices_(step_slices + Index{2} * context.pass.sweeps),
+        face_slices_(context.terms.resistance_field ? step_slices + context.pass.sweeps : 0) {
+    const Box widest = faces_of(nodes_of(1));
     const Index x = context.geometry.owned.lo[0];
-    const Box slice = widest.with(outer, 0, ring_slices_)
-                          .with(0, x + round_down(widest.lo[0] - x - 1, Layout::alignment), widest.hi[0] + 1);
-    ring_ = Layout::padded(slice, x);
-    // After the ring comes a row of zeros, the neighbour beyond a wall.
+    const Box slices = widest.with(outer, 0, ring_slices_ + Dims * face_slices_);
+    ring_ = Layout::padded(slices.with(0, widest.lo[0], widest.hi[0] + 1), x);
+    // After the rings comes a row of zeros, the neighbour beyond a wall.
     ring_data_ = aligned_room(scratch, ring_.size + ring_.stride[1]);
     std::fill_n(ring_data_ + ring_.size, ring_.stride[1], Real{0});
   }
@@ -40,6 +41,7 @@ class Pipeline {
     std::vector<Box> nodes;
     for (int sweep = 1; sweep <= sweeps; ++sweep) nodes.push_back(nodes_of(sweep));
     for (Index front = nodes[0].lo[outer]; front < tile_.hi[outer] + sweeps - 1; front += step_slices) {
+      if (face_slices_ > 0) weigh_faces(faces_of(nodes[0]), front == nodes[0].lo[outer] ? front - 1 : front, front + step_slices);
       for (int sweep = 1; sweep <= sweeps; ++sweep) {
         const Box& box = nodes[sweep - 1];
         const Index first = front - (sweep - 1);
@@ -62,21 +64,42 @@ class Pipeline {
     return box.with(0, x + round_down(box.lo[0] - x, lanes), x + round_up(box.hi[0] - x, lanes));
   }
 
+  /// The nodes whose high faces are the faces of these nodes.
+  [[nodiscard]] Box faces_of(const Box& nodes) const {
+    return {{nodes.lo[0] - kernels_.lanes, nodes.lo[1] - 1, Dims == 3 ? nodes.lo[2] - 1 : 0}, nodes.hi};
+  }
+
+  /// Where the weights of a row's high faces along an axis are kept.
+  [[nodiscard]] Real* face_row(Point at, int axis) const {
+    at[outer] += ring_slices_ + axis * face_slices_ - round_down(at[outer], face_slices_);
+    return ring_data_ + ring_.index(at);
+  }
+
+  void weigh_faces(const Box& faces, Index from, Index to) const {
+    const Operator<Real>& op = context_.op;
+    for_each_row(intersect(faces, faces.with(outer, from, to)), [&](const Point& at) {
+      for (int axis = 0; axis < Dims; ++axis) {
+        kernels_.weigh_faces(op.resistance + index_in(op, at.data()), op.stride[axis], op.weight[axis], faces.extent(0), face_row(at, axis));
+      }
+    });
+  }
+
   /// Asks for this sweep's share of the slices that the next step reads, so that memory works while the cores do.
   void prefetch(const Box& widest, Index first_slice, int sweep) const {
     constexpr Index line = 64 / sizeof(Real);
     const Box next = intersect(widest, widest.with(outer, first_slice, first_slice + step_slices));
     const Box part = share(next, Dims == 2 ? 0 : 1, sweep - 1, context_.pass.sweeps);
     for_each_row(part, [&](const Point& at) {
-      const Real* row = context_.in + context_.geometry.layout.index(at);
-      for (Index x = 0; x < part.extent(0); x += line) __builtin_prefetch(row + x, 0, 2);
+      const Index first = context_.geometry.layout.index(at);
+      for (const Real* array : {context_.in, context_.op.resistance, context_.op.sources}) {
+        for (Index x = 0; array != nullptr && x < part.extent(0); x += line) __builtin_prefetch(array + first + x, 0, 2);
+      }
     });
   }
 
   double sweep_slices(int sweep, const Box& box, Index from, Index to) {
     const Layout& layout = context_.geometry.layout;
     Row<Real> row;
-    row.at = box.lo;
     row.length = box.extent(0);
     Point corner = box.lo;
     corner[outer] = 0;
@@ -86,6 +109,7 @@ class Pipeline {
     double squares = 0;
     Index slot = from - sweep - round_down(from - sweep, ring_slices_);
     for (Index slice = from; slice < to; ++slice, slot = next_slot(slot)) {
+      row.at = box.lo;
       row.at[outer] = slice;
       Real* const out = ring + slot * ring_.stride[outer];
       std::array<const Real*, 3> in{out, ring + next_slot(slot) * ring_.stride[outer],
@@ -97,6 +121,7 @@ class Pipeline {
         in = {centre - layout.stride[outer], centre, centre + layout.stride[outer]};
         in_pitch = layout.stride[1];
       }
+      if (face_slices_ > 0) point_at_faces(row);
       for (Index y = 0; y < (Dims == 2 ? 1 : box.extent(1)); ++y) {
         row.centre = in[1] + y * in_pitch;
         row.out = out + y * ring_.stride[1];
@@ -106,7 +131,10 @@ class Pipeline {
           row.at[1] = box.lo[1] + y;
           row.beside = {row.centre - in_pitch, row.centre + in_pitch, in[0] + y * in_pitch, in[2] + y * in_pitch};
         }
-        squares += sweep_row(row);
+        squares += sweep_row(row, context_.pass.measured[sweep - 1]);
+        if (Dims == 3 && face_slices_ > 0) {
+          for (const Real*& weights : row.weights) weights += ring_.stride[1];
+        }
         if (sweep == context_.pass.sweeps) {
           const Index skipped = tile_.lo[0] - row.at[0];
           std::copy_n(row.out + skipped, tile_.extent(0), context_.out + layout.index(row.at) + skipped);
@@ -116,7 +144,15 @@ class Pipeline {
     return squares;
   }
 
-  double sweep_row(Row<Real>& row) const {
+  void point_at_faces(Row<Real>& row) const {
+    for (int side = 0; side < 2 * Dims; ++side) {
+      Point at = row.at;
+      at[side / 2] -= 1 - side % 2;
+      row.weights[side] = face_row(at, side / 2);
+    }
+  }
+
+  double sweep_row(Row<Real>& row, bool measured) const {
     const Operator<Real>& op = context_.op;
     bool on_wall = false;
     for (int side = 2; side < 2 * Dims; ++side) {
@@ -129,7 +165,7 @@ class Pipeline {
       row.beside[side - 2] = ring_data_ + ring_.size;
     }
 
-    const bool counted = counted_.spans(1, row.at[1]) && counted_.spans(2, row.at[2]);
+    const bool counted = measured && counted_.spans(1, row.at[1]) && counted_.spans(2, row.at[2]);
     row.counted_from = counted ? counted_.lo[0] - row.at[0] : 0;
     row.counted_to = counted ? counted_.hi[0] - row.at[0] : 0;
 
@@ -155,20 +191,8 @@ class Pipeline {
 
   Real wall_node(const Row<Real>& row, Index x, int side, double& squares) const {
     if (context_.op.walls[side].held) return row.centre[x];
-    return open_wall_node(row, x, squares);
-  }
-
-  [[gnu::noinline]] Real open_wall_node(const Row<Real>& row, Index x, double& squares) const {
-    const Operator<Real>& op = context_.op;
-    Terms terms = context_.terms;
-    terms.dims = Dims;  // A constant lets the loops over sides unroll.
-    const Point at{row.at[0] + x, row.at[1], row.at[2]};
-    if (is_held(op, terms, at.data())) return row.centre[x];
-    std::array<Real, max_sides> neighbours{at[0] == op.walls[0].position ? 0 : row.centre[x - 1],
-                                           at[0] == op.walls[1].position ? 0 : row.centre[x + 1]};
-    for (int side = 2; side < 2 * Dims; ++side) neighbours[side] = row.beside[side - 2][x];
-    const Update<Real> result = update(terms, balance_at(op, terms, at.data()), row.centre[x], neighbours.data());
-    const double scaled = result.residual * op.norm_scale;
+    const Update<Real> result = kernels_.wall_node(context_.op, context_.terms, row, x);
+    const double scaled = result.residual * context_.op.norm_scale;
     if (row.counted_from <= x && x < row.counted_to) squares += scaled * scaled;
     return result.value;
   }
@@ -178,6 +202,7 @@ class Pipeline {
   Box tile_;
   Box counted_;
   Index ring_slices_;
+  Index face_slices_;
   Layout ring_;
   Real* ring_data_ = nullptr;
 };

@@ -56,7 +56,7 @@ class PlainTile {
         prefetch(std::min(newest + step_rows, end - step_rows), sweep);
         if (first + step_rows <= tile_.lo[1] - (sweeps_ - sweep)) continue;
         const Window window = window_at(first - 1, sweep - 1);
-        if (context_.pass.measure) {
+        if (context_.pass.measured[sweep - 1]) {
           squares[sweep - 1] += sweep_measured(window, first);
         } else {
           Column left = start_rows(window);

@@ -63,11 +63,10 @@ struct RowWalls {
 
 enum class Form { averaging, uniform, varying, wall };
 
-/// With `Plain`, no node is fixed or counted, and a uniform or averaging row has no field but its own.
+/// With `Plain`, no node is fixed or counted, and source and capacity are uniform.
 template <class Real, int Dims, Form Kind, bool Plain>
 Real sweep_row(const Operator<Real>& op, const Terms& terms, const Row<Real>& row) {
   constexpr bool on_wall = Kind == Form::wall;
-  constexpr bool lean = Plain && Kind != Form::varying;
   const Tag<Real> d;
   using V = hn::Vec<Tag<Real>>;
   const Index index = index_in(op, row.at.data());
@@ -75,8 +74,8 @@ Real sweep_row(const Operator<Real>& op, const Terms& terms, const Row<Real>& ro
 
   // Local copies, since for all the compiler knows a store could change the originals.
   const bool varying = Kind == Form::varying || (on_wall && terms.resistance_field);
-  const bool has_sources = !lean && terms.source_field;
-  const bool has_capacity = !lean && terms.capacity_field;
+  const bool has_sources = !Plain && terms.source_field;
+  const bool has_capacity = !Plain && terms.capacity_field;
   const bool has_fixed = !Plain && terms.held_mask;
   const bool divides = terms.steady && (varying || on_wall);
   const Index counted_from = row.counted_from;
@@ -84,9 +83,8 @@ Real sweep_row(const Operator<Real>& op, const Terms& terms, const Row<Real>& ro
   const Real* const centre = row.centre;
   const std::array<const Real*, max_sides> neighbour{centre - 1,    centre + 1,    row.beside[0],
                                                      row.beside[1], row.beside[2], row.beside[3]};
-  const std::array<Index, max_sides> offset{-1, 1, -op.stride[1], op.stride[1], -op.stride[2], op.stride[2]};
+  const std::array<const Real*, max_sides> weights = row.weights;
   const std::array<Real, 3> axis_weight{op.weight[0], op.weight[1], op.weight[2]};
-  const Real* const resistance = op.resistance;
   const Real* const sources = op.sources;
   const Real* const inverse_capacity = op.inverse_capacity;
   const unsigned* const held = op.held;
@@ -118,12 +116,7 @@ Real sweep_row(const Operator<Real>& op, const Terms& terms, const Row<Real>& ro
       }
 #pragma GCC unroll 6
       for (int side = 0; side < 2 * Dims; ++side) {
-        V weight = hn::Set(d, axis_weight[side / 2]);
-        if (varying) {
-          const Real* own = resistance + index + x;
-          const V face = hn::Add(hn::LoadU(d, own), hn::LoadU(d, own + offset[side]));
-          weight = hn::Mul(weight, hn::Div(hn::Set(d, Real{1}), face));
-        }
+        V weight = varying ? hn::LoadU(d, weights[side] + x) : hn::Set(d, axis_weight[side / 2]);
         if constexpr (on_wall) weight = hn::Mul(weight, hn::Set(d, walls.factor[side]));
         diagonal = hn::Add(diagonal, weight);
         const V other = hn::LoadU(d, neighbour[side] + x);
@@ -151,11 +144,43 @@ Real sweep_row(const Operator<Real>& op, const Terms& terms, const Row<Real>& ro
   return Plain ? 0 : hn::GetLane(hn::SumOfLanes(d, squares));
 }
 
+/// Scalar code, but compiled here so that it too gets the processor's FMA.
+template <class Real, int Dims>
+Update<Real> wall_node(const Operator<Real>& op, const Terms& any_terms, const Row<Real>& row, Index x) {
+  Terms terms = any_terms;
+  terms.dims = Dims;  // A constant lets the loops over sides unroll.
+  const Point at{row.at[0] + x, row.at[1], row.at[2]};
+  const Index index = index_in(op, at.data());
+  if (is_fixed(op, terms, index)) return {row.centre[x], 0};
+
+  const bool varying = std::exchange(terms.resistance_field, false);
+  const Material<Real> material = material_at(op, terms, index);
+  Balance<Real> balance = inner_balance(op, terms, material);
+  std::array<Real, max_sides> neighbours{at[0] == op.walls[0].position ? 0 : row.centre[x - 1],
+                                         at[0] == op.walls[1].position ? 0 : row.centre[x + 1]};
+  for (int side = 0; side < 2 * Dims; ++side) {
+    if (varying) balance.weight[side] = row.weights[side][x];
+    if (side >= 2) neighbours[side] = row.beside[side - 2][x];
+  }
+  add_walls(op, terms, at.data(), balance);
+  set_scale(op, terms, material, balance);
+  return update(terms, balance, row.centre[x], neighbours.data());
+}
+
+template <class Real>
+void weigh_faces(const Real* resistance, Index offset, Real axis_weight, Index length, Real* weights) {
+  const Tag<Real> d;
+  for (Index x = 0; x < length; x += static_cast<Index>(hn::Lanes(d))) {
+    const auto series = hn::Add(hn::LoadU(d, resistance + x), hn::LoadU(d, resistance + x + offset));
+    hn::StoreU(hn::Mul(hn::Set(d, axis_weight), hn::Div(hn::Set(d, Real{1}), series)), d, weights + x);
+  }
+}
+
 template <class Real, int Dims, Form Kind>
 RowKernels<Real> kernels_of(const Terms& terms) {
   RowKernels<Real> kernels{static_cast<Index>(hn::Lanes(Tag<Real>())), sweep_row<Real, Dims, Kind, true>,
-                           sweep_row<Real, Dims, Kind, false>, sweep_row<Real, Dims, Form::wall, false>};
-  if (Kind != Form::varying && (terms.source_field || terms.capacity_field)) kernels.plain = kernels.inner;
+                           sweep_row<Real, Dims, Kind, false>, sweep_row<Real, Dims, Form::wall, false>, wall_node<Real, Dims>, weigh_faces<Real>};
+  if (terms.source_field || terms.capacity_field) kernels.plain = kernels.inner;
   return kernels;
 }
 

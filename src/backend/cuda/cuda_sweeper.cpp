@@ -55,26 +55,27 @@ class CudaSweeper final : public Sweeper {
     }
     if (columns.blocks > 0) stream.launch(*columns.kernel, {columns.blocks, 1, column_threads}, arguments, column_work);
     if (faces.blocks > 0) stream.launch(*faces.kernel, {face_work.blocks_x, face_work.count, face_threads}, arguments, face_work);
-    if (blocks == 0 && pass.measure) std::fill_n(squares, pass.sweeps, 0.0);  // The whole block is fixed.
+    if (blocks == 0 && pass.measured.any()) std::fill_n(squares, pass.sweeps, 0.0);  // The whole block is fixed.
   }
 
  private:
   static constexpr Precision precision = sizeof(Real) == 4 ? Precision::f32 : Precision::f64;
 
+  /// A kernel measures all its sweeps or none, so that few variants need compiling.
   const Schedule& schedule_of(const Pass& pass) {
-    const auto key = std::tuple(pass.target.lo, pass.target.hi, pass.sweeps, pass.measure);
+    const auto key = std::tuple(pass.target.lo, pass.target.hi, pass.sweeps, pass.measured.any());
     const auto found = schedules_.find(key);
     if (found != schedules_.end()) return found->second;
     return schedules_[key] = programs_.terms.dims == 2 ? schedule_plane(pass) : schedule_columns(pass);
   }
 
   Schedule schedule_plane(const Pass& pass) {
-    const auto strip_kernel = [&] { return &device_.kernel(programs_.strips(pass.sweeps, pass.measure)); };
+    const auto strip_kernel = [&] { return &device_.kernel(programs_.strips(pass.sweeps, pass.measured.any())); };
     StripSlots slots{device_.stream().multiprocessors()};
     if (has_strips(programs_.terms)) slots.on_each = device_.stream().resident_blocks(*strip_kernel(), warp_size);
     const PlaneWork work = plan_plane(geometry_, pass, programs_.tuning, slots);
     Schedule schedule;
-    if (!work.tiles.empty()) schedule.tiles = job_of(&device_.kernel(programs_.tiles(pass.measure)), work.tiles);
+    if (!work.tiles.empty()) schedule.tiles = job_of(&device_.kernel(programs_.tiles(pass.measured.any())), work.tiles);
     if (!work.strips.empty()) schedule.strips = job_of(strip_kernel(), work.strips);
     return schedule;
   }
@@ -82,11 +83,11 @@ class CudaSweeper final : public Sweeper {
   Schedule schedule_columns(const Pass& pass) {
     Schedule schedule;
     schedule.column_work = plan_columns(geometry_, pass.target, programs_.tuning, precision);
-    schedule.columns.kernel = &device_.kernel(programs_.columns(pass.measure));
+    schedule.columns.kernel = &device_.kernel(programs_.columns(pass.measured.any()));
     schedule.columns.blocks = count_blocks(schedule.column_work);
     if (programs_.terms.open_walls) {
       schedule.face_work = plan_faces(geometry_.domain, pass.target);
-      schedule.faces.kernel = &device_.kernel(programs_.faces(pass.measure));
+      schedule.faces.kernel = &device_.kernel(programs_.faces(pass.measured.any()));
       schedule.faces.blocks = schedule.face_work.blocks_x * schedule.face_work.count;
     }
     return schedule;

@@ -13,7 +13,7 @@ class ReferenceSweeper final : public Sweeper {
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
     const double sum = std::visit([&](const auto& op) { return sweep(op, pass.target, in, out); }, setup_.op);
-    if (pass.measure) *squares = sum;
+    if (pass.measured[0]) *squares = sum;
   }
 
  private:
