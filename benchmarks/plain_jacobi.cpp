@@ -47,5 +47,6 @@ int main(int count, char** words) {
   const auto start = std::chrono::steady_clock::now();
   for (std::size_t i = 0; i < sweeps; ++i, std::swap(in, out)) sweep(in, out, size);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  std::printf("%g %g\n", static_cast<double>((size - 2) * (size - 2) * sweeps) / taken.count(), in[size * (size / 2) + size / 2]);
+  std::printf("%g %g\n", static_cast<double>((size - 2) * (size - 2) * sweeps) / taken.count(),
+              in[size * (size / 2) + size / 2]);
 }

@@ -28,6 +28,7 @@ endfunction()
 add_test_program(unit)
 register(unit host unit_tests)
 
+add_test_program(large)
 add_test_program(contract hwy::hwy)
 foreach(backend IN ITEMS reference cpu cuda)
   set(label host)
@@ -40,13 +41,16 @@ foreach(backend IN ITEMS reference cpu cuda)
       ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:contract_tests> ${backend})
   endforeach()
   if(NOT backend STREQUAL "reference")
-    foreach(area IN ITEMS solve jacobi input output large)
+    register(large.${backend} ${label} large_tests ${backend})
+    foreach(area IN ITEMS solve jacobi input output)
       register(program.${backend}.${area} ${label}
         ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program/test_${area}.py
         --program=$<TARGET_FILE:exastep_program> --launcher=${MPIEXEC_EXECUTABLE} --backend=${backend})
     endforeach()
   endif()
 endforeach()
+
+set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory)
 
 if(EXASTEP_WITH_CUDA)
   add_test_program(cuda exastep_cuda)

@@ -246,7 +246,8 @@ EXASTEP_INLINE Update<Real> update(const Terms& terms, const Balance<Real>& bala
 
 /// One sweep of one node that is not held, straight from the arrays.
 template <class Real>
-EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Terms& terms, const Real* field, const Index* at) {
+EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Terms& terms, const Real* field,
+                                      const Index* at) {
   const Real* centre = field + index_in(op, at);
   Real neighbours[6] = {};
   gather_neighbours(op, terms, centre, neighbours);

@@ -127,7 +127,8 @@ LocalSystem Block::fetch(const Box& box, const Equations& equations) {
   const Box around = grown(box, 1, geometry_.domain.dims);
   LocalSystem system{read(Quantity::field, around),
                      {},
-                     operator_of<double>(equations, geometry_.domain, Layout::dense(around), precision_), geometry_.domain.away_from_walls(box, 1)};
+                     operator_of<double>(equations, geometry_.domain, Layout::dense(around), precision_),
+                     geometry_.domain.away_from_walls(box, 1)};
   for (std::size_t i = 0; i < coefficients_.size(); ++i) {
     if (coefficients_[i]) system.coefficients[i] = read(coefficient_quantities[i], around);
   }

@@ -21,7 +21,7 @@ struct LocalSystem {
   Patch field;
   std::array<Patch, 3> coefficients;
   Operator<double> op;  ///< Points into `coefficients` and the block. It has no mask: ask Block::is_fixed.
-  Box inner;  ///< The nodes on no wall.
+  Box inner;            ///< The nodes on no wall.
 };
 
 /// One box of the grid on one device: two copies of the field, the coefficients that vary, and halos.

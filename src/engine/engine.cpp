@@ -69,7 +69,8 @@ bool Engine::report(const Readout& readout, Monitor& monitor) const {
   std::vector<double> squares(placement_.depth);
   for (std::size_t block = 0; block < readout.squares.size(); ++block) {
     readout.done[block]->wait();
-    for (int i = 0; i < placement_.depth; ++i) squares[i] += readout.measured[i] ? as<double>(readout.squares[block])[i] : 0;
+    for (int i = 0; i < placement_.depth; ++i)
+      squares[i] += readout.measured[i] ? as<double>(readout.squares[block])[i] : 0;
   }
   group_.reduce_all(squares, Reduce::sum);
   bool go_on = true;

@@ -6,7 +6,9 @@ Box Domain::on_side(const Box& box, int side) const {
   return intersect(box, box.with(side / 2, wall_position(side), wall_position(side) + 1));
 }
 
-Box Domain::reach(const Box& box, Index depth, Index ghosts) const { return away_from_walls(grown(box, depth, dims), -ghosts); }
+Box Domain::reach(const Box& box, Index depth, Index ghosts) const {
+  return away_from_walls(grown(box, depth, dims), -ghosts);
+}
 
 Box Domain::away_from_walls(Box box, Index distance) const {
   for (int axis = 0; axis < dims; ++axis) {

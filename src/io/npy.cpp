@@ -139,8 +139,8 @@ void NpyReader::parse_header(const std::string& text) {
   std::replace_if(
       extents.begin(), extents.end(), [](char letter) { return letter == '(' || letter == ',' || letter == 'L'; }, ' ');
   std::istringstream numbers(extents);
-  for (Index extent = 0; numbers >> extent && extent >= 0;) shape_.push_back(extent);
-  if (!numbers.eof()) refuse("its header is damaged; save it again");
+  for (Index extent = 0; numbers >> extent;) shape_.push_back(extent);
+  if (!numbers.eof() || extents.find('-') != std::string::npos) refuse("its header is damaged; save it again");
 }
 
 void NpyReader::refuse(const std::string& cause) const {

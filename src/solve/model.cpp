@@ -11,7 +11,8 @@ namespace {
 std::array<double, 3> axis_weights(const Grid& grid) {
   std::array<double, 3> weights{};
   for (int axis = 0; axis < grid.domain.dims; ++axis) {
-    if (grid.domain.points[axis] > 1 || grid.domain.periodic[axis]) weights[axis] = 1 / (grid.spacing(axis) * grid.spacing(axis));
+    if (grid.domain.points[axis] > 1 || grid.domain.periodic[axis])
+      weights[axis] = 1 / (grid.spacing(axis) * grid.spacing(axis));
   }
   return weights;
 }

@@ -15,7 +15,9 @@ struct Node {
 
   /// Held nodes get their full equations too, since what they lack is the flux that holds them.
   [[gnu::always_inline]] Node(const Model& model, const Block& block, const LocalSystem& system, const Point& position)
-      : at(position), share(system.inner.contains(at) ? 1 : model.problem.grid.share(at)), terms(model.equations.terms) {
+      : at(position),
+        share(system.inner.contains(at) ? 1 : model.problem.grid.share(at)),
+        terms(model.equations.terms) {
     const Material<double> material = material_at(system.op, terms, index_in(system.op, at.data()));
     inverse_capacity = material.inverse_capacity;
     balance = inner_balance(system.op, terms, material);
@@ -28,7 +30,8 @@ struct Node {
     double sum = balance.inflow - balance.leak * *centre;
     for (Index axis = 0; axis < terms.dims; ++axis) {
       const Index stride = field.layout.stride[axis];
-      sum += balance.weight[2 * axis] * (centre[-stride] - *centre) + balance.weight[2 * axis + 1] * (centre[stride] - *centre);
+      sum += balance.weight[2 * axis] * (centre[-stride] - *centre) +
+             balance.weight[2 * axis + 1] * (centre[stride] - *centre);
     }
     return sum;
   }

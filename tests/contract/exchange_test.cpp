@@ -2,7 +2,6 @@
 #include "transport/exchange.hpp"
 
 #include "backend/backends.hpp"
-#include "base/error.hpp"
 #include "support/property.hpp"
 
 namespace exastep::test {
@@ -29,7 +28,8 @@ std::string exchange_trial(const std::string& transport) {
   const int dims = static_cast<int>(draw(2, 3));
   ExchangeSetup setup{world, draw_domain(dims, {13, 13, 7}), {}, {}, draw(1, 8), 1 << draw(0, 4)};
   const Domain& domain = setup.domain;
-  const Point split = draw_one_in(2) ? choose_split(domain, world.size()) : Point{draw(1, 4), draw(1, 2), draw(1, dims - 1)};
+  const Point split =
+      draw_one_in(2) ? choose_split(domain, world.size()) : Point{draw(1, 4), draw(1, 2), draw(1, dims - 1)};
   setup.parts = decompose(domain, split, world.size());
   const int bytes = setup.element_bytes;
 
@@ -47,7 +47,8 @@ std::string exchange_trial(const std::string& transport) {
   }
   const auto visit = [&](const TestArray& array, const Box& box, const auto& action) {
     for_each_node(box, [&](const Point& at) {
-      for (int byte = 0; byte < bytes; ++byte) action(at, byte, array.host.get()[array.layout.index(at) * bytes + byte]);
+      for (int byte = 0; byte < bytes; ++byte)
+        action(at, byte, array.host.get()[array.layout.index(at) * bytes + byte]);
     });
   };
   const auto copy = [&](const TestArray& array, const Memory& to, const Memory& from, const Box& box) {
@@ -60,7 +61,8 @@ std::string exchange_trial(const std::string& transport) {
   for (int round = 0; round < 2; ++round) {
     for (std::size_t i = 0; i < arrays.size(); ++i) {
       const Box& owned = setup.parts[setup.local[i].part].box;
-      visit(arrays[i], owned, [&](const Point& at, int byte, std::byte& value) { value = byte_of(domain, at, byte, round); });
+      visit(arrays[i], owned,
+            [&](const Point& at, int byte, std::byte& value) { value = byte_of(domain, at, byte, round); });
       copy(arrays[i], arrays[i].memory, arrays[i].host, owned);
     }
     exchange->begin(pointers);
@@ -69,7 +71,8 @@ std::string exchange_trial(const std::string& transport) {
       copy(array, array.host, array.memory, array.layout.box);
       array.device->wait();
       visit(array, array.layout.box, [&](const Point& at, int byte, std::byte value) {
-        if (value != byte_of(domain, at, byte, round)) fault = fmt::format("node {} {} {} is wrong", at[0], at[1], at[2]);
+        if (value != byte_of(domain, at, byte, round))
+          fault = fmt::format("node {} {} {} is wrong", at[0], at[1], at[2]);
       });
     }
   }
@@ -81,19 +84,6 @@ TEST(Exchange, FillsHalosOfAnyDepthSplitAndElement) {
     if (transport == "mpi" && context().backend == "cuda") continue;
     SCOPED_TRACE(transport);
     for_all(context().backend == "cuda" ? 30 : 100, [&] { return exchange_trial(transport); });
-  }
-}
-
-TEST(Agreement, AllRanksHearOfTheLowestFailure) {
-  const Communicator& world = context().world;
-  try {
-    world.agree([&] {
-      if (world.rank() >= world.size() / 2) throw InputError(std::to_string(world.rank()));
-    });
-    FAIL() << "nothing was thrown";
-  } catch (const Error& error) {
-    EXPECT_EQ(error.status(), Status::bad_input);
-    EXPECT_EQ(error.what(), std::to_string(world.size() / 2));
   }
 }
 

@@ -44,7 +44,8 @@ inline void draw_regions(Problem& problem) {
     inside.hi[axis] = draw(inside.lo[axis] + 1, domain.points[axis]);
   }
   problem.fixed.push_back({"box", box_region(inside), draw_field(-1, 1, 2)});
-  if (domain.box().cells() > 1000 && draw_one_in(4)) problem.fixed.push_back({"dust", noise(draw(1, 9), 1, 2, 0.95), Field(2)});
+  if (domain.box().cells() > 1000 && draw_one_in(4))
+    problem.fixed.push_back({"dust", noise(draw(1, 9), 1, 2, 0.95), Field(2)});
 }
 
 /// Any mix of what a problem file can say, on a grid with spacings near 1.

@@ -59,10 +59,12 @@ std::string compare_with_reference(const Problem& problem, const EngineSettings&
     const Patch oracle = reference.engine.blocks().front().read(Quantity::field, block.owned());
     for_each_node(block.owned(), [&](const Point& at) {
       const bool same = std::bit_cast<Index>(field[at]) == std::bit_cast<Index>(oracle[at]) && std::isfinite(field[at]);
-      if (!same && fault.empty()) fault = fmt::format("node {} {} {} is {}, not {}", at[0], at[1], at[2], field[at], oracle[at]);
+      if (!same && fault.empty())
+        fault = fmt::format("node {} {} {} is {}, not {}", at[0], at[1], at[2], field[at], oracle[at]);
     });
   }
-  if (model.engine.sweeps_done() != sweeps.count || got.norms().empty()) return "the limit was not met, or nothing was measured";
+  if (model.engine.sweeps_done() != sweeps.count || got.norms().empty())
+    return "the limit was not met, or nothing was measured";
   for (const auto& [sweep, norm] : got.norms()) {
     // Squares below f32's range may vanish.
     const double allowed = settings.precision == Precision::f32 ? 1e-5 * norm + 1e-18 : 1e-12 * norm;
@@ -81,19 +83,28 @@ std::string random_trial(int dims, const Point& largest) {
   if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
   if (draw_one_in(3)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
   return compare_with_reference(problem, settings,
-                                {draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1, draw_one_in(4) ? 16.0 : 1, draw_one_in(2) ? draw(2, 20) : 1});
+                                {draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1, draw_one_in(4) ? 16.0 : 1,
+                                 draw_one_in(2) ? draw(2, 20) : 1});
 }
 
 /// A GPU compiles kernels for each case.
 int cases(int on_cpu) { return context().backend == "cpu" ? on_cpu : (on_cpu + 7) / 8; }
 
-TEST(Sweeps, SmallPlanesMatchTheReference) { for_all(cases(160), [] { return random_trial(2, {70, 50, 1}); }); }
+TEST(Sweeps, SmallPlanesMatchTheReference) {
+  for_all(cases(160), [] { return random_trial(2, {70, 50, 1}); });
+}
 
-TEST(Sweeps, PlanesOfManyTilesMatchTheReference) { for_all(cases(48), [] { return random_trial(2, {1400, 150, 1}); }); }
+TEST(Sweeps, PlanesOfManyTilesMatchTheReference) {
+  for_all(cases(48), [] { return random_trial(2, {1400, 150, 1}); });
+}
 
-TEST(Sweeps, VolumesMatchTheReference) { for_all(cases(80), [] { return random_trial(3, {40, 20, 20}); }); }
+TEST(Sweeps, VolumesMatchTheReference) {
+  for_all(cases(80), [] { return random_trial(3, {40, 20, 20}); });
+}
 
-TEST(Sweeps, VolumesOfManyTilesMatchTheReference) { for_all(cases(8), [] { return random_trial(3, {600, 80, 8}); }); }
+TEST(Sweeps, VolumesOfManyTilesMatchTheReference) {
+  for_all(cases(8), [] { return random_trial(3, {600, 80, 8}); });
+}
 
 /// Large enough for the paths that back ends take far from walls, which few random problems reach.
 void expect_plain_problems_match() {

@@ -15,7 +15,8 @@ void expect_compiles(const cuda::KernelSource& source) {
 }
 
 void expect_compiles(const Terms& terms, Precision precision, int architecture, bool measure) {
-  const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {4096, 4096, 1}), architecture};
+  const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {4096, 4096, 1}),
+                                     architecture};
   expect_compiles(terms.dims == 2 ? programs.tiles(measure) : programs.columns(measure));
   if (terms.dims == 3 && terms.open_walls) expect_compiles(programs.faces(measure));
   if (cuda::has_strips(terms)) expect_compiles(programs.strips(programs.tuning.depth, measure));

@@ -19,7 +19,8 @@ Problem problem_on(const Domain& domain) {
   const int outer = domain.dims - 1;
   Problem problem;
   problem.grid.domain = domain;
-  for (int axis = 0; axis < domain.dims; ++axis) problem.grid.size[axis] = static_cast<double>(problem.grid.intervals(axis));
+  for (int axis = 0; axis < domain.dims; ++axis)
+    problem.grid.size[axis] = static_cast<double>(problem.grid.intervals(axis));
   const Index first = domain.points[outer] - noisy_layers;
   const auto sample = [=](const Box& box) {
     Patch patch(box);

@@ -36,13 +36,19 @@ def test_expressions_mean_what_the_manual_says(exastep, expression, value):
     assert exastep.solve(problem)["probes"]["p"] == approx(value)
 
 
-@pytest.mark.parametrize("dtype", ["?", "i1", "u1", ">i2", "<u2", "<i4", ">u4", ">i8", "<u8", "<f2", ">f2", ">f4", ">f8", "g"])
+@pytest.mark.parametrize(
+    "dtype", ["?", "i1", "u1", ">i2", "<u2", "<i4", ">u4", ">i8", "<u8", "<f2", ">f2", ">f4", ">f8", "g"]
+)
 def test_arrays_of_any_type_and_order(exastep, dtype):
     values = (np.random.default_rng(3).uniform(0 if "u" in dtype else -100, 100, (3, 4, 5))).astype(dtype)
     for array, version in ((values, (1, 0)), (np.asfortranarray(values), (3, 0))):
         with open("start.npy", "wb") as file:
             np.lib.format.write_array(file, array, version)
-        exastep.solve('[grid]\npoints = [5, 4, 3]\n[equation]\ninitial = { file = "start.npy" }\n[time]\nend = 0', "--out", "u.npy")
+        exastep.solve(
+            '[grid]\npoints = [5, 4, 3]\n[equation]\ninitial = { file = "start.npy" }\n[time]\nend = 0',
+            "--out",
+            "u.npy",
+        )
         assert np.array_equal(np.load("u.npy"), values.astype(float))
 
 
@@ -50,7 +56,9 @@ def test_large_arrays_are_read_in_parts_and_found_beside_the_problem(exastep):
     os.mkdir("sub")
     values = np.asfortranarray(np.random.default_rng(4).random((600, 1500)))
     np.save("sub/start.npy", values)
-    Path("sub/p.toml").write_text('[grid]\npoints = [1500, 600]\n[equation]\ninitial = { file = "start.npy" }\n[time]\nend = 0')
+    Path("sub/p.toml").write_text(
+        '[grid]\npoints = [1500, 600]\n[equation]\ninitial = { file = "start.npy" }\n[time]\nend = 0'
+    )
     exastep.run("solve", "sub/p.toml", "--out", "u.npy", ranks=3)
     assert np.array_equal(np.load("u.npy"), values)
 
@@ -74,7 +82,10 @@ def test_large_arrays_are_read_in_parts_and_found_beside_the_problem(exastep):
         (GRID.replace("9, 7", "1e12, 1e12, 1e12"), ":2: grid.points: the grid needs"),
         (GRID + "size = [1, -1]\n", ":3: grid.size: -1 is not positive"),
         (GRID + "size = [1, 1, 1]\n", ":3: grid.size: this has 3 numbers; give 2"),
-        (BAR.replace("[2, 3]", "[20, 3]"), ":7: probes.p: the probe is outside the grid; x is 20, and must be from 0 to 8"),
+        (
+            BAR.replace("[2, 3]", "[20, 3]"),
+            ":7: probes.p: the probe is outside the grid; x is 20, and must be from 0 to 8",
+        ),
         (BAR.replace("{ value = 8 }", "8"), ":5: boundary.x_max: write { value"),
         (BAR.replace("value = 8", "value = 8, flux = 1"), ":5: boundary.x_max: give exactly one of"),
         (BAR.replace("value = 8", "transfer = 8"), ":5: boundary.x_max: 'ambient' is missing"),
@@ -92,7 +103,10 @@ def test_large_arrays_are_read_in_parts_and_found_beside_the_problem(exastep):
         (BAR + '[equation]\nsource = "x = 2"\n', "compare with '=='"),
         (BAR + '[equation]\nsource = "2 * z"\n', ":9: equation.source: cannot read '2 * z'"),
         (BAR + '[equation]\nsource = "sin(t)"\n', "no values that change in time"),
-        (BAR + '[[fixed]]\nname = "a"\nwhere = "x > 9"\nvalue = 1\n', ":10: fixed.where: no node lies in the region 'a'"),
+        (
+            BAR + '[[fixed]]\nname = "a"\nwhere = "x > 9"\nvalue = 1\n',
+            ":10: fixed.where: no node lies in the region 'a'",
+        ),
         (BAR + '[[fixed]]\nname = "x_min"\nwhere = 1\nvalue = 1\n', ":9: fixed.name: a side or another region"),
         (BAR + "[time]\nend = 10\nstep = 5\n", ":10: time.step: 5 is unstable; the limit is 0.25,"),
         (BAR + "[time]\nend = 1e300\n", ":9: time.end: this needs"),

@@ -55,7 +55,9 @@ def test_several_ranks_print_one_history_and_the_speedup(exastep):
     alone, spread = (exastep.run(*args, ranks=ranks).stdout.splitlines() for ranks in (None, 3))
     assert spread[:4] == [*alone[:3], "Num GPUs: 3."]
     number = r" *\d+\.\d+"
-    assert re.fullmatch(f"60x50: 1 GPU: {number} s, 3 GPUs: {number} s, speedup: {number}, efficiency: {number} ", spread[4])
+    assert re.fullmatch(
+        f"60x50: 1 GPU: {number} s, 3 GPUs: {number} s, speedup: {number}, efficiency: {number} ", spread[4]
+    )
 
 
 @pytest.mark.parametrize(

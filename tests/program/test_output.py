@@ -57,7 +57,9 @@ def test_version_1_problems_and_records(exastep):
     for key in ("schema", "kind", "points", "time", "iterations", "probes", "flux", "integral", "min", "max"):
         assert result[key] == approx(frozen[key], rel=1e-12)
     assert np.array(result["preview"]) == approx(np.array(frozen["preview"]), rel=1e-12)
-    assert_holds(exastep.record("jacobi", "-nx", 9, "-ny", 9), json.loads((TESTS / "samples/jacobi-1.json").read_text()))
+    assert_holds(
+        exastep.record("jacobi", "-nx", 9, "-ny", 9), json.loads((TESTS / "samples/jacobi-1.json").read_text())
+    )
 
 
 def test_the_record_keeps_names_as_text_and_leaves_the_environment_out(exastep):
@@ -116,6 +118,7 @@ def test_memory_is_two_fields_and_the_given_coefficients(exastep):
         assert status == 0
         return usage.ru_maxrss * 1024
 
-    baseline = max(peak_bytes(9), peak_bytes(9))
+    peak_bytes(9)  # Fills the kernel cache, so that neither run below compiles.
+    baseline = peak_bytes(9)
     arrays = 3 * 8 * 5000**2
     assert peak_bytes(5000) - baseline < (1.1 if exastep.backend == "cpu" else 0.1) * arrays

@@ -91,7 +91,9 @@ def test_a_point_source_where_four_blocks_meet_gives_the_same_bits(exastep):
     four = exastep.solve(problem, "--out", "four.npy", "--depth", 5, ranks=4, status=3)
     assert four["split"] == [2, 2]
     assert (exastep.folder / "one.npy").read_bytes() == (exastep.folder / "four.npy").read_bytes()
-    assert [one[key] for key in ("integral", "flux", "preview")] == [four[key] for key in ("integral", "flux", "preview")]
+    assert [one[key] for key in ("integral", "flux", "preview")] == [
+        four[key] for key in ("integral", "flux", "preview")
+    ]
 
 
 @pytest.mark.parametrize("points", ["9, 9, 1", "3, 1", "2, 2, 2"])

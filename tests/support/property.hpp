@@ -10,7 +10,9 @@
 namespace exastep::test {
 
 /// Both ends included.
-inline Index draw(Index least, Index most) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1)); }
+inline Index draw(Index least, Index most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+}
 
 inline bool draw_one_in(Index cases) { return draw(1, cases) == cases; }
 

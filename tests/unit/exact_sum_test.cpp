@@ -10,7 +10,10 @@ namespace {
 
 TEST(ExactSum, KeepsATermAmongOthersThatCancel) {
   for_all(200, [] {
-    const auto term = [] { return std::ldexp(static_cast<double>(draw(-(Index{1} << 53), Index{1} << 53)), static_cast<int>(draw(-1100, 960))); };
+    const auto term = [] {
+      return std::ldexp(static_cast<double>(draw(-(Index{1} << 53), Index{1} << 53)),
+                        static_cast<int>(draw(-1100, 960)));
+    };
     const double kept = term();
     ExactSum sum;
     ExactSum opposite;

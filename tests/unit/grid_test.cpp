@@ -27,7 +27,8 @@ TEST(Boxes, ChunksAndRemaindersCoverEveryNodeOnce) {
 }
 
 TEST(Boxes, PatchesStaySmallWhateverTheShape) {
-  for (const Point& shape : {Point{46341, 46341, 1}, {4, 4, 70000}, {3'000'000'000, 1, 1}, {1, 9'000'000, 2}, {1295, 1295, 1295}}) {
+  for (const Point& shape :
+       {Point{46341, 46341, 1}, {4, 4, 70000}, {3'000'000'000, 1, 1}, {1, 9'000'000, 2}, {1295, 1295, 1295}}) {
     for (const auto& boxes : {patch_boxes({{}, shape}), slab_boxes({{}, shape})}) {
       Index cells = 0;
       for (const Box& box : boxes) {
@@ -80,7 +81,8 @@ TEST(BitMask, CountsAnyRange) {
     const Index length = draw(0, 100);
     BitMask mask(200);
     for (Index index = 0; index < 200; index += period) mask.set(index);
-    return mask.count(first, length) == divide_up(first + length, period) - divide_up(first, period) ? "" : "wrong count";
+    return mask.count(first, length) == divide_up(first + length, period) - divide_up(first, period) ? ""
+                                                                                                     : "wrong count";
   });
 }
 

@@ -67,8 +67,10 @@ class CpuSweeper final : public Sweeper {
   [[nodiscard]] int max_sweeps() const override { return fused_sweeps(terms_, geometry_.owned.shape()); }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
-    const cpu::PassContext<Real> context{geometry_, terms_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out)};
-    const Index threads = std::clamp<Index>(pass.target.cells() * pass.sweeps / updates_per_thread, 1, std::ssize(scratch_));
+    const cpu::PassContext<Real> context{
+        geometry_, terms_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out)};
+    const Index threads =
+        std::clamp<Index>(pass.target.cells() * pass.sweeps / updates_per_thread, 1, std::ssize(scratch_));
     std::vector<Tile> tiles = plan(pass, threads);
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (Tile& tile : tiles) sweep(context, tile, scratch_[omp_get_thread_num()]);
@@ -82,11 +84,13 @@ class CpuSweeper final : public Sweeper {
  private:
   [[nodiscard]] std::vector<Tile> plan(const Pass& pass, Index threads) const {
     Box inner = geometry_.domain.away_from_walls(intersect(pass.target, geometry_.owned), pass.sweeps);
-    const bool pays = pass.sweeps > 2 && std::min(inner.extent(0), 4 * inner.extent(1)) >= least_plain_size * pass.sweeps;
+    const bool pays =
+        pass.sweeps > 2 && std::min(inner.extent(0), 4 * inner.extent(1)) >= least_plain_size * pass.sweeps;
     if (plain_kernel_ == nullptr || !pays) inner = {};
     std::vector<Tile> tiles;
     const auto add = [&](const Box& box, bool plain) {
-      for (const Box& tile : tiles_of(box, terms_.dims, pass.sweeps, sizeof(Real), threads)) tiles.push_back({tile, plain, {}});
+      for (const Box& tile : tiles_of(box, terms_.dims, pass.sweeps, sizeof(Real), threads))
+        tiles.push_back({tile, plain, {}});
     };
     if (!inner.empty()) add(inner, true);
     for (const Box& rest : subtract(pass.target, inner)) add(rest, false);
@@ -118,8 +122,7 @@ class CpuDevice final : public HostDevice {
  public:
   [[nodiscard]] std::string backend() const override { return "cpu"; }
 
-  [[nodiscard]] int preferred_depth(const Terms& terms, Precision /*precision*/,
-                                    const Point& shape) const override {
+  [[nodiscard]] int preferred_depth(const Terms& terms, Precision /*precision*/, const Point& shape) const override {
     return fused_sweeps(terms, shape);
   }
 

@@ -19,7 +19,8 @@ class Pipeline {
   /// Slices that a sweep does in a row before the next sweep takes them over.
   static constexpr Index step_slices = Dims == 2 ? 4 : 1;
 
-  Pipeline(const PassContext<Real>& context, const RowKernels<Real>& kernels, const Box& tile, std::vector<Real>& scratch)
+  Pipeline(const PassContext<Real>& context, const RowKernels<Real>& kernels, const Box& tile,
+           std::vector<Real>& scratch)
       : context_(context),
         kernels_(kernels),
         tile_(tile),
@@ -41,7 +42,8 @@ class Pipeline {
     std::vector<Box> nodes;
     for (int sweep = 1; sweep <= sweeps; ++sweep) nodes.push_back(nodes_of(sweep));
     for (Index front = nodes[0].lo[outer]; front < tile_.hi[outer] + sweeps - 1; front += step_slices) {
-      if (face_slices_ > 0) weigh_faces(faces_of(nodes[0]), front == nodes[0].lo[outer] ? front - 1 : front, front + step_slices);
+      if (face_slices_ > 0)
+        weigh_faces(faces_of(nodes[0]), front == nodes[0].lo[outer] ? front - 1 : front, front + step_slices);
       for (int sweep = 1; sweep <= sweeps; ++sweep) {
         const Box& box = nodes[sweep - 1];
         const Index first = front - (sweep - 1);
@@ -79,7 +81,8 @@ class Pipeline {
     const Operator<Real>& op = context_.op;
     for_each_row(intersect(faces, faces.with(outer, from, to)), [&](const Point& at) {
       for (int axis = 0; axis < Dims; ++axis) {
-        kernels_.weigh_faces(op.resistance + index_in(op, at.data()), op.stride[axis], op.weight[axis], faces.extent(0), face_row(at, axis));
+        kernels_.weigh_faces(op.resistance + index_in(op, at.data()), op.stride[axis], op.weight[axis], faces.extent(0),
+                             face_row(at, axis));
       }
     });
   }
@@ -92,7 +95,8 @@ class Pipeline {
     for_each_row(part, [&](const Point& at) {
       const Index first = context_.geometry.layout.index(at);
       for (const Real* array : {context_.in, context_.op.resistance, context_.op.sources}) {
-        for (Index x = 0; array != nullptr && x < part.extent(0); x += line) __builtin_prefetch(array + first + x, 0, 2);
+        for (Index x = 0; array != nullptr && x < part.extent(0); x += line)
+          __builtin_prefetch(array + first + x, 0, 2);
       }
     });
   }

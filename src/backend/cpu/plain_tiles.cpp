@@ -22,7 +22,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class Real, bool Averaging>
 class PlainTile {
  public:
-  static void sweep(const PassContext<Real>& context, const Box& tile, std::vector<Real>& scratch, std::span<double> squares) {
+  static void sweep(const PassContext<Real>& context, const Box& tile, std::vector<Real>& scratch,
+                    std::span<double> squares) {
     PlainTile(context, tile, scratch).run(squares);
   }
 
@@ -135,7 +136,8 @@ class PlainTile {
   [[nodiscard]] double sweep_measured(const Window& window, Index first_row) const {
     const Index first = sweeps_;
     const Index last = first + tile_.extent(0);
-    const std::array<Index, 4> cuts{0, std::min(first % strip_, last % strip_), std::max(first % strip_, last % strip_), strip_};
+    const std::array<Index, 4> cuts{0, std::min(first % strip_, last % strip_), std::max(first % strip_, last % strip_),
+                                    strip_};
     Column left = start_rows(window);
     V total = hn::Zero(d);
     for (int part = 0; part < 3; ++part) {
@@ -177,7 +179,9 @@ class PlainTile {
     }
   }
 
-  [[nodiscard]] const Real* input_row(Index y) const { return context_.in + context_.geometry.layout.index({tile_.lo[0] - sweeps_, y, 0}); }
+  [[nodiscard]] const Real* input_row(Index y) const {
+    return context_.in + context_.geometry.layout.index({tile_.lo[0] - sweeps_, y, 0});
+  }
 
   void load_row(Index y) const {
     const Real* plain = input_row(y);
@@ -200,7 +204,9 @@ class PlainTile {
     const Index share = round_up(divide_up(strip_ * lanes, sweeps_), line);
     for (int row = 0; row < step_rows; ++row) {
       const Real* read = input_row(next_row + row);
-      const Real* written = context_.out + (input_row(std::max(tile_.lo[1], next_row + row - step_rows - sweeps_)) - context_.in) + sweeps_;
+      const Real* written = context_.out +
+                            (input_row(std::max(tile_.lo[1], next_row + row - step_rows - sweeps_)) - context_.in) +
+                            sweeps_;
       for (Index x = (sweep - 1) * share; x < std::min(sweep * share, strip_ * lanes); x += line) {
         __builtin_prefetch(read + x, 0, 2);
         __builtin_prefetch(written + x, 0, 2);

@@ -29,7 +29,8 @@ Real* aligned_room(std::vector<Real>& scratch, Index count) {
 /// Does a whole pass over an owned 2D tile that has no wall or fixed node within the pass's reach, and adds each
 /// sweep's squared residuals to the last argument.
 template <class Real>
-using PlainTileKernel = void (*)(const PassContext<Real>&, const Box& tile, std::vector<Real>& scratch, std::span<double>);
+using PlainTileKernel = void (*)(const PassContext<Real>&, const Box& tile, std::vector<Real>& scratch,
+                                 std::span<double>);
 
 /// Null if the equations have a coefficient field or three dimensions, or if this processor lacks vectors with FMA.
 PlainTileKernel<float> choose_plain_tile_kernel(const Terms& terms, float);

@@ -178,8 +178,12 @@ void weigh_faces(const Real* resistance, Index offset, Real axis_weight, Index l
 
 template <class Real, int Dims, Form Kind>
 RowKernels<Real> kernels_of(const Terms& terms) {
-  RowKernels<Real> kernels{static_cast<Index>(hn::Lanes(Tag<Real>())), sweep_row<Real, Dims, Kind, true>,
-                           sweep_row<Real, Dims, Kind, false>, sweep_row<Real, Dims, Form::wall, false>, wall_node<Real, Dims>, weigh_faces<Real>};
+  RowKernels<Real> kernels{static_cast<Index>(hn::Lanes(Tag<Real>())),
+                           sweep_row<Real, Dims, Kind, true>,
+                           sweep_row<Real, Dims, Kind, false>,
+                           sweep_row<Real, Dims, Form::wall, false>,
+                           wall_node<Real, Dims>,
+                           weigh_faces<Real>};
   if (terms.source_field || terms.capacity_field) kernels.plain = kernels.inner;
   return kernels;
 }

@@ -11,10 +11,10 @@ struct Row {
   Point at{};        ///< The first node.
   Index length = 0;  ///< A multiple of RowKernels::lanes.
   const Real* centre = nullptr;
-  std::array<const Real*, 4> beside{};  ///< The rows at y - 1, y + 1, z - 1 and z + 1.
+  std::array<const Real*, 4> beside{};           ///< The rows at y - 1, y + 1, z - 1 and z + 1.
   std::array<const Real*, max_sides> weights{};  ///< Of each neighbour, if the conductivity varies.
-  Real* out = nullptr;                  ///< May be one of `beside`.
-  Index counted_from = 0;               ///< The nodes whose residuals count, from the first.
+  Real* out = nullptr;                           ///< May be one of `beside`.
+  Index counted_from = 0;                        ///< The nodes whose residuals count, from the first.
   Index counted_to = 0;
 };
 

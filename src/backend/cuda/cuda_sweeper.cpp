@@ -54,7 +54,8 @@ class CudaSweeper final : public Sweeper {
       stream.launch(*strips.kernel, {strips.blocks, 1, warp_size, tiles.blocks > 0}, arguments, strips.items.get());
     }
     if (columns.blocks > 0) stream.launch(*columns.kernel, {columns.blocks, 1, column_threads}, arguments, column_work);
-    if (faces.blocks > 0) stream.launch(*faces.kernel, {face_work.blocks_x, face_work.count, face_threads}, arguments, face_work);
+    if (faces.blocks > 0)
+      stream.launch(*faces.kernel, {face_work.blocks_x, face_work.count, face_threads}, arguments, face_work);
     if (blocks == 0 && pass.measured.any()) std::fill_n(squares, pass.sweeps, 0.0);  // The whole block is fixed.
   }
 

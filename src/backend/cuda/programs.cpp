@@ -5,6 +5,10 @@
 namespace exastep::cuda {
 namespace {
 
+/// Blocks that must fit a multiprocessor. Eight strips get all the registers that a thread can have.
+constexpr int strip_blocks = 8;
+constexpr int face_blocks = 4;
+
 gpu::Program program_of(const std::string& file, const std::string& settings, int architecture) {
   gpu::Program program{"backend/cuda/kernels/" + file, kernel_files(), architecture};
   program.files["settings.cuh"] = fmt::format("namespace exastep::cuda {{\n{}}}\n", settings);
@@ -31,8 +35,8 @@ KernelSource SweepPrograms::strips(int sweeps, bool measure) const {
   // Strips meet no wall and no fixed node, so problems that differ only in those share a kernel.
   Terms inner = terms;
   inner.held_mask = inner.open_walls = false;
-  const std::string settings = common_settings(inner, precision, measure, tuning.strip_blocks) +
-                               constant("sweeps", sweeps) + constant("lane_columns", tuning.lane_columns);
+  const std::string settings = common_settings(inner, precision, measure, strip_blocks) + constant("sweeps", sweeps) +
+                               constant("lane_columns", tuning.lane_columns);
   return {program_of("strips.cuh", settings, architecture), "sweep_strips"};
 }
 
@@ -48,7 +52,8 @@ KernelSource SweepPrograms::columns(bool measure) const {
 }
 
 KernelSource SweepPrograms::faces(bool measure) const {
-  return {program_of("faces.cuh", common_settings(terms, precision, measure, 4), architecture), "sweep_faces"};
+  return {program_of("faces.cuh", common_settings(terms, precision, measure, face_blocks), architecture),
+          "sweep_faces"};
 }
 
 KernelSource copy_program(int word_bytes, int architecture) {

@@ -1,6 +1,4 @@
 #include "backend/cuda/tuning.hpp"
-#include <cstdlib>
-#include <cstdlib>
 
 namespace exastep::cuda {
 
@@ -31,11 +29,7 @@ Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape) {
     tuning.depth = std::min(tuning.depth, 12);
     tuning.lane_columns = std::min(tuning.lane_columns, 4);
   }
-#define KNOB(n) \
-  if (const char* v = std::getenv("K_" #n)) tuning.n = std::atoi(v);
-  KNOB(depth)
-  KNOB(lane_columns) KNOB(strip_blocks) KNOB(strip_waves) KNOB(thread_nodes) KNOB(tile_blocks) KNOB(column_blocks)
-      KNOB(column_planes) return tuning;
+  return tuning;
 }
 
 }  // namespace exastep::cuda

@@ -9,13 +9,11 @@ struct Tuning {
   int depth = 1;  ///< Sweeps in a pass, and the most that one launch does.
 
   int lane_columns = 4;  ///< Strip kernel: neighbouring nodes in a lane.
-  int strip_blocks = 8;  ///< Strip kernel: warps that must fit a multiprocessor, which caps their registers.
-  int strip_waves = 1;   ///< Strip kernel: the least number of times that the strips fill the GPU.
 
   int thread_nodes = 8;  ///< Tile kernel.
-  int tile_blocks = 1;
+  int tile_blocks = 1;   ///< That must fit a multiprocessor, which caps their registers.
 
-  int column_blocks = 4;  ///< Column kernel.
+  int column_blocks = 4;  ///< Column kernel, likewise.
   int column_planes = 16;
 };
 

@@ -52,15 +52,16 @@ Index height_for(const std::vector<Box>& columns, Index most) {
 }
 
 /// The strip height that ends the pass soonest. Short strips waste their overlap; tall ones leave warps idle.
-Index strip_height(const std::vector<Box>& columns, int sweeps, const StripSlots& slots, Index least_waves, Index tiles) {
+Index strip_height(const std::vector<Box>& columns, int sweeps, const StripSlots& slots, Index tiles) {
   constexpr Index schedulers = 4;
   Index total_rows = 0;
   for (const Box& column : columns) total_rows += column.extent(1);
   const Index resident = Index{slots.multiprocessors} * slots.on_each;
-  const Index full = height_for(columns, resident * std::max(least_waves, divide_up(total_rows, resident * max_strip_rows)));
+  const Index full = height_for(columns, resident * divide_up(total_rows, resident * max_strip_rows));
   if (full > Index{4} * sweeps) return full;
   // A small grid is quickest with one warp for each scheduler, on the multiprocessors that its tiles leave free.
-  return std::max(full, height_for(columns, std::max<Index>(slots.multiprocessors - tiles, slots.multiprocessors / 2) * schedulers));
+  return std::max(full, height_for(columns, std::max<Index>(slots.multiprocessors - tiles, slots.multiprocessors / 2) *
+                                                schedulers));
 }
 
 /// Covers a box with as few tiles as it can.
@@ -103,7 +104,7 @@ PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuni
   for (const Box& box : for_tiles)
     add_tiles(geometry, box, pass.sweeps, Index{tile_threads} * tuning.thread_nodes, work.tiles);
   if (for_strips.empty()) return work;
-  const Index height = strip_height(for_strips, pass.sweeps, slots, tuning.strip_waves, std::ssize(work.tiles));
+  const Index height = strip_height(for_strips, pass.sweeps, slots, std::ssize(work.tiles));
   for (const Box& column : for_strips) {
     for (const Box& box : chunks(column, {width, height, 1})) {
       work.strips.push_back(

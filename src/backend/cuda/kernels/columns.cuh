@@ -1,5 +1,5 @@
-// One 3D sweep of the nodes off the walls; wall nodes keep their values. A thread takes one packet of neighbours in x and walks along z with three planes in
-// registers; the neighbours in x and y come from the cache.
+// One 3D sweep of the nodes off the walls; wall nodes keep their values. A thread takes one packet of neighbours in x
+// and walks along z with three planes in registers; the neighbours in x and y come from the cache.
 #include "backend/cuda/kernels/common.cuh"
 
 namespace exastep::cuda {
@@ -65,7 +65,8 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& t
   if (terms.resistance_field) {
     resistance.start(op.resistance + index, op.stride);
     EXASTEP_UNROLL
-    for (int x = 0; x < Packet::size; ++x) back_faces.node[x] = face_between(resistance.centre.node[x], resistance.front.node[x]);
+    for (int x = 0; x < Packet::size; ++x)
+      back_faces.node[x] = face_between(resistance.centre.node[x], resistance.front.node[x]);
   }
   Real squares = 0;
   for (Index z = first[2]; z < first[2] + planes; ++z, index += op.stride[2]) {
@@ -85,7 +86,8 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& t
         resistance.gather(x, material.face);
         EXASTEP_UNROLL
         for (int side = 0; side < 6; ++side) {
-          material.face[side] = side == 4 ? back_faces.node[x] : face_between(resistance.centre.node[x], material.face[side]);
+          material.face[side] =
+              side == 4 ? back_faces.node[x] : face_between(resistance.centre.node[x], material.face[side]);
         }
         back_faces.node[x] = material.face[5];
       }

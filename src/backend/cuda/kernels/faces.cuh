@@ -10,8 +10,10 @@ extern "C" __global__ void __launch_bounds__(face_threads, min_blocks)
   const Index rows = face.hi[1] - face.lo[1];
   const Index nodes = columns * rows * (face.hi[2] - face.lo[2]);
   Real squares = 0;
-  for (Index node = Index{blockIdx.x} * face_threads + threadIdx.x; node < nodes; node += Index{gridDim.x} * face_threads) {
-    const Index at[3] = {face.lo[0] + node % columns, face.lo[1] + node / columns % rows, face.lo[2] + node / columns / rows};
+  for (Index node = Index{blockIdx.x} * face_threads + threadIdx.x; node < nodes;
+       node += Index{gridDim.x} * face_threads) {
+    const Index at[3] = {face.lo[0] + node % columns, face.lo[1] + node / columns % rows,
+                         face.lo[2] + node / columns / rows};
     if (is_held(pass.op, terms, at)) continue;
     const Update<Real> result = update_at(pass.op, terms, pass.in, at);
     pass.out[index_in(pass.op, at)] = result.value;

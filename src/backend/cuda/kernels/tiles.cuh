@@ -45,7 +45,8 @@ class TileNodes {
       if (terms.capacity_field) materials[i].inverse_capacity = __ldg(op.inverse_capacity + index);
       const bool fixed = is_fixed(op, terms, index);
       if (within(column, 1, tile_.columns - 2) && within(row, 1, tile_.rows - 2) && !fixed) updated_ |= 1U << i;
-      if (within(column, tile_.write_x, tile_.write_columns) && within(row, tile_.write_y, tile_.write_rows)) written_ |= 1U << i;
+      if (within(column, tile_.write_x, tile_.write_columns) && within(row, tile_.write_y, tile_.write_rows))
+        written_ |= 1U << i;
       const Index at[3] = {tile_.x + column, tile_.y + row, 0};
       if (measure && contains(pass_.counted, at)) counted_ |= 1U << i;
     });

@@ -1,0 +1,24 @@
+# Everything that building and testing need, for users without root. `./dev build --conda` creates it in .env/.
+name: exastep
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - openmpi
+  - cli11
+  - fmt
+  - libhwy
+  - libpng
+  - muparser
+  - nlohmann_json
+  - tomlplusplus
+  - zlib
+  - gtest
+  - rapidcheck
+  - python >=3.10
+  - numpy
+  - pillow
+  - pytest

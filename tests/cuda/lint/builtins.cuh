@@ -1,0 +1,38 @@
+// What NVRTC predefines, declared so that clang-tidy can read the kernels without the CUDA headers.
+#pragma once
+#pragma clang system_header
+
+#define __CUDACC__
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __forceinline__ inline
+#define __grid_constant__
+#define __launch_bounds__(...)
+
+#include <__clang_cuda_builtin_vars.h>
+
+#pragma clang force_cuda_host_device begin
+struct uint4 {
+  unsigned x, y, z, w;
+};
+template <class T>
+T __ldg(const T*);
+template <class T>
+T __shfl_up_sync(unsigned, T, int);
+template <class T>
+T __shfl_down_sync(unsigned, T, int);
+template <class T>
+T __shfl_xor_sync(unsigned, T, int);
+template <class T>
+T fma(T, T, T);
+float fminf(float, float);
+int __any_sync(unsigned, bool);
+void __syncwarp();
+void __threadfence();
+double atomicAdd(double*, double);
+unsigned atomicInc(unsigned*, unsigned);
+unsigned long long atomicExch(unsigned long long*, unsigned long long);
+double __longlong_as_double(long long);
+unsigned long __cvta_generic_to_shared(const void*);
+#pragma clang force_cuda_host_device end

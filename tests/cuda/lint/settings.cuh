@@ -1,0 +1,13 @@
+// One choice of the settings that programs.cpp generates, for clang-tidy.
+#pragma once
+
+namespace exastep::cuda {
+using Real = float;
+using Word = int;
+__device__ constexpr Terms terms{2, true, false, true, true, false, true, true, true};
+constexpr bool measure = true;
+constexpr int min_blocks = 1;
+constexpr int sweeps = 4;
+constexpr int lane_columns = 4;
+constexpr int thread_nodes = 4;
+}  // namespace exastep::cuda
