@@ -16,7 +16,8 @@ set_target_properties(exastep_program PROPERTIES OUTPUT_NAME exastep)
 target_link_libraries(exastep_program PRIVATE exastep CLI11::CLI11)
 
 if(EXASTEP_WITH_CUDA)
-  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*)
+  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*.cuh
+    backend/cuda/kernels/*.hpp)
   add_custom_command(
     OUTPUT kernel_files.cpp
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${CMAKE_CURRENT_SOURCE_DIR}" "-DFILES=${kernels}" -DOUTPUT=kernel_files.cpp

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "backend/backends.hpp"
 #include "cli/commands.hpp"
 #include "solve/jacobi.hpp"
 #include "solve/jacobi_problem.hpp"
@@ -65,6 +66,10 @@ void run(const MpiSession& session, JacobiArguments arguments) {
     throw Error(Status::not_achieved, *result.mismatch + "; check the MPI and the hardware, and report this");
   if (!world.is_root()) return;
   if (result.not_verified) fmt::print(stderr, "exastep: the result was not verified: {}\n", *result.not_verified);
+  // The original's lines speak of GPUs whatever ran.
+  if (settings.backend == "auto" && !result.record.run.machine.gpu) {
+    fmt::print(stderr, "exastep: this ran on the CPU: {}\n", cuda_obstacle().value_or("some ranks have no GPU"));
+  }
   print_result(result.record, arguments, session.launched());
 }
 

@@ -1,5 +1,7 @@
 #include "gpu/stream.hpp"
 
+#include <bit>
+
 namespace exastep::gpu {
 namespace {
 
@@ -47,8 +49,7 @@ std::byte* Stream::allocate(std::size_t bytes) const {
   CUdeviceptr address = 0;
   check(current().cuMemAlloc(&address, bytes), "allocating memory");
   check(driver().cuMemsetD8Async(address, 0, bytes, stream_.get()), "clearing memory");
-  return reinterpret_cast<std::byte*>(
-      address);  // NOLINT(performance-no-int-to-ptr): the driver's pointers are integers
+  return std::bit_cast<std::byte*>(address);
 }
 
 std::byte* Stream::allocate_host(std::size_t bytes) const {

@@ -38,13 +38,12 @@ Point choose_split(const Domain& domain, Index blocks) {
 }
 
 Decomposition decompose(const Domain& domain, const Point& split, int ranks) {
-  const Box blocks{{}, split};
   Decomposition parts;
   Index number = 0;
-  for_each_node(blocks, [&](const Point& block) {
+  for_each_node({{}, split}, [&](const Point& block) {
     Box box = domain.box();
     for (int axis = 0; axis < 3; ++axis) box = share(box, axis, block[axis], split[axis]);
-    const auto rank = static_cast<int>(number++ * ranks / blocks.cells());
+    const auto rank = static_cast<int>(number++ * ranks / (split[0] * split[1] * split[2]));
     if (!box.empty()) parts.push_back({box, rank});
   });
   return parts;

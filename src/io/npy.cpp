@@ -71,8 +71,8 @@ std::string shape_text(const Shape& shape) {
 }
 
 Shape shape_of(const Box& box, const std::vector<int>& axes) {
-  Shape shape;
-  for (const int axis : axes) shape.insert(shape.begin(), box.extent(axis));
+  Shape shape(axes.size());
+  std::transform(axes.rbegin(), axes.rend(), shape.begin(), [&](int axis) { return box.extent(axis); });
   return shape;
 }
 

@@ -47,7 +47,11 @@ Equations equations_of(const Problem& problem, double unit, Precision precision)
   for (double& weight : equations.weight) weight /= inner_diagonal(problem.grid);
   // Spacings such as 0.6 / 120 and 1 / 200 differ by rounding alone.
   const auto is_quarter = [](double weight) { return std::abs(weight - 0.25) < 4 * epsilon_of(Precision::f64); };
-  if (is_quarter(equations.weight[0]) && is_quarter(equations.weight[1])) equations.weight = {0.25, 0.25, 0};
+  const bool square = domain.dims == 2 && is_quarter(equations.weight[0]) && is_quarter(equations.weight[1]);
+  if (square) equations.weight = {0.25, 0.25, 0};
+  // The halos' depth is chosen for the kernel, so this must be known before allocating. Damping may still undo it.
+  const bool holds = terms.held_mask || std::count(equations.walls.begin(), equations.walls.end(), WallKind::held) > 0;
+  terms.averaging = square && terms.steady && holds && !terms.resistance_field;
 
   if (problem.source.constant())
     equations.source = storable(problem.source, uniform_source(problem.source) * unit, precision);
@@ -104,8 +108,7 @@ void Model::start_jacobi(double damping, double norm_scale) {
   equations.scale = damping;
   equations.norm_scale = norm_scale;
   terms.scaled_norm = norm_scale != 1;
-  terms.averaging = terms.dims == 2 && damping == 1 && !terms.resistance_field && equations.weight[0] == 0.25 &&
-                    equations.weight[1] == 0.25;
+  terms.averaging = terms.averaging && damping == 1;
   // Adding -0 changes no value, not even the sign of a zero, so an average without a source is a plain product.
   if (terms.averaging && equations.source == 0) equations.source = -0.0;
   engine.start(equations);

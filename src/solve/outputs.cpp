@@ -22,9 +22,11 @@ void write_patch(const Patch& patch, const Layout& file, Index data_offset, cons
   const std::vector<Real> values(patch.values.begin(), patch.values.end());
   const Box& box = patch.box();
   Box starts = box.with(0, box.lo[0], box.lo[0] + 1);
-  for (int axis = 0; axis < 2 && box.extent(axis) == file.box.extent(axis); ++axis)
-    starts.hi[axis + 1] = box.lo[axis + 1] + 1;
-  const std::size_t run_bytes = box.cells() / starts.cells() * sizeof(Real);
+  std::size_t run_bytes = box.extent(0) * sizeof(Real);
+  for (int axis = 1; axis < 3 && box.extent(axis - 1) == file.box.extent(axis - 1); ++axis) {
+    starts.hi[axis] = box.lo[axis] + 1;
+    run_bytes *= box.extent(axis);
+  }
   for_each_node(starts, [&](const Point& at) {
     write(data_offset + file.index(at) * Index{sizeof(Real)},
           {reinterpret_cast<const char*>(&values[patch.layout.index(at)]), run_bytes});

@@ -42,6 +42,13 @@ struct Sweeps {
   }
 };
 
+EngineSettings settings_in(Precision precision) {
+  EngineSettings settings;
+  settings.backend = context().backend;
+  settings.precision = precision;
+  return settings;
+}
+
 std::string compare_with_reference(const Problem& problem, const EngineSettings& settings, const Sweeps& sweeps) {
   EngineSettings plain;
   plain.backend = "reference";
@@ -77,9 +84,7 @@ std::string compare_with_reference(const Problem& problem, const EngineSettings&
 
 std::string random_trial(int dims, const Point& largest) {
   const Problem problem = draw_problem(draw_domain(dims, largest));
-  EngineSettings settings;
-  settings.backend = context().backend;
-  settings.precision = draw_one_in(2) ? Precision::f64 : Precision::f32;
+  EngineSettings settings = settings_in(draw_one_in(2) ? Precision::f64 : Precision::f32);
   if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
   if (draw_one_in(3)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
   return compare_with_reference(problem, settings,
@@ -109,9 +114,7 @@ TEST(Sweeps, VolumesOfManyTilesMatchTheReference) {
 /// Large enough for the paths that back ends take far from walls, which few random problems reach.
 void expect_plain_problems_match() {
   for (const Precision precision : {Precision::f32, Precision::f64}) {
-    EngineSettings settings;
-    settings.backend = context().backend;
-    settings.precision = precision;
+    EngineSettings settings = settings_in(precision);
     Problem problem = jacobi_problem(1301, 163, "random", precision);
     EXPECT_EQ(compare_with_reference(problem, settings, {19, 1, 1, 1}), "");
     problem.grid.size[1] *= 1.5;
@@ -133,10 +136,19 @@ TEST(Sweeps, EveryInstructionSetMatchesTheReference) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+TEST(Sweeps, TheDefaultDepthIsThatOfTheKernelThatRuns) {
+  const Problem problem = jacobi_problem(3000, 3000, "zero", Precision::f32);
+  EngineSettings settings = settings_in(Precision::f32);
+  Model model({}, problem, settings);
+  model.start_jacobi(1, 1);
+  const Block& block = model.engine.blocks().front();
+  EXPECT_TRUE(model.equations.terms.averaging);
+  EXPECT_EQ(model.engine.placement().depth, block.device().preferred_depth(model.equations.terms, Precision::f32, block.owned().shape()));
+}
+
 TEST(Verification, FindsOneWrongNodeInTheLastRow) {
   const Problem problem = jacobi_problem(20, 13, "random", Precision::f32);
-  EngineSettings settings;
-  settings.backend = context().backend;
+  EngineSettings settings = settings_in(Precision::f32);
   Model spread(context().world, problem, settings);
   Model whole({}, problem, settings);
   EXPECT_EQ(find_mismatch(spread.engine, &whole.engine), std::nullopt);

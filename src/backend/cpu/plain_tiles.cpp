@@ -13,11 +13,10 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace exastep::cpu {
-namespace HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
+namespace exastep::cpu::HWY_NAMESPACE {
 
 #if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
+namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Real, bool Averaging>
 class PlainTile {
@@ -241,8 +240,7 @@ PlainTileKernel<Real> choose_plain(const Terms& /*terms*/) {
 PlainTileKernel<float> choose_plain_f32(const Terms& terms) { return choose_plain<float>(terms); }
 PlainTileKernel<double> choose_plain_f64(const Terms& terms) { return choose_plain<double>(terms); }
 
-}  // namespace HWY_NAMESPACE
-}  // namespace exastep::cpu
+}  // namespace exastep::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE

@@ -9,8 +9,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace exastep::cpu {
-namespace HWY_NAMESPACE {
+namespace exastep::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::size_t max_lanes = 16;
@@ -65,84 +64,115 @@ enum class Form { averaging, uniform, varying, wall };
 
 /// With `Plain`, no node is fixed or counted, and source and capacity are uniform.
 template <class Real, int Dims, Form Kind, bool Plain>
-Real sweep_row(const Operator<Real>& op, const Terms& terms, const Row<Real>& row) {
-  constexpr bool on_wall = Kind == Form::wall;
-  const Tag<Real> d;
-  using V = hn::Vec<Tag<Real>>;
-  const Index index = index_in(op, row.at.data());
-  const RowWalls<Real> walls(op, on_wall ? Dims : 0, row.at);
-
-  // Local copies, since for all the compiler knows a store could change the originals.
-  const bool varying = Kind == Form::varying || (on_wall && terms.resistance_field);
-  const bool has_sources = !Plain && terms.source_field;
-  const bool has_capacity = !Plain && terms.capacity_field;
-  const bool has_fixed = !Plain && terms.held_mask;
-  const bool divides = terms.steady && (varying || on_wall);
-  const Index counted_from = row.counted_from;
-  const Index counted_to = Plain ? 0 : row.counted_to;
-  const Real* const centre = row.centre;
-  const std::array<const Real*, max_sides> neighbour{centre - 1,    centre + 1,    row.beside[0],
-                                                     row.beside[1], row.beside[2], row.beside[3]};
-  const std::array<const Real*, max_sides> weights = row.weights;
-  const std::array<Real, 3> axis_weight{op.weight[0], op.weight[1], op.weight[2]};
-  const Real* const sources = op.sources;
-  const Real* const inverse_capacity = op.inverse_capacity;
-  const unsigned* const held = op.held;
-  Real* const out = row.out;
-  const V uniform_source = hn::Set(d, op.source);
-  const V uniform_scale = hn::Set(d, op.scale);
-  const V norm_scale = hn::Set(d, op.norm_scale);
-  const auto lanes = static_cast<Index>(hn::Lanes(d));
-
-  V squares = hn::Zero(d);
-#pragma GCC unroll 2
-  for (Index x = 0, end = row.length; x < end; x += lanes) {
-    const V u = hn::LoadU(d, centre + x);
-    V residual = has_sources ? hn::LoadU(d, sources + index + x) : uniform_source;
-    V value;
-    if constexpr (Kind == Form::averaging) {
-      V sum = hn::Add(hn::LoadU(d, neighbour[1] + x), hn::LoadU(d, neighbour[0] + x));
-      sum = hn::Add(hn::Add(sum, hn::LoadU(d, neighbour[3] + x)), hn::LoadU(d, neighbour[2] + x));
-      value = fused(d, hn::Set(d, Real{0.25}), sum, residual);
-      residual = hn::Sub(value, u);
-    } else {
-      V diagonal = hn::Zero(d);
-      if constexpr (on_wall) {
-        for (int i = 0; i < walls.count; ++i) {
-          residual = hn::Add(residual, hn::LoadU(d, walls.inflow[i] + x));
-          diagonal = hn::Add(diagonal, hn::LoadU(d, walls.leak[i] + x));
-        }
-        residual = fused(d, hn::Neg(diagonal), u, residual);
-      }
-#pragma GCC unroll 6
-      for (int side = 0; side < 2 * Dims; ++side) {
-        V weight = varying ? hn::LoadU(d, weights[side] + x) : hn::Set(d, axis_weight[side / 2]);
-        if constexpr (on_wall) weight = hn::Mul(weight, hn::Set(d, walls.factor[side]));
-        diagonal = hn::Add(diagonal, weight);
-        const V other = hn::LoadU(d, neighbour[side] + x);
-        residual = side % 2 == 0 ? fused(d, hn::Neg(weight), hn::Sub(u, other), residual)
-                                 : fused(d, weight, hn::Sub(other, u), residual);
-      }
-      V scale = has_capacity ? hn::Mul(uniform_scale, hn::LoadU(d, inverse_capacity + index + x)) : uniform_scale;
-      if (divides) scale = hn::IfThenElseZero(hn::Gt(diagonal, hn::Zero(d)), hn::Div(uniform_scale, diagonal));
-      value = fused(d, scale, residual, u);
-    }
-
-    if (has_fixed) {
-      const auto fixed = load_fixed(d, held, index + x);
-      value = hn::IfThenElse(fixed, u, value);
-      residual = hn::IfThenZeroElse(fixed, residual);
-    }
-    hn::StoreU(value, d, out + x);
-    if (x < counted_to) {
-      if (x < counted_from) residual = hn::IfThenZeroElse(hn::FirstN(d, std::min(lanes, counted_from - x)), residual);
-      if (x + lanes > counted_to) residual = hn::IfThenElseZero(hn::FirstN(d, counted_to - x), residual);
-      residual = hn::Mul(residual, norm_scale);
-      squares = hn::MulAdd(residual, residual, squares);
-    }
+class RowSweep {
+ public:
+  static Real sweep(const Operator<Real>& op, const Terms& terms, const Row<Real>& row) {
+    return RowSweep(op, terms, row).run();
   }
-  return Plain ? 0 : hn::GetLane(hn::SumOfLanes(d, squares));
-}
+
+ private:
+  using V = hn::Vec<Tag<Real>>;
+  static constexpr Tag<Real> d{};
+  static constexpr Index lanes = hn::MaxLanes(Tag<Real>());
+  static constexpr bool on_wall = Kind == Form::wall;
+
+  /// Copies what it reads into what become registers: for all the compiler knows, a store could change the originals.
+  HWY_INLINE RowSweep(const Operator<Real>& op, const Terms& terms, const Row<Real>& row)
+      : source_(hn::Set(d, op.source)),
+        scale_(hn::Set(d, op.scale)),
+        norm_scale_(hn::Set(d, op.norm_scale)),
+        axis_weight_{op.weight[0], op.weight[1], op.weight[2]},
+        terms_(terms),
+        centre_(row.centre),
+        neighbour_{centre_ - 1, centre_ + 1, row.beside[0], row.beside[1], row.beside[2], row.beside[3]},
+        weights_(row.weights),
+        out_(row.out),
+        sources_(op.sources),
+        inverse_capacity_(op.inverse_capacity),
+        held_(op.held),
+        index_(index_in(op, row.at.data())),
+        length_(row.length),
+        counted_from_(row.counted_from),
+        counted_to_(row.counted_to),
+        walls_(op, on_wall ? Dims : 0, row.at) {}
+
+  [[nodiscard]] HWY_INLINE Real run() const {
+    V squares = hn::Zero(d);
+#pragma GCC unroll 2
+    for (Index x = 0; x < length_; x += lanes) {
+      const V u = hn::LoadU(d, centre_ + x);
+      V residual = !Plain && terms_.source_field ? hn::LoadU(d, sources_ + index_ + x) : source_;
+      V value = Kind == Form::averaging ? averaged(x, u, residual) : balanced(x, u, residual);
+      if (!Plain && terms_.held_mask) {
+        const auto fixed = load_fixed(d, held_, index_ + x);
+        value = hn::IfThenElse(fixed, u, value);
+        residual = hn::IfThenZeroElse(fixed, residual);
+      }
+      hn::StoreU(value, d, out_ + x);
+      if (!Plain && x < counted_to_) squares = add_squares(x, residual, squares);
+    }
+    return Plain ? 0 : hn::GetLane(hn::SumOfLanes(d, squares));
+  }
+
+  /// Both forms take the source in `residual`, leave the residual there, and return the new value.
+  HWY_INLINE V averaged(Index x, V u, V& residual) const {
+    V sum = hn::Add(hn::LoadU(d, neighbour_[1] + x), hn::LoadU(d, neighbour_[0] + x));
+    sum = hn::Add(hn::Add(sum, hn::LoadU(d, neighbour_[3] + x)), hn::LoadU(d, neighbour_[2] + x));
+    const V value = fused(d, hn::Set(d, Real{0.25}), sum, residual);
+    residual = hn::Sub(value, u);
+    return value;
+  }
+
+  HWY_INLINE V balanced(Index x, V u, V& residual) const {
+    const bool varying = Kind == Form::varying || (on_wall && terms_.resistance_field);
+    V diagonal = hn::Zero(d);
+    if constexpr (on_wall) {
+      for (int i = 0; i < walls_.count; ++i) {
+        residual = hn::Add(residual, hn::LoadU(d, walls_.inflow[i] + x));
+        diagonal = hn::Add(diagonal, hn::LoadU(d, walls_.leak[i] + x));
+      }
+      residual = fused(d, hn::Neg(diagonal), u, residual);
+    }
+#pragma GCC unroll 6
+    for (int side = 0; side < 2 * Dims; ++side) {
+      V weight = varying ? hn::LoadU(d, weights_[side] + x) : hn::Set(d, axis_weight_[side / 2]);
+      if constexpr (on_wall) weight = hn::Mul(weight, hn::Set(d, walls_.factor[side]));
+      diagonal = hn::Add(diagonal, weight);
+      const V other = hn::LoadU(d, neighbour_[side] + x);
+      residual = side % 2 == 0 ? fused(d, hn::Neg(weight), hn::Sub(u, other), residual)
+                               : fused(d, weight, hn::Sub(other, u), residual);
+    }
+    V scale = !Plain && terms_.capacity_field ? hn::Mul(scale_, hn::LoadU(d, inverse_capacity_ + index_ + x)) : scale_;
+    if (terms_.steady && (varying || on_wall))
+      scale = hn::IfThenElseZero(hn::Gt(diagonal, hn::Zero(d)), hn::Div(scale_, diagonal));
+    return fused(d, scale, residual, u);
+  }
+
+  [[nodiscard]] HWY_INLINE V add_squares(Index x, V residual, V squares) const {
+    if (x < counted_from_) residual = hn::IfThenZeroElse(hn::FirstN(d, std::min(lanes, counted_from_ - x)), residual);
+    if (x + lanes > counted_to_) residual = hn::IfThenElseZero(hn::FirstN(d, counted_to_ - x), residual);
+    residual = hn::Mul(residual, norm_scale_);
+    return hn::MulAdd(residual, residual, squares);
+  }
+
+  V source_;
+  V scale_;
+  V norm_scale_;
+  std::array<Real, 3> axis_weight_;
+  Terms terms_;
+  const Real* centre_;
+  std::array<const Real*, max_sides> neighbour_;
+  std::array<const Real*, max_sides> weights_;
+  Real* out_;
+  const Real* sources_;
+  const Real* inverse_capacity_;
+  const unsigned* held_;
+  Index index_;
+  Index length_;
+  Index counted_from_;
+  Index counted_to_;
+  RowWalls<Real> walls_;
+};
 
 /// Scalar code, but compiled here so that it too gets the processor's FMA.
 template <class Real, int Dims>
@@ -179,9 +209,9 @@ void weigh_faces(const Real* resistance, Index offset, Real axis_weight, Index l
 template <class Real, int Dims, Form Kind>
 RowKernels<Real> kernels_of(const Terms& terms) {
   RowKernels<Real> kernels{static_cast<Index>(hn::Lanes(Tag<Real>())),
-                           sweep_row<Real, Dims, Kind, true>,
-                           sweep_row<Real, Dims, Kind, false>,
-                           sweep_row<Real, Dims, Form::wall, false>,
+                           RowSweep<Real, Dims, Kind, true>::sweep,
+                           RowSweep<Real, Dims, Kind, false>::sweep,
+                           RowSweep<Real, Dims, Form::wall, false>::sweep,
                            wall_node<Real, Dims>,
                            weigh_faces<Real>};
   if (terms.source_field || terms.capacity_field) kernels.plain = kernels.inner;
@@ -202,8 +232,7 @@ void choose(const Terms& terms, RowKernels<Real>* kernels) {
 void choose_f32(const Terms& terms, RowKernels<float>* kernels) { choose(terms, kernels); }
 void choose_f64(const Terms& terms, RowKernels<double>* kernels) { choose(terms, kernels); }
 
-}  // namespace HWY_NAMESPACE
-}  // namespace exastep::cpu
+}  // namespace exastep::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
