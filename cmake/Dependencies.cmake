@@ -9,6 +9,12 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PNG 1.6 REQUIRED)
 find_package(tomlplusplus 3.3 REQUIRED)
 
+# GCC 13 wrongly reports these inside fmt 9, the pair that Ubuntu 24.04 ships.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13
+   AND fmt_VERSION VERSION_LESS 10)
+  add_compile_options(-Wno-array-bounds -Wno-stringop-overflow)
+endif()
+
 # Kernels are compiled at run time, so the build needs only the toolkit's headers and NVRTC.
 if(EXASTEP_CUDA STREQUAL "AUTO")
   find_package(CUDAToolkit 12)

@@ -29,7 +29,7 @@ if(EXASTEP_WITH_CUDA)
   add_library(exastep_cuda SHARED ${cuda_sources} kernel_files.cpp)
   target_include_directories(exastep_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # CUDA::nvrtc would also link the driver's stub in older CMakes.
-  target_link_libraries(exastep_cuda PUBLIC exastep PRIVATE "${CUDA_nvrtc_LIBRARY}" ${CMAKE_DL_LIBS})
+  target_link_libraries(exastep_cuda PUBLIC exastep "${CUDA_nvrtc_LIBRARY}" PRIVATE ${CMAKE_DL_LIBS})
   add_dependencies(exastep_program exastep_cuda)
 else()
   file(REMOVE "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexastep_cuda.so")

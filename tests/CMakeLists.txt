@@ -50,7 +50,7 @@ foreach(backend IN ITEMS reference cpu cuda)
   endif()
 endforeach()
 
-set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory)
+set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
 
 if(EXASTEP_WITH_CUDA)
   add_test_program(cuda exastep_cuda)

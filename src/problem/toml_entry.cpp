@@ -125,8 +125,12 @@ void Table::refuse_unsupported(const std::string& key, const std::string& remedy
   if (const auto entry = find(key)) entry->refuse("this version does not support this; " + remedy);
 }
 
-toml::table parse_toml(const std::string& text, const std::string& file) {
+toml::table parse_toml(std::string text, const std::string& file) {
   if (text.find('\0') != std::string::npos) Place{file}.refuse("this is not UTF-8 text; save it as UTF-8, not UTF-16");
+  // TOML knows LF and CR LF, but some editors end lines with CR alone.
+  for (std::size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
   std::istringstream lines(text);
   std::size_t number = 1;
   for (std::string line; std::getline(lines, line); ++number) {

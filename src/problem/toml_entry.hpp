@@ -56,6 +56,6 @@ class Table {
 };
 
 /// Throws InputError for bad syntax, or a line that is too long.
-toml::table parse_toml(const std::string& text, const std::string& file);
+toml::table parse_toml(std::string text, const std::string& file);
 
 }  // namespace exastep

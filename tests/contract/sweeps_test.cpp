@@ -143,7 +143,8 @@ TEST(Sweeps, TheDefaultDepthIsThatOfTheKernelThatRuns) {
   model.start_jacobi(1, 1);
   const Block& block = model.engine.blocks().front();
   EXPECT_TRUE(model.equations.terms.averaging);
-  EXPECT_EQ(model.engine.placement().depth, block.device().preferred_depth(model.equations.terms, Precision::f32, block.owned().shape()));
+  EXPECT_EQ(model.engine.placement().depth,
+            block.device().preferred_depth(model.equations.terms, Precision::f32, block.owned().shape()));
 }
 
 TEST(Verification, FindsOneWrongNodeInTheLastRow) {

@@ -16,6 +16,7 @@ FROM_FILE = BAR + '[equation]\nsource = { file = "s.npy" }\n'
     "text",
     [
         BAR.replace("\n", "\r\n"),
+        BAR.replace("\n", "\r"),
         "\ufeff# A title\n\n" + BAR.replace("\n", "  \n\n\t"),
         BAR.upper().replace("P =", "p ="),
         BAR.replace("x_m", "X-M").replace("9, 7", "9.0, 7e0,").replace("8", '" 2 ** 3 "'),

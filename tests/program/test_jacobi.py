@@ -96,6 +96,20 @@ def test_ranks_share_the_one_visible_gpu(exastep):
     assert result["verified"] and result["transport"] == ("mpi-staged" if exastep.backend == "cuda" else "mpi")
 
 
+def test_gpu_memory_is_never_handed_to_mpi(exastep):
+    args = ("jacobi", "-nx", 9, "-ny", 40, "--transport")
+    assert exastep.record(*args, "mpi-staged", ranks=2)["verified"]
+    if exastep.backend == "cuda":
+        assert "use mpi-staged" in exastep.refusal(*args, "mpi", ranks=2)
+
+
+def test_an_error_that_the_other_ranks_do_not_expect_ends_them(exastep):
+    rank = exastep.command("jacobi", "-nx", 9, "-ny", 9)
+    command = [exastep.launcher, "-n", "1", *rank, ":", "-n", "1", *rank, "--unheard-of"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert done.returncode == 2 and "exastep: rank 1: unknown argument" in done.stderr
+
+
 def needs_limits_on_host_memory(exastep):
     if exastep.backend != "cpu" or os.environ.get("ASAN_OPTIONS"):
         pytest.skip("a GPU driver or a sanitizer reserves more address space than the limit")
