@@ -6,7 +6,7 @@ It needs NumPy, the `tests` preset built, and 10 GB in the temporary folder (2 G
 
 import argparse
 import json
-import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -95,18 +95,25 @@ class Bench:
         problem = self.problem(case, sweeps)
         return self.medians(lambda: self.rate("solve", problem, status=3))[0]
 
+    def bytes_in_use(self, process: int) -> int:
+        if self.on_gpu:
+            used = output_of("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits")
+            return int(used.split()[0]) << 20
+        peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process}/status").read_text())
+        return int(peak[1]) << 10 if peak else 0
+
     def peak_bytes(self, case: Solve) -> int:
-        """Of the GPU's memory, polled; or the most that was resident on the host."""
-        command = self.command("solve", self.problem(case, 20000 if self.on_gpu else 1))
-        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
-        process = os.posix_spawn(command[0], command, os.environ, file_actions=quiet)
+        """Polled, since a child's own account of its peak starts from this process's."""
+        command = self.command("solve", self.problem(case, 100))
         peak = 0
-        while (ended := os.wait4(process, os.WNOHANG))[0] == 0:
-            if self.on_gpu:
-                used = output_of("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits")
-                peak = max(peak, int(used.split()[0]) << 20)
-            time.sleep(0.02)
-        return peak if self.on_gpu else ended[2].ru_maxrss << 10
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                peak = max(peak, self.bytes_in_use(process.pid))
+                time.sleep(0.002)
+        return peak
+
+    def chosen(self, cases: list[Solve]) -> list[Solve]:
+        return [case for case in cases if re.search(self.options.only, str(case))]
 
 
 def output_of(*command: object) -> str:
@@ -132,7 +139,7 @@ def measure(bench: Bench) -> None:
         cases += [Solve(cube, precision, ("conductivity",))]
     cases += [Solve((1024,) * 3)] * bench.on_gpu
     print(f"\n| `solve` | G updates/s | of the first row | of the bound at {bandwidth:.0f} GB/s |\n|---|---|---|---|")
-    for case in cases:
+    for case in bench.chosen(cases):
         rate = bench.solve(case, sweeps)
         print(
             f"| {case} | {rate:.4g} | {rate / first:.0%} | {rate * case.bytes_per_node() / bandwidth:.0%} |", flush=True
@@ -150,6 +157,7 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=BIN / "exastep")
     parser.add_argument("--nvidia", type=Path, help="single_gpu/jacobi of multi-gpu-programming-models, to time too")
     parser.add_argument("--copy-gb-s", type=float, help="the measured copy bandwidth, bytes read plus bytes written")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the rows of the `solve` table to measure")
     parser.add_argument("--repeats", type=int, default=3)
     with tempfile.TemporaryDirectory() as folder:
         measure(Bench(parser.parse_args(), Path(folder)))

@@ -3,10 +3,12 @@
 import json
 import os
 import pty
+import re
 import resource
 import select
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -114,9 +116,15 @@ def test_memory_is_two_fields_and_the_given_coefficients(exastep):
     def peak_bytes(points):
         problem = f'[grid]\npoints = [{points}, {points}]\n[equation]\nconductivity = "1 + x"\n[time]\nend = 1e-9\n'
         command = exastep.command("solve", exastep.write(problem), "--out", "u.npy")
-        _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
-        assert status == 0
-        return usage.ru_maxrss * 1024
+        peak = 0
+        # Polled, since a child's own account of its peak starts from this process's.
+        with subprocess.Popen(command) as process:
+            while process.poll() is None:
+                found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+                peak = max(peak, int(found[1]) * 1024 if found else 0)
+                time.sleep(0.001)
+        assert process.returncode == 0
+        return peak
 
     peak_bytes(9)  # Fills the kernel cache, so that neither run below compiles.
     baseline = peak_bytes(9)
