@@ -4,6 +4,8 @@
 
 namespace exastep::cuda {
 
+constexpr int planes_ahead = 2;
+
 /// One array's values around a packet.
 struct Neighbourhood {
   Packet back;
@@ -39,6 +41,8 @@ struct Neighbourhood {
   }
 };
 
+EXASTEP_INLINE void prefetch(const Real* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 EXASTEP_INLINE bool on_wall(const Operator<Real>& op, int axis, Index position) {
   return position == op.walls[2 * axis].position || position == op.walls[2 * axis + 1].position;
 }
@@ -70,6 +74,11 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& t
   }
   Real squares = 0;
   for (Index z = first[2]; z < first[2] + planes; ++z, index += op.stride[2]) {
+    // Divisions keep a thread busy for long between its loads, so it asks for later planes early.
+    if (terms.resistance_field && z + planes_ahead <= first[2] + planes) {
+      prefetch(pass.in + index + planes_ahead * op.stride[2]);
+      prefetch(op.resistance + index + planes_ahead * op.stride[2]);
+    }
     field.move_to(pass.in + index, op.stride);
     if (terms.resistance_field) resistance.move_to(op.resistance + index, op.stride);
     const Packet sources = terms.source_field ? load_packet(op.sources + index) : Packet{};
