@@ -17,6 +17,18 @@ namespace {
 constexpr std::size_t max_length = 4000;
 constexpr std::array<const char*, 3> axis_names{"x", "y", "z"};
 
+/// muparser reads 0 < x < 1 as (0 < x) < 1, which no user means.
+bool chains_comparisons(std::string_view expression) {
+  std::vector<int> comparisons{0};  // In the current operand of each open bracket.
+  for (const char letter : expression) {
+    if (letter == '(') comparisons.push_back(0);
+    if (letter == ')' && comparisons.size() > 1) comparisons.pop_back();
+    if (std::string_view("&|?:,").find(letter) != std::string_view::npos) comparisons.back() = 0;
+    if ((letter == '<' || letter == '>') && ++comparisons.back() > 1) return true;
+  }
+  return false;
+}
+
 /// Takes Python's ** and any letter case. A lone = is refused, since muparser would assign to the coordinate.
 std::string normalised(const std::string& text, const Place& place) {
   if (text.size() > max_length)
@@ -34,6 +46,7 @@ std::string normalised(const std::string& text, const Place& place) {
       place.refuse(fmt::format("'{}' has a single '='; compare with '=='", text));
     }
   }
+  if (chains_comparisons(clean)) place.refuse(fmt::format("'{}' chains comparisons; write a < x && x < b", text));
   return clean;
 }
 

@@ -30,7 +30,16 @@ def test_other_spellings_give_the_same_answer(exastep, text):
 
 @pytest.mark.parametrize(
     ("expression", "value"),
-    [("-2^2", -4), ("2^3^2", 512), ("1/2", 0.5), ("log(exp(2))", 2), ("0.5 && 0.5", 1), ("x >= 2 ? min(y, 9) : 7", 3)],
+    [
+        ("-2^2", -4),
+        ("2^3^2", 512),
+        ("1/2", 0.5),
+        ("(1 < x) * (x < 3) + (y > 1 && y < 4)", 2),
+        ("atan2(0, 1) + rint(1.2) + sign(-x) + log2(8)", 3),
+        ("log(exp(2))", 2),
+        ("0.5 && 0.5", 1),
+        ("x >= 2 ? min(y, 9) : 7", 3),
+    ],
 )
 def test_expressions_mean_what_the_manual_says(exastep, expression, value):
     problem = BAR + f'[equation]\ninitial = "{expression}"\n[time]\nend = 0\n'
@@ -101,6 +110,7 @@ def test_large_arrays_are_read_in_parts_and_found_beside_the_problem(exastep):
         (BAR + '[equation]\ninitial = "sqrt(4 - x)"\n', ":9: equation.initial: this is NaN at (5, 0)"),
         (BAR + '[equation]\ninitial = 1e39\n[solver]\nprecision = "f32"', ":9: equation.initial: its size is beyond"),
         (BAR + '[equation]\nsource = "1,5"\n', "write decimals with a point"),
+        (BAR + '[equation]\nsource = "1 <= abs(x) < 2"\n', "chains comparisons; write a < x && x < b"),
         (BAR + '[equation]\nsource = "x = 2"\n', "compare with '=='"),
         (BAR + '[equation]\nsource = "2 * z"\n', ":9: equation.source: cannot read '2 * z'"),
         (BAR + '[equation]\nsource = "sin(t)"\n', "no values that change in time"),
