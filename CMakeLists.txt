@@ -4,6 +4,7 @@ project(exastep VERSION 0.1.0 LANGUAGES CXX)
 set(EXASTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when a toolkit is found")
 set_property(CACHE EXASTEP_CUDA PROPERTY STRINGS AUTO ON OFF)
 option(EXASTEP_TESTS "Build the tests" OFF)
+option(EXASTEP_EXAMPLES "Build the example programs that this toolkit allows" OFF)
 option(EXASTEP_BENCHMARKS "Build the baselines that benchmarks/speed.py times" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,10 +21,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 # Every back end gives the same bits only if the compiler fuses and reorders nothing of its own accord.
-add_compile_options(-ffp-contract=off -fno-fast-math -fno-math-errno -Wall -Wextra -Wpedantic)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-fno-math-errno;-Wall;-Wextra;-Wpedantic>")
 
 include(cmake/Dependencies.cmake)
+include(cmake/GpuLibraries.cmake)
 add_subdirectory(src)
+if(EXASTEP_EXAMPLES)
+  add_subdirectory(examples)
+endif()
 if(EXASTEP_BENCHMARKS)
   add_subdirectory(benchmarks)
 endif()

@@ -1,6 +1,7 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
@@ -12,7 +13,7 @@ find_package(tomlplusplus 3.3 REQUIRED)
 # GCC 13 wrongly reports these inside fmt 9, the pair that Ubuntu 24.04 ships.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13
    AND fmt_VERSION VERSION_LESS 10)
-  add_compile_options(-Wno-array-bounds -Wno-stringop-overflow)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-array-bounds;-Wno-stringop-overflow>")
 endif()
 
 # Kernels are compiled at run time, so the build needs only the toolkit's headers and NVRTC.

@@ -1,13 +1,13 @@
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp
-  backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp)
+  base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp store/*.cpp
+  backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp api/*.cpp)
 add_library(exastep SHARED ${sources})
-target_include_directories(exastep PUBLIC .)
+target_include_directories(exastep PUBLIC . ../include)
 target_compile_definitions(exastep PUBLIC EXASTEP_VERSION="${PROJECT_VERSION}")
 target_compile_options(exastep PRIVATE -fno-semantic-interposition)
 target_link_libraries(exastep
-  PUBLIC fmt::fmt
-  PRIVATE MPI::MPI_CXX OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
+  PUBLIC fmt::fmt MPI::MPI_CXX
+  PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -24,13 +24,38 @@ if(EXASTEP_WITH_CUDA)
             -P "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
     DEPENDS ${kernels} "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
     VERBATIM)
-  # The program never links this: backends.cpp loads it when a GPU is asked for.
+  # The program never links this: like the transports' modules, it is loaded when it is asked for.
   file(GLOB cuda_sources CONFIGURE_DEPENDS gpu/*.cpp backend/cuda/*.cpp)
   add_library(exastep_cuda SHARED ${cuda_sources} kernel_files.cpp)
   target_include_directories(exastep_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # CUDA::nvrtc would also link the driver's stub in older CMakes.
   target_link_libraries(exastep_cuda PUBLIC exastep "${CUDA_nvrtc_LIBRARY}" PRIVATE ${CMAKE_DL_LIBS})
-  add_dependencies(exastep_program exastep_cuda)
-else()
-  file(REMOVE "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexastep_cuda.so")
 endif()
+
+if(EXASTEP_WITH_CUDA AND EXASTEP_NVTX_INCLUDE_DIR)
+  set_source_files_properties(base/phase.cpp PROPERTIES COMPILE_DEFINITIONS EXASTEP_WITH_NVTX
+    COMPILE_OPTIONS "-isystem;${EXASTEP_NVTX_INCLUDE_DIR}")
+endif()
+
+if(EXASTEP_WITH_NCCL)
+  add_library(exastep_nccl MODULE transport/nccl/communicators.cpp transport/nccl/nccl.cpp)
+  target_link_libraries(exastep_nccl PRIVATE exastep exastep::nccl)
+endif()
+
+if(EXASTEP_WITH_NVSHMEM)
+  add_library(exastep_nvshmem_kernels OBJECT transport/nvshmem/kernels.cu)
+  target_include_directories(exastep_nvshmem_kernels PRIVATE .)
+  target_link_libraries(exastep_nvshmem_kernels PUBLIC exastep::nvshmem)
+  file(GLOB nvshmem_sources CONFIGURE_DEPENDS transport/nvshmem/*.cpp)
+  add_library(exastep_nvshmem MODULE ${nvshmem_sources})
+  target_link_libraries(exastep_nvshmem PRIVATE exastep exastep_nvshmem_kernels)
+  set_target_properties(exastep_nvshmem_kernels exastep_nvshmem PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+endif()
+
+foreach(module IN ITEMS cuda nccl nvshmem)
+  if(TARGET exastep_${module})
+    add_dependencies(exastep_program exastep_${module})
+  else()
+    file(REMOVE "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexastep_${module}.so")
+  endif()
+endforeach()

@@ -13,7 +13,8 @@ function(add_test_program name)
 endfunction()
 
 # Open MPI needs these to start more ranks than cores, or as root in a container. Other MPIs ignore them.
-set(mpi_environment
+# All ranks are on one machine, so NVSHMEM needs no network.
+set(mpi_environment NVSHMEM_REMOTE_TRANSPORT=none
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl=^tcp OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
@@ -35,14 +36,16 @@ foreach(backend IN ITEMS reference cpu cuda)
   if(backend STREQUAL "cuda")
     set(label gpu)
   endif()
-  register(contract.${backend}.1 ${label} contract_tests ${backend})
-  foreach(ranks RANGE 2 4)
-    register(contract.${backend}.${ranks} ${label}
-      ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:contract_tests> ${backend})
+  foreach(ranks RANGE 1 4)
+    set(command ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:contract_tests> ${backend})
+    register(contract.${backend}.${ranks} ${label} ${command} --gtest_filter=-Transports.*)
+    if(NOT backend STREQUAL "reference")
+      register(transports.${backend}.${ranks} ${label} ${command} --gtest_filter=Transports.*)
+    endif()
   endforeach()
   if(NOT backend STREQUAL "reference")
     register(large.${backend} ${label} large_tests ${backend})
-    foreach(area IN ITEMS solve jacobi input output)
+    foreach(area IN ITEMS solve jacobi input output parallel restart)
       register(program.${backend}.${area} ${label}
         ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program/test_${area}.py
         --program=$<TARGET_FILE:exastep_program> --launcher=${MPIEXEC_EXECUTABLE} --backend=${backend})
@@ -51,6 +54,14 @@ foreach(backend IN ITEMS reference cpu cuda)
 endforeach()
 
 set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
+
+register(transports.tcp host ${CMAKE_CURRENT_SOURCE_DIR}/support/two-hosts
+  ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:contract_tests> cpu --gtest_filter=Transports.*:Api.*)
+
+if(EXASTEP_WITH_CUDA AND EXASTEP_NVTX_INCLUDE_DIR)
+  add_library(nvtx_log MODULE support/nvtx_log.cpp)
+  target_include_directories(nvtx_log SYSTEM PRIVATE ${EXASTEP_NVTX_INCLUDE_DIR})
+endif()
 
 if(EXASTEP_WITH_CUDA)
   add_test_program(cuda exastep_cuda)

@@ -1,29 +1,19 @@
 #include "backend/backends.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
-
-#include <filesystem>
 
 #include "backend/cpu/cpu_device.hpp"
 #include "backend/cuda/module.hpp"
 #include "backend/reference/reference_device.hpp"
 #include "base/error.hpp"
+#include "base/module.hpp"
 
 namespace exastep {
 namespace {
 
-/// The module lies beside this library. It stays loaded, since its objects and exceptions may live until exit.
 const CudaModule& cuda_module() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&cuda_obstacle), &self);
-  const auto path = std::filesystem::path(self.dli_fname).replace_filename("libexastep_cuda.so");
-  if (!std::filesystem::exists(path)) {
-    throw RunError("this build has no CUDA; put the CUDA toolkit on PATH and configure with -DEXASTEP_CUDA=ON");
-  }
-  void* module = dlopen(path.c_str(), RTLD_NOW);
-  if (module == nullptr) throw RunError(fmt::format("{}; add the CUDA toolkit to LD_LIBRARY_PATH", dlerror()));
-  return *reinterpret_cast<decltype(&exastep_cuda_module)>(dlsym(module, "exastep_cuda_module"))();
+  return *static_cast<const CudaModule*>(
+      load_module({"cuda", "CUDA", "put the CUDA toolkit on PATH and configure with -DEXASTEP_CUDA=ON"}));
 }
 
 }  // namespace
@@ -42,14 +32,21 @@ std::optional<std::string> cuda_obstacle() {
   }
 }
 
-std::unique_ptr<Device> make_device(const std::string& backend, int local_rank) {
-  if (backend == "reference") return make_reference_device();
-  if (backend == "cpu") return make_cpu_device();
+int count_gpus() {
   if (const auto obstacle = cuda_obstacle()) {
     throw RunError(fmt::format("the cuda back end cannot run here: {}. --backend cpu needs no GPU", *obstacle));
   }
-  const CudaModule& module = cuda_module();
-  return module.open(local_rank % module.count_gpus());
+  return cuda_module().count_gpus();
+}
+
+std::unique_ptr<Device> make_device(const std::string& backend, int gpu, std::optional<void*> stream) {
+  if (backend == "reference") return make_reference_device();
+  if (backend == "cpu") return make_cpu_device();
+  if (const int count = count_gpus(); gpu < 0 || gpu >= count) {
+    throw InputError(fmt::format("there is no GPU {}: {} visible, numbered from 0; check CUDA_VISIBLE_DEVICES", gpu,
+                                 count == 1 ? "one is" : fmt::format("{} are", count)));
+  }
+  return cuda_module().open(gpu, stream);
 }
 
 }  // namespace exastep

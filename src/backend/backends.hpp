@@ -12,7 +12,10 @@ const std::vector<std::string>& backend_names();
 /// Why the cuda back end cannot run on this machine; nothing if it can.
 std::optional<std::string> cuda_obstacle();
 
-/// Ranks on one machine take its visible GPUs in turn, by `local_rank`.
-std::unique_ptr<Device> make_device(const std::string& backend, int local_rank);
+/// Throws RunError, with the obstacle, if there are none.
+int count_gpus();
+
+/// Only the cuda back end looks at `gpu`, and at `stream`, which then becomes the main queue.
+std::unique_ptr<Device> make_device(const std::string& backend, int gpu, std::optional<void*> stream = {});
 
 }  // namespace exastep

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -39,10 +40,41 @@ Index free_in_cgroups() {
   return least;
 }
 
-class PassedMarker final : public Marker {
+class ClockMarker final : public Marker {
  public:
-  void record() override {}
+  void record() override { time_ = std::chrono::steady_clock::now(); }
+  [[nodiscard]] bool passed() const override { return true; }
+  void wait() const override {}
+  [[nodiscard]] double seconds_since(const Marker& earlier) const override {
+    return std::chrono::duration<double>(time_ - dynamic_cast<const ClockMarker&>(earlier).time_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point time_;
+};
+
+class HostQueue final : public Queue {
+ public:
+  void copy(std::byte* to, const std::byte* from, std::span<const BoxCopy> boxes, int element_bytes) override {
+    for (const BoxCopy& box : boxes) {
+      const Index rows = box.extent[1] * box.extent[2];
+#pragma omp parallel for schedule(static) if (rows * box.extent[0] > (Index{1} << 16))
+      for (Index row = 0; row < rows; ++row) {
+        const Index y = row % box.extent[1];
+        const Index z = row / box.extent[1];
+        std::memcpy(to + (box.to + y * box.to_stride[1] + z * box.to_stride[2]) * element_bytes,
+                    from + (box.from + y * box.from_stride[1] + z * box.from_stride[2]) * element_bytes,
+                    box.extent[0] * element_bytes);
+      }
+    }
+  }
+
+  void copy_bytes(std::byte* to, const std::byte* from, Index bytes) override { std::copy_n(from, bytes, to); }
+  void follow(Queue& /*other*/) override {}
+  std::unique_ptr<Marker> make_marker(bool /*timed*/) override { return std::make_unique<ClockMarker>(); }
   void wait() override {}
+  Replay capture(const std::function<void()>& queue_work) override { return queue_work; }
+  void* select_stream() override { return nullptr; }
 };
 
 }  // namespace
@@ -58,27 +90,13 @@ Memory HostDevice::allocate(Index bytes) {
   void* mapped = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
   madvise(mapped, length, MADV_HUGEPAGE);
-  // Threads sweep consecutive ranges of rows, and a page settles on the NUMA node that touches it first.
+  // A page settles on the NUMA node that touches it first, so this spreads the pages over those of all threads.
   auto* memory = static_cast<std::byte*>(mapped);
 #pragma omp parallel for schedule(static) if (length > (Index{1} << 22))
   for (Index offset = 0; offset < length; offset += page) memory[offset] = std::byte{0};
   return {memory, [length](std::byte* start) { munmap(start, length); }};
 }
 
-void HostDevice::copy(std::byte* to, const std::byte* from, std::span<const BoxCopy> boxes, int element_bytes) {
-  for (const BoxCopy& box : boxes) {
-    const Index rows = box.extent[1] * box.extent[2];
-#pragma omp parallel for schedule(static) if (rows * box.extent[0] > (Index{1} << 16))
-    for (Index row = 0; row < rows; ++row) {
-      const Index y = row % box.extent[1];
-      const Index z = row / box.extent[1];
-      std::memcpy(to + (box.to + y * box.to_stride[1] + z * box.to_stride[2]) * element_bytes,
-                  from + (box.from + y * box.from_stride[1] + z * box.from_stride[2]) * element_bytes,
-                  box.extent[0] * element_bytes);
-    }
-  }
-}
-
-std::unique_ptr<Marker> HostDevice::make_marker() { return std::make_unique<PassedMarker>(); }
+std::unique_ptr<Queue> HostDevice::make_queue() { return std::make_unique<HostQueue>(); }
 
 }  // namespace exastep

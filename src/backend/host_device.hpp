@@ -14,9 +14,12 @@ class HostDevice : public Device {
   [[nodiscard]] Index free_bytes() const override { return free_host_bytes(); }
   Memory allocate(Index bytes) override;
   Memory allocate_staging(Index bytes) override { return allocate(bytes); }
-  void copy(std::byte* to, const std::byte* from, std::span<const BoxCopy> boxes, int element_bytes) override;
-  std::unique_ptr<Marker> make_marker() override;
-  void wait() override {}
+  Queue& queue(Lane /*lane*/) override { return *queue_; }
+  std::unique_ptr<Queue> make_queue() final;
+  void open_path_to(Device& /*peer*/) override {}
+
+ private:
+  std::unique_ptr<Queue> queue_ = make_queue();
 };
 
 }  // namespace exastep

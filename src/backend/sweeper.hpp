@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "backend/cell.hpp"
+#include "backend/queue.hpp"
 #include "base/precision.hpp"
 #include "grid/bit_mask.hpp"
 #include "grid/domain.hpp"
@@ -34,6 +35,10 @@ struct Pass {
   Box target;  ///< The nodes to write. `in` must be current for `sweeps` nodes around them.
   int sweeps = 1;
   SweepSet measured{};
+  Box hole{};              ///< Within the target, and left to another pass.
+  Lane lane = Lane::main;  ///< Passes on different lanes may run at once.
+
+  [[nodiscard]] std::vector<Box> boxes() const { return subtract(target, hole); }
 };
 
 /// Runs one block's sweeps on its device. Held nodes must have their values in both arrays: a pass may skip them.
@@ -43,11 +48,15 @@ class Sweeper {
 
   [[nodiscard]] virtual int max_sweeps() const = 0;
 
+  /// Whether a pass keeps the whole device until it ends, so that urgent kernels could not start meanwhile.
+  [[nodiscard]] virtual bool fills_device() const { return false; }
+
   /// Does now what the first such pass would spend on compiling and planning.
   virtual void prepare(const Pass& /*pass*/) {}
 
   /// Queues a pass. For each measured sweep i, `squares[i]`, in staging memory, gets the sum of its squared residuals,
-  /// times Operator::norm_scale squared, over the nodes that the block owns. Its other entries may change too.
+  /// times Operator::norm_scale squared, over the nodes that the block owns. Its other entries may change too. A
+  /// pass with no free node may leave all as they are.
   virtual void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <stdexcept>
 #include <string>
 
@@ -28,6 +29,15 @@ class RunError : public Error {
  public:
   explicit RunError(const std::string& message) : Error(Status::failure, message) {}
 };
+
+/// A library turns out not to work here. It is thrown on every rank alike, so they can go on together with another.
+class Unusable : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+/// Whether an exception is passing. A destructor must then make no collective call: other ranks may never join it.
+inline bool failing() { return std::uncaught_exceptions() > 0; }
 
 /// Any other exception counts as a failure at run time.
 inline Error as_error(const std::exception& thrown) {

@@ -8,25 +8,75 @@
 
 #include "backend/backends.hpp"
 #include "base/text.hpp"
+#include "transport/choice.hpp"
 
 namespace exastep::cli {
 namespace {
 
 constexpr Index most = 1'000'000'000'000'000;
 
+constexpr std::array<std::string_view, 12> one_dash_flags{"-nx",
+                                                          "-ny",
+                                                          "-niter",
+                                                          "-nccheck",
+                                                          "-csv",
+                                                          "-nop2p",
+                                                          "-use_hp_streams",
+                                                          "-user_buffer_reg",
+                                                          "-use_block_comm",
+                                                          "-neighborhood_sync",
+                                                          "-norm_overlap",
+                                                          "-use_mc_red"};
+
 /// Decimal only: CLI11 would read 010 as octal.
+template <class Number>
+std::optional<Number> number_in(std::string_view text, Number least, Number greatest) {
+  Number value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool good = failure == std::errc() && end == text.data() + text.size() && value >= least && value <= greatest;
+  return good ? std::optional(value) : std::nullopt;
+}
+
 template <class Number>
 void add_count(CLI::App& command, const std::string& flag, Number& into, Index least, Index greatest,
                const std::string& help) {
   const auto read = [=, &into](const std::string& text) {
-    Index value = 0;
-    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (failure != std::errc() || end != text.data() + text.size() || value < least || value > greatest) {
-      throw InputError(fmt::format("{} {}: give a whole number from {} to {}", flag, text, least, greatest));
-    }
-    into = value;
+    const auto value = number_in(text, least, greatest);
+    if (!value) throw InputError(fmt::format("{} {}: give a whole number from {} to {}", flag, text, least, greatest));
+    into = *value;
   };
   command.add_option_function<std::string>(flag, read, help)->type_name("N");
+}
+
+CLI::Option* add_seconds(CLI::App& command, const std::string& flag, double& into, double least,
+                         const std::string& help) {
+  const auto read = [=, &into](const std::string& text) {
+    const auto value = number_in(text, least, static_cast<double>(most));
+    if (!value) throw InputError(fmt::format("{} {}: give a number of seconds, {} or more", flag, text, least));
+    into = *value;
+  };
+  return command.add_option_function<std::string>(flag, read, fmt::format("{} ({})", help, into))->type_name("SECONDS");
+}
+
+template <class Number>
+void add_list(CLI::App& command, const std::string& flag, std::vector<Number>& into, Number least,
+              const std::string& example, const std::string& help) {
+  const auto read = [=, &into](const std::string& text) {
+    constexpr Number greatest = 1'000'000;
+    constexpr std::size_t longest = 1024;
+    into.clear();
+    for (std::size_t start = 0; start <= text.size();) {
+      const std::size_t end = std::min(text.find_first_of(",xX", start), text.size());
+      const auto value = number_in(CLI::detail::trim_copy(text.substr(start, end - start)), least, greatest);
+      if (!value || into.size() == longest) {
+        throw InputError(fmt::format("{} {}: give up to {} whole numbers from {} to {}, such as {}", flag, text,
+                                     longest, least, greatest, example));
+      }
+      into.push_back(*value);
+      start = end + 1;
+    }
+  };
+  command.add_option_function<std::string>(flag, read, help)->type_name(example);
 }
 
 void add_choice(CLI::App& command, const std::string& flag, const std::vector<std::string>& choices,
@@ -45,13 +95,60 @@ std::vector<std::string> with_auto(std::vector<std::string> names) {
   return names;
 }
 
-void add_run_options(CLI::App& command, RunArguments& run) {
+void add_parallel_options(CLI::App& command, RunArguments& run, const std::vector<std::string>& transports) {
+  EngineSettings& settings = run.settings;
+  add_choice(
+      command, "--transport", transports, [&](const auto& name) { settings.transport = name; },
+      "How ranks and devices exchange halos");
+  add_list(command, "--devices", settings.devices, 0, "0,1,2,3", "The GPUs that a machine's ranks share out");
+  add_list<Index>(command, "--split", run.split, 1, "2x4", "Blocks along x, y and z (default: the least surface)");
+  command.add_flag_callback(
+      "--no-overlap", [&] { settings.overlap = false; }, "Exchange halos after all sweeps, not beside the interior's");
+  command.add_flag_callback(
+      "--no-graphs", [&] { settings.graphs = false; }, "Launch each kernel, not a CUDA graph");
+  add_seconds(command, "--timeout", run.timeout_seconds, 1, "End the job when a rank waits this long for others");
+}
+
+void add_checkpoint_options(CLI::App& command, CheckpointOptions& options) {
+  const auto add_path = [&](const char* flag, std::optional<std::filesystem::path>& into, const char* help) {
+    const auto read = [&into](const std::string& path) { into = path; };
+    return command.add_option_function<std::string>(flag, read, help)->type_name("PATH");
+  };
+  CLI::Option* path =
+      add_path("--checkpoint", options.save_to, "Save the run: at intervals, at the end, on SIGUSR1 and SIGTERM");
+  add_seconds(command, "--checkpoint-every", options.interval_seconds, 0, "The interval")->needs(path);
+  add_path("--restart", options.restart_from, "Go on from a checkpoint");
+}
+
+/// The flags that only some of the original's variants have. They take one dash, like its others.
+void add_variant_flags(CLI::App& command, EngineSettings& settings) {
+  const auto add = [&](const char* flag, const std::function<void()>& take) {
+    command.add_flag_callback(flag, take)->group("");
+  };
+  for (const char* flag : {"--user_buffer_reg", "--use_mc_red"})
+    add(flag, [&] { settings.preferred_transport = "nccl"; });
+  for (const char* flag : {"--use_block_comm", "--neighborhood_sync", "--norm_overlap"}) {
+    add(flag, [&] { settings.preferred_transport = "nvshmem-device"; });
+  }
+  add("--nop2p", [&] { settings.peer_access = false; });
+  add("--use_hp_streams", [] {});  // Edges always take one.
+}
+
+void check_together(const RunArguments& run) {
+  const EngineSettings& settings = run.settings;
+  if (!settings.devices.empty() && settings.backend != "auto" && settings.backend != "cuda") {
+    throw InputError(
+        fmt::format("--devices names GPUs, which --backend {} does not use; leave one out", settings.backend));
+  }
+  if (settings.transport == "all" && (run.outputs.checkpoints.save_to || run.outputs.checkpoints.restart_from)) {
+    throw InputError("--transport all makes several runs, which cannot share a checkpoint; name one transport");
+  }
+}
+
+void add_run_options(CLI::App& command, RunArguments& run, const std::vector<std::string>& transports) {
   add_choice(
       command, "--backend", with_auto(backend_names()), [&](const auto& name) { run.settings.backend = name; },
       "Where to compute; auto takes a GPU if every rank has one");
-  add_choice(
-      command, "--transport", with_auto(transport_names()), [&](const auto& name) { run.settings.transport = name; },
-      "How ranks exchange halos");
   add_choice(
       command, "--precision", {"f32", "f64"},
       [&](const auto& name) { run.precision = name == "f32" ? Precision::f32 : Precision::f64; },
@@ -76,12 +173,14 @@ void add_run_options(CLI::App& command, RunArguments& run) {
   add_files(
       "--json", [&](const std::filesystem::path& path) { run.outputs.records.push_back(path); },
       "Write the result record");
+  add_parallel_options(command, run, transports);
+  add_checkpoint_options(command, run.outputs.checkpoints);
 }
 
 CLI::App& add_solve(CLI::App& program, SolveArguments& solve) {
   CLI::App& command = *program.add_subcommand("solve", "Solve a diffusion or Poisson problem");
   command.add_option("problem", solve.problem, "The problem file")->required()->type_name("PROBLEM.toml");
-  add_run_options(command, solve.run);
+  add_run_options(command, solve.run, with_auto(transport_names()));
   command.footer(
       "With neither --out nor --json, NAME.toml gives NAME.out.npy and NAME.out.png in the current folder.\n"
       "Example: exastep solve examples/plate.toml --out plate.png --json plate.json");
@@ -98,9 +197,14 @@ CLI::App& add_jacobi(CLI::App& program, JacobiArguments& jacobi) {
   command.add_option("--initial", jacobi.initial, "The starting field (zero)")->type_name("zero|random|FILE.npy");
   command.add_flag_callback(
       "--no-verify", [&] { jacobi.verify = false; }, "On several ranks, skip the check against one rank");
-  add_run_options(command, jacobi.run);
+  std::vector<std::string> transports = with_auto(transport_names());
+  transports.emplace_back("all");
+  add_run_options(command, jacobi.run, transports);
+  add_variant_flags(command, jacobi.run.settings);
   command.footer(
-      "-nx, -ny, -niter, -nccheck and -csv also work with one dash. The default precision is f32.\n"
+      "-nx, -ny, -niter, -nccheck and -csv also work with one dash, as do the original's -use_hp_streams,\n"
+      "-user_buffer_reg, -use_block_comm, -neighborhood_sync, -norm_overlap, -use_mc_red and -nop2p.\n"
+      "The default precision is f32.\n"
       "Example: mpirun -np 2 exastep jacobi -nx 4096 -ny 4096 -nccheck 100");
   return command;
 }
@@ -111,7 +215,7 @@ void refuse_leftovers(const CLI::App& command) {
   std::vector<std::string> known;
   if (unknown.front().starts_with('-') || command.get_parent() != nullptr) {
     for (const CLI::Option* option : command.get_options()) {
-      if (option->nonpositional()) known.push_back(option->get_name());
+      if (option->nonpositional() && !option->get_name().empty()) known.push_back(option->get_name());
     }
   } else {
     for (const CLI::App* each : command.get_subcommands({})) known.push_back(each->get_name());
@@ -135,7 +239,8 @@ Command parse_arguments(const std::vector<std::string>& words) {
   // CLI11 takes the words last first, and long flags only with two dashes.
   std::vector<std::string> reversed(words.rbegin(), words.rend() - 1);
   for (std::string& word : reversed) {
-    if (word == "-nx" || word == "-ny" || word == "-niter" || word == "-nccheck" || word == "-csv") word.insert(0, "-");
+    if (std::find(one_dash_flags.begin(), one_dash_flags.end(), word) != one_dash_flags.end())
+      word.insert(word.begin(), '-');
   }
   try {
     program.parse(reversed);
@@ -147,6 +252,7 @@ Command parse_arguments(const std::vector<std::string>& words) {
     throw InputError(fmt::format("{}; see --help", error.what()));
   }
   for (const CLI::App* command : {&std::as_const(program), &solve_command, &jacobi_command}) refuse_leftovers(*command);
+  check_together(solve_command.parsed() ? solve.run : jacobi.run);
   if (solve_command.parsed()) return solve;
   if (jacobi_command.parsed()) return jacobi;
   throw InputError("no command was given; use solve or jacobi, or see --help");

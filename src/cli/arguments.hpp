@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "base/watchdog.hpp"
 #include "engine/settings.hpp"
 #include "solve/outputs.hpp"
 
@@ -11,6 +12,8 @@ namespace exastep::cli {
 struct RunArguments {
   EngineSettings settings;
   std::optional<Precision> precision;  ///< Overrides the command's default.
+  std::vector<Index> split;            ///< As given, before it is checked against the grid.
+  double timeout_seconds = default_timeout_seconds;
   Outputs outputs;
 };
 

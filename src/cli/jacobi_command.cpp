@@ -1,4 +1,4 @@
-// The lines printed here are those of NVIDIA's multi-gpu-programming-models, which users' scripts parse.
+// The lines printed here, but for the table, are those of NVIDIA's multi-gpu-programming-models, which scripts parse.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -11,66 +11,103 @@
 namespace exastep::cli {
 namespace {
 
-/// Without a launcher the layout is that of the single_gpu variant, and with one that of the mpi variant.
+void print_csv(const std::string& type, const JacobiRecord& record, const JacobiArguments& arguments,
+               const std::string& last_columns) {
+  fmt::print("{}, {}, {}, {}, {}, {}\n", type, record.run.points[0], record.run.points[1], arguments.iterations,
+             arguments.norm_check_interval, last_columns);
+}
+
+std::string multi_gpu_columns(const JacobiRecord& record, const JacobiArguments& arguments, double seconds,
+                              std::optional<double> serial) {
+  return fmt::format("{}, {:d}, {:f}, {:f}", record.run.devices, arguments.run.settings.peer_access, seconds,
+                     serial.value_or(std::nan("")));
+}
+
+/// One device without a launcher has the layout of the single_gpu variant, and all else that of the others.
 void print_result(const JacobiRecord& record, const JacobiArguments& arguments, bool launched) {
   const Index nx = record.run.points[0];
   const Index ny = record.run.points[1];
-  const int ranks = record.run.machine.ranks;
+  const int devices = record.run.devices;
+  const bool single = !launched && devices == 1;
   const double seconds = record.run.seconds;
-  const std::optional<double> serial = ranks == 1 ? seconds : record.one_rank_seconds;
-  if (arguments.csv) {
-    fmt::print("{}, {}, {}, {}, {}, ", launched ? "mpi" : "single_gpu", nx, ny, arguments.iterations,
-               arguments.norm_check_interval);
-    if (launched) {
-      fmt::print("{}, 1, {:f}, {:f}\n", ranks, seconds, serial.value_or(std::nan("")));
-    } else {
-      fmt::print("{:f}\n", seconds);
-    }
-  } else if (!launched) {
+  const std::optional<double> serial = devices == 1 ? seconds : record.one_rank_seconds;
+  if (arguments.csv && single) {
+    print_csv("single_gpu", record, arguments, fmt::format("{:f}", seconds));
+  } else if (arguments.csv) {
+    const std::string& transport = record.run.transport;
+    print_csv(transport.starts_with("mpi") ? "mpi" : transport, record, arguments,
+              multi_gpu_columns(record, arguments, seconds, serial));
+  } else if (single) {
     fmt::print("{}x{}: 1 GPU: {:8.4f} s\n", ny, nx, seconds);
   } else if (serial) {
     fmt::print("Num GPUs: {}.\n{}x{}: 1 GPU: {:8.4f} s, {} GPUs: {:8.4f} s, speedup: {:8.2f}, efficiency: {:8.2f} \n",
-               ranks, ny, nx, *serial, ranks, seconds, *serial / seconds, *serial / (ranks * seconds) * 100);
+               devices, ny, nx, *serial, devices, seconds, *serial / seconds, *serial / (devices * seconds) * 100);
   } else {
-    fmt::print("Num GPUs: {}.\n{}x{}: {} GPUs: {:8.4f} s\n", ranks, ny, nx, ranks, seconds);
+    fmt::print("Num GPUs: {}.\n{}x{}: {} GPUs: {:8.4f} s\n", devices, ny, nx, devices, seconds);
   }
+}
+
+void print_transports(const JacobiRecord& record, const JacobiArguments& arguments) {
+  const std::optional<double>& serial = record.one_rank_seconds;
+  if (arguments.csv) {
+    for (const TransportRow& row : record.transports) {
+      if (row.seconds)
+        print_csv(row.transport, record, arguments, multi_gpu_columns(record, arguments, *row.seconds, serial));
+    }
+    return;
+  }
+  fmt::print("\n{:<15} {:>10} {:>10} {:>9}  {}\n", "transport", "time (s)", "waited (s)", "speed-up", "check");
+  if (serial) fmt::print("{:<15} {:10.4f} {:>10} {:9.2f}\n", "one device", *serial, "", 1.0);
+  for (const TransportRow& row : record.transports) {
+    if (row.obstacle) {
+      fmt::print("{:<15} not run: {}\n", row.transport, *row.obstacle);
+    } else if (serial) {
+      fmt::print("{:<15} {:10.4f} {:10.4f} {:9.2f}  {}\n", row.transport, *row.seconds, *row.wait_seconds,
+                 *serial / *row.seconds, *row.verified ? "same bits" : "WRONG");
+    } else {
+      fmt::print("{:<15} {:10.4f} {:10.4f} {:>9}  none\n", row.transport, *row.seconds, *row.wait_seconds, "-");
+    }
+  }
+}
+
+JacobiOptions options_of(const JacobiArguments& arguments, const Communicator& world, const Box& array) {
+  JacobiOptions options{arguments.iterations, arguments.norm_check_interval, arguments.verify, {}, {}, notes_of(world)};
+  if (arguments.csv) return options;
+  options.announce = [&arguments, &world, array] {
+    if (!world.is_root()) return;
+    fmt::print("Jacobi relaxation: {} iterations on {} x {} mesh with norm check every {} iterations\n",
+               arguments.iterations, array.extent(1), array.extent(0), arguments.norm_check_interval);
+  };
+  options.print_norm = [&world](Index sweep, double norm) {
+    if (!world.is_root()) return;
+    fmt::print("{:5}, {:.6f}\n", sweep, norm);
+    static_cast<void>(std::fflush(stdout));
+  };
+  return options;
 }
 
 }  // namespace
 
-void run(const MpiSession& session, JacobiArguments arguments) {
+void run(MpiSession& session, JacobiArguments arguments) {
   const Communicator& world = session.world();
   EngineSettings& settings = arguments.run.settings;
   settings.precision = arguments.run.precision.value_or(Precision::f32);
+  apply_run_arguments(session, arguments.run, 2);
   Problem problem;
   world.agree([&] { problem = jacobi_problem(arguments.nx, arguments.ny, arguments.initial, settings.precision); });
-  arguments.run.outputs.check(world);
-  Model model(world, problem, settings);
 
-  JacobiOptions options{arguments.iterations, arguments.norm_check_interval, {}, arguments.verify};
-  if (!arguments.csv) {
-    const Box array = jacobi_array(problem);
-    if (world.is_root()) {
-      fmt::print("Jacobi relaxation: {} iterations on {} x {} mesh with norm check every {} iterations\n",
-                 arguments.iterations, array.extent(1), array.extent(0), arguments.norm_check_interval);
-    }
-    options.print_norm = [&](Index sweep, double norm) {
-      if (!world.is_root()) return;
-      fmt::print("{:5}, {:.6f}\n", sweep, norm);
-      static_cast<void>(std::fflush(stdout));
-    };
-  }
-
-  const JacobiResult result = run_jacobi(model, options, settings, arguments.run.outputs);
+  const JacobiOptions options = options_of(arguments, world, jacobi_array(problem));
+  const JacobiResult result = run_jacobi(world, problem, options, settings, arguments.run.outputs);
+  const bool is_table = !result.record.transports.empty();
+  if (is_table && world.is_root()) print_transports(result.record, arguments);
   if (result.mismatch)
     throw Error(Status::not_achieved, *result.mismatch + "; check the MPI and the hardware, and report this");
   if (!world.is_root()) return;
-  if (result.not_verified) fmt::print(stderr, "exastep: the result was not verified: {}\n", *result.not_verified);
   // The original's lines speak of GPUs whatever ran.
   if (settings.backend == "auto" && !result.record.run.machine.gpu) {
-    fmt::print(stderr, "exastep: this ran on the CPU: {}\n", cuda_obstacle().value_or("some ranks have no GPU"));
+    options.note("this ran on the CPU: " + cuda_obstacle().value_or("some ranks have no GPU"));
   }
-  print_result(result.record, arguments, session.launched());
+  if (!is_table) print_result(result.record, arguments, session.launched());
 }
 
 }  // namespace exastep::cli

@@ -4,14 +4,14 @@
 
 namespace exastep::cli {
 
-void run(const MpiSession& session, const Text& answer) {
+void run(MpiSession& session, const Text& answer) {
   if (session.world().is_root()) fmt::print("{}", answer.text);
 }
 
 namespace {
 
 Status run_program(const std::vector<std::string>& words) {
-  const MpiSession session;
+  MpiSession session;
   try {
     session.check_launcher();
     share_cores(session.world());

@@ -14,19 +14,23 @@ void choose_outputs(const std::filesystem::path& problem, Outputs& outputs) {
   if (outputs.fields.empty() && outputs.records.empty()) {
     for (const char* ending : {".out.npy", ".out.png"}) outputs.fields.emplace_back(problem.stem().string() + ending);
   }
-  for (const std::filesystem::path& record : outputs.records) {
+  const auto protect = [&](const char* flag, const std::filesystem::path& path) {
     std::error_code missing;
-    if (!std::filesystem::equivalent(record, problem, missing)) continue;
+    if (!std::filesystem::equivalent(path, problem, missing)) return;
     throw InputError(
-        fmt::format("--json {}: this would replace the problem file; choose another name", record.string()));
-  }
+        fmt::format("{} {}: this would replace the problem file; choose another name", flag, path.string()));
+  };
+  for (const std::filesystem::path& record : outputs.records) protect("--json", record);
+  if (outputs.checkpoints.save_to) protect("--checkpoint", *outputs.checkpoints.save_to);
 }
 
 void print_summary(const SolveRecord& record, const Outputs& outputs) {
   const RunFigures& run = record.run;
-  fmt::print("{}: {} points, {}, {} back end{}, {} rank{}\n", record.problem, fmt::join(run.points, " x "),
+  fmt::print("{}: {} points, {}, {} back end{}, {} rank{}{}\n", record.problem, fmt::join(run.points, " x "),
              run.precision, run.backend, run.machine.gpu ? fmt::format(" ({})", *run.machine.gpu) : "",
-             run.machine.ranks, run.machine.ranks == 1 ? "" : "s");
+             run.machine.ranks, run.machine.ranks == 1 ? "" : "s",
+             run.devices > run.machine.ranks ? fmt::format(", {} devices", run.devices) : "");
+  if (run.restarted_at) fmt::print("restarted at iteration {}\n", *run.restarted_at);
   for (const std::string& warning : record.warnings) fmt::print("warning: {}\n", warning);
   if (record.time) {
     fmt::print("reached time {:g} in {} steps", *record.time, run.iterations);
@@ -53,18 +57,20 @@ void print_summary(const SolveRecord& record, const Outputs& outputs) {
 
 }  // namespace
 
-void run(const MpiSession& session, SolveArguments arguments) {
+void run(MpiSession& session, SolveArguments arguments) {
   const Communicator& world = session.world();
   const Problem problem = load_problem(world, arguments.problem);
   world.agree([&] { choose_outputs(arguments.problem, arguments.run.outputs); });
   arguments.run.settings.precision = arguments.run.precision.value_or(problem.precision);
+  apply_run_arguments(session, arguments.run, problem.grid.domain.dims);
 
   const Solution solution = [&] {
     // Open MPI gives its ranks a terminal even when its own output goes to a file.
     ProgressLine line(!session.launched() && isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb");
-    return solve(world, problem, arguments.run.settings, arguments.run.outputs, [&](const Progress& progress) {
+    const auto show = [&](const Progress& progress) {
       if (world.is_root()) line.show(progress);
-    });
+    };
+    return solve(world, problem, arguments.run.settings, arguments.run.outputs, {notes_of(world), show});
   }();
   if (world.is_root()) print_summary(solution.record, arguments.run.outputs);
   if (solution.shortfall) throw Error(Status::not_achieved, problem.place.text + ": " + *solution.shortfall);

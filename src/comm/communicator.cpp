@@ -1,6 +1,9 @@
 #include "comm/communicator.hpp"
 
+#include <numeric>
+
 #include "base/error.hpp"
+#include "base/watchdog.hpp"
 #include "comm/mpi_call.hpp"
 
 namespace exastep {
@@ -9,12 +12,16 @@ namespace {
 /// Halo messages use tag 0.
 constexpr int plain_tag = 1;
 
+MPI_Op operation_of(Reduce how) {
+  if (how == Reduce::sum) return MPI_SUM;
+  return how == Reduce::min ? MPI_MIN : MPI_MAX;
+}
+
 template <class Number>
 void reduce_in_place(const Communicator& group, std::span<Number> values, MPI_Datatype type, Reduce how) {
   if (group.size() == 1) return;
-  MPI_Op operation = MPI_SUM;
-  if (how != Reduce::sum) operation = how == Reduce::min ? MPI_MIN : MPI_MAX;
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, values.data(), mpi_count(values.size()), type, operation,
+  const Waiting waiting("a reduction");
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, values.data(), mpi_count(values.size()), type, operation_of(how),
                           group.native().handle.get()),
             "MPI_Allreduce");
 }
@@ -29,6 +36,7 @@ Communicator::Communicator(std::shared_ptr<NativeCommunicator> native) : native_
 
 Communicator Communicator::same_machine() const {
   if (size_ == 1) return {};
+  const Waiting waiting("MPI_Comm_split_type");
   MPI_Comm local = MPI_COMM_NULL;
   check_mpi(MPI_Comm_split_type(native_->handle.get(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &local),
             "MPI_Comm_split_type");
@@ -36,6 +44,7 @@ Communicator Communicator::same_machine() const {
 }
 
 void Communicator::barrier() const {
+  const Waiting waiting("a barrier");
   if (size_ > 1) check_mpi(MPI_Barrier(native_->handle.get()), "MPI_Barrier");
 }
 
@@ -47,8 +56,21 @@ void Communicator::reduce_all(std::span<std::int64_t> values, Reduce how) const 
   reduce_in_place(*this, values, MPI_INT64_T, how);
 }
 
+std::function<void()> Communicator::begin_reduce_all(std::span<double> values, Reduce how) const {
+  if (size_ == 1) return [] {};
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, values.data(), mpi_count(values.size()), MPI_DOUBLE, operation_of(how),
+                           native_->handle.get(), &request),
+            "MPI_Iallreduce");
+  return [request]() mutable {
+    const Waiting waiting("a reduction");
+    check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+  };
+}
+
 std::string Communicator::broadcast(std::string text, int from) const {
   if (size_ == 1) return text;
+  const Waiting waiting("a broadcast");
   std::uint64_t length = text.size();
   check_mpi(MPI_Bcast(&length, 1, MPI_UINT64_T, from, native_->handle.get()), "MPI_Bcast");
   text.resize(length);
@@ -56,12 +78,36 @@ std::string Communicator::broadcast(std::string text, int from) const {
   return text;
 }
 
+std::vector<std::string> Communicator::gather_all(const std::string& text) const {
+  if (size_ == 1) return {text};
+  const Waiting waiting("a gather");
+  const int length = mpi_count(text.size());
+  std::vector<int> lengths(size_);
+  check_mpi(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, native_->handle.get()), "MPI_Allgather");
+  std::string all(mpi_count(std::accumulate(lengths.begin(), lengths.end(), std::size_t{0})), '\0');
+  std::vector<int> starts(size_);
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+  check_mpi(MPI_Allgatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR,
+                           native_->handle.get()),
+            "MPI_Allgatherv");
+  std::vector<std::string> texts(size_);
+  for (int rank = 0; rank < size_; ++rank) texts[rank] = all.substr(starts[rank], lengths[rank]);
+  return texts;
+}
+
+std::optional<std::string> Communicator::first_of(const std::optional<std::string>& text) const {
+  const auto first = static_cast<int>(reduced<std::int64_t>(text ? rank_ : size_, Reduce::min));
+  return first == size_ ? std::nullopt : std::optional(broadcast(text.value_or(""), first));
+}
+
 void Communicator::send(std::span<const double> values, int to) const {
+  const Waiting waiting("MPI_Send");
   check_mpi(MPI_Send(values.data(), mpi_count(values.size()), MPI_DOUBLE, to, plain_tag, native_->handle.get()),
             "MPI_Send");
 }
 
 void Communicator::receive(std::span<double> values, int from) const {
+  const Waiting waiting("MPI_Recv");
   check_mpi(MPI_Recv(values.data(), mpi_count(values.size()), MPI_DOUBLE, from, plain_tag, native_->handle.get(),
                      MPI_STATUS_IGNORE),
             "MPI_Recv");

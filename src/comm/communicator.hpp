@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ struct NativeCommunicator;
 
 enum class Reduce { sum, min, max };
 
-/// A group of ranks. Copies share the group. Every call but `rank`, `size`, `send` and `receive` is collective.
+/// A group of ranks. Copies share the group. Every call but the accessors, `send` and `receive` is collective.
 class Communicator {
  public:
   /// This process alone, which needs no MPI.
@@ -23,6 +24,7 @@ class Communicator {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  [[nodiscard]] bool has_mpi() const { return native_ != nullptr; }
   [[nodiscard]] const NativeCommunicator& native() const { return *native_; }
 
   /// The ranks that share this one's memory.
@@ -31,6 +33,9 @@ class Communicator {
   void barrier() const;
   void reduce_all(std::span<double> values, Reduce how) const;
   void reduce_all(std::span<std::int64_t> values, Reduce how) const;
+
+  /// Returns what must be called, once, before `values` are touched again.
+  [[nodiscard]] std::function<void()> begin_reduce_all(std::span<double> values, Reduce how) const;
 
   template <class Number>
   [[nodiscard]] Number reduced(Number value, Reduce how) const {
@@ -42,6 +47,12 @@ class Communicator {
 
   /// Every rank gets the text of rank `from`.
   [[nodiscard]] std::string broadcast(std::string text, int from = 0) const;
+
+  /// Every rank gets the text of each.
+  [[nodiscard]] std::vector<std::string> gather_all(const std::string& text) const;
+
+  /// Every rank gets the text of the lowest rank that has one.
+  [[nodiscard]] std::optional<std::string> first_of(const std::optional<std::string>& text) const;
 
   void send(std::span<const double> values, int to) const;
   void receive(std::span<double> values, int from) const;

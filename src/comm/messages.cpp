@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/watchdog.hpp"
 #include "comm/mpi_call.hpp"
 
 namespace exastep {
@@ -10,10 +11,9 @@ namespace {
 template <class Byte, class Create>
 void add_pieces(std::span<Byte> bytes, int peer, const Communicator& group, Create create,
                 std::vector<MPI_Request>& requests) {
-  constexpr std::size_t longest = std::size_t{1} << 30;
-  for (std::size_t first = 0; first < bytes.size(); first += longest) {
+  for (std::size_t first = 0; first < bytes.size(); first += longest_message) {
     MPI_Request request = MPI_REQUEST_NULL;
-    const int length = mpi_count(std::min(longest, bytes.size() - first));
+    const int length = mpi_count(std::min(longest_message, bytes.size() - first));
     check_mpi(create(bytes.data() + first, length, MPI_BYTE, peer, 0, group.native().handle.get(), &request),
               "creating an MPI request");
     requests.push_back(request);
@@ -41,11 +41,13 @@ void MessageSet::add_receive(std::span<std::byte> bytes, int from) {
 }
 
 void MessageSet::start() {
+  const Waiting waiting("the halo exchange");
   // MPI_Startall may start them in any order, and messages match in the order that they start.
   for (MPI_Request& request : requests_->all) check_mpi(MPI_Start(&request), "MPI_Start");
 }
 
 void MessageSet::wait() {
+  const Waiting waiting("the halo exchange");
   for (MPI_Request& request : requests_->all) check_mpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
 }
 

@@ -1,4 +1,4 @@
-// For this folder's own files: the rest of exastep does not see mpi.h.
+// For this folder's own files and the public API: the rest of exastep does not see mpi.h.
 #pragma once
 
 #include <mpi.h>
@@ -6,8 +6,14 @@
 #include <string>
 
 #include "base/handle.hpp"
+#include "comm/communicator.hpp"
 
 namespace exastep {
+
+/// In bytes. Longer messages go in pieces.
+constexpr std::size_t longest_message = std::size_t{1} << 30;
+
+std::string mpi_version_text();
 
 std::string mpi_error_text(int code);
 
@@ -23,5 +29,8 @@ struct NativeCommunicator {
   explicit NativeCommunicator(MPI_Comm owned) : handle(owned) {}
   Handle<MPI_Comm, free_communicator> handle;
 };
+
+/// Collective. The copy's messages never meet the original's.
+Communicator duplicate(MPI_Comm original);
 
 }  // namespace exastep

@@ -21,12 +21,6 @@ bool started_by_launcher() {
          environment("SLURM_STEP_NUM_TASKS").value_or("1") != "1";
 }
 
-Communicator duplicate_world() {
-  MPI_Comm copy = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &copy), "MPI_Comm_dup");
-  return Communicator(std::make_shared<NativeCommunicator>(copy));
-}
-
 bool all_arrive(const Communicator& group, std::chrono::seconds patience) {
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibarrier(group.native().handle.get(), &request);
@@ -45,11 +39,17 @@ MpiSession::MpiSession() : launched_(started_by_launcher()) {
   if (!launched_) return;
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
-  world_ = duplicate_world();
-  failed_ = duplicate_world();
+  world_ = duplicate(MPI_COMM_WORLD);
+  failed_ = duplicate(MPI_COMM_WORLD);
+  set_timeout(default_timeout_seconds);
+}
+
+void MpiSession::set_timeout(double seconds) {
+  if (world_.size() > 1) watchdog_.emplace(world_.rank(), seconds);
 }
 
 MpiSession::~MpiSession() {
+  const Waiting waiting("MPI_Finalize");
   world_ = failed_ = {};
   if (launched_) MPI_Finalize();
 }
@@ -78,10 +78,7 @@ void MpiSession::report(const Error& error) const {
 }
 
 std::string mpi_library() {
-  std::vector<char> text(MPI_MAX_LIBRARY_VERSION_STRING);
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  const std::string whole = text.data();
+  const std::string whole = mpi_version_text();
   return whole.substr(0, whole.find_first_of(",\n"));
 }
 

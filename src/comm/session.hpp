@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "base/watchdog.hpp"
 #include "comm/communicator.hpp"
 
 namespace exastep {
@@ -19,6 +20,9 @@ class MpiSession {
   [[nodiscard]] const Communicator& world() const { return world_; }
   [[nodiscard]] bool launched() const { return launched_; }
 
+  /// From now on, a rank that waits longer than this for others ends the job.
+  void set_timeout(double seconds);
+
   /// Throws if the launcher started several processes that MPI does not see as one job.
   void check_launcher() const;
 
@@ -28,6 +32,7 @@ class MpiSession {
 
  private:
   bool launched_;
+  std::optional<Watchdog> watchdog_;
   Communicator world_;
   Communicator failed_;  ///< Apart from `world_`, on which other ranks may be in the middle of a collective call.
 };

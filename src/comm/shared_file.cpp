@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/output_file.hpp"
+#include "base/watchdog.hpp"
 #include "comm/mpi_call.hpp"
 
 namespace exastep {
@@ -18,6 +19,7 @@ void fill_through_mpi(const Communicator& group, const std::filesystem::path& pa
     throw RunError(fmt::format("{}: writing failed: {}; choose a folder with free space that all ranks share",
                                path.string(), mpi_error_text(code)));
   };
+  const Waiting waiting("writing a shared file");
   MPI_File file = MPI_FILE_NULL;
   const int opened =
       MPI_File_open(group.native().handle.get(), temporary.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
@@ -27,6 +29,7 @@ void fill_through_mpi(const Communicator& group, const std::filesystem::path& pa
   std::exception_ptr failure;
   try {
     fill([&](std::int64_t offset, std::string_view bytes) {
+      const Waiting progress("writing a shared file");
       MPI_Status status;
       check(MPI_File_write_at(file, offset, bytes.data(), mpi_count(bytes.size()), MPI_BYTE, &status));
       int written = 0;
@@ -36,9 +39,12 @@ void fill_through_mpi(const Communicator& group, const std::filesystem::path& pa
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
+  // Rank 0 renames the file next, and can flush only what its own machine holds.
+  const int flushed = MPI_File_sync(file);
   const int closed = MPI_File_close(&file);
   group.agree([&] {
     if (failure) std::rethrow_exception(failure);
+    check(flushed);
     check(closed);
   });
 }

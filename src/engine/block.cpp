@@ -2,6 +2,9 @@
 
 #include <cstring>
 
+#include "base/phase.hpp"
+#include "grid/halo_plan.hpp"
+
 namespace exastep {
 namespace {
 
@@ -62,13 +65,13 @@ double Block::bytes_needed(const Domain& domain, const Box& owned, int depth, Pr
   return bytes;
 }
 
-Block::Block(std::unique_ptr<Device> device, const Domain& domain, const Box& owned, int depth, Precision precision,
+Block::Block(Device& device, const Domain& domain, const Box& owned, int depth, Precision precision,
              const Equations& equations)
-    : device_(std::move(device)), geometry_{domain, owned, layout_of(domain, owned, depth)}, precision_(precision) {
+    : device_(device), geometry_{domain, owned, layout_of(domain, owned, depth)}, precision_(precision), depth_(depth) {
   const Index bytes = layout().size * bytes_of(precision);
-  for (Memory& field : fields_) field = device_->allocate(bytes);
+  for (Memory& field : fields_) field = device_.allocate(bytes);
   for (std::size_t i = 0; i < coefficients_.size(); ++i) {
-    if (coefficients_of(equations.terms)[i]) coefficients_[i] = device_->allocate(bytes);
+    if (coefficients_of(equations.terms)[i]) coefficients_[i] = device_.allocate(bytes);
   }
   if (equations.terms.held_mask) {
     fixed_ = BitMask(layout().size);
@@ -85,11 +88,11 @@ std::byte* Block::array_of(Quantity quantity) const {
 }
 
 std::byte* Block::staging(Index bytes) {
-  device_->wait();  // A copy may still be reading the last contents.
+  main_queue().wait();  // A copy may still be reading the last contents.
   if (bytes > staging_bytes_) {
     staging_.reset();
     staging_bytes_ = bytes + bytes / 8;
-    staging_ = device_->allocate_staging(staging_bytes_);
+    staging_ = device_.allocate_staging(staging_bytes_);
   }
   return staging_.get();
 }
@@ -100,7 +103,7 @@ void Block::upload(std::byte* to, const Layout& layout, const Patch& patch) {
   with_real(precision_,
             [&]<class Real>(Real) { convert(patch.values.data(), reinterpret_cast<Real*>(staged), count); });
   const BoxCopy copy = BoxCopy::between(layout, patch.box().lo, patch.layout, patch.box());
-  device_->copy(to, staged, {&copy, 1}, bytes_of(precision_));
+  main_queue().copy(to, staged, {&copy, 1}, bytes_of(precision_));
 }
 
 void Block::write(Quantity quantity, const Patch& patch) {
@@ -108,15 +111,15 @@ void Block::write(Quantity quantity, const Patch& patch) {
   if (quantity != Quantity::field) return;
   // Passes skip held nodes, so both copies need their values.
   const BoxCopy copy = BoxCopy::between(layout(), patch.box().lo, layout(), patch.box());
-  device_->copy(fields_[1 - current_].get(), field(), {&copy, 1}, bytes_of(precision_));
+  main_queue().copy(fields_[1 - current_].get(), field(), {&copy, 1}, bytes_of(precision_));
 }
 
 Patch Block::read(Quantity quantity, const Box& box) {
   std::byte* staged = staging(box.cells() * bytes_of(precision_));
   const BoxCopy copy = BoxCopy::between(Layout::dense(box), box.lo, layout(), box);
-  device_->copy(staged, array_of(quantity), {&copy, 1}, bytes_of(precision_));
+  main_queue().copy(staged, array_of(quantity), {&copy, 1}, bytes_of(precision_));
   Patch patch(box);
-  device_->wait();
+  main_queue().wait();
   with_real(precision_, [&]<class Real>(Real) {
     convert(reinterpret_cast<const Real*>(staged), patch.values.data(), box.cells());
   });
@@ -151,7 +154,7 @@ Operator<Real> Block::device_operator(const Equations& equations) {
   op.resistance = as<Real>(coefficients_[0]);
   op.sources = as<Real>(coefficients_[1]);
   op.inverse_capacity = as<Real>(coefficients_[2]);
-  const auto allocate = [&](Index bytes) { return uploaded_.emplace_back(device_->allocate(bytes)).get(); };
+  const auto allocate = [&](Index bytes) { return uploaded_.emplace_back(device_.allocate(bytes)).get(); };
 
   if (equations.terms.held_mask) {
     constexpr Index word_bytes = sizeof(BitMask::Word);
@@ -161,7 +164,7 @@ Operator<Real> Block::device_operator(const Equations& equations) {
       std::byte* staged = staging(piece.cells() * word_bytes);
       std::memcpy(staged, &fixed_.words()[piece.lo[0]], piece.cells() * word_bytes);
       const BoxCopy copy = BoxCopy::between(words, piece.lo, Layout::dense(piece), piece);
-      device_->copy(mask, staged, {&copy, 1}, word_bytes);
+      main_queue().copy(mask, staged, {&copy, 1}, word_bytes);
     }
     op.held = reinterpret_cast<const unsigned*>(mask);
   }
@@ -183,31 +186,52 @@ Operator<Real> Block::device_operator(const Equations& equations) {
 
 void Block::start(const Equations& equations) {
   with_real(precision_, [&]<class Real>(Real) {
-    sweeper_ = device_->make_sweeper({geometry_, equations.terms, device_operator<Real>(equations)});
+    sweeper_ = device_.make_sweeper({geometry_, equations.terms, device_operator<Real>(equations)});
   });
 }
 
-std::vector<Pass> Block::passes_of(int sweeps, SweepSet measured) const {
+bool Block::overlap_pays() const {
+  // Edges that must go before the interior take about as long as this many of its updates, however few they are.
+  constexpr Index least_updates = Index{1} << 27;
+  const Index interior = interior_of(geometry_.domain, owned(), depth_).cells();
+  return 2 * interior >= owned().cells() && (!fills_device() || interior * depth_ >= least_updates);
+}
+
+int Block::copy_after(int sweeps) const {
+  return sweeps == 0 ? current_ : static_cast<int>((current_ + divide_up(sweeps, sweeper_->max_sweeps())) % 2);
+}
+
+std::vector<Block::Step> Block::steps_of(int sweeps, SweepSet measured) const {
   // Where a back end does fewer sweeps in a pass than the halo is deep, its early passes update halo nodes too.
-  std::vector<Pass> passes;
-  for (int left = sweeps; left > 0;) {
-    const int now = std::min(left, sweeper_->max_sweeps());
-    left -= now;
-    passes.push_back({geometry_.domain.reach(owned(), left), now, measured & ~(~SweepSet() << now)});
-    measured >>= now;
+  std::vector<Step> steps;
+  for (int first = 0; first < sweeps; first += sweeper_->max_sweeps()) {
+    const int now = std::min(sweeps - first, sweeper_->max_sweeps());
+    const SweepSet own = measured >> first & ~(~SweepSet() << now);
+    steps.push_back({Stage::whole, {geometry_.domain.reach(owned(), sweeps - first - now), now, own}, first});
   }
-  return passes;
+  if (!edges_first_ || steps.empty()) return steps;
+
+  Step interior = steps.back();
+  interior.stage = Stage::interior;
+  interior.pass.target = interior_of(geometry_.domain, owned(), depth_);
+  Step& edges = steps.back();
+  edges.stage = Stage::edges;
+  edges.pass.hole = interior.pass.target;
+  edges.pass.lane = Lane::urgent;
+  if (!interior.pass.target.empty()) steps.push_back(interior);
+  return steps;
 }
 
 void Block::prepare(int sweeps, SweepSet measured) {
-  for (const Pass& pass : passes_of(sweeps, measured)) sweeper_->prepare(pass);
+  for (const Step& step : steps_of(sweeps, measured)) sweeper_->prepare(step.pass);
 }
 
-void Block::advance(int sweeps, SweepSet measured, double* squares) {
-  for (const Pass& pass : passes_of(sweeps, measured)) {
-    sweeper_->run(pass, field(), fields_[1 - current_].get(), squares);
-    current_ = 1 - current_;
-    squares += pass.sweeps;
+void Block::queue(Stage stage, int sweeps, SweepSet measured, double* squares) const {
+  constexpr std::array names{"pass", "edges", "interior"};
+  for (const auto& [its_stage, pass, first] : steps_of(sweeps, measured)) {
+    if (its_stage != stage) continue;
+    const Phase phase(names[static_cast<int>(stage)]);
+    sweeper_->run(pass, field_after(first), field_after(first + pass.sweeps), squares + first);
   }
 }
 

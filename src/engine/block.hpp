@@ -24,6 +24,9 @@ struct LocalSystem {
   Box inner;            ///< The nodes on no wall.
 };
 
+/// When a pass is queued in its round. A round's last pass may be cut in two, so that its edges can be sent early.
+enum class Stage { whole, edges, interior };
+
 /// One box of the grid on one device: two copies of the field, the coefficients that vary, and halos.
 class Block {
  public:
@@ -31,18 +34,19 @@ class Block {
   static double bytes_needed(const Domain& domain, const Box& owned, int depth, Precision precision,
                              const Equations& equations);
 
-  /// Only which terms the equations have matters here. All arrays start as 0.
-  Block(std::unique_ptr<Device> device, const Domain& domain, const Box& owned, int depth, Precision precision,
+  /// Only which terms the equations have matters here. All arrays start as 0. The device must outlive the block.
+  Block(Device& device, const Domain& domain, const Box& owned, int depth, Precision precision,
         const Equations& equations);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() = default;
 
-  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] const Box& owned() const { return geometry_.owned; }
   /// Its box adds the halo to the owned nodes, and a layer of zeros beyond each wall.
   [[nodiscard]] const Layout& layout() const { return geometry_.layout; }
-  [[nodiscard]] std::byte* field() const { return fields_[current_].get(); }
+  /// Where the field will lie after a round of that many sweeps.
+  [[nodiscard]] std::byte* field_after(int sweeps) const { return fields_[copy_after(sweeps)].get(); }
 
   /// Rounds to the block's precision.
   void write(Quantity quantity, const Patch& patch);
@@ -56,25 +60,44 @@ class Block {
   /// For the owned nodes in `box`. Their neighbours are current only after an exchange.
   [[nodiscard]] LocalSystem fetch(const Box& box, const Equations& equations);
 
-  /// Comes after all coefficients are written, and before the first `prepare` or `advance`.
+  /// Comes after all coefficients are written, and before any of the calls below.
   void start(const Equations& equations);
+
+  [[nodiscard]] bool fills_device() const { return sweeper_->fills_device(); }
+  /// Whether the interior takes long enough to be worth a pass of its own for the edges.
+  [[nodiscard]] bool overlap_pays() const;
+  void set_edges_first(bool edges_first) { edges_first_ = edges_first; }
 
   void prepare(int sweeps, SweepSet measured);
 
-  /// Queues sweeps, at most as many as the halo is deep. `squares` is as for Sweeper::run.
-  void advance(int sweeps, SweepSet measured, double* squares);
+  /// Queues one stage of a round, of at most as many sweeps as the halo is deep. `squares` is as for Sweeper::run.
+  void queue(Stage stage, int sweeps, SweepSet measured, double* squares) const;
+
+  /// Comes after all stages of a round, or a graph of them, are queued.
+  void count(int sweeps) { current_ = copy_after(sweeps); }
 
  private:
-  [[nodiscard]] std::vector<Pass> passes_of(int sweeps, SweepSet measured) const;
+  struct Step {
+    Stage stage;
+    Pass pass;
+    int first_sweep;
+  };
+
+  [[nodiscard]] std::vector<Step> steps_of(int sweeps, SweepSet measured) const;
+  [[nodiscard]] int copy_after(int sweeps) const;
+  [[nodiscard]] std::byte* field() const { return fields_[current_].get(); }
+  [[nodiscard]] Queue& main_queue() const { return device_.queue(Lane::main); }
   [[nodiscard]] std::byte* array_of(Quantity quantity) const;
   [[nodiscard]] std::byte* staging(Index bytes);
   void upload(std::byte* to, const Layout& layout, const Patch& patch);
   template <class Real>
   Operator<Real> device_operator(const Equations& equations);
 
-  std::unique_ptr<Device> device_;
+  Device& device_;
   BlockGeometry geometry_;
   Precision precision_;
+  int depth_;
+  bool edges_first_ = false;
   std::array<Memory, 2> fields_;
   int current_ = 0;
   std::array<Memory, 3> coefficients_;  ///< In the order of Quantity.

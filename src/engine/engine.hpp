@@ -1,7 +1,6 @@
 #pragma once
 
-#include "engine/placement.hpp"
-#include "transport/exchange.hpp"
+#include "engine/rounds.hpp"
 
 namespace exastep {
 
@@ -13,8 +12,28 @@ class Monitor {
   /// Whether to measure a sweep. They are numbered from 0, and asked about in order.
   virtual bool wants(Index sweep) = 0;
 
-  /// `norm` is the 2-norm of the residuals that the sweep started from. Returns whether to go on.
-  virtual bool observe(Index sweep, double norm) = 0;
+  /// `norm` is the 2-norm of the residuals that the sweep started from.
+  virtual void observe(Index sweep, double norm) = 0;
+
+  [[nodiscard]] virtual bool says_stop() const { return false; }
+};
+
+/// Interrupts a run between rounds, which changes nothing that follows. It must answer alike on every rank.
+class Interruption {
+ public:
+  virtual ~Interruption() = default;
+
+  /// Asked after each round is queued.
+  virtual bool due() = 0;
+
+  /// Called when it is due, and once more as the run ends. The devices are idle. Returns whether to go on.
+  virtual bool take() = 0;
+};
+
+/// How far a run has come. With the field and the monitor's state, it decides all that follows.
+struct Position {
+  Index sweeps = 0;
+  std::vector<SweepSquares> unheard;  ///< Measured, but not yet told to the monitor.
 };
 
 /// Sweeps a grid that is spread over ranks. Every call that is not a plain accessor is collective.
@@ -27,41 +46,38 @@ class Engine {
   [[nodiscard]] const Domain& domain() const { return domain_; }
   [[nodiscard]] Precision precision() const { return precision_; }
   [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const Rounds& rounds() const { return rounds_; }
   [[nodiscard]] std::list<Block>& blocks() { return placement_.blocks; }
 
-  [[nodiscard]] Index sweeps_done() const { return sweeps_done_; }
-  /// Spent in `run` by the slowest rank, without compilation.
+  [[nodiscard]] const Position& position() const { return position_; }
+  [[nodiscard]] Index sweeps_done() const { return position_.sweeps; }
+  /// The sweeps that were done before this process took the run up.
+  [[nodiscard]] std::optional<Index> resumed_at() const { return resumed_at_; }
+  /// Spent in `run` by the slowest rank, without compilation and interruptions.
   [[nodiscard]] double seconds() const { return seconds_; }
 
   void start(const Equations& equations);
 
-  /// Sweeps until `limit` are done in all, or the monitor says stop. It hears of each round of `depth` sweeps while the
-  /// next one runs, so no device waits for it, and one more round may follow its "stop". Halos end up current.
-  void run(std::optional<Index> limit, Monitor& monitor);
+  /// Comes after `start`, once the owned nodes hold the field of that position.
+  void resume(const Position& position);
 
-  void exchange_halos();
+  /// Sweeps until `limit` are done in all, or the monitor says stop. Rounds end at multiples of the depth. The monitor
+  /// hears of each while the next one runs, so no device waits for it, and one more round may follow its "stop". In the
+  /// end it has heard of all, and the halos are current.
+  void run(std::optional<Index> limit, Monitor& monitor, Interruption* interruption = nullptr);
 
  private:
-  /// Where the blocks put a round's sums. Two rounds can be under way.
-  struct Readout {
-    Index first = 0;
-    SweepSet measured;
-    std::vector<Memory> squares;
-    std::vector<std::unique_ptr<Marker>> done;
-  };
-
-  void prepare(std::optional<Index> limit);
-  void queue_round(int sweeps, Readout& readout);
-  bool report(const Readout& readout, Monitor& monitor) const;
+  void collect(std::size_t keep);
+  void tell(Monitor& monitor, Index before_sweep);
 
   Communicator group_;
   Domain domain_;
   Precision precision_;
   Placement placement_;
-  std::unique_ptr<Exchange> exchange_;
-  std::array<Readout, 2> readouts_;
+  Rounds rounds_;
   double norm_scale_ = 1;
-  Index sweeps_done_ = 0;
+  Position position_;
+  std::optional<Index> resumed_at_;
   double seconds_ = 0;
 };
 

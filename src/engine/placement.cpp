@@ -2,20 +2,16 @@
 
 #include <fmt/format.h>
 
-#include "backend/backends.hpp"
+#include <cmath>
+
 #include "base/text.hpp"
-#include "transport/exchange.hpp"
+#include "engine/devices.hpp"
 
 namespace exastep {
 namespace {
 
 /// Keeps every index far from overflow. No machine has the memory for it.
 constexpr double max_nodes = 1e15;
-
-std::string choose_backend(const Communicator& group, const std::string& requested) {
-  if (requested != "auto") return requested;
-  return group.any(cuda_obstacle().has_value()) ? "cpu" : "cuda";
-}
 
 /// On a large block, deep halos on a thin axis would cost more memory and work than they save.
 int choose_depth(const Device& device, const Domain& domain, const Box& block, const Terms& terms,
@@ -45,32 +41,29 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
   if (nodes > max_nodes) refuse_size(2 * nodes * bytes_of(precision), " or more", precision);
 
   Placement placed;
-  placed.backend = choose_backend(group, settings.backend);
-  placed.transport = choose_transport(settings.transport, placed.backend == "cuda");
-  placed.split = settings.split.value_or(choose_split(domain, group.size()));
-  placed.parts = decompose(domain, placed.split, group.size());
-  std::vector<Box> own;
-  for (const Part& part : placed.parts) {
-    if (part.rank == group.rank()) own.push_back(part.box);
-  }
-
-  // A rank with no nodes opens a device too, and so can report on it.
-  const Communicator machine = group.same_machine();
-  std::unique_ptr<Device> device;
-  double free = 0;
-  group.agree([&] {
-    device = make_device(placed.backend, machine.rank());
-    placed.gpu = device->gpu();
-    free = static_cast<double>(device->free_bytes());
-  });
+  placed.devices = open_devices(group, settings);
+  const Site site(group, placed.devices);
+  placed.transport = choose_transport(settings.transport, settings.preferred_transport, site);
+  placed.split = settings.split.value_or(choose_split(domain, Index{group.size()} * site.slots()));
+  placed.parts = decompose(domain, placed.split, group.size(), site.slots());
   // The last part is the largest, and the same on every rank.
-  placed.depth =
-      settings.depth.value_or(choose_depth(*device, domain, placed.parts.back().box, equations.terms, precision));
+  placed.depth = settings.depth.value_or(
+      choose_depth(*placed.devices.front(), domain, placed.parts.back().box, equations.terms, precision));
+  std::vector<Part> own;
+  std::copy_if(placed.parts.begin(), placed.parts.end(), std::back_inserter(own),
+               [&](const Part& part) { return part.owner.rank == group.rank(); });
 
-  double needed = 0;
-  for (const Box& box : own) needed += Block::bytes_needed(domain, box, placed.depth, precision, equations);
-  if (!placed.gpu) needed = machine.reduced(needed, Reduce::sum);
-  const char* where = placed.gpu ? "GPU" : "machine";
+  std::vector<double> needs(site.slots());
+  for (const Part& part : own) {
+    needs[part.owner.slot] += Block::bytes_needed(domain, part.box, placed.depth, precision, equations);
+  }
+  double needed = *std::max_element(needs.begin(), needs.end());
+  if (!site.on_gpu) needed = group.same_machine().reduced(needed, Reduce::sum);
+  double free = HUGE_VAL;
+  group.agree([&] {
+    for (const Device* device : site.devices) free = std::min(free, static_cast<double>(device->free_bytes()));
+  });
+  const char* where = site.on_gpu ? "GPU" : "machine";
   if (group.any(needed > free)) {
     const double least_free = group.reduced(free, Reduce::min);
     refuse_size(group.reduced(needed, Reduce::max),
@@ -81,9 +74,9 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
   bool ran_out = false;
   group.agree([&] {
     try {
-      for (const Box& box : own) {
-        if (!device) device = make_device(placed.backend, machine.rank());
-        placed.blocks.emplace_back(std::exchange(device, nullptr), domain, box, placed.depth, precision, equations);
+      for (const Part& part : own) {
+        placed.blocks.emplace_back(*site.devices[part.owner.slot], domain, part.box, placed.depth, precision,
+                                   equations);
       }
     } catch (const std::bad_alloc&) {
       ran_out = true;

@@ -6,7 +6,7 @@
 #include "comm/communicator.hpp"
 #include "engine/block.hpp"
 #include "engine/settings.hpp"
-#include "grid/decomposition.hpp"
+#include "transport/choice.hpp"
 
 namespace exastep {
 
@@ -18,13 +18,14 @@ class TooLarge : public InputError {
 
 /// Which block runs where, with the settings' defaults resolved.
 struct Placement {
-  std::string backend;
-  std::string transport;
-  std::optional<GpuIdentity> gpu;
+  Devices devices;
+  TransportChoice transport;
   int depth = 1;
   Point split{};
   Decomposition parts;
   std::list<Block> blocks;  ///< This rank's, in the order of `parts`.
+
+  [[nodiscard]] std::string backend() const { return devices.front()->backend(); }
 };
 
 /// Collective. Allocates the blocks, or throws TooLarge on every rank.

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/precision.hpp"
 #include "grid/box.hpp"
@@ -16,7 +17,13 @@ struct EngineSettings {
   std::string transport = "auto";
   Precision precision = Precision::f64;
   std::optional<int> depth;    ///< Sweeps between exchanges, and so the halos' depth.
-  std::optional<Point> split;  ///< Blocks along each axis. With more blocks than ranks, a rank owns several.
+  std::optional<Point> split;  ///< Blocks along each axis. With more blocks than devices, a device owns several.
+  std::vector<int> devices;    ///< The GPUs of a machine that its ranks share out. By default, one for each rank.
+  std::optional<std::string> preferred_transport;  ///< What "auto" takes if it can.
+  std::optional<bool> overlap;                     ///< Of the exchange with the interior. By default, where it pays.
+  bool graphs = true;
+  bool peer_access = true;
+  bool time_waits = false;  ///< Costs two timed events in each round.
 };
 
 }  // namespace exastep

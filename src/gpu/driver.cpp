@@ -30,8 +30,8 @@ Driver load() {
   const CUresult started = functions.cuInit(0);
   if (started != CUDA_SUCCESS) throw RunError(fmt::format("the NVIDIA driver says: {}", describe(functions, started)));
 
-  int version = 0;
-  functions.cuDriverGetVersion(&version);
+  functions.cuDriverGetVersion(&functions.version);
+  const int version = functions.version;
   if (version / 1000 < CUDA_VERSION / 1000) {
     throw RunError(
         fmt::format("the driver supports CUDA {}, but this build uses CUDA {}; update the driver or build "

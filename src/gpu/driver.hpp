@@ -4,19 +4,31 @@
 
 // Every driver function in use. cuda.h renames many of them to a versioned symbol, here and at each call alike.
 #define EXASTEP_DRIVER_FUNCTIONS(EACH)              \
+  EACH(cuCtxEnablePeerAccess)                       \
+  EACH(cuCtxGetStreamPriorityRange)                 \
   EACH(cuCtxSetCurrent)                             \
+  EACH(cuCtxSynchronize)                            \
+  EACH(cuDeviceCanAccessPeer)                       \
   EACH(cuDeviceGet)                                 \
   EACH(cuDeviceGetAttribute)                        \
   EACH(cuDeviceGetCount)                            \
   EACH(cuDeviceGetName)                             \
-  EACH(cuDevicePrimaryCtxRelease)                   \
+  EACH(cuDeviceGetUuid)                             \
   EACH(cuDevicePrimaryCtxRetain)                    \
   EACH(cuDriverGetVersion)                          \
   EACH(cuEventCreate)                               \
   EACH(cuEventDestroy)                              \
+  EACH(cuEventElapsedTime)                          \
+  EACH(cuEventQuery)                                \
   EACH(cuEventRecord)                               \
+  EACH(cuEventRecordWithFlags)                      \
   EACH(cuEventSynchronize)                          \
   EACH(cuGetErrorString)                            \
+  EACH(cuGraphDestroy)                              \
+  EACH(cuGraphExecDestroy)                          \
+  EACH(cuGraphInstantiateWithFlags)                 \
+  EACH(cuGraphLaunch)                               \
+  EACH(cuGraphUpload)                               \
   EACH(cuInit)                                      \
   EACH(cuLaunchKernelEx)                            \
   EACH(cuMemAlloc)                                  \
@@ -24,15 +36,19 @@
   EACH(cuMemFreeHost)                               \
   EACH(cuMemGetInfo)                                \
   EACH(cuMemHostAlloc)                              \
-  EACH(cuMemcpyHtoDAsync)                           \
+  EACH(cuMemcpyAsync)                               \
   EACH(cuMemsetD8Async)                             \
   EACH(cuModuleGetFunction)                         \
   EACH(cuModuleLoadData)                            \
   EACH(cuModuleUnload)                              \
   EACH(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
-  EACH(cuStreamCreate)                              \
+  EACH(cuStreamBeginCapture)                        \
+  EACH(cuStreamCreateWithPriority)                  \
   EACH(cuStreamDestroy)                             \
-  EACH(cuStreamSynchronize)
+  EACH(cuStreamEndCapture)                          \
+  EACH(cuStreamIsCapturing)                         \
+  EACH(cuStreamSynchronize)                         \
+  EACH(cuStreamWaitEvent)
 
 namespace exastep::gpu {
 
@@ -41,6 +57,7 @@ struct Driver {
 #define EXASTEP_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses): a declaration
   EXASTEP_DRIVER_FUNCTIONS(EXASTEP_DECLARE)
 #undef EXASTEP_DECLARE
+  int version = 0;  ///< The newest CUDA that it supports: 12030 for 12.3.
 };
 
 /// Throws RunError if there is no working driver.

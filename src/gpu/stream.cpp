@@ -1,118 +1,94 @@
 #include "gpu/stream.hpp"
 
-#include <bit>
+#include "base/watchdog.hpp"
 
 namespace exastep::gpu {
-namespace {
 
-CUdeviceptr address_of(const std::byte* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
-
-}  // namespace
-
-Stream::Stream(int ordinal) {
-  CUdevice device = 0;
-  check(driver().cuDeviceGet(&device, ordinal), "being opened");
-  check(driver().cuDevicePrimaryCtxRetain(&context_, device), "creating a context");
-  device_ = decltype(device_)(device);
-  CUstream stream = nullptr;
-  check(current().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "creating a stream");
-  stream_ = decltype(stream_)(stream);
-  architecture_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+Stream::Stream(const Context& context, Priority priority) : context_(context) {
+  int lowest = 0;
+  int highest = 0;
+  check(context.current().cuCtxGetStreamPriorityRange(&lowest, &highest), "reporting its priorities");
+  check(driver().cuStreamCreateWithPriority(&stream_, CU_STREAM_NON_BLOCKING, priority == Priority::high ? highest : 0),
+        "creating a stream");
+  owned_ = decltype(owned_)(stream_);
 }
 
-const Driver& Stream::current() const {
-  check(driver().cuCtxSetCurrent(context_), "being selected");
-  return driver();
+Stream::Stream(const Context& context, CUstream borrowed) : context_(context), stream_(borrowed) {}
+
+void Stream::clear(std::byte* memory, std::size_t bytes) const {
+  check(context_.current().cuMemsetD8Async(address_of(memory), 0, bytes, stream_), "clearing memory");
 }
 
-int Stream::attribute(CUdevice_attribute which) const {
-  int value = 0;
-  check(driver().cuDeviceGetAttribute(&value, which, device_.get()), "reporting its properties");
-  return value;
+void Stream::copy(std::byte* to, const std::byte* from, std::size_t bytes) const {
+  if (bytes == 0) return;
+  check(context_.current().cuMemcpyAsync(address_of(to), address_of(from), bytes, stream_), "copying");
 }
 
-std::string Stream::gpu_name() const {
-  std::array<char, 256> name{};
-  check(driver().cuDeviceGetName(name.data(), name.size(), device_.get()), "reporting its name");
-  return name.data();
-}
-
-std::size_t Stream::free_bytes() const {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check(current().cuMemGetInfo(&free, &total), "reporting its memory");
-  return free;
-}
-
-std::byte* Stream::allocate(std::size_t bytes) const {
-  CUdeviceptr address = 0;
-  check(current().cuMemAlloc(&address, bytes), "allocating memory");
-  check(driver().cuMemsetD8Async(address, 0, bytes, stream_.get()), "clearing memory");
-  return std::bit_cast<std::byte*>(address);
-}
-
-std::byte* Stream::allocate_host(std::size_t bytes) const {
-  void* memory = nullptr;
-  check(current().cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
-        "pinning memory");
-  return static_cast<std::byte*>(memory);
-}
-
-void Stream::drain() const noexcept {
-  driver().cuCtxSetCurrent(context_);
-  driver().cuStreamSynchronize(stream_.get());
-}
-
-void Stream::free(std::byte* memory) const noexcept {
-  drain();
-  driver().cuMemFree(address_of(memory));
-}
-
-void Stream::free_host(std::byte* memory) const noexcept {
-  drain();
-  driver().cuMemFreeHost(memory);
-}
-
-void Stream::upload(std::byte* to, std::span<const std::byte> from) const {
-  check(current().cuMemcpyHtoDAsync(address_of(to), from.data(), from.size(), stream_.get()), "receiving data");
-  wait();
-}
-
-Kernel Stream::load(const std::string& cubin, const char* name) const {
-  CUmodule module = nullptr;
-  check(current().cuModuleLoadData(&module, cubin.data()), "loading a kernel");
-  Kernel kernel{decltype(Kernel::module)(module)};
-  check(driver().cuModuleGetFunction(&kernel.function, module, name), "finding a kernel");
-  return kernel;
-}
-
-int Stream::resident_blocks(const Kernel& kernel, int threads) const {
-  int blocks = 0;
-  check(current().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, threads, 0), "sizing a launch");
-  return blocks;
+bool Stream::capturing() const {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  check(context_.current().cuStreamIsCapturing(stream_, &status), "capturing a graph");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 void Stream::launch_with(const Kernel& kernel, const Launch& shape, void** arguments) const {
   CUlaunchAttribute overlap{};
   overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   overlap.value.programmaticStreamSerializationAllowed = 1;
-  const unsigned attributes = shape.overlaps_previous && architecture_ >= 90 ? 1 : 0;
-  const CUlaunchConfig config{shape.blocks_x, shape.blocks_y, 1,         shape.threads, 1, 1, 0,
-                              stream_.get(),  &overlap,       attributes};
-  check(current().cuLaunchKernelEx(&config, kernel.function, arguments, nullptr), "launching a kernel");
+  // Graphs can hold this attribute since CUDA 12.3.
+  const bool overlaps =
+      shape.overlaps_previous && context_.architecture() >= 90 && (driver().version >= 12030 || !capturing());
+  const CUlaunchConfig config{shape.blocks_x, shape.blocks_y,    1, shape.threads, 1, 1, 0, stream_,
+                              &overlap,       overlaps ? 1U : 0U};
+  check(context_.current().cuLaunchKernelEx(&config, kernel.function, arguments, nullptr), "launching a kernel");
 }
 
-Event Stream::make_event() const {
+void Stream::follow(const Stream& other) const {
+  if (&other == this) return;
+  check(other.context_.current().cuEventRecord(other.followed_.get(), other.stream_), "ordering its streams");
+  check(context_.current().cuStreamWaitEvent(stream_, other.followed_.get(), 0), "ordering its streams");
+}
+
+Event Stream::make_event(bool timed) const {
   CUevent event = nullptr;
-  check(current().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
+  check(context_.current().cuEventCreate(&event, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING),
+        "creating an event");
   return Event(event);
 }
 
 void Stream::record(const Event& event) const {
-  check(current().cuEventRecord(event.get(), stream_.get()), "recording an event");
+  const unsigned flags = capturing() ? CU_EVENT_RECORD_EXTERNAL : CU_EVENT_RECORD_DEFAULT;
+  check(driver().cuEventRecordWithFlags(event.get(), stream_, flags), "recording an event");
 }
 
-void Stream::wait() const { check(current().cuStreamSynchronize(stream_.get()), "running its work"); }
+void Stream::wait() const {
+  const Waiting waiting("the GPU's work");
+  check(context_.current().cuStreamSynchronize(stream_), "running its work");
+}
+
+Graph Stream::capture(const std::function<void()>& queue_work) const {
+  // Other threads, such as NCCL's, go on calling CUDA meanwhile.
+  check(context_.current().cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "capturing a graph");
+  std::exception_ptr failure;
+  try {
+    queue_work();
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  CUgraph captured = nullptr;
+  const CUresult ended = context_.current().cuStreamEndCapture(stream_, &captured);
+  const Owned<CUgraph, &Driver::cuGraphDestroy> owner(captured);
+  if (failure) std::rethrow_exception(failure);
+  check(ended, "capturing a graph, which --no-graphs avoids");
+  CUgraphExec graph = nullptr;
+  check(driver().cuGraphInstantiateWithFlags(&graph, captured, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY),
+        "building a graph, which --no-graphs avoids");
+  Graph ready(graph);
+  check(driver().cuGraphUpload(graph, stream_), "receiving a graph");
+  return ready;
+}
+
+void Stream::launch(const Graph& graph) const {
+  check(context_.current().cuGraphLaunch(graph.get(), stream_), "launching a graph");
+}
 
 }  // namespace exastep::gpu

@@ -1,28 +1,14 @@
 #pragma once
 
 #include <array>
-#include <span>
-#include <string>
+#include <functional>
 
-#include "base/handle.hpp"
-#include "gpu/driver.hpp"
+#include "gpu/context.hpp"
 
 namespace exastep::gpu {
 
-template <auto Function, class Value>
-CUresult release(Value value) {
-  return (driver().*Function)(value);
-}
-
-template <class Value, auto Function>
-using Owned = Handle<Value, release<Function, Value>>;
-
 using Event = Owned<CUevent, &Driver::cuEventDestroy>;
-
-struct Kernel {
-  Owned<CUmodule, &Driver::cuModuleUnload> module;
-  CUfunction function = nullptr;
-};
+using Graph = Owned<CUgraphExec, &Driver::cuGraphExecDestroy>;
 
 struct Launch {
   unsigned blocks_x = 1;
@@ -32,31 +18,21 @@ struct Launch {
   bool overlaps_previous = false;
 };
 
-/// An ordered queue of work on one GPU. Every call makes that GPU current, so one thread can drive several.
+enum class Priority { normal, high };
+
+/// An ordered queue of work on one GPU. The context must outlive it.
 class Stream {
  public:
-  explicit Stream(int ordinal);
+  Stream(const Context& context, Priority priority);
+  /// Uses a stream that the caller keeps.
+  Stream(const Context& context, CUstream borrowed);
 
-  [[nodiscard]] std::string gpu_name() const;
-  /// 90 for compute capability 9.0.
-  [[nodiscard]] int architecture() const { return architecture_; }
-  [[nodiscard]] int multiprocessors() const { return attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT); }
-  [[nodiscard]] std::size_t free_bytes() const;
+  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] CUstream native() const { return stream_; }
 
-  /// Zeroed in stream order.
-  [[nodiscard]] std::byte* allocate(std::size_t bytes) const;
-  /// Pinned, and visible to every GPU at the same address.
-  [[nodiscard]] std::byte* allocate_host(std::size_t bytes) const;
-  /// Both first wait for queued work, which may still use the memory.
-  void free(std::byte* memory) const noexcept;
-  void free_host(std::byte* memory) const noexcept;
-
-  /// Returns when the copy is done.
-  void upload(std::byte* to, std::span<const std::byte> from) const;
-
-  [[nodiscard]] Kernel load(const std::string& cubin, const char* name) const;
-  /// How many blocks of a kernel one multiprocessor runs at once.
-  [[nodiscard]] int resident_blocks(const Kernel& kernel, int threads) const;
+  void clear(std::byte* memory, std::size_t bytes) const;
+  /// Between any two memories. Pageable memory may be reused on return.
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) const;
 
   template <class... Arguments>
   void launch(const Kernel& kernel, const Launch& shape, Arguments... arguments) const {
@@ -64,20 +40,26 @@ class Stream {
     launch_with(kernel, shape, addresses.data());
   }
 
-  [[nodiscard]] Event make_event() const;
+  /// Work queued after this starts after what `other` holds now. It may be on another GPU.
+  void follow(const Stream& other) const;
+
+  [[nodiscard]] Event make_event(bool timed) const;
+  /// For the host to see, also from inside a graph.
   void record(const Event& event) const;
   void wait() const;
 
- private:
-  [[nodiscard]] const Driver& current() const;
-  [[nodiscard]] int attribute(CUdevice_attribute which) const;
-  void launch_with(const Kernel& kernel, const Launch& shape, void** arguments) const;
-  void drain() const noexcept;
+  /// Turns what `queue_work` queues here, and on streams that follow this one and are followed by it, into a graph.
+  [[nodiscard]] Graph capture(const std::function<void()>& queue_work) const;
+  void launch(const Graph& graph) const;
 
-  Owned<CUdevice, &Driver::cuDevicePrimaryCtxRelease> device_;
-  CUcontext context_ = nullptr;
-  Owned<CUstream, &Driver::cuStreamDestroy> stream_;
-  int architecture_ = 0;
+ private:
+  [[nodiscard]] bool capturing() const;
+  void launch_with(const Kernel& kernel, const Launch& shape, void** arguments) const;
+
+  const Context& context_;
+  Owned<CUstream, &Driver::cuStreamDestroy> owned_;
+  CUstream stream_ = nullptr;
+  Event followed_ = make_event(false);
 };
 
 }  // namespace exastep::gpu

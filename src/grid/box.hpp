@@ -41,7 +41,7 @@ struct Box {
     return box;
   }
 
-  bool operator==(const Box&) const = default;
+  auto operator<=>(const Box&) const = default;
 };
 
 Box box_at(const Point& node);

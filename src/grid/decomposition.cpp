@@ -37,14 +37,14 @@ Point choose_split(const Domain& domain, Index blocks) {
   return best;
 }
 
-Decomposition decompose(const Domain& domain, const Point& split, int ranks) {
+Decomposition decompose(const Domain& domain, const Point& split, int ranks, int devices_each) {
   Decomposition parts;
   Index number = 0;
   for_each_node({{}, split}, [&](const Point& block) {
     Box box = domain.box();
     for (int axis = 0; axis < 3; ++axis) box = share(box, axis, block[axis], split[axis]);
-    const auto rank = static_cast<int>(number++ * ranks / (split[0] * split[1] * split[2]));
-    if (!box.empty()) parts.push_back({box, rank});
+    const auto device = static_cast<int>(number++ * ranks * devices_each / (split[0] * split[1] * split[2]));
+    if (!box.empty()) parts.push_back({box, {device / devices_each, device % devices_each}});
   });
   return parts;
 }

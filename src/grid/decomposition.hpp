@@ -4,19 +4,27 @@
 
 namespace exastep {
 
-/// A block's nodes and the rank that owns them.
-struct Part {
-  Box box;
+/// One device of one rank.
+struct Endpoint {
   int rank = 0;
+  int slot = 0;  ///< Among the rank's devices.
+
+  auto operator<=>(const Endpoint&) const = default;
 };
 
-/// Disjoint, non-empty parts that cover the grid. A rank may own several, or none.
+/// A block's nodes and the device that owns them.
+struct Part {
+  Box box;
+  Endpoint owner;
+};
+
+/// Disjoint, non-empty parts that cover the grid. A device may own several, or none.
 using Decomposition = std::vector<Part>;
 
 /// Blocks along each axis, `blocks` in all: the fewest empty ones, then the least surface between them.
 Point choose_split(const Domain& domain, Index blocks);
 
-/// Deals the blocks of a split to the ranks in order, x fastest.
-Decomposition decompose(const Domain& domain, const Point& split, int ranks);
+/// Deals the blocks of a split to the devices in order, x fastest.
+Decomposition decompose(const Domain& domain, const Point& split, int ranks, int devices_each = 1);
 
 }  // namespace exastep

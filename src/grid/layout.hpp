@@ -30,6 +30,13 @@ struct Layout {
     return with_pitch(box, round_up(box.extent(0), alignment), slack + round_up(lead, alignment) - lead, slack);
   }
 
+  /// Someone else's array, which starts at the box's first node.
+  static Layout strided(const Box& box, Index row_stride, Index plane_stride) {
+    Layout layout{box, {1, row_stride, plane_stride}, 0, plane_stride * box.extent(2)};
+    layout.origin = -layout.index(box.lo);
+    return layout;
+  }
+
  private:
   static Layout with_pitch(const Box& box, Index pitch, Index before, Index after) {
     Layout layout{box, {1, pitch, pitch * box.extent(1)}};

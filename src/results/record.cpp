@@ -34,6 +34,9 @@ Json common_keys(const char* kind, const RunFigures& run, const std::vector<std:
           {"backend", run.backend},
           {"transport", run.transport},
           {"ranks", machine.ranks},
+          {"devices", run.devices},
+          {"overlap", run.overlap},
+          {"graphs", run.graphs},
           {"threads", run.threads},
           {"precision", run.precision},
           {"depth", run.depth},
@@ -41,6 +44,7 @@ Json common_keys(const char* kind, const RunFigures& run, const std::vector<std:
           {"points", run.points},
           {"converged", run.converged},
           {"iterations", run.iterations},
+          {"restarted_at", or_null(run.restarted_at)},
           {"seconds", run.seconds},
           {"cell_updates_per_second", or_null(run.cell_updates_per_second)},
           {"joules", nullptr}};
@@ -77,6 +81,13 @@ std::string to_json(const JacobiRecord& record, const std::vector<std::string>& 
                {"one_rank_seconds", or_null(record.one_rank_seconds)},
                {"norms", record.norms.values},
                {"norm_iterations", record.norms.iterations}});
+  for (const TransportRow& row : record.transports) {
+    json["transports"].push_back({{"transport", row.transport},
+                                  {"obstacle", or_null(row.obstacle)},
+                                  {"seconds", or_null(row.seconds)},
+                                  {"wait_seconds", or_null(row.wait_seconds)},
+                                  {"verified", or_null(row.verified)}});
+  }
   return text_of(json);
 }
 

@@ -18,12 +18,16 @@ struct RunFigures {
   std::string backend;
   std::string transport;
   std::string precision;
+  int devices = 1;
+  bool overlap = false;
+  bool graphs = false;
   int threads = 1;
   int depth = 1;
   std::vector<std::int64_t> split;
   std::vector<std::int64_t> points;
   bool converged = false;
   std::int64_t iterations = 0;
+  std::optional<std::int64_t> restarted_at;
   double seconds = 0;
   std::optional<double> cell_updates_per_second;
 };
@@ -56,12 +60,22 @@ struct SolveRecord {
   std::vector<std::string> warnings;
 };
 
+/// One row of `--transport all`. It has either an obstacle or figures.
+struct TransportRow {
+  std::string transport;
+  std::optional<std::string> obstacle;
+  std::optional<double> seconds;
+  std::optional<double> wait_seconds;
+  std::optional<bool> verified;
+};
+
 struct JacobiRecord {
   RunFigures run;
   std::int64_t norm_check_interval = 1;
   History norms;
   std::optional<bool> verified;
   std::optional<double> one_rank_seconds;
+  std::vector<TransportRow> transports;
 };
 
 /// The text of an `exastep.result/1` record.

@@ -4,9 +4,14 @@
 
 namespace exastep {
 
-Convergence::Convergence(double reference, double target, Index patience, std::optional<Index> limit,
+Convergence::Convergence(double reference, double tolerance, Index patience, std::optional<Index> limit,
                          ProgressReport progress)
-    : reference_(reference), target_(target), limit_(limit), progress_(std::move(progress)), next_review_(patience) {}
+    : reference_(reference),
+      tolerance_(tolerance),
+      target_(tolerance),
+      limit_(limit),
+      progress_(std::move(progress)),
+      next_review_(patience) {}
 
 bool Convergence::wants(Index sweep) {
   if (sweep < next_measured_) return false;
@@ -14,7 +19,7 @@ bool Convergence::wants(Index sweep) {
   return true;
 }
 
-bool Convergence::observe(Index iteration, double norm) {
+void Convergence::observe(Index iteration, double norm) {
   const double residual = norm / reference_;
   const double decay = std::log(latest_ / residual) / static_cast<double>(iteration - latest_iteration_);
   std::optional<double> left;
@@ -38,7 +43,6 @@ bool Convergence::observe(Index iteration, double norm) {
   } else if (verdict_ == Verdict::running && iteration >= next_review_) {
     verdict_ = review(iteration);
   }
-  return verdict_ == Verdict::running;
 }
 
 Convergence::Verdict Convergence::review(Index iteration) {
@@ -53,9 +57,33 @@ Convergence::Verdict Convergence::review(Index iteration) {
   return reviews_without_low_ > 0 ? Verdict::no_new_low : Verdict::running;
 }
 
-void Convergence::resume(double target) {
+void Convergence::resume(double target, double surveyed) {
   target_ = target;
+  last_surveyed_ = surveyed;
   verdict_ = Verdict::running;
+}
+
+void Convergence::keep(SavedState& state) {
+  double tolerance = tolerance_;
+  auto verdict = static_cast<int>(verdict_);
+  state.keep("tolerance", tolerance);
+  state.keep("verdict", verdict);
+  state.keep("target", target_);
+  state.keep("last_surveyed", last_surveyed_);
+  state.keep("latest", latest_);
+  state.keep("latest_iteration", latest_iteration_);
+  state.keep("next_measured", next_measured_);
+  state.keep("gap", gap_);
+  state.keep("next_review", next_review_);
+  state.keep("window_low", window_low_);
+  state.keep("last_window_low", last_window_low_);
+  state.keep("lowest", lowest_);
+  state.keep("reviews_without_low", reviews_without_low_);
+  state.keep("history_iterations", history_.iterations);
+  state.keep("history_values", history_.values);
+  state.keep("history_spacing", history_spacing_);
+  verdict_ = static_cast<Verdict>(verdict);
+  if (tolerance != tolerance_) resume(tolerance_, HUGE_VAL);
 }
 
 void Convergence::remember(Index iteration) {

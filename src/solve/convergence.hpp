@@ -5,8 +5,9 @@
 namespace exastep {
 
 /// Follows the residuals that the sweeps themselves report, and stops the engine when they call for a closer look.
-class Convergence final : public Monitor {
+class Convergence final : public ResumableMonitor {
  public:
+  /// Checkpoints store these as numbers: add new ones at the end.
   enum class Verdict {
     running,
     reached,     ///< The target, as far as the run's own precision can tell.
@@ -16,24 +17,34 @@ class Convergence final : public Monitor {
   };
 
   /// Residuals are divided by `reference`. Nothing counts as a stall before `patience` sweeps.
-  Convergence(double reference, double target, Index patience, std::optional<Index> limit, ProgressReport progress);
+  Convergence(double reference, double tolerance, Index patience, std::optional<Index> limit, ProgressReport progress);
 
   bool wants(Index sweep) override;
-  bool observe(Index iteration, double norm) override;
+  void observe(Index iteration, double norm) override;
+  [[nodiscard]] bool says_stop() const override { return verdict_ != Verdict::running; }
+
+  /// A restart with another tolerance aims at that one afresh.
+  void keep(SavedState& state) override;
 
   [[nodiscard]] Verdict verdict() const { return verdict_; }
   [[nodiscard]] double latest() const { return latest_; }
   /// Evenly thinned to a few hundred entries.
   [[nodiscard]] const History& history() const { return history_; }
 
-  void resume(double target);
+  /// The true residual at the closer look before this one, if there was one.
+  [[nodiscard]] double last_surveyed() const { return last_surveyed_; }
+
+  /// Goes on after a closer look that found this residual.
+  void resume(double target, double surveyed);
 
  private:
   void remember(Index iteration);
   Verdict review(Index iteration);
 
   double reference_;
+  double tolerance_;
   double target_;
+  double last_surveyed_ = HUGE_VAL;
   std::optional<Index> limit_;
   ProgressReport progress_;
   Verdict verdict_ = Verdict::running;

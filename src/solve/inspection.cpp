@@ -4,6 +4,8 @@
 #include "solve/load.hpp"
 #include "solve/node_walk.hpp"
 
+#include "base/phase.hpp"
+
 namespace exastep {
 namespace {
 
@@ -49,6 +51,7 @@ Patch held_values(const Model& model, const Block& block, const Patch& field) {
 }  // namespace
 
 Inspection inspect(Model& model) {
+  const Phase phase("inspect");
   Sums total;
   walk_patches(model, [&](const Block& block, const Box& box, const LocalSystem& system) {
     const Patch held = held_values(model, block, system.field);

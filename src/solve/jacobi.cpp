@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "engine/devices.hpp"
 #include "solve/jacobi_problem.hpp"
+#include "solve/verification.hpp"
 
 namespace exastep {
 namespace {
@@ -10,111 +12,154 @@ namespace {
 constexpr double tolerance = 1e-8;
 constexpr Index print_interval = 100;
 
-/// The benchmark's norm is that of a sweep's changes, which for these equations are the residuals.
-class NormCheck final : public Monitor {
+/// A repeat measures the same sweeps as the first run, so that its time compares, but neither prints nor stops.
+class RepeatCheck : public ResumableMonitor {
  public:
-  NormCheck(const JacobiOptions& options, bool leads) : options_(options), leads_(leads) {}
+  explicit RepeatCheck(const JacobiOptions& options) : options_(options) {}
 
   bool wants(Index sweep) override {
     return sweep % options_.norm_check_interval == 0 || (options_.print_norm && sweep % print_interval == 0);
   }
 
-  bool observe(Index sweep, double norm) override {
-    if (!leads_ || converged_) return !converged_;
-    converged_ = norm <= tolerance;
-    if (sweep % print_interval == 0) {
-      history_.add(sweep, norm);
-      if (options_.print_norm) options_.print_norm(sweep, norm);
-    }
-    return !converged_;
-  }
+  void observe(Index /*sweep*/, double /*norm*/) override {}
 
-  [[nodiscard]] bool converged() const { return converged_; }
-  [[nodiscard]] const History& history() const { return history_; }
+ protected:
+  [[nodiscard]] const JacobiOptions& options() const { return options_; }
 
  private:
   const JacobiOptions& options_;
-  bool leads_;  ///< A repeat measures the same sweeps, so that its time compares, but neither prints nor stops.
+};
+
+/// The benchmark's norm is that of a sweep's changes, which for these equations are the residuals.
+class NormCheck final : public RepeatCheck {
+ public:
+  NormCheck(const JacobiOptions& options, const Engine& engine) : RepeatCheck(options), engine_(engine) {}
+
+  void observe(Index sweep, double norm) override {
+    if (converged_) return;
+    converged_ = norm <= tolerance;
+    // Earlier norms are those of the run that did their sweeps.
+    if (sweep % print_interval != 0 || sweep < engine_.resumed_at().value_or(0)) return;
+    history_.add(sweep, norm);
+    if (options().print_norm) options().print_norm(sweep, norm);
+  }
+
+  [[nodiscard]] bool says_stop() const override { return converged_; }
+  void keep(SavedState& state) override { state.keep("converged", converged_); }
+  [[nodiscard]] const History& history() const { return history_; }
+
+ private:
+  const Engine& engine_;
   bool converged_ = false;
   History history_;
 };
 
-void verify(Model& model, const JacobiOptions& options, EngineSettings settings, JacobiResult& result) {
-  const Communicator& group = model.engine.group();
-  settings.backend = model.engine.placement().backend;
-  settings.split.reset();
-  std::optional<Model> whole;
-  group.on_root([&] {
-    try {
-      whole.emplace(Communicator(), model.problem, settings);
-    } catch (const TooLarge&) {
-      return;
-    }
-    whole->start_jacobi(1, 1);
-    NormCheck check(options, false);
-    whole->engine.run(model.engine.sweeps_done(), check);
-  });
-  if (!group.any(whole.has_value())) {
-    result.not_verified = "the whole grid does not fit the memory of one rank";
-    return;
-  }
-  result.record.one_rank_seconds = group.reduced(whole ? whole->engine.seconds() : 0, Reduce::max);
-  result.mismatch = find_mismatch(model.engine, whole ? &whole->engine : nullptr);
-  result.record.verified = !result.mismatch;
-}
+class Benchmark {
+ public:
+  Benchmark(const Communicator& group, const Problem& problem, const JacobiOptions& options, const Outputs& outputs)
+      : group_(group),
+        problem_(problem),
+        options_(options),
+        outputs_(outputs),
+        checkpoints_(group, outputs.checkpoints) {}
 
-std::string first_difference(const Patch& got, const Patch& wanted, int rank) {
-  std::string found;
-  for_each_node(got.box(), [&](const Point& at) {
-    if (got[at] == wanted[at] || !found.empty()) return;
-    found = fmt::format("row {}, column {} is {} on rank {}, but {} in a run on one rank", at[1] + 1, at[0], got[at],
-                        rank, wanted[at]);
-  });
-  return found;
+  /// `always_verify` holds even for one device, which then differs from the repeat in its transport.
+  TransportRow run(const EngineSettings& settings, bool always_verify) {
+    const auto started = std::chrono::steady_clock::now();
+    Model model(group_, problem_, settings);
+    Engine& engine = model.engine;
+    model.start_jacobi(1, 1);
+    JacobiRecord& record = result_.record;
+    RepeatCheck repeat(options_);
+    const bool is_first = !std::exchange(has_run_, true);
+    if (is_first) {
+      lead(model);
+    } else {
+      engine.run(record.run.iterations, repeat);
+    }
+    if (is_first || engine.seconds() < record.run.seconds) {
+      const bool converged = record.run.converged;
+      record.run = run_figures(engine, jacobi_array(problem_), model.nodes_off_held_walls());
+      record.run.converged = converged;
+    }
+
+    TransportRow row{settings.transport, {}, engine.seconds(), engine.rounds().wait_seconds(), {}};
+    if (row.wait_seconds) row.wait_seconds = group_.reduced(*row.wait_seconds, Reduce::max);
+    if (is_first && options_.verify && (always_verify || record.run.devices > 1)) {
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
+      record.one_rank_seconds = alone_.emplace(model, settings, repeat, taken.count()).seconds();
+      if (!record.one_rank_seconds) {
+        options_.note("the result was not verified: the whole grid does not fit the memory of one rank");
+      }
+    }
+    if (record.one_rank_seconds) {
+      const std::optional<std::string> mismatch = alone_->mismatch_with(engine);
+      if (mismatch && !result_.mismatch)
+        result_.mismatch = fmt::format("{} (with {})", *mismatch, engine.placement().transport.name);
+      row.verified = !mismatch;
+      record.verified = !result_.mismatch;
+    }
+    return row;
+  }
+
+  JacobiResult finish(std::vector<TransportRow> rows) {
+    result_.record.transports = std::move(rows);
+    outputs_.write_records(group_, result_.record);
+    return result_;
+  }
+
+ private:
+  void lead(Model& model) {
+    NormCheck check(options_, model.engine);
+    checkpoints_.attach(model, std::nullopt, options_.iterations, check);
+    for (const std::string& note : model.engine.placement().transport.notes) options_.note(note);
+    if (options_.announce) options_.announce();
+    checkpoints_.run(options_.iterations);
+    checkpoints_.finish();
+    result_.record.run.converged = check.says_stop();
+    result_.record.norm_check_interval = options_.norm_check_interval;
+    result_.record.norms = check.history();
+    outputs_.write_fields(model.engine, problem_.grid, jacobi_array(problem_));
+  }
+
+  const Communicator& group_;
+  const Problem& problem_;
+  const JacobiOptions& options_;
+  const Outputs& outputs_;
+  Checkpoints checkpoints_;
+  bool has_run_ = false;
+  std::optional<OneDeviceRun> alone_;
+  JacobiResult result_;
+};
+
+std::vector<TransportRow> run_each_transport(const Communicator& group, Benchmark& benchmark, EngineSettings settings) {
+  const Devices devices = open_devices(group, settings);
+  settings.time_waits = true;
+  std::vector<TransportRow> rows;
+  for (const std::string& name : transport_names()) {
+    settings.transport = name;
+    if (const auto obstacle = transport_obstacle(name, {group, devices})) {
+      rows.push_back({name, obstacle, {}, {}, {}});
+      continue;
+    }
+    try {
+      rows.push_back(benchmark.run(settings, true));
+    } catch (const Unusable& error) {
+      rows.push_back({name, error.what(), {}, {}, {}});
+    }
+  }
+  return rows;
 }
 
 }  // namespace
 
-std::optional<std::string> find_mismatch(Engine& spread, Engine* whole) {
-  const Communicator& group = spread.group();
-  std::string mismatch;
-  auto own = spread.blocks().begin();
-  for (const Part& part : spread.placement().parts) {
-    const bool is_own = part.rank == group.rank();
-    if (!is_own && !group.is_root()) continue;
-    for (const Box& box : slab_boxes(part.box)) {
-      Patch patch = is_own ? own->read(Quantity::field, box) : Patch(box);
-      if (!group.is_root()) {
-        group.send(patch.values, 0);
-        continue;
-      }
-      if (!is_own) group.receive(patch.values, part.rank);
-      if (mismatch.empty())
-        mismatch = first_difference(patch, whole->blocks().front().read(Quantity::field, box), part.rank);
-    }
-    if (is_own) ++own;
-  }
-  mismatch = group.broadcast(mismatch);
-  return mismatch.empty() ? std::nullopt : std::optional(mismatch);
-}
-
-JacobiResult run_jacobi(Model& model, const JacobiOptions& options, const EngineSettings& settings,
-                        const Outputs& outputs) {
-  Engine& engine = model.engine;
-  model.start_jacobi(1, 1);
-  NormCheck check(options, true);
-  engine.run(options.iterations, check);
-
-  const Box array = jacobi_array(model.problem);
-  JacobiResult result;
-  result.record.run = run_figures(engine, array, model.nodes_off_held_walls());
-  result.record.run.converged = check.converged();
-  result.record.norm_check_interval = options.norm_check_interval;
-  result.record.norms = check.history();
-  outputs.write_fields(engine, model.problem.grid, array);
-  if (options.verify && engine.group().size() > 1) verify(model, options, settings, result);
-  outputs.write_records(engine.group(), result.record);
-  return result;
+JacobiResult run_jacobi(const Communicator& group, const Problem& problem, const JacobiOptions& options,
+                        const EngineSettings& settings, const Outputs& outputs) {
+  outputs.check(group);
+  Benchmark benchmark(group, problem, options, outputs);
+  if (settings.transport == "all") return benchmark.finish(run_each_transport(group, benchmark, settings));
+  benchmark.run(settings, false);
+  return benchmark.finish({});
 }
 
 }  // namespace exastep

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "io/npy.hpp"
+#include "store/digest.hpp"
 
 namespace exastep {
 namespace {
@@ -24,12 +25,7 @@ Field field_of(Formula formula, const Place& place) {
 }
 
 /// Entry `index` of the SplitMix64 sequence of seed 0, cut to the 24 bits that f32 holds: uniform in [0, 1).
-double random_value(std::uint64_t index) {
-  std::uint64_t bits = (index + 1) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-  return static_cast<double>(bits >> 40) * 0x1p-24;
-}
+double random_value(std::uint64_t index) { return static_cast<double>(mixed(state_at(index)) >> 40) * 0x1p-24; }
 
 }  // namespace
 

@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "base/phase.hpp"
+
 namespace exastep {
 namespace {
 
@@ -37,6 +39,12 @@ Patch sample_checked(const Grid& grid, const Field& field, const Box& box, Sign 
     for_each_node(box, [&](const Point& at) { check_at(grid, field, patch[at], sign, at); });
   }
   return patch;
+}
+
+double uniform_value(const Field& field, Sign sign) {
+  const double value = field.constant().value_or(1);
+  if (!obeys(value, sign)) refuse_value(field, value, sign, "");
+  return value;
 }
 
 class BlockLoader {
@@ -168,17 +176,9 @@ class BlockLoader {
 
 }  // namespace
 
-double uniform_property(const Field& property) {
-  const double value = property.constant().value_or(1);
-  if (!obeys(value, Sign::positive)) refuse_value(property, value, Sign::positive, "");
-  return value;
-}
+double uniform_property(const Field& property) { return uniform_value(property, Sign::positive); }
 
-double uniform_source(const Field& source) {
-  const double value = source.constant().value();
-  if (!obeys(value, Sign::any)) refuse_value(source, value, Sign::any, "");
-  return value;
-}
+double uniform_source(const Field& source) { return uniform_value(source, Sign::any); }
 
 double storable(const Field& field, double value, Precision precision) {
   const double stored = rounded(value, precision);
@@ -200,6 +200,7 @@ void for_each_fixed(const Problem& problem, const Box& box,
 }
 
 void load_blocks(Model& model) {
+  const Phase phase("load");
   const std::vector<FixedRegion>& regions = model.problem.fixed;
   std::vector<Index> region_nodes(regions.size());
   model.engine.group().agree([&] {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "solve/checkpoints.hpp"
 #include "solve/survey.hpp"
 
 namespace exastep {
@@ -32,9 +33,9 @@ struct Outcome {
 };
 
 /// Jacobi sweeps until the residual meets the tolerance, stalls, or the limit is reached.
-Outcome solve_steady(Model& model, const ProgressReport& progress);
+Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress);
 
 /// Explicit steps of equal length to the end time.
-Outcome solve_transient(Model& model, const ProgressReport& progress);
+Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress);
 
 }  // namespace exastep

@@ -6,50 +6,15 @@
 #include <set>
 
 #include "base/output_file.hpp"
+#include "base/phase.hpp"
 #include "base/text.hpp"
-#include "comm/shared_file.hpp"
-#include "io/npy.hpp"
+#include "solve/field_file.hpp"
 #include "solve/sampling.hpp"
 
 namespace exastep {
 namespace {
 
 std::string extension_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
-
-/// Writes a patch where its nodes lie in the file, with one call for each run of rows that follow one another there.
-template <class Real>
-void write_patch(const Patch& patch, const Layout& file, Index data_offset, const WriteAt& write) {
-  const std::vector<Real> values(patch.values.begin(), patch.values.end());
-  const Box& box = patch.box();
-  Box starts = box.with(0, box.lo[0], box.lo[0] + 1);
-  std::size_t run_bytes = box.extent(0) * sizeof(Real);
-  for (int axis = 1; axis < 3 && box.extent(axis - 1) == file.box.extent(axis - 1); ++axis) {
-    starts.hi[axis] = box.lo[axis] + 1;
-    run_bytes *= box.extent(axis);
-  }
-  for_each_node(starts, [&](const Point& at) {
-    write(data_offset + file.index(at) * Index{sizeof(Real)},
-          {reinterpret_cast<const char*>(&values[patch.layout.index(at)]), run_bytes});
-  });
-}
-
-void write_npy(Engine& engine, const Box& view, const std::filesystem::path& path) {
-  const std::string header = npy_header(shape_of(view, all_axes(engine.domain().dims)), engine.precision());
-  write_shared_file(engine.group(), path, [&](const WriteAt& write) {
-    if (engine.group().is_root()) write(0, header);
-    for (const Image& image : engine.domain().images(view)) {
-      for (Block& block : engine.blocks()) {
-        for (const Box& box : slab_boxes(intersect(image.original, block.owned()))) {
-          Patch patch = block.read(Quantity::field, box);
-          patch.move_to(shifted(box, image.shift()));
-          with_real(engine.precision(), [&]<class Real>(Real) {
-            write_patch<Real>(patch, Layout::dense(view), std::ssize(header), write);
-          });
-        }
-      }
-    }
-  });
-}
 
 }  // namespace
 
@@ -59,11 +24,18 @@ void Outputs::check(const Communicator& group) const {
       if (extension_of(path) == ".npy" || extension_of(path) == ".png") continue;
       throw InputError(fmt::format("--out {}: unknown format; end the name in .npy, .png or .json", path.string()));
     }
+    // An output in place of a checkpoint would end the chance to go on.
     std::set<std::filesystem::path> seen;
+    const auto is_new = [&](const std::filesystem::path& path) {
+      return seen.insert(std::filesystem::absolute(path).lexically_normal()).second;
+    };
+    for (const auto& path : {checkpoints.save_to, checkpoints.restart_from}) {
+      if (path) is_new(*path);
+    }
     for (const auto* paths : {&fields, &records}) {
       for (const std::filesystem::path& path : *paths) {
         check_writable(path);
-        if (seen.insert(std::filesystem::absolute(path).lexically_normal()).second) continue;
+        if (is_new(path)) continue;
         throw InputError(fmt::format("{}: two outputs have this name; give each its own", path.string()));
       }
     }
@@ -71,6 +43,7 @@ void Outputs::check(const Communicator& group) const {
 }
 
 void Outputs::write_fields(Engine& engine, const Grid& grid, const Box& view) const {
+  const Phase phase("write");
   for (const std::filesystem::path& path : fields) {
     if (extension_of(path) == ".npy") {
       write_npy(engine, view, path);
@@ -89,10 +62,13 @@ RunFigures run_figures(const Engine& engine, const Box& view, double updates_per
   const Placement& placement = engine.placement();
   RunFigures run;
   run.machine = describe_machine(engine.group());
-  if (placement.gpu)
-    std::tie(run.machine.gpu, run.machine.driver) = std::pair(placement.gpu->name, placement.gpu->driver);
-  run.backend = placement.backend;
-  run.transport = placement.transport;
+  if (const auto gpu = placement.devices.front()->gpu())
+    std::tie(run.machine.gpu, run.machine.driver) = std::pair(gpu->name, gpu->driver);
+  run.backend = placement.backend();
+  run.transport = placement.transport.name;
+  run.devices = engine.group().size() * static_cast<int>(placement.devices.size());
+  run.overlap = engine.rounds().overlaps();
+  run.graphs = engine.rounds().uses_graphs();
   run.precision = name_of(engine.precision());
   run.threads = omp_get_max_threads();
   run.depth = placement.depth;
@@ -102,8 +78,9 @@ RunFigures run_figures(const Engine& engine, const Box& view, double updates_per
   }
   run.iterations = engine.sweeps_done();
   run.seconds = engine.seconds();
-  if (run.iterations > 0)
-    run.cell_updates_per_second = updates_per_sweep * static_cast<double>(run.iterations) / run.seconds;
+  run.restarted_at = engine.resumed_at();
+  if (const Index sweeps = run.iterations - run.restarted_at.value_or(0); sweeps > 0)
+    run.cell_updates_per_second = updates_per_sweep * static_cast<double>(sweeps) / run.seconds;
   return run;
 }
 

@@ -3,9 +3,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "engine/engine.hpp"
-#include "grid/grid.hpp"
 #include "results/record.hpp"
+#include "solve/checkpoints.hpp"
 
 namespace exastep {
 
@@ -13,6 +12,7 @@ namespace exastep {
 struct Outputs {
   std::vector<std::filesystem::path> fields;  ///< .npy or .png
   std::vector<std::filesystem::path> records;
+  CheckpointOptions checkpoints;
   std::vector<std::string> command;  ///< For the records.
 
   /// Throws InputError for an unknown extension, a path that cannot be written, or one given twice.

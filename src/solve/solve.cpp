@@ -26,10 +26,13 @@ Problem load_problem(const Communicator& group, const std::filesystem::path& pat
 }
 
 Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,
-               const Outputs& outputs, const ProgressReport& progress) {
+               const Outputs& outputs, const Listener& listener) {
   outputs.check(group);
+  Checkpoints checkpoints(group, outputs.checkpoints);
   Model model(group, problem, settings);
-  const Outcome outcome = problem.time ? solve_transient(model, progress) : solve_steady(model, progress);
+  for (const std::string& note : model.engine.placement().transport.notes) listener.note(note);
+  const Outcome outcome = (problem.time ? solve_transient : solve_steady)(model, checkpoints, listener.progress);
+  checkpoints.finish();
 
   const Grid& grid = problem.grid;
   SolveRecord record{.run = run_figures(model.engine, grid.domain.box(), model.nodes_off_held_walls()),

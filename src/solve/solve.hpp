@@ -10,11 +10,17 @@ struct Solution {
   std::optional<std::string> shortfall;  ///< Set if the run did not converge. The outputs are written all the same.
 };
 
+/// Called on every rank.
+struct Listener {
+  std::function<void(const std::string&)> note;
+  ProgressReport progress;
+};
+
 /// Collective. Only rank 0 reads the file; every rank opens the arrays that it names.
 Problem load_problem(const Communicator& group, const std::filesystem::path& path);
 
 /// Collective. Solves in the precision of `settings`, and writes the outputs.
 Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,
-               const Outputs& outputs, const ProgressReport& progress = {});
+               const Outputs& outputs, const Listener& listener);
 
 }  // namespace exastep

@@ -63,7 +63,7 @@ std::string stall_message(const Model& model, const Inspection& found, const Out
 
 }  // namespace
 
-Outcome solve_steady(Model& model, const ProgressReport& progress) {
+Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
   const Problem& problem = model.problem;
   Engine& engine = model.engine;
   const double tolerance = problem.tolerance.value_or(engine.precision() == Precision::f32 ? 1e-5 : 1e-8);
@@ -83,9 +83,10 @@ Outcome solve_steady(Model& model, const ProgressReport& progress) {
   const Point& points = engine.domain().points;
   const Index patience = 1000 + 2 * (points[0] + points[1] + points[2]);
   Convergence convergence(reference, tolerance, patience, problem.max_iterations, progress);
+  checkpoints.attach(model, std::nullopt, problem.max_iterations, convergence);
   // The sweeps' own residuals are rounded: in f32 they reach 0 far from the solution. Only the survey can say "done".
-  for (double before = HUGE_VAL;;) {
-    if (found.residual > tolerance * reference || before != HUGE_VAL) engine.run(problem.max_iterations, convergence);
+  for (bool solved_already = found.residual <= tolerance * reference;; solved_already = false) {
+    checkpoints.run(solved_already ? engine.sweeps_done() : problem.max_iterations);
     outcome.survey = survey(model);
     const double residual = outcome.residual.emplace(outcome.survey.residual / reference);
     if (residual <= tolerance) break;
@@ -99,12 +100,13 @@ Outcome solve_steady(Model& model, const ProgressReport& progress) {
           "no convergence in {} sweeps: the residual is {:.3g}, above the tolerance {:g}; raise solver.max_iterations",
           engine.sweeps_done(), residual, tolerance);
     } else if (verdict == Verdict::stalled || (verdict == Verdict::no_new_low && at_floor) ||
-               (verdict == Verdict::reached && (residual >= before || convergence.latest() == 0))) {
+               (verdict == Verdict::reached &&
+                (residual >= convergence.last_surveyed() || convergence.latest() == 0))) {
       outcome.shortfall = stall_message(model, found, outcome);
     }
     if (outcome.shortfall) break;
-    convergence.resume(verdict == Verdict::reached ? 0.9 * convergence.latest() * tolerance / residual : tolerance);
-    before = residual;
+    convergence.resume(verdict == Verdict::reached ? 0.9 * convergence.latest() * tolerance / residual : tolerance,
+                       residual);
   }
 
   outcome.residuals = convergence.history();

@@ -4,6 +4,8 @@
 #include "solve/fluxes.hpp"
 #include "solve/node_walk.hpp"
 
+#include "base/phase.hpp"
+
 namespace exastep {
 namespace {
 
@@ -26,6 +28,7 @@ struct Sums {
 }  // namespace
 
 Survey survey(Model& model) {
+  const Phase phase("survey");
   Sums total;
   Fluxes fluxes(model);
   walk_patches(model, [&](const Block& block, const Box& box, const LocalSystem& system) {

@@ -14,17 +14,16 @@ constexpr double default_share_of_limit = 0.9;
 constexpr double most_steps = 1e15;
 
 /// Measures a step now and then, only to learn how far the device has come.
-class Clock final : public Monitor {
+class Clock final : public ResumableMonitor {
  public:
   Clock(double step, Index steps, ProgressReport progress)
       : step_(step), steps_(steps), progress_(std::move(progress)) {}
 
   bool wants(Index step) override { return step % longest_unwatched == 0; }
 
-  bool observe(Index done, double /*norm*/) override {
+  void observe(Index done, double /*norm*/) override {
     if (progress_)
       progress_({done, std::nullopt, static_cast<double>(done) * step_, static_cast<double>(steps_ - done)});
-    return true;
   }
 
  private:
@@ -52,14 +51,15 @@ Index count_steps(const TimeSpan& time, const Inspection& found, Precision preci
 
 }  // namespace
 
-Outcome solve_transient(Model& model, const ProgressReport& progress) {
+Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
   const TimeSpan& time = *model.problem.time;
   const Index needed = count_steps(time, inspect(model), model.engine.precision());
   const Index steps = std::min(needed, model.problem.max_iterations.value_or(needed));
   const double step = needed == 0 ? 0 : time.end / static_cast<double>(needed);
   model.start_stepping(step);
   Clock clock(step, steps, progress);
-  model.engine.run(steps, clock);
+  checkpoints.attach(model, step, steps, clock);
+  checkpoints.run(steps);
 
   Outcome outcome;
   outcome.survey = survey(model);

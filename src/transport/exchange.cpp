@@ -1,26 +1,107 @@
 #include "transport/exchange.hpp"
 
-#include "base/error.hpp"
-#include "transport/host_mpi_exchange.hpp"
+#include <map>
+#include <numeric>
+
+#include "base/phase.hpp"
+#include "base/watchdog.hpp"
 
 namespace exastep {
+namespace {
 
-const std::vector<std::string>& transport_names() {
-  static const std::vector<std::string> names{"mpi", "mpi-staged"};
-  return names;
-}
+/// Every stowage starts at a whole number of these, which is not so of elements.
+int word_bytes_of(int element_bytes) { return std::gcd(element_bytes, parcel_alignment); }
 
-std::string choose_transport(const std::string& requested, bool on_gpu) {
-  if (requested == "auto") return on_gpu ? "mpi-staged" : "mpi";
-  if (requested == "mpi" && on_gpu) {
-    throw InputError("--transport mpi: this version does not hand GPU memory to MPI; use mpi-staged");
+}  // namespace
+
+Exchange::Exchange(Transport& transport, const HaloSpec& spec, const std::vector<Layout>& layouts, bool through_self)
+    : site_(transport.site()) {
+  const Communicator& group = site_.group;
+  std::map<std::size_t, std::size_t> local_of;
+  for (std::size_t part = 0; part < spec.parts.size(); ++part) {
+    if (spec.parts[part].owner.rank == group.rank()) local_of.emplace(part, local_of.size());
   }
-  return requested;
+  const auto layout_of = [&](std::size_t part) -> const Layout& { return layouts[local_of.at(part)]; };
+
+  // Boxes between the same two arrays share a launch. `to` and `from` are parts, and a buffer counts as the other's.
+  std::map<std::tuple<const void*, std::size_t, std::size_t>, std::size_t> entries;
+  const auto add = [&](std::vector<Copies>& list, std::size_t field, std::size_t to, std::size_t from,
+                       const BoxCopy& box) -> BoxCopy& {
+    const auto array_of = [&](std::size_t part) { return local_of.at(part) * spec.element_bytes.size() + field; };
+    const int word_bytes = word_bytes_of(spec.element_bytes[field]);
+    const auto [entry, is_new] = entries.try_emplace({&list, array_of(to), array_of(from)}, list.size());
+    if (is_new) list.push_back({spec.parts[to].owner.slot, array_of(to), array_of(from), word_bytes, {}});
+    return list[entry->second].boxes.emplace_back(box.in_words(spec.element_bytes[field] / word_bytes));
+  };
+
+  std::vector<Mailbox> mailboxes;
+  for (int slot = 0; slot < site_.slots(); ++slot) {
+    const DevicePlan plan = plan_device(spec, {group.rank(), slot}, through_self);
+    mailboxes.push_back(plan.mailbox);
+    for (const auto& [from_part, to_part, from, to] : plan.direct) {
+      for (std::size_t field = 0; field < spec.element_bytes.size(); ++field) {
+        add(direct_, field, to_part, from_part,
+            BoxCopy::between(layout_of(to_part), to.lo, layout_of(from_part), from));
+      }
+    }
+    for (const auto& [transfer, field, offset] : plan.packed) {
+      const auto& [part, to_part, from, to] = transfer;
+      add(packed_, field, part, part, BoxCopy::between(Layout::dense(from), from.lo, layout_of(part), from)).to =
+          offset / word_bytes_of(spec.element_bytes[field]);
+    }
+    for (const auto& [transfer, field, offset] : plan.unpacked) {
+      const auto& [from_part, part, from, to] = transfer;
+      add(unpacked_, field, part, part, BoxCopy::between(layout_of(part), to.lo, Layout::dense(from), from)).from =
+          offset / word_bytes_of(spec.element_bytes[field]);
+    }
+  }
+  if (!group.any(!packed_.empty())) return;
+
+  const Waiting waiting("the transport's start");
+  link_ = transport.connect(mailboxes);
+  // No parcel may arrive before its inbox has been cleared.
+  for (Device* device : site_.devices) device->queue(Lane::main).wait();
+  group.barrier();
 }
 
-std::unique_ptr<Exchange> make_exchange(const std::string& /*transport*/, const ExchangeSetup& setup) {
-  // A CPU's memory is host memory, so there the two transports are the same.
-  return make_host_mpi_exchange(setup);
+void Exchange::begin(Arrays arrays) {
+  pack(arrays, Lane::main);
+  send(Lane::main);
+}
+
+void Exchange::end(Arrays arrays) {
+  receive(arrays);
+  next_turn();
+}
+
+void Exchange::pack(Arrays arrays, Lane lane) const {
+  const Phase phase("pack");
+  for (const auto& [slot, to, from, word_bytes, boxes] : packed_) {
+    site_.devices[slot]->queue(lane).copy(link_->buffers[slot].out.get(), arrays[from], boxes, word_bytes);
+  }
+  for (const auto& [slot, to, from, word_bytes, boxes] : direct_) {
+    site_.devices[slot]->queue(lane).copy(arrays[to], arrays[from], boxes, word_bytes);
+  }
+}
+
+void Exchange::send(Lane packed_on) const {
+  if (!link_) return;
+  const Phase phase("send");
+  for (Device* device : site_.devices) device->queue(Lane::urgent).follow(device->queue(packed_on));
+  link_->send(turn_);
+}
+
+void Exchange::receive(Arrays arrays) const {
+  if (!link_) return;
+  {
+    const Phase phase("receive");
+    link_->receive(turn_);
+  }
+  const Phase phase("unpack");
+  for (const auto& [slot, to, from, word_bytes, boxes] : unpacked_) {
+    site_.urgent(slot).copy(arrays[to], link_->buffers[slot].inbox(turn_), boxes, word_bytes);
+  }
+  for (Device* device : site_.devices) device->queue(Lane::main).follow(device->queue(Lane::urgent));
 }
 
 }  // namespace exastep

@@ -1,51 +1,52 @@
 #pragma once
 
-#include <memory>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "backend/device.hpp"
-#include "comm/communicator.hpp"
-#include "grid/decomposition.hpp"
+#include "transport/transport.hpp"
 
 namespace exastep {
 
-/// One of this rank's parts, and how its arrays lie on its device.
-struct LocalPart {
-  std::size_t part = 0;
-  Device* device = nullptr;
-  Layout layout;
-};
+/// This rank's arrays: all fields of its first part, then those of its second, and so on.
+using Arrays = std::span<std::byte* const>;
 
-struct ExchangeSetup {
-  Communicator group;
-  Domain domain;
-  Decomposition parts;
-  std::vector<LocalPart> local;
-  Index depth = 1;
-  int element_bytes = 0;
-};
-
-/// Fills halos, corners included, from the parts that own their nodes. Both calls are collective over the group.
-/// They take one array for each local part, and follow the work already queued on its device.
+/// Fills halos, corners included, from the parts that own their nodes. Every call is collective.
 class Exchange {
  public:
-  virtual ~Exchange() = default;
+  /// `layouts` has one entry for each of this rank's parts, in their order. The transport must outlive the exchange.
+  Exchange(Transport& transport, const HaloSpec& spec, const std::vector<Layout>& layouts, bool through_self);
 
-  /// Until `end`, the owned nodes may be read, and the halos must be left alone.
-  virtual void begin(std::span<std::byte* const> arrays) = 0;
+  /// Follows the work on the main queues. Until `end`, later work there may do anything to the owned nodes, but must
+  /// leave the halos alone.
+  void begin(Arrays arrays);
 
-  /// Work queued after this sees the halos filled.
-  virtual void end(std::span<std::byte* const> arrays) = 0;
+  /// Work put on the main queues after this sees the halos filled.
+  void end(Arrays arrays);
+
+  /// `begin` is `pack` and `send`; `end` is `receive` and `next_turn`. Only the last changes the exchange itself, so a
+  /// graph can stand in for the others.
+  void pack(Arrays arrays, Lane lane) const;
+  void send(Lane packed_on) const;
+  void receive(Arrays arrays) const;
+  void next_turn() { turn_ = 1 - turn_; }
+
+  [[nodiscard]] int turn() const { return turn_; }
+  /// False if every device fills its own halos.
+  [[nodiscard]] bool uses_transport() const { return link_ != nullptr; }
+
+ private:
+  /// Boxes to copy between two arrays, or between one and a device's buffer.
+  struct Copies {
+    int slot = 0;
+    std::size_t to = 0;
+    std::size_t from = 0;
+    int word_bytes = 1;
+    std::vector<BoxCopy> boxes;
+  };
+
+  const Site& site_;
+  std::vector<Copies> direct_;
+  std::vector<Copies> packed_;
+  std::vector<Copies> unpacked_;
+  std::unique_ptr<Link> link_;
+  int turn_ = 0;
 };
-
-/// The values of `--transport`, but for "auto".
-const std::vector<std::string>& transport_names();
-
-/// Resolves "auto", and refuses a transport that cannot serve this back end.
-std::string choose_transport(const std::string& requested, bool on_gpu);
-
-std::unique_ptr<Exchange> make_exchange(const std::string& transport, const ExchangeSetup& setup);
 
 }  // namespace exastep

@@ -4,8 +4,9 @@
 #include <bit>
 
 #include "contract/random_problem.hpp"
-#include "solve/jacobi.hpp"
+#include "contract/transports.hpp"
 #include "solve/jacobi_problem.hpp"
+#include "solve/verification.hpp"
 
 namespace exastep::test {
 namespace {
@@ -15,10 +16,7 @@ class NormLog final : public Monitor {
  public:
   explicit NormLog(Index period) : period_(period) {}
   bool wants(Index sweep) override { return sweep % period_ == 0; }
-  bool observe(Index sweep, double norm) override {
-    norms_[sweep] = norm;
-    return true;
-  }
+  void observe(Index sweep, double norm) override { norms_[sweep] = norm; }
   [[nodiscard]] const std::map<Index, double>& norms() const { return norms_; }
 
  private:
@@ -87,6 +85,10 @@ std::string random_trial(int dims, const Point& largest) {
   EngineSettings settings = settings_in(draw_one_in(2) ? Precision::f64 : Precision::f32);
   if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
   if (draw_one_in(3)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
+  // A lone device overlaps only if it sends to itself.
+  if (draw_one_in(2)) settings.transport = "mpi-staged";
+  settings.overlap = !draw_one_in(3);
+  settings.graphs = !draw_one_in(3);
   return compare_with_reference(problem, settings,
                                 {draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1, draw_one_in(4) ? 16.0 : 1,
                                  draw_one_in(2) ? draw(2, 20) : 1});
@@ -124,6 +126,22 @@ void expect_plain_problems_match() {
 }
 
 TEST(Sweeps, PlainProblemsMatchTheReference) { expect_plain_problems_match(); }
+
+/// Many short rounds, so that ranks get ahead of one another and graphs are replayed. Starting NCCL or NVSHMEM takes
+/// seconds, so the rank counts share out the other combinations.
+TEST(Transports, GiveTheReferencesSweepsWithAndWithoutOverlapAndGraphs) {
+  for_each_transport([](EngineSettings settings, const Site& site) {
+    Problem problem = jacobi_problem(701, 163, "random", Precision::f32);
+    settings.precision = Precision::f32;
+    settings.depth = 4;
+    settings.overlap = settings.graphs = true;
+    EXPECT_EQ(compare_with_reference(problem, settings, {42, 1, 1, 3}), "");
+    settings.split = Point{2, Index{site.group.size()} * site.slots(), 1};
+    settings.overlap = site.group.size() % 2 == 0;
+    settings.graphs = site.group.size() > 2;
+    EXPECT_EQ(compare_with_reference(problem, settings, {26, 1, 1, 9}), "");
+  });
+}
 
 TEST(Sweeps, EveryInstructionSetMatchesTheReference) {
   if (context().backend != "cpu") GTEST_SKIP() << "only the cpu back end has instruction sets";

@@ -1,5 +1,6 @@
 #include "backend/cuda/work_plan.hpp"
 
+#include "grid/halo_plan.hpp"
 #include "grid/patch.hpp"
 #include "support/property.hpp"
 
@@ -36,7 +37,8 @@ std::string check_plan(const BlockGeometry& geometry, const Pass& pass, const cu
   std::string fault;
   for_each_node(writers.box(), [&](const Point& at) {
     const bool skipped = writers[at] == 0 && geometry.fixed->count(geometry.layout, box_at(at)) == 1;
-    if (writers[at] != (pass.target.contains(at) ? 1 : 0) && !skipped) fault = "a node is not written exactly once";
+    if (writers[at] != (pass.target.contains(at) && !pass.hole.contains(at) ? 1 : 0) && !skipped)
+      fault = "a node is not written exactly once";
   });
   return fault;
 }
@@ -53,7 +55,8 @@ TEST(WorkPlan, WritesEveryFreeNodeOnceAndKeepsStripsClear) {
     BitMask fixed(layout.size);
     const Box region = intersect(owned, shifted(owned, {draw(-300, 300), draw(-200, 200), 0}));
     for_each_node(region, [&](const Point& at) { fixed.set(layout.index(at)); });
-    return check_plan({domain, owned, layout, &fixed}, {domain.reach(owned, later_sweeps), sweeps}, tuning,
+    const Box hole = draw_one_in(2) ? interior_of(domain, owned, draw(1, 20)) : Box{};
+    return check_plan({domain, owned, layout, &fixed}, {domain.reach(owned, later_sweeps), sweeps, {}, hole}, tuning,
                       static_cast<int>(draw(1, 40)));
   });
 }

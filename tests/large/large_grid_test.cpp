@@ -10,7 +10,7 @@ namespace {
 class Unwatched final : public Monitor {
  public:
   bool wants(Index /*sweep*/) override { return false; }
-  bool observe(Index /*sweep*/, double /*norm*/) override { return true; }
+  void observe(Index /*sweep*/, double /*norm*/) override {}
 };
 
 /// Noise in the last nodes along the slowest axis, counted from the end, with a heated wall beyond them.

@@ -1,4 +1,4 @@
-// Usage: [mpirun ...] NAME_tests [BACKEND] [GoogleTest flags]
+// Usage: [mpirun ...] NAME_tests [BACKEND] [GoogleTest flags]. The contract tests need the launcher, also for one rank.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -31,6 +31,11 @@ int run_tests(const Communicator& world, const std::string& backend) {
     return environment("EXASTEP_REQUIRE_GPU") ? 1 : skipped;
   }
   share_cores(world);
+  if (backend == "cuda" && world.same_machine().size() > count_gpus()) {
+    // NCCL lets ranks share a GPU only if it takes them for different machines.
+    setenv("NCCL_HOSTID", fmt::format("rank{}", world.rank()).c_str(), 1);
+    setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+  }
   // Ranks must draw the same cases. Each back end and rank count draws its own, unless RC_PARAMS gives a seed.
   const std::size_t seed = 100 * backend.size() + world.size();
   setenv("RC_PARAMS", fmt::format("seed={}", seed).c_str(), 0);

@@ -19,7 +19,8 @@ Index feed(Convergence& convergence, const std::function<double(double)>& residu
       if (convergence.wants(sweep)) newest.push_back(sweep);
     }
     for (const Index sweep : std::exchange(previous, newest)) {
-      if (!convergence.observe(sweep, residual_of(static_cast<double>(sweep)))) return done;
+      convergence.observe(sweep, residual_of(static_cast<double>(sweep)));
+      if (convergence.says_stop()) return done;
     }
   }
 }

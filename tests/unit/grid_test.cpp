@@ -1,5 +1,6 @@
 #include "grid/bit_mask.hpp"
 #include "grid/decomposition.hpp"
+#include "grid/halo_plan.hpp"
 #include "grid/patch.hpp"
 #include "support/property.hpp"
 
@@ -62,7 +63,7 @@ TEST(Decomposition, LowRanksGetTheSmallerShare) {
   const Decomposition parts = decompose({2, {9, 11, 1}}, {1, 3, 1}, 3);
   EXPECT_EQ(parts[0].box.extent(1), 3);
   EXPECT_EQ(parts[2].box.extent(1), 4);
-  EXPECT_EQ(decompose({2, {9, 2, 1}}, {1, 3, 1}, 3).front().rank, 1);
+  EXPECT_EQ(decompose({2, {9, 2, 1}}, {1, 3, 1}, 3).front().owner.rank, 1);
 }
 
 TEST(Layout, IndexesPastTwoToThe31) {
@@ -84,6 +85,21 @@ TEST(BitMask, CountsAnyRange) {
     return mask.count(first, length) == divide_up(first + length, period) - divide_up(first, period) ? ""
                                                                                                      : "wrong count";
   });
+}
+
+TEST(Interior, IsNeitherSentNorNearAHalo) {
+  for_all(200, [] {
+    const Domain domain = draw_domain(3, {20, 20, 9});
+    const Index depth = draw(1, 4);
+    const Decomposition parts = decompose(domain, {draw(1, 3), draw(1, 3), draw(1, 2)}, 1);
+    for (const Transfer& transfer : plan_halos(domain, parts, depth, {})) {
+      const auto interior = [&](std::size_t part) { return interior_of(domain, parts[part].box, depth); };
+      if (!intersect(transfer.from, interior(transfer.from_part)).empty()) return "an interior node is sent";
+      if (!intersect(transfer.to, grown(interior(transfer.to_part), depth, 3)).empty()) return "a halo is in reach";
+    }
+    return "";
+  });
+  EXPECT_EQ(interior_of({2, {9, 20, 1}}, {{0, 0, 0}, {9, 10, 1}}, 3), (Box{{0, 0, 0}, {9, 7, 1}}));
 }
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 #include <omp.h>
 
+#include <map>
 #include <numeric>
 
 #include "backend/cpu/pipeline.hpp"
+#include "backend/cpu/plain_tiles.hpp"
 #include "backend/host_device.hpp"
 
 namespace exastep {
@@ -25,7 +27,7 @@ constexpr Index least_plain_size = 16;
 int fused_sweeps(const Terms& terms, const Point& shape) {
   if (terms.dims == 3) return std::min({shape[0], shape[1], shape[2]}) >= 128 ? 8 : 4;
   const bool large = std::min(shape[0], shape[1]) >= 4096;
-  return large && !terms.resistance_field && !terms.source_field && !terms.capacity_field ? 32 : 16;
+  return large && cpu::has_plain_tiles(terms) ? 32 : 16;
 }
 
 /// Narrow tiles, numerous enough for the threads to end together.
@@ -66,13 +68,13 @@ class CpuSweeper final : public Sweeper {
 
   [[nodiscard]] int max_sweeps() const override { return fused_sweeps(terms_, geometry_.owned.shape()); }
 
+  void prepare(const Pass& pass) override { tiles_for(pass); }
+
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
     const cpu::PassContext<Real> context{
         geometry_, terms_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out)};
-    const Index threads =
-        std::clamp<Index>(pass.target.cells() * pass.sweeps / updates_per_thread, 1, std::ssize(scratch_));
-    std::vector<Tile> tiles = plan(pass, threads);
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    std::vector<Tile>& tiles = tiles_for(pass);
+#pragma omp parallel for schedule(dynamic) num_threads(threads_for(pass))
     for (Tile& tile : tiles) sweep(context, tile, scratch_[omp_get_thread_num()]);
 
     for (int sweep = 0; pass.measured.any() && sweep < pass.sweeps; ++sweep) {
@@ -82,26 +84,37 @@ class CpuSweeper final : public Sweeper {
   }
 
  private:
-  [[nodiscard]] std::vector<Tile> plan(const Pass& pass, Index threads) const {
-    Box inner = geometry_.domain.away_from_walls(intersect(pass.target, geometry_.owned), pass.sweeps);
-    const bool pays =
-        pass.sweeps > 2 && std::min(inner.extent(0), 4 * inner.extent(1)) >= least_plain_size * pass.sweeps;
+  [[nodiscard]] Index threads_for(const Pass& pass) const {
+    const Index updates = (pass.target.cells() - pass.hole.cells()) * pass.sweeps;
+    return std::clamp<Index>(updates / updates_per_thread, 1, std::ssize(scratch_));
+  }
+
+  std::vector<Tile>& tiles_for(const Pass& pass) {
+    const auto [entry, is_new] = plans_.try_emplace({pass.target, pass.hole, pass.sweeps});
+    if (is_new) {
+      for (const Box& box : pass.boxes()) add_tiles(box, pass.sweeps, threads_for(pass), entry->second);
+    }
+    return entry->second;
+  }
+
+  void add_tiles(const Box& target, int sweeps, Index threads, std::vector<Tile>& tiles) const {
+    Box inner = geometry_.domain.away_from_walls(intersect(target, geometry_.owned), sweeps);
+    const bool pays = sweeps > 2 && std::min(inner.extent(0), 4 * inner.extent(1)) >= least_plain_size * sweeps;
     if (plain_kernel_ == nullptr || !pays) inner = {};
-    std::vector<Tile> tiles;
+    const auto is_free = [&](const Box& tile) {
+      return geometry_.fixed == nullptr || geometry_.fixed->count(geometry_.layout, grown(tile, sweeps, 2)) == 0;
+    };
     const auto add = [&](const Box& box, bool plain) {
-      for (const Box& tile : tiles_of(box, terms_.dims, pass.sweeps, sizeof(Real), threads))
-        tiles.push_back({tile, plain, {}});
+      for (const Box& tile : tiles_of(box, terms_.dims, sweeps, sizeof(Real), threads))
+        tiles.push_back({tile, plain && is_free(tile), {}});
     };
     if (!inner.empty()) add(inner, true);
-    for (const Box& rest : subtract(pass.target, inner)) add(rest, false);
-    return tiles;
+    for (const Box& rest : subtract(target, inner)) add(rest, false);
   }
 
   void sweep(const cpu::PassContext<Real>& context, Tile& tile, std::vector<Real>& scratch) const {
-    const int sweeps = context.pass.sweeps;
-    tile.squares.resize(sweeps);
-    const BitMask* fixed = geometry_.fixed;
-    if (tile.plain && (fixed == nullptr || fixed->count(geometry_.layout, grown(tile.box, sweeps, 2)) == 0)) {
+    tile.squares.assign(context.pass.sweeps, 0);
+    if (tile.plain) {
       plain_kernel_(context, tile.box, scratch, tile.squares);
     } else if (terms_.dims == 2) {
       cpu::Pipeline<Real, 2>(context, row_kernels_, tile.box, scratch).run(tile.squares);
@@ -116,6 +129,7 @@ class CpuSweeper final : public Sweeper {
   cpu::RowKernels<Real> row_kernels_;
   cpu::PlainTileKernel<Real> plain_kernel_;
   std::vector<std::vector<Real>> scratch_;  ///< One for each thread.
+  std::map<std::tuple<Box, Box, int>, std::vector<Tile>> plans_;
 };
 
 class CpuDevice final : public HostDevice {

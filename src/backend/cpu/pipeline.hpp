@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/cpu/plain_tiles.hpp"
+#include "backend/cpu/pass_context.hpp"
 #include "backend/cpu/row_kernels.hpp"
 
 namespace exastep::cpu {

@@ -224,7 +224,7 @@ class PlainTile {
 
 template <class Real>
 PlainTileKernel<Real> choose_plain(const Terms& terms) {
-  if (terms.dims != 2 || terms.resistance_field || terms.source_field || terms.capacity_field) return nullptr;
+  if (!has_plain_tiles(terms)) return nullptr;
   return terms.averaging ? PlainTile<Real, true>::sweep : PlainTile<Real, false>::sweep;
 }
 

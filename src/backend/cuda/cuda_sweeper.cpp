@@ -12,14 +12,15 @@ struct Job {
   unsigned blocks = 0;
 };
 
-/// The launches of one kind of pass: tiles and strips in 2D, columns and faces in 3D.
+/// The launches of one kind of pass: tiles and strips in 2D; in 3D, columns and faces for each of its boxes.
 struct Schedule {
   Job tiles;
   Job strips;
-  Job columns;
-  Columns column_work{};
-  Job faces;
-  Faces face_work{};
+  const gpu::Kernel* column_kernel = nullptr;
+  std::vector<Columns> columns;
+  const gpu::Kernel* face_kernel = nullptr;
+  std::vector<Faces> faces;
+  unsigned blocks = 0;  ///< Of all launches.
 };
 
 template <class Real>
@@ -30,33 +31,36 @@ class CudaSweeper final : public Sweeper {
         geometry_(setup.geometry),
         op_(op),
         programs_{setup.terms, precision, tuning_for(setup.terms, precision, setup.geometry.owned.shape()),
-                  device.stream().architecture()},
-        tally_(device.allocate(sizeof(Tally))) {}
+                  device.context().architecture()},
+        tallies_(device.allocate(2 * sizeof(Tally))) {}
 
   [[nodiscard]] int max_sweeps() const override { return programs_.tuning.depth; }
+
+  /// Strips are sized to take every register in one wave.
+  [[nodiscard]] bool fills_device() const override { return has_strips(programs_.terms); }
 
   void prepare(const Pass& pass) override { schedule_of(pass); }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
-    const auto& [tiles, strips, columns, column_work, faces, face_work] = schedule_of(pass);
-    const unsigned blocks = tiles.blocks + strips.blocks + columns.blocks + faces.blocks;
+    const auto& [tiles, strips, column_kernel, columns, face_kernel, faces, blocks] = schedule_of(pass);
     const PassArguments<Real> arguments{op_,
                                         reinterpret_cast<const Real*>(in),
                                         reinterpret_cast<Real*>(out),
                                         range_of(geometry_.owned),
                                         pass.sweeps,
-                                        as<Tally>(tally_),
+                                        as<Tally>(tallies_) + static_cast<int>(pass.lane),
                                         blocks,
                                         squares};
-    const gpu::Stream& stream = device_.stream();
+    const gpu::Stream& stream = device_.queue(pass.lane).stream();
     if (tiles.blocks > 0) stream.launch(*tiles.kernel, {tiles.blocks, 1, tile_threads}, arguments, tiles.items.get());
     if (strips.blocks > 0) {
       stream.launch(*strips.kernel, {strips.blocks, 1, warp_size, tiles.blocks > 0}, arguments, strips.items.get());
     }
-    if (columns.blocks > 0) stream.launch(*columns.kernel, {columns.blocks, 1, column_threads}, arguments, column_work);
-    if (faces.blocks > 0)
-      stream.launch(*faces.kernel, {face_work.blocks_x, face_work.count, face_threads}, arguments, face_work);
-    if (blocks == 0 && pass.measured.any()) std::fill_n(squares, pass.sweeps, 0.0);  // The whole block is fixed.
+    for (const Columns& work : columns) {
+      stream.launch(*column_kernel, {static_cast<unsigned>(count_blocks(work)), 1, column_threads}, arguments, work);
+    }
+    for (const Faces& work : faces)
+      stream.launch(*face_kernel, {work.blocks_x, work.count, face_threads}, arguments, work);
   }
 
  private:
@@ -64,7 +68,7 @@ class CudaSweeper final : public Sweeper {
 
   /// A kernel measures all its sweeps or none, so that few variants need compiling.
   const Schedule& schedule_of(const Pass& pass) {
-    const auto key = std::tuple(pass.target.lo, pass.target.hi, pass.sweeps, pass.measured.any());
+    const auto key = std::tuple(pass.target, pass.hole, pass.sweeps, pass.measured.any());
     const auto found = schedules_.find(key);
     if (found != schedules_.end()) return found->second;
     return schedules_[key] = programs_.terms.dims == 2 ? schedule_plane(pass) : schedule_columns(pass);
@@ -72,24 +76,27 @@ class CudaSweeper final : public Sweeper {
 
   Schedule schedule_plane(const Pass& pass) {
     const auto strip_kernel = [&] { return &device_.kernel(programs_.strips(pass.sweeps, pass.measured.any())); };
-    StripSlots slots{device_.stream().multiprocessors()};
-    if (has_strips(programs_.terms)) slots.on_each = device_.stream().resident_blocks(*strip_kernel(), warp_size);
+    StripSlots slots{device_.context().multiprocessors()};
+    if (has_strips(programs_.terms)) slots.on_each = device_.context().resident_blocks(*strip_kernel(), warp_size);
     const PlaneWork work = plan_plane(geometry_, pass, programs_.tuning, slots);
     Schedule schedule;
     if (!work.tiles.empty()) schedule.tiles = job_of(&device_.kernel(programs_.tiles(pass.measured.any())), work.tiles);
     if (!work.strips.empty()) schedule.strips = job_of(strip_kernel(), work.strips);
+    schedule.blocks = schedule.tiles.blocks + schedule.strips.blocks;
     return schedule;
   }
 
   Schedule schedule_columns(const Pass& pass) {
     Schedule schedule;
-    schedule.column_work = plan_columns(geometry_, pass.target, programs_.tuning, precision);
-    schedule.columns.kernel = &device_.kernel(programs_.columns(pass.measured.any()));
-    schedule.columns.blocks = count_blocks(schedule.column_work);
-    if (programs_.terms.open_walls) {
-      schedule.face_work = plan_faces(geometry_.domain, pass.target);
-      schedule.faces.kernel = &device_.kernel(programs_.faces(pass.measured.any()));
-      schedule.faces.blocks = schedule.face_work.blocks_x * schedule.face_work.count;
+    schedule.column_kernel = &device_.kernel(programs_.columns(pass.measured.any()));
+    if (programs_.terms.open_walls) schedule.face_kernel = &device_.kernel(programs_.faces(pass.measured.any()));
+    for (const Box& box : pass.boxes()) {
+      schedule.columns.push_back(plan_columns(geometry_, box, programs_.tuning, precision));
+      schedule.blocks += count_blocks(schedule.columns.back());
+      const Faces faces = plan_faces(geometry_.domain, box);
+      if (schedule.face_kernel == nullptr || faces.count == 0) continue;
+      schedule.faces.push_back(faces);
+      schedule.blocks += faces.blocks_x * faces.count;
     }
     return schedule;
   }
@@ -98,7 +105,8 @@ class CudaSweeper final : public Sweeper {
   Job job_of(const gpu::Kernel* kernel, const std::vector<Item>& items) {
     const auto bytes = std::as_bytes(std::span(items));
     Job job{kernel, device_.allocate(static_cast<Index>(bytes.size())), static_cast<unsigned>(items.size())};
-    device_.stream().upload(job.items.get(), bytes);
+    device_.queue(Lane::main).copy_bytes(job.items.get(), bytes.data(), std::ssize(bytes));
+    device_.queue(Lane::main).wait();
     return job;
   }
 
@@ -106,8 +114,8 @@ class CudaSweeper final : public Sweeper {
   BlockGeometry geometry_;
   Operator<Real> op_;
   SweepPrograms programs_;
-  Memory tally_;
-  std::map<std::tuple<Point, Point, int, bool>, Schedule> schedules_;
+  Memory tallies_;  ///< One for each lane.
+  std::map<std::tuple<Box, Box, int, bool>, Schedule> schedules_;
 };
 
 }  // namespace

@@ -11,8 +11,8 @@ namespace {
 constexpr Index max_strip_rows = 4096;
 
 /// The largest box within the target that strips can write: it is owned, out of the walls' reach, and aligned.
-Box strip_region(const BlockGeometry& geometry, const Pass& pass, Index lane_columns) {
-  const Box region = geometry.domain.away_from_walls(intersect(pass.target, geometry.owned), pass.sweeps);
+Box strip_region(const BlockGeometry& geometry, const Box& target, int sweeps, Index lane_columns) {
+  const Box region = geometry.domain.away_from_walls(intersect(target, geometry.owned), sweeps);
   const Index x = geometry.owned.lo[0];
   return region.with(0, x + round_up(region.lo[0] - x, lane_columns), x + round_down(region.hi[0] - x, lane_columns));
 }
@@ -90,13 +90,16 @@ void add_tiles(const BlockGeometry& geometry, const Box& box, int sweeps, Index 
 PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, const StripSlots& slots) {
   const Index lane = tuning.lane_columns;
   const Index width = warp_size * lane - 2 * round_up(pass.sweeps, lane);
-  const Box region = slots.on_each > 0 ? strip_region(geometry, pass, lane) : Box{};
-  std::vector<Box> for_tiles = subtract(pass.target, region);
+  std::vector<Box> for_tiles;
   std::vector<Box> for_strips;
-  for (Index x = region.lo[0]; x < region.hi[0] && !region.empty(); x += width) {
-    for (const auto& [kind, box] :
-         classify(geometry, region.with(0, x, std::min(x + width, region.hi[0])), pass.sweeps)) {
-      if (kind != Rows::all_fixed) (kind == Rows::free ? for_strips : for_tiles).push_back(box);
+  for (const Box& target : pass.boxes()) {
+    const Box region = slots.on_each > 0 ? strip_region(geometry, target, pass.sweeps, lane) : Box{};
+    for (const Box& rest : subtract(target, region)) for_tiles.push_back(rest);
+    for (Index x = region.lo[0]; x < region.hi[0] && !region.empty(); x += width) {
+      for (const auto& [kind, box] :
+           classify(geometry, region.with(0, x, std::min(x + width, region.hi[0])), pass.sweeps)) {
+        if (kind != Rows::all_fixed) (kind == Rows::free ? for_strips : for_tiles).push_back(box);
+      }
     }
   }
 

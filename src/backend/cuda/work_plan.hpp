@@ -7,7 +7,7 @@
 
 namespace exastep::cuda {
 
-/// A 2D pass, shared between the two kernels. Each node of the target is in one strip or one tile, or is fixed.
+/// A 2D pass, shared between the two kernels. Each node to write is in one strip or one tile, or is fixed.
 struct PlaneWork {
   std::vector<Strip> strips;
   std::vector<Tile> tiles;

@@ -12,17 +12,17 @@ class ReferenceSweeper final : public Sweeper {
   [[nodiscard]] int max_sweeps() const override { return 1; }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
-    const double sum = std::visit([&](const auto& op) { return sweep(op, pass.target, in, out); }, setup_.op);
+    const double sum = std::visit([&](const auto& op) { return sweep(op, pass, in, out); }, setup_.op);
     if (pass.measured[0]) *squares = sum;
   }
 
  private:
   template <class Real>
-  double sweep(const Operator<Real>& op, const Box& target, const std::byte* in, std::byte* out) const {
+  double sweep(const Operator<Real>& op, const Pass& pass, const std::byte* in, std::byte* out) const {
     const Terms& terms = setup_.terms;
     double squares = 0;
-    for_each_node(target, [&](const Point& at) {
-      if (is_held(op, terms, at.data())) return;
+    for_each_node(pass.target, [&](const Point& at) {
+      if (pass.hole.contains(at) || is_held(op, terms, at.data())) return;
       const Update<Real> result = update_at(op, terms, reinterpret_cast<const Real*>(in), at.data());
       reinterpret_cast<Real*>(out)[index_in(op, at.data())] = result.value;
       const double scaled = result.residual * op.norm_scale;

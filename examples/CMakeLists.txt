@@ -1,0 +1,11 @@
+if(EXASTEP_WITH_NVCC)
+  add_executable(wave wave.cu)
+  target_link_libraries(wave PRIVATE exastep)
+endif()
+
+if(EXASTEP_WITH_NCCL)
+  foreach(layout IN ITEMS one_process one_gpu_a_rank several_gpus_a_rank)
+    add_executable(nccl_${layout} nccl/${layout}.cpp)
+    target_link_libraries(nccl_${layout} PRIVATE exastep::nccl CUDA::cudart_static MPI::MPI_CXX)
+  endforeach()
+endif()

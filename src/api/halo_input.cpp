@@ -1,0 +1,120 @@
+#include "api/halo_input.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace exastep {
+namespace {
+
+constexpr Index most_depth = 1024;
+constexpr Index most_fields = 1024;
+constexpr int most_element_bytes = 1 << 16;
+/// Keeps every count of nodes far from overflow.
+constexpr double most_nodes = 1e15;
+
+void require(bool holds, const std::string& rule) {
+  if (!holds) throw InputError("HaloExchange: " + rule);
+}
+
+std::string text_of(const Box& box) {
+  return fmt::format("({}) to ({})", fmt::join(box.lo, ", "), fmt::join(box.hi, ", "));
+}
+
+bool holds(const Box& outer, const Box& inner) { return intersect(outer, inner) == inner; }
+
+Domain checked_domain(const HaloGrid& grid) {
+  require(grid.dims == 2 || grid.dims == 3, "dims must be 2 or 3");
+  double nodes = 1;
+  for (const Index points : grid.points) {
+    require(points >= 1, "points must be 1 or more along each axis");
+    nodes *= static_cast<double>(points);
+  }
+  require(nodes <= most_nodes, fmt::format("the grid may have at most {:g} nodes", most_nodes));
+  require(grid.dims == 3 || (grid.points[2] == 1 && !grid.periodic[2]), "in 2D, z has 1 point and is not periodic");
+  require(grid.depth >= 1 && grid.depth <= most_depth, fmt::format("depth must be from 1 to {}", most_depth));
+  require(!grid.element_bytes.empty() && std::ssize(grid.element_bytes) <= most_fields,
+          fmt::format("element_bytes must list from 1 to {} fields", most_fields));
+  for (const int bytes : grid.element_bytes) {
+    require(bytes >= 1 && bytes <= most_element_bytes,
+            fmt::format("an element must have from 1 to {} bytes", most_element_bytes));
+  }
+  return {grid.dims, grid.points, grid.periodic};
+}
+
+void check_block(const HaloSpec& spec, const HaloBlock& block, const std::string& name) {
+  const Box owned = box_of(block.owned);
+  if (owned.empty()) return;
+  require(holds(spec.domain.box(), owned), fmt::format("{} owns {}, which leaves the grid", name, text_of(owned)));
+  const Box needed = spec.domain.reach(owned, spec.depth);
+  const Layout layout = layout_of(block);
+  require(holds(layout.box, needed),
+          fmt::format("{} stores {}, but with its halo it needs {}", name, text_of(layout.box), text_of(needed)));
+  require(layout.stride[1] >= layout.box.extent(0) && layout.stride[2] >= layout.stride[1] * layout.box.extent(1),
+          fmt::format("the strides of {} are shorter than its stored rows or planes", name));
+}
+
+Decomposition gather_parts(const Communicator& group, const std::vector<HaloBlock>& blocks) {
+  std::vector<Part> own;
+  for (int slot = 0; slot < std::ssize(blocks); ++slot) {
+    if (const Box owned = box_of(blocks[slot].owned); !owned.empty()) own.push_back({owned, {group.rank(), slot}});
+  }
+  Decomposition parts;
+  for (const std::string& bytes :
+       group.gather_all({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Part)})) {
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(Part)) {
+      std::memcpy(static_cast<void*>(&parts.emplace_back()), &bytes[at], sizeof(Part));
+    }
+  }
+  return parts;
+}
+
+void check_cover(const HaloSpec& spec, int rank) {
+  Index nodes = 0;
+  for (const Part& part : spec.parts) {
+    nodes += part.box.cells();
+    if (part.owner.rank != rank) continue;
+    for (const Part& other : spec.parts) {
+      if (&other == &part || intersect(part.box, other.box).empty()) continue;
+      require(false, fmt::format("block {} of rank {} and block {} of rank {} both own {}", part.owner.slot, rank,
+                                 other.owner.slot, other.owner.rank, text_of(intersect(part.box, other.box))));
+    }
+  }
+  require(nodes >= spec.domain.box().cells(),
+          fmt::format("the blocks own {} of the grid's {} nodes", nodes, spec.domain.box().cells()));
+}
+
+}  // namespace
+
+Layout layout_of(const HaloBlock& block) {
+  const Box stored = box_of(block.stored);
+  const Index row = block.row_stride == 0 ? stored.extent(0) : block.row_stride;
+  return Layout::strided(stored, row, block.plane_stride == 0 ? row * stored.extent(1) : block.plane_stride);
+}
+
+HaloSpec gather_spec(const Communicator& group, const HaloGrid& grid, const std::vector<HaloBlock>& blocks) {
+  const auto on_gpu = [](const HaloBlock& block) { return block.gpu >= 0; };
+  const std::string own_grid =
+      fmt::format("{} {} {} {} {}", grid.dims, grid.points, grid.periodic, grid.depth, grid.element_bytes);
+  const std::string first_grid = group.broadcast(own_grid);
+  const bool any_gpu = group.any(std::any_of(blocks.begin(), blocks.end(), on_gpu));
+
+  HaloSpec spec;
+  group.agree([&] {
+    spec = {checked_domain(grid), {}, grid.depth, grid.element_bytes};
+    require(own_grid == first_grid, fmt::format("the grid of rank {} differs from that of rank 0", group.rank()));
+    require(!blocks.empty(), "each rank needs a block, which may own no nodes");
+    require(!any_gpu || std::all_of(blocks.begin(), blocks.end(), on_gpu), "all blocks must be on GPUs, or none");
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      check_block(spec, blocks[block], fmt::format("block {} of rank {}", block, group.rank()));
+    }
+  });
+  spec.parts = gather_parts(group, blocks);
+  group.agree([&] { check_cover(spec, group.rank()); });
+  return spec;
+}
+
+}  // namespace exastep

@@ -1,0 +1,27 @@
+#include "base/module.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+
+namespace exastep {
+
+const void* load_module(const ModuleName& module) {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&load_module), &self);
+  const auto path =
+      std::filesystem::path(self.dli_fname).replace_filename(fmt::format("libexastep_{}.so", module.name));
+  if (!std::filesystem::exists(path)) {
+    throw RunError(fmt::format("this build has no {}; {}", module.library, module.how_to_build));
+  }
+  void* file = dlopen(path.c_str(), RTLD_NOW);
+  if (file == nullptr) throw RunError(fmt::format("{}; add {} to LD_LIBRARY_PATH", dlerror(), module.library));
+  void* entry = dlsym(file, fmt::format("exastep_{}_module", module.name).c_str());
+  if (entry == nullptr) throw RunError(fmt::format("{}; build exastep again", dlerror()));
+  return reinterpret_cast<const void* (*)()>(entry)();
+}
+
+}  // namespace exastep

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/signals.hpp"
+#include "solve/model.hpp"
+#include "store/checkpoint_file.hpp"
+
+namespace exastep {
+
+struct CheckpointOptions {
+  std::optional<std::filesystem::path> save_to;
+  std::optional<std::filesystem::path> restart_from;
+  double interval_seconds = 600;
+};
+
+/// A monitor that a checkpoint carries over.
+class ResumableMonitor : public Monitor {
+ public:
+  virtual void keep(SavedState& /*state*/) {}
+};
+
+/// Saves a run at intervals, at its end and on signals, and takes it up again. Without paths it only runs the engine.
+/// Every call is collective.
+class Checkpoints final : private Interruption {
+ public:
+  /// Refuses an unusable path, or a file that is no checkpoint, before the slow set-up. From here on, if there is a
+  /// path to save to, SIGUSR1 asks for a checkpoint, and SIGTERM for one and then a stop.
+  Checkpoints(const Communicator& group, CheckpointOptions options);
+
+  /// Comes after the engine has started. Restores the field, the position and the monitor, if there is a restart.
+  /// Throws InputError for a checkpoint that is damaged, of another problem, or past the limit.
+  void attach(Model& model, std::optional<double> time_step, std::optional<Index> limit, ResumableMonitor& monitor);
+
+  /// Engine::run. After a stop, it throws an Error of status `not_achieved`.
+  void run(std::optional<Index> limit);
+
+  /// Nothing more will be saved, so SIGTERM ends the process again.
+  void finish() { terminate_.reset(); }
+
+ private:
+  bool due() override;
+  bool take() override;
+  void restore(std::optional<Index> limit);
+  void keep(SavedState state, Position& position) const;
+
+  CheckpointOptions options_;
+  std::optional<CheckpointDescription> restart_;
+  std::optional<CaughtSignal> terminate_;
+  std::optional<CaughtSignal> user_;
+  Engine* engine_ = nullptr;
+  ResumableMonitor* monitor_ = nullptr;
+  Fingerprint problem_;
+  std::chrono::steady_clock::time_point last_saved_;
+  bool stopping_ = false;
+};
+
+}  // namespace exastep

@@ -1,0 +1,126 @@
+#include "transport/choice.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/module.hpp"
+#include "base/phase.hpp"
+#include "base/text.hpp"
+#include "base/watchdog.hpp"
+#include "comm/cuda_awareness.hpp"
+#include "transport/built_in.hpp"
+
+namespace exastep {
+namespace {
+
+using Obstacle = std::optional<std::string>;
+
+constexpr ModuleName nccl_module{"nccl", "NCCL", "configure with CUDA, and with NCCL_LIBRARY and NCCL_INCLUDE_DIR"};
+constexpr ModuleName nvshmem_module{"nvshmem", "NVSHMEM", "configure with nvcc on PATH, and with NVSHMEM_HOME"};
+
+const TransportEntry& entry_of(const ModuleName& module) {
+  return *static_cast<const TransportEntry*>(load_module(module));
+}
+
+Obstacle module_obstacle(const ModuleName& module, const Site& site) {
+  if (!site.on_gpu) return "it needs GPUs, and the cuda back end";
+  try {
+    static_cast<void>(entry_of(module));
+    return std::nullopt;
+  } catch (const RunError& error) {
+    return error.what();
+  }
+}
+
+/// Collective. NCCL tells machines apart by NCCL_HOSTID, where that is set.
+bool shares_a_gpu(const Site& site) {
+  const std::size_t host = std::hash<std::string>()(environment("NCCL_HOSTID").value_or(""));
+  std::string own;
+  for (const Device* device : site.devices) own += fmt::format("{}/{} ", host, device->gpu()->uuid);
+  std::set<std::string> seen;
+  for (const std::string& list : site.group.same_machine().gather_all(own)) {
+    std::istringstream gpus(list);
+    for (std::string gpu; gpus >> gpu;) {
+      if (!seen.insert(gpu).second) return true;
+    }
+  }
+  return false;
+}
+
+Obstacle own_obstacle(const std::string& name, const Site& site) {
+  if (name == "peer") {
+    return site.group.size() == 1 ? Obstacle() : "it drives all GPUs from one process; start one rank, with --devices";
+  }
+  if (name == "nccl") {
+    if (site.on_gpu && shares_a_gpu(site)) {
+      return "NCCL refuses to use one GPU twice; give each rank a GPU of its own, or use mpi-staged";
+    }
+    return module_obstacle(nccl_module, site);
+  }
+  if (name.starts_with("nvshmem")) {
+    return site.slots() == 1 ? module_obstacle(nvshmem_module, site) : "NVSHMEM takes one GPU a rank; start more ranks";
+  }
+  if (!site.group.has_mpi()) return "MPI runs only under a launcher, such as mpirun -np 1";
+  Obstacle unaware;
+  if (name == "mpi" && site.on_gpu) site.group.agree([&] { unaware = why_not_cuda_aware(ask_mpi()); });
+  return unaware ? Obstacle(*unaware + "; use mpi-staged") : std::nullopt;
+}
+
+std::string choose_unasked(const Site& site, bool alone, std::vector<std::string>& notes) {
+  if (!alone && site.group.size() == 1) return "peer";
+  if (!site.on_gpu) return "mpi";
+  if (alone) return "mpi-staged";
+  // Few MPIs take the memory of several GPUs from one process.
+  const char* direct = site.group.any(site.slots() > 1) ? "nccl" : "mpi";
+  const Obstacle obstacle = transport_obstacle(direct, site);
+  if (!obstacle) return direct;
+  notes.push_back(
+      fmt::format("halos are staged through host memory (mpi-staged): {}", obstacle->substr(0, obstacle->rfind(';'))));
+  return "mpi-staged";
+}
+
+}  // namespace
+
+const std::vector<std::string>& transport_names() {
+  static const std::vector<std::string> names{"mpi",     "mpi-staged",     "mpi-rma", "nccl",
+                                              "nvshmem", "nvshmem-device", "peer"};
+  return names;
+}
+
+std::optional<std::string> transport_obstacle(const std::string& name, const Site& site) {
+  const std::vector<std::string>& names = transport_names();
+  if (std::find(names.begin(), names.end(), name) == names.end()) return "unknown; " + suggestion(name, names);
+  return site.group.first_of(own_obstacle(name, site));
+}
+
+TransportChoice choose_transport(const std::string& requested, const std::optional<std::string>& preferred,
+                                 const Site& site) {
+  const bool alone = site.group.size() == 1 && site.slots() == 1;
+  TransportChoice choice;
+  if (const std::string wanted = requested == "auto" ? preferred.value_or("") : requested; !wanted.empty()) {
+    const Obstacle obstacle = transport_obstacle(wanted, site);
+    if (!obstacle) return {wanted, alone, {}};
+    const bool only_lacks_launcher =
+        wanted.starts_with("mpi") && !obstacle->starts_with("unknown") && alone && !site.group.has_mpi();
+    if (only_lacks_launcher) return {wanted, false, {"no message is sent: " + *obstacle}};
+    if (requested != "auto") throw InputError(fmt::format("transport {}: {}", wanted, *obstacle));
+    choice.notes.push_back(fmt::format("the flags given ask for {}, which is not used: {}", wanted, *obstacle));
+  }
+  choice.name = choose_unasked(site, alone, choice.notes);
+  return choice;
+}
+
+std::unique_ptr<Transport> open_transport(const std::string& name, const Site& site) {
+  const Phase phase("open transport");
+  const Waiting waiting("the transport's start");
+  if (name == "mpi") return open_mpi(site);
+  if (name == "mpi-staged") return open_mpi_staged(site);
+  if (name == "mpi-rma") return open_mpi_rma(site);
+  if (name == "peer") return open_peer(site);
+  return entry_of(name == "nccl" ? nccl_module : nvshmem_module).open(name, site);
+}
+
+}  // namespace exastep

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "transport/transport.hpp"
+
+namespace exastep {
+
+/// The values of `--transport`, but for "auto" and "all".
+const std::vector<std::string>& transport_names();
+
+/// Collective. Why a transport cannot carry parcels here, with the remedy; nothing if it can.
+std::optional<std::string> transport_obstacle(const std::string& name, const Site& site);
+
+struct TransportChoice {
+  std::string name;
+  /// A lone device that was given a transport by name sends its periodic halos through it, which shows its cost.
+  bool through_self = false;
+  std::vector<std::string> notes;  ///< For the user, where the choice is not what they may expect.
+};
+
+/// Collective. Resolves "auto", to `preferred` if that is set and can run. Throws InputError for a transport that was
+/// asked for by name and cannot.
+TransportChoice choose_transport(const std::string& requested, const std::optional<std::string>& preferred,
+                                 const Site& site);
+
+/// Collective.
+std::unique_ptr<Transport> open_transport(const std::string& name, const Site& site);
+
+}  // namespace exastep

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <nccl.h>
+
+#include "transport/transport.hpp"
+
+namespace exastep::nccl {
+
+/// Throws RunError unless the call succeeded.
+void check(ncclResult_t result, const char* call);
+
+/// One NCCL rank for each device of each MPI rank, numbered in that order.
+class Communicators {
+ public:
+  /// Collective.
+  explicit Communicators(const Site& site);
+  Communicators(const Communicators&) = delete;
+  Communicators& operator=(const Communicators&) = delete;
+  ~Communicators();
+
+  [[nodiscard]] int rank_of(Endpoint device) const { return first_ranks_[device.rank] + device.slot; }
+
+  /// Calls `queue_calls(slot, communicator)` for each device within one NCCL group. One thread may drive several
+  /// devices only so, and sends and receives deadlock outside one.
+  void grouped(const std::function<void(int, ncclComm_t)>& queue_calls) const;
+
+  /// Registered, so that NCCL can move it without copies of its own. It must be freed before this object ends.
+  [[nodiscard]] Memory allocate(int slot, Index bytes) const;
+
+  /// Throws RunError if the network has failed, or a peer has gone.
+  void poll() const;
+
+  void abort() noexcept;
+
+ private:
+  const Site& site_;
+  std::vector<int> first_ranks_;
+  std::vector<ncclComm_t> handles_;  ///< Null once aborted.
+};
+
+}  // namespace exastep::nccl

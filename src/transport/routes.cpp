@@ -1,0 +1,60 @@
+#include "transport/routes.hpp"
+
+#include <map>
+
+namespace exastep {
+namespace {
+
+/// Appends a parcel to a box that holds `end` bytes so far.
+Parcel stow(const std::vector<Transfer>& transfers, const HaloSpec& spec, Index& end, std::vector<Stowage>& stowed) {
+  const Index start = end;
+  for (std::size_t field = 0; field < spec.element_bytes.size(); ++field) {
+    for (const Transfer& transfer : transfers) {
+      stowed.push_back({transfer, field, end});
+      end += transfer.from.cells() * spec.element_bytes[field];
+    }
+    end = round_up(end, parcel_alignment);
+  }
+  return {start, end - start};
+}
+
+/// All but what the routes know of their far ends.
+DevicePlan plan_near_ends(const HaloSpec& spec, Endpoint device, bool through_self) {
+  struct Traffic {
+    std::vector<Transfer> out;
+    std::vector<Transfer> in;
+  };
+  DevicePlan plan;
+  std::map<Endpoint, Traffic> peers;
+  for (const Transfer& transfer : plan_halos(spec.domain, spec.parts, spec.depth, device)) {
+    const Endpoint from = spec.parts[transfer.from_part].owner;
+    const Endpoint to = spec.parts[transfer.to_part].owner;
+    if (from == to && !through_self) {
+      plan.direct.push_back(transfer);
+      continue;
+    }
+    if (from == device) peers[to].out.push_back(transfer);
+    if (to == device) peers[from].in.push_back(transfer);
+  }
+  Mailbox& mailbox = plan.mailbox;
+  for (const auto& [peer, traffic] : peers) {
+    mailbox.routes.push_back({peer, stow(traffic.out, spec, mailbox.out_bytes, plan.packed),
+                              stow(traffic.in, spec, mailbox.in_bytes, plan.unpacked)});
+  }
+  return plan;
+}
+
+}  // namespace
+
+DevicePlan plan_device(const HaloSpec& spec, Endpoint device, bool through_self) {
+  DevicePlan plan = plan_near_ends(spec, device, through_self);
+  for (Route& route : plan.mailbox.routes) {
+    const std::vector<Route> theirs = plan_near_ends(spec, route.peer, through_self).mailbox.routes;
+    const auto back = std::find_if(theirs.begin(), theirs.end(), [&](const Route& way) { return way.peer == device; });
+    route.peer_offset = back->in.offset;
+    route.peer_route = static_cast<int>(back - theirs.begin());
+  }
+  return plan;
+}
+
+}  // namespace exastep

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "grid/halo_plan.hpp"
+
+namespace exastep {
+
+/// What an exchange fills: the halos, `depth` deep, of one array for each field and part.
+struct HaloSpec {
+  Domain domain;
+  Decomposition parts;
+  Index depth = 1;
+  std::vector<int> element_bytes;  ///< Of each field.
+};
+
+/// Bytes in an outbox or an inbox. Both numbers are multiples of `parcel_alignment`.
+struct Parcel {
+  Index offset = 0;
+  Index bytes = 0;
+};
+
+constexpr int parcel_alignment = 16;
+
+/// The traffic with one neighbouring device. Halos are equally deep everywhere, so it always flows both ways.
+struct Route {
+  Endpoint peer;
+  Parcel out;
+  Parcel in;
+  Index peer_offset = 0;  ///< Where `out` lands in the peer's inbox.
+  int peer_route = 0;     ///< The number of the way back, among the peer's routes.
+};
+
+/// One device's routes, in the order of their peers.
+struct Mailbox {
+  std::vector<Route> routes;
+  Index out_bytes = 0;
+  Index in_bytes = 0;
+};
+
+/// Where one field's nodes of a transfer lie, without gaps, in an outbox or an inbox.
+struct Stowage {
+  Transfer transfer;
+  std::size_t field = 0;
+  Index offset = 0;  ///< In bytes.
+};
+
+struct DevicePlan {
+  Mailbox mailbox;
+  std::vector<Stowage> packed;
+  std::vector<Stowage> unpacked;
+  std::vector<Transfer> direct;  ///< From array to array, within the device.
+};
+
+/// With `through_self`, what stays within a device takes a route too.
+DevicePlan plan_device(const HaloSpec& spec, Endpoint device, bool through_self);
+
+}  // namespace exastep

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "backend/backends.hpp"
+#include "base/text.hpp"
+#include "engine/devices.hpp"
+#include "support/property.hpp"
+#include "transport/choice.hpp"
+
+namespace exastep::test {
+
+inline bool on_gpu() { return context().backend == "cuda"; }
+
+/// Settings that give each rank this many devices. Where GPUs are few, they repeat.
+inline EngineSettings settings_with_devices(int each) {
+  EngineSettings settings;
+  settings.backend = context().backend;
+  const int count = each * context().world.same_machine().size();
+  for (int i = 0; i < count; ++i) settings.devices.push_back(on_gpu() ? i % count_gpus() : 0);
+  return settings;
+}
+
+/// Calls `check(settings, site)` for each transport that can run, with one device a rank and with two. Those that
+/// EXASTEP_TRANSPORTS lists must be able to.
+inline void for_each_transport(const std::function<void(const EngineSettings&, const Site&)>& check) {
+  const std::string required = fmt::format(" {} ", environment("EXASTEP_TRANSPORTS").value_or(""));
+  for (const int each : {1, 2}) {
+    EngineSettings settings = settings_with_devices(each);
+    const Devices devices = open_devices(context().world, settings);
+    const Site site(context().world, devices);
+    for (const std::string& name : transport_names()) {
+      SCOPED_TRACE(fmt::format("{} with {} devices a rank", name, each));
+      settings.transport = name;
+      const std::optional<std::string> obstacle = transport_obstacle(name, site);
+      if (!obstacle) check(settings, site);
+      const bool must_run = each == 1 && (name != "peer" || site.group.size() == 1);
+      if (must_run && required.find(fmt::format(" {} ", name)) != std::string::npos) {
+        EXPECT_EQ(obstacle, std::nullopt);
+      }
+    }
+  }
+}
+
+}  // namespace exastep::test
