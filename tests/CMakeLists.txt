@@ -26,6 +26,13 @@ function(register name label)
     ENVIRONMENT "${mpi_environment};EXASTEP_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 endfunction()
 
+function(register_program backend label name area)
+  register(program.${backend}.${name} ${label}
+    ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program/test_${area}.py
+    --program=$<TARGET_FILE:exastep_program> --launcher=${MPIEXEC_EXECUTABLE} --backend=${backend} ${ARGN})
+endfunction()
+set(uses_nvshmem "nvshmem or test_all_prints")
+
 add_test_program(unit)
 register(unit host unit_tests)
 
@@ -46,14 +53,18 @@ foreach(backend IN ITEMS reference cpu cuda)
   if(NOT backend STREQUAL "reference")
     register(large.${backend} ${label} large_tests ${backend})
     foreach(area IN ITEMS solve jacobi input output parallel restart)
-      register(program.${backend}.${area} ${label}
-        ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program/test_${area}.py
-        --program=$<TARGET_FILE:exastep_program> --launcher=${MPIEXEC_EXECUTABLE} --backend=${backend})
+      register_program(${backend} ${label} ${area} ${area})
     endforeach()
+    register_program(${backend} ${label} transports transports -k "not (${uses_nvshmem})")
+    register_program(${backend} ${label} nvshmem transports -k "${uses_nvshmem}")
   endif()
 endforeach()
 
 set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
+
+# Where ranks share a GPU, NVSHMEM names its shared memory alike in every job of a machine.
+set_tests_properties(transports.cuda.2 transports.cuda.3 transports.cuda.4 program.cuda.nvshmem
+  PROPERTIES RESOURCE_LOCK nvshmem)
 
 register(transports.tcp host ${CMAKE_CURRENT_SOURCE_DIR}/support/two-hosts
   ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:contract_tests> cpu --gtest_filter=Transports.*:Api.*)

@@ -73,16 +73,14 @@ HaloExchange::~HaloExchange() {
   if (!mpi_is_running()) {
     // An object in main() may well outlive MPI_Finalize, after which nothing can be freed together.
     [[maybe_unused]] const State* left = state_.release();
-  } else if (failing()) {
-    state_->transport->abandon();
-  } else {
-    try {
-      if (state_->under_way) end();
-      for (const auto& device : state_->devices) device->queue(Lane::urgent).wait();
-    } catch (const std::exception&) {
-      state_->transport->abandon();
-    }
+    return;
   }
+  try {
+    if (state_->under_way && !failing()) end();
+  } catch (const std::exception&) {
+    state_->transport->abandon();
+  }
+  state_->exchange.reset();
 }
 
 const std::string& HaloExchange::transport() const { return state_->transport_name; }

@@ -24,7 +24,7 @@ std::string text_of(const Box& box) {
   return fmt::format("({}) to ({})", fmt::join(box.lo, ", "), fmt::join(box.hi, ", "));
 }
 
-bool holds(const Box& outer, const Box& inner) { return intersect(outer, inner) == inner; }
+bool holds(const Box& outer, const Box& inner) { return subtract(inner, outer).empty(); }
 
 Domain checked_domain(const HaloGrid& grid) {
   require(grid.dims == 2 || grid.dims == 3, "dims must be 2 or 3");

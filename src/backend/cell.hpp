@@ -97,7 +97,7 @@ EXASTEP_INLINE Real reciprocal(Real value) {
 #ifdef __CUDACC__
   if constexpr (sizeof(Real) == 4) {
     // The compiler's own sequence, without its branch for the ends of the range. fminf turns infinity's NaN into 1.
-    float estimate = 0;
+    float estimate = 0;  // NOLINT(misc-const-correctness): the assembly writes it
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(value));
     return fused(estimate, fminf(fused(-value, estimate, 1.0F), 1.0F), estimate);
   }

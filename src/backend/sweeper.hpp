@@ -34,7 +34,7 @@ using SweepSet = std::bitset<64>;
 struct Pass {
   Box target;  ///< The nodes to write. `in` must be current for `sweeps` nodes around them.
   int sweeps = 1;
-  SweepSet measured{};
+  SweepSet measured = 0;
   Box hole{};              ///< Within the target, and left to another pass.
   Lane lane = Lane::main;  ///< Passes on different lanes may run at once.
 

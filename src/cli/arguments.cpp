@@ -37,15 +37,27 @@ std::optional<Number> number_in(std::string_view text, Number least, Number grea
   return good ? std::optional(value) : std::nullopt;
 }
 
+using Reader = std::function<void(const std::string&)>;
+
+CLI::Option* add_value(CLI::App& command, const std::string& flag, const std::string& shown_as, Reader read,
+                       const std::string& help) {
+  const auto take = [read = std::move(read)](const CLI::results_t& texts) {
+    read(texts.front());
+    return true;
+  };
+  return command.add_option(flag, take, help)->type_name(shown_as);
+}
+
 template <class Number>
 void add_count(CLI::App& command, const std::string& flag, Number& into, Index least, Index greatest,
                const std::string& help) {
   const auto read = [=, &into](const std::string& text) {
-    const auto value = number_in(text, least, greatest);
-    if (!value) throw InputError(fmt::format("{} {}: give a whole number from {} to {}", flag, text, least, greatest));
-    into = *value;
+    const Index value = number_in(text, least, greatest).value_or(-1);
+    if (value < 0)
+      throw InputError(fmt::format("{} {}: give a whole number from {} to {}", flag, text, least, greatest));
+    into = value;
   };
-  command.add_option_function<std::string>(flag, read, help)->type_name("N");
+  add_value(command, flag, "N", read, help);
 }
 
 CLI::Option* add_seconds(CLI::App& command, const std::string& flag, double& into, double least,
@@ -55,7 +67,7 @@ CLI::Option* add_seconds(CLI::App& command, const std::string& flag, double& int
     if (!value) throw InputError(fmt::format("{} {}: give a number of seconds, {} or more", flag, text, least));
     into = *value;
   };
-  return command.add_option_function<std::string>(flag, read, fmt::format("{} ({})", help, into))->type_name("SECONDS");
+  return add_value(command, flag, "SECONDS", read, fmt::format("{} ({})", help, into));
 }
 
 template <class Number>
@@ -76,18 +88,18 @@ void add_list(CLI::App& command, const std::string& flag, std::vector<Number>& i
       start = end + 1;
     }
   };
-  command.add_option_function<std::string>(flag, read, help)->type_name(example);
+  add_value(command, flag, example, read, help);
 }
 
-void add_choice(CLI::App& command, const std::string& flag, const std::vector<std::string>& choices,
-                const std::function<void(const std::string&)>& take, const std::string& help) {
+void add_choice(CLI::App& command, const std::string& flag, const std::vector<std::string>& choices, const Reader& take,
+                const std::string& help) {
   const auto read = [=](const std::string& text) {
     if (std::find(choices.begin(), choices.end(), lower_case(text)) == choices.end()) {
       throw InputError(fmt::format("{} {}: unknown; {}", flag, text, suggestion(text, choices)));
     }
     take(lower_case(text));
   };
-  command.add_option_function<std::string>(flag, read, help)->type_name(fmt::format("{}", fmt::join(choices, "|")));
+  add_value(command, flag, fmt::format("{}", fmt::join(choices, "|")), read, help);
 }
 
 std::vector<std::string> with_auto(std::vector<std::string> names) {
@@ -111,8 +123,11 @@ void add_parallel_options(CLI::App& command, RunArguments& run, const std::vecto
 
 void add_checkpoint_options(CLI::App& command, CheckpointOptions& options) {
   const auto add_path = [&](const char* flag, std::optional<std::filesystem::path>& into, const char* help) {
-    const auto read = [&into](const std::string& path) { into = path; };
-    return command.add_option_function<std::string>(flag, read, help)->type_name("PATH");
+    const auto read = [flag, &into](const std::string& path) {
+      if (path.empty()) throw InputError(fmt::format("{}: the path is empty; name a file", flag));
+      into = path;
+    };
+    return add_value(command, flag, "PATH", read, help);
   };
   CLI::Option* path =
       add_path("--checkpoint", options.save_to, "Save the run: at intervals, at the end, on SIGUSR1 and SIGTERM");
@@ -196,7 +211,7 @@ CLI::App& add_jacobi(CLI::App& program, JacobiArguments& jacobi) {
   command.add_flag("--csv", jacobi.csv, "Print one line of comma-separated figures");
   command.add_option("--initial", jacobi.initial, "The starting field (zero)")->type_name("zero|random|FILE.npy");
   command.add_flag_callback(
-      "--no-verify", [&] { jacobi.verify = false; }, "On several ranks, skip the check against one rank");
+      "--no-verify", [&] { jacobi.verify = false; }, "On several devices, skip the check against one");
   std::vector<std::string> transports = with_auto(transport_names());
   transports.emplace_back("all");
   add_run_options(command, jacobi.run, transports);

@@ -37,6 +37,9 @@ bool all_arrive(const Communicator& group, std::chrono::seconds patience) {
 
 MpiSession::MpiSession() : launched_(started_by_launcher()) {
   if (!launched_) return;
+  // Open MPI takes GPU memory from a rank to itself through the host in pieces, each a blocking copy. Its default of
+  // 16 kB makes that slower than a network. A value that the user has set stays.
+  setenv("OMPI_MCA_btl_self_max_send_size", "524288", 0);
   int provided = 0;
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
   world_ = duplicate(MPI_COMM_WORLD);

@@ -46,8 +46,9 @@ Rounds::Rounds(const Communicator& group, const Domain& domain, Placement& place
 }
 
 Rounds::~Rounds() {
+  // Before the readouts, whose memory can be freed only once the exchange has ended any work that is stuck.
   graphs_.clear();
-  if (failing()) transport_->abandon();
+  exchange_.reset();
 }
 
 void Rounds::choose_overlap() {
@@ -82,7 +83,7 @@ void Rounds::queue_stage(Stage stage, int sweeps, SweepSet measured) {
   Reduction& squares = *readouts_[exchange_->turn()].squares;
   std::vector<Index> rows_taken(site().slots());
   auto slot = block_slots_.begin();
-  for (Block& block : blocks_) {
+  for (const Block& block : blocks_) {
     const Index row = lanes * rows_taken[*slot]++ + (stage == Stage::edges ? 1 : 0);
     block.queue(stage, sweeps, measured, squares.terms(*slot++) + row * depth_);
   }

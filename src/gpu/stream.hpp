@@ -36,7 +36,7 @@ class Stream {
 
   template <class... Arguments>
   void launch(const Kernel& kernel, const Launch& shape, Arguments... arguments) const {
-    std::array<void*, sizeof...(Arguments)> addresses{&arguments...};
+    std::array<void*, sizeof...(Arguments)> addresses{static_cast<void*>(&arguments)...};
     launch_with(kernel, shape, addresses.data());
   }
 

@@ -81,7 +81,7 @@ std::optional<double> check(const std::string& text, const std::string& clean, i
   const std::string allowed =
       dims == 0 ? "pi" : fmt::format("{} and pi", fmt::join(axis_names.begin(), axis_names.begin() + dims, ", "));
   try {
-    Evaluator evaluator(clean, dims);
+    const Evaluator evaluator(clean, dims);
     const double value = evaluator.parser.Eval();
     if (evaluator.parser.GetNumResults() != 1) {
       place.refuse(fmt::format("'{}' has a comma outside a function; write decimals with a point", text));

@@ -8,6 +8,7 @@ namespace {
 std::vector<Index> evenly_spaced(Index points, Index most) {
   const Index count = std::min(points, most);
   std::vector<Index> positions;
+  positions.reserve(count);
   for (Index i = 0; i < count; ++i)
     positions.push_back(count == 1 ? 0 : (i * (points - 1) + (count - 1) / 2) / (count - 1));
   return positions;

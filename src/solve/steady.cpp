@@ -65,7 +65,7 @@ std::string stall_message(const Model& model, const Inspection& found, const Out
 
 Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
   const Problem& problem = model.problem;
-  Engine& engine = model.engine;
+  const Engine& engine = model.engine;
   const double tolerance = problem.tolerance.value_or(engine.precision() == Precision::f32 ? 1e-5 : 1e-8);
   Outcome outcome;
   outcome.tolerance = tolerance;

@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/error.hpp"
 #include "base/phase.hpp"
 #include "base/watchdog.hpp"
 
@@ -15,7 +16,7 @@ int word_bytes_of(int element_bytes) { return std::gcd(element_bytes, parcel_ali
 }  // namespace
 
 Exchange::Exchange(Transport& transport, const HaloSpec& spec, const std::vector<Layout>& layouts, bool through_self)
-    : site_(transport.site()) {
+    : transport_(transport), site_(transport.site()) {
   const Communicator& group = site_.group;
   std::map<std::size_t, std::size_t> local_of;
   for (std::size_t part = 0; part < spec.parts.size(); ++part) {
@@ -64,7 +65,16 @@ Exchange::Exchange(Transport& transport, const HaloSpec& spec, const std::vector
   group.barrier();
 }
 
-void Exchange::begin(Arrays arrays) {
+Exchange::~Exchange() {
+  try {
+    if (failing()) transport_.abandon();
+    for (int slot = 0; slot < site_.slots() && !failing(); ++slot) site_.urgent(slot).wait();
+  } catch (const std::exception&) {
+    transport_.abandon();  // The device has failed, which whoever needs its results will hear of.
+  }
+}
+
+void Exchange::begin(Arrays arrays) const {
   pack(arrays, Lane::main);
   send(Lane::main);
 }

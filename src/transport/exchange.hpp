@@ -12,10 +12,14 @@ class Exchange {
  public:
   /// `layouts` has one entry for each of this rank's parts, in their order. The transport must outlive the exchange.
   Exchange(Transport& transport, const HaloSpec& spec, const std::vector<Layout>& layouts, bool through_self);
+  Exchange(const Exchange&) = delete;
+  Exchange& operator=(const Exchange&) = delete;
+  /// Waits for the last exchange, whose buffers it frees.
+  ~Exchange();
 
   /// Follows the work on the main queues. Until `end`, later work there may do anything to the owned nodes, but must
   /// leave the halos alone.
-  void begin(Arrays arrays);
+  void begin(Arrays arrays) const;
 
   /// Work put on the main queues after this sees the halos filled.
   void end(Arrays arrays);
@@ -41,6 +45,7 @@ class Exchange {
     std::vector<BoxCopy> boxes;
   };
 
+  Transport& transport_;
   const Site& site_;
   std::vector<Copies> direct_;
   std::vector<Copies> packed_;

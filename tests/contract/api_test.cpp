@@ -54,16 +54,22 @@ void expect_own_arrays_filled(const EngineSettings& settings, const Site& site) 
   std::vector<double> nodes;
   std::vector<const double*> values;
   nodes.reserve(blocks.size());
+  values.reserve(blocks.size());
   for (const HaloBlock& block : blocks) values.push_back(&nodes.emplace_back(box_of(block.owned).cells()));
   EXPECT_EQ(halos.all_reduce(values, 1), std::vector{31.0 * 14 * 6});
   EXPECT_EQ(halos.all_reduce(values, 1, HaloExchange::Operation::max)[0],
             31.0 * 6 * (site.group.size() * site.slots() == 1 ? 14 : 7));
 }
 
-TEST(Transports, ServeTheUsersOwnDecomposition) { for_each_transport(expect_own_arrays_filled); }
+TEST(Transports, ServeTheUsersOwnDecomposition) {
+  ASSERT_TRUE(context().world.has_mpi()) << "start this test with a launcher";
+  for_each_transport(expect_own_arrays_filled);
+}
 
 class Api : public testing::Test {
  protected:
+  void SetUp() override { ASSERT_TRUE(context().world.has_mpi()) << "start this test with a launcher"; }
+
   /// Every rank must hear of it, though only the last one's input is changed.
   std::string refusal(const std::function<void(HaloGrid&, HaloBlock&)>& spoil, const std::string& transport = "auto") {
     HaloGrid own_grid = grid;

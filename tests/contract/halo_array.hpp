@@ -49,8 +49,8 @@ class HaloArray {
   template <class Action>
   void visit(const Box& box, const Action& action) {
     for_each_node(box, [&](const Point& at) {
-      std::byte* element = host_.get() + layout_.index(at) * element_bytes_;
-      for (int byte = 0; byte < element_bytes_; ++byte) action(at, byte, element[byte]);
+      const Index element = layout_.index(at) * element_bytes_;
+      for (int byte = 0; byte < element_bytes_; ++byte) action(at, byte, host_.get()[element + byte]);
     });
   }
 

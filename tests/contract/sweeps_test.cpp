@@ -86,7 +86,7 @@ std::string random_trial(int dims, const Point& largest) {
   if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
   if (draw_one_in(3)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
   // A lone device overlaps only if it sends to itself.
-  if (draw_one_in(2)) settings.transport = "mpi-staged";
+  if (draw_one_in(2)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
   settings.overlap = !draw_one_in(3);
   settings.graphs = !draw_one_in(3);
   return compare_with_reference(problem, settings,
@@ -116,7 +116,7 @@ TEST(Sweeps, VolumesOfManyTilesMatchTheReference) {
 /// Large enough for the paths that back ends take far from walls, which few random problems reach.
 void expect_plain_problems_match() {
   for (const Precision precision : {Precision::f32, Precision::f64}) {
-    EngineSettings settings = settings_in(precision);
+    const EngineSettings settings = settings_in(precision);
     Problem problem = jacobi_problem(1301, 163, "random", precision);
     EXPECT_EQ(compare_with_reference(problem, settings, {19, 1, 1, 1}), "");
     problem.grid.size[1] *= 1.5;
@@ -131,7 +131,7 @@ TEST(Sweeps, PlainProblemsMatchTheReference) { expect_plain_problems_match(); }
 /// seconds, so the rank counts share out the other combinations.
 TEST(Transports, GiveTheReferencesSweepsWithAndWithoutOverlapAndGraphs) {
   for_each_transport([](EngineSettings settings, const Site& site) {
-    Problem problem = jacobi_problem(701, 163, "random", Precision::f32);
+    const Problem problem = jacobi_problem(701, 163, "random", Precision::f32);
     settings.precision = Precision::f32;
     settings.depth = 4;
     settings.overlap = settings.graphs = true;
@@ -156,7 +156,7 @@ TEST(Sweeps, EveryInstructionSetMatchesTheReference) {
 
 TEST(Sweeps, TheDefaultDepthIsThatOfTheKernelThatRuns) {
   const Problem problem = jacobi_problem(3000, 3000, "zero", Precision::f32);
-  EngineSettings settings = settings_in(Precision::f32);
+  const EngineSettings settings = settings_in(Precision::f32);
   Model model({}, problem, settings);
   model.start_jacobi(1, 1);
   const Block& block = model.engine.blocks().front();
@@ -167,7 +167,7 @@ TEST(Sweeps, TheDefaultDepthIsThatOfTheKernelThatRuns) {
 
 TEST(Verification, FindsOneWrongNodeInTheLastRow) {
   const Problem problem = jacobi_problem(20, 13, "random", Precision::f32);
-  EngineSettings settings = settings_in(Precision::f32);
+  const EngineSettings settings = settings_in(Precision::f32);
   Model spread(context().world, problem, settings);
   Model whole({}, problem, settings);
   EXPECT_EQ(find_mismatch(spread.engine, &whole.engine), std::nullopt);

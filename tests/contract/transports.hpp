@@ -19,21 +19,21 @@ inline EngineSettings settings_with_devices(int each) {
   return settings;
 }
 
-/// Calls `check(settings, site)` for each transport that can run, with one device a rank and with two. Those that
-/// EXASTEP_TRANSPORTS lists must be able to.
+/// Calls `check(settings, site)` for each transport that can run, with one device a rank and with two. If
+/// EXASTEP_TRANSPORTS is set, only those that it lists run, and they must be able to.
 inline void for_each_transport(const std::function<void(const EngineSettings&, const Site&)>& check) {
-  const std::string required = fmt::format(" {} ", environment("EXASTEP_TRANSPORTS").value_or(""));
+  const std::optional<std::string> listed = environment("EXASTEP_TRANSPORTS");
   for (const int each : {1, 2}) {
     EngineSettings settings = settings_with_devices(each);
     const Devices devices = open_devices(context().world, settings);
     const Site site(context().world, devices);
     for (const std::string& name : transport_names()) {
+      if (listed && fmt::format(" {} ", *listed).find(fmt::format(" {} ", name)) == std::string::npos) continue;
       SCOPED_TRACE(fmt::format("{} with {} devices a rank", name, each));
       settings.transport = name;
       const std::optional<std::string> obstacle = transport_obstacle(name, site);
       if (!obstacle) check(settings, site);
-      const bool must_run = each == 1 && (name != "peer" || site.group.size() == 1);
-      if (must_run && required.find(fmt::format(" {} ", name)) != std::string::npos) {
+      if (listed && each == 1 && (name != "peer" || site.group.size() == 1)) {
         EXPECT_EQ(obstacle, std::nullopt);
       }
     }

@@ -60,6 +60,10 @@ class Exastep:
     def __init__(self, option, folder):
         self.program, self.launcher, self.backend, self.folder = option.program, option.launcher, option.backend, folder
 
+    def needs_gpu(self):
+        if self.backend != "cuda":
+            pytest.skip("needs a GPU")
+
     def launch(self, ranks, own_hosts=False):
         return [self.launcher, "-n", str(ranks), *OWN_HOSTS * own_hosts] if ranks else []
 

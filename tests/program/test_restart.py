@@ -197,6 +197,7 @@ def test_another_problem_is_refused(exastep):
         (("--checkpoint", "problem.toml"), "would replace the problem file"),
         (("--checkpoint", "u.npy", "--out", "u.npy"), "two outputs"),
         (("--checkpoint", "/dev/null"), "not a device or a pipe"),
+        (("--checkpoint", ""), "the path is empty"),
         (("--restart", "missing"), "cannot read"),
         (("--restart", "."), "cannot read"),
         (("--restart", "problem.toml"), "not a checkpoint"),

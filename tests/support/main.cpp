@@ -1,4 +1,4 @@
-// Usage: [mpirun ...] NAME_tests [BACKEND] [GoogleTest flags]. The contract tests need the launcher, also for one rank.
+// Usage: [mpirun ...] NAME_tests [BACKEND] [GoogleTest flags]
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -20,6 +20,7 @@ constexpr int skipped = 77;
 
 /// Ranks other than 0 print only their failures.
 class RankPrinter final : public testing::EmptyTestEventListener {
+ public:
   void OnTestPartResult(const testing::TestPartResult& result) override {
     if (result.failed()) fmt::print("rank {}: {}\n", context().world.rank(), result.message());
   }

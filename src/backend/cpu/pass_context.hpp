@@ -22,7 +22,8 @@ template <class Real>
 Real* aligned_room(std::vector<Real>& scratch, Index count) {
   constexpr std::size_t line = 64;
   scratch.resize(std::max(scratch.size(), count + line / sizeof(Real)));
-  return scratch.data() + (line - reinterpret_cast<std::uintptr_t>(scratch.data()) % line) % line / sizeof(Real);
+  const std::size_t skipped = (line - reinterpret_cast<std::uintptr_t>(scratch.data()) % line) % line / sizeof(Real);
+  return scratch.data() + skipped;
 }
 
 }  // namespace exastep::cpu

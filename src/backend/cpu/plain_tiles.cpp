@@ -14,6 +14,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace exastep::cpu::HWY_NAMESPACE {
+namespace {
 
 #if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
 namespace hn = hwy::HWY_NAMESPACE;
@@ -240,6 +241,7 @@ PlainTileKernel<Real> choose_plain(const Terms& /*terms*/) {
 PlainTileKernel<float> choose_plain_f32(const Terms& terms) { return choose_plain<float>(terms); }
 PlainTileKernel<double> choose_plain_f64(const Terms& terms) { return choose_plain<double>(terms); }
 
+}  // namespace
 }  // namespace exastep::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -10,6 +10,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace exastep::cpu::HWY_NAMESPACE {
+namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::size_t max_lanes = 16;
@@ -135,6 +136,7 @@ class RowSweep {
     }
 #pragma GCC unroll 6
     for (int side = 0; side < 2 * Dims; ++side) {
+      // NOLINTNEXTLINE(misc-const-correctness): it changes on a wall
       V weight = varying ? hn::LoadU(d, weights_[side] + x) : hn::Set(d, axis_weight_[side / 2]);
       if constexpr (on_wall) weight = hn::Mul(weight, hn::Set(d, walls_.factor[side]));
       diagonal = hn::Add(diagonal, weight);
@@ -232,6 +234,7 @@ void choose(const Terms& terms, RowKernels<Real>* kernels) {
 void choose_f32(const Terms& terms, RowKernels<float>* kernels) { choose(terms, kernels); }
 void choose_f64(const Terms& terms, RowKernels<double>* kernels) { choose(terms, kernels); }
 
+}  // namespace
 }  // namespace exastep::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
