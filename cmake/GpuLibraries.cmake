@@ -38,6 +38,9 @@ if(EXASTEP_WITH_CUDA)
 
   # Only NVSHMEM's kernels and the wave example need nvcc.
   if(found_nvshmem OR EXASTEP_EXAMPLES)
+    if(NOT CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
+      set(CMAKE_CUDA_HOST_COMPILER "${CMAKE_CXX_COMPILER}")
+    endif()
     include(CheckLanguage)
     check_language(CUDA)
     if(CMAKE_CUDA_COMPILER)
@@ -54,10 +57,21 @@ if(EXASTEP_WITH_CUDA)
   endif()
 
   if(found_nvshmem AND EXASTEP_WITH_NVCC)
-    set(EXASTEP_WITH_NVSHMEM ON)
     add_library(exastep::nvshmem INTERFACE IMPORTED)
     target_include_directories(exastep::nvshmem INTERFACE "${NVSHMEM_INCLUDE_DIR}" ${CUDAToolkit_INCLUDE_DIRS})
-    target_link_libraries(exastep::nvshmem INTERFACE "${NVSHMEM_HOST_LIBRARY}" "${NVSHMEM_DEVICE_LIBRARY}")
+    target_link_libraries(exastep::nvshmem INTERFACE "${NVSHMEM_DEVICE_LIBRARY}" "${NVSHMEM_HOST_LIBRARY}")
+    # A wheel that came with some other package may be for another CUDA, and must not break the build.
+    if(NOT EXASTEP_NVSHMEM_LINKS)
+      try_compile(EXASTEP_NVSHMEM_LINKS SOURCE_FROM_CONTENT trial.cu [[
+        #include <nvshmem.h>
+        __global__ void trial(int* rank) { *rank = nvshmem_my_pe(); }
+        int main() { nvshmem_finalize(); }
+        ]] CMAKE_FLAGS -DCMAKE_CUDA_SEPARABLE_COMPILATION=ON LINK_LIBRARIES exastep::nvshmem OUTPUT_VARIABLE log)
+    endif()
+    set(EXASTEP_WITH_NVSHMEM ${EXASTEP_NVSHMEM_LINKS})
+    if(NOT EXASTEP_NVSHMEM_LINKS)
+      message(WARNING "${NVSHMEM_DEVICE_LIBRARY} does not link with this CUDA, and is left out:\n${log}")
+    endif()
   endif()
 endif()
 message(STATUS "exastep's NCCL transport: ${EXASTEP_WITH_NCCL}; its NVSHMEM transports: ${EXASTEP_WITH_NVSHMEM}")

@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "comm/mpi_call.hpp"
+#include "comm/teardown.hpp"
 
 namespace exastep {
 namespace {
@@ -52,6 +53,7 @@ void MpiSession::set_timeout(double seconds) {
 }
 
 MpiSession::~MpiSession() {
+  finish_teardowns();
   const Waiting waiting("MPI_Finalize");
   world_ = failed_ = {};
   if (launched_) MPI_Finalize();

@@ -7,15 +7,15 @@
 #include "base/error.hpp"
 #include "base/watchdog.hpp"
 #include "comm/mpi_call.hpp"
+#include "comm/teardown.hpp"
 
 namespace exastep {
 namespace {
 
 int free_group(MPI_Group group) { return MPI_Group_free(&group); }
 
-int free_window(MPI_Win window) {
-  const Waiting waiting("MPI_Win_free");
-  return failing() ? MPI_SUCCESS : MPI_Win_free(&window);
+void free_window(MPI_Win window) {
+  tear_down_together([window]() mutable { MPI_Win_free(&window); });
 }
 
 using Group = Handle<MPI_Group, free_group>;

@@ -21,6 +21,8 @@ using Obstacle = std::optional<std::string>;
 constexpr ModuleName nccl_module{"nccl", "NCCL", "configure with CUDA, and with NCCL_LIBRARY and NCCL_INCLUDE_DIR"};
 constexpr ModuleName nvshmem_module{"nvshmem", "NVSHMEM", "configure with nvcc on PATH, and with NVSHMEM_HOME"};
 
+bool is_mpi(const std::string& name) { return name == "mpi" || name == "mpi-staged" || name == "mpi-rma"; }
+
 const TransportEntry& entry_of(const ModuleName& module) {
   return *static_cast<const TransportEntry*>(load_module(module));
 }
@@ -103,9 +105,8 @@ TransportChoice choose_transport(const std::string& requested, const std::option
   if (const std::string wanted = requested == "auto" ? preferred.value_or("") : requested; !wanted.empty()) {
     const Obstacle obstacle = transport_obstacle(wanted, site);
     if (!obstacle) return {wanted, alone, {}};
-    const bool only_lacks_launcher =
-        wanted.starts_with("mpi") && !obstacle->starts_with("unknown") && alone && !site.group.has_mpi();
-    if (only_lacks_launcher) return {wanted, false, {"no message is sent: " + *obstacle}};
+    // Nothing needs sending, so these run without MPI all the same.
+    if (is_mpi(wanted) && alone && !site.group.has_mpi()) return {wanted, false, {"no message is sent: " + *obstacle}};
     if (requested != "auto") throw InputError(fmt::format("transport {}: {}", wanted, *obstacle));
     choice.notes.push_back(fmt::format("the flags given ask for {}, which is not used: {}", wanted, *obstacle));
   }

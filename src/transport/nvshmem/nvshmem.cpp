@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/watchdog.hpp"
+#include "comm/teardown.hpp"
 #include "transport/nvshmem/links.hpp"
 
 namespace exastep::nvshmem {
@@ -43,8 +43,7 @@ class NvshmemTransport final : public Transport {
   NvshmemTransport& operator=(const NvshmemTransport&) = delete;
 
   ~NvshmemTransport() override {
-    const Waiting waiting("nvshmem_finalize");
-    if (!failing()) nvshmem_finalize();
+    tear_down_together([] { nvshmem_finalize(); });
   }
 
   /// Where ranks share a GPU without MPS, the host's barrier runs partly on the CPU.
@@ -67,10 +66,8 @@ std::unique_ptr<Transport> open(const std::string& name, const Site& site) {
 
 Memory allocate_symmetric(const Site& site, Index bytes) {
   site.urgent(0).select_stream();
-  Memory memory(static_cast<std::byte*>(nvshmem_calloc(bytes, 1)), [](std::byte* start) {
-    const Waiting waiting("nvshmem_free");
-    if (!failing()) nvshmem_free(start);
-  });
+  Memory memory(static_cast<std::byte*>(nvshmem_calloc(bytes, 1)),
+                [](std::byte* start) { tear_down_together([start] { nvshmem_free(start); }); });
   if (site.group.any(!memory)) {
     throw Unusable("the halos do not fit NVSHMEM's heap; raise NVSHMEM_SYMMETRIC_SIZE, or lower --depth");
   }
