@@ -161,7 +161,7 @@ class ProblemReader {
       problem_.fixed.push_back(
           {name, field(table.require("where", "where = \"x < 0.5\"")), field(table.require("value", "value = 1"))});
     }
-  }
+  }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): each Field's std::function owns what it allocated
 
   void read_time(const Entry& entry) {
     const Table table = entry.table({"end", "step", "scheme"});
