@@ -49,6 +49,7 @@ class HaloExchange {
                const std::string& transport = "auto");
   HaloExchange(const HaloExchange&) = delete;
   HaloExchange& operator=(const HaloExchange&) = delete;
+  /// After a `begin` without `end`, it no longer touches the arrays.
   ~HaloExchange();
 
   /// The one in use, with "auto" resolved.

@@ -76,7 +76,7 @@ HaloExchange::~HaloExchange() {
     return;
   }
   try {
-    if (state_->under_way && !failing()) end();
+    if (state_->under_way && !failing()) state_->exchange->discard();
   } catch (const std::exception&) {
     state_->transport->abandon();
   }

@@ -84,6 +84,11 @@ void Exchange::end(Arrays arrays) {
   next_turn();
 }
 
+void Exchange::discard() {
+  if (link_) link_->receive(turn_);
+  next_turn();
+}
+
 void Exchange::pack(Arrays arrays, Lane lane) const {
   const Phase phase("pack");
   for (const auto& [slot, to, from, word_bytes, boxes] : packed_) {

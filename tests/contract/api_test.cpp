@@ -119,6 +119,17 @@ TEST_F(Api, RefusesCallsOutOfOrder) {
   EXPECT_THROW(halos.begin({field.data()}), std::runtime_error);
 }
 
+TEST_F(Api, LeavesTheArraysAloneWhenItEndsUnderWay) {
+  grid.periodic = {false, true, false};
+  std::vector<float> field(60, 1);
+  {
+    HaloExchange halos(world(), grid, {block}, "mpi");
+    halos.begin({field.data()});
+    field.assign(60, 2);
+  }
+  EXPECT_EQ(field, std::vector<float>(60, 2));
+}
+
 TEST_F(Api, KeepsToItsCommunicator) {
   MPI_Comm pair = MPI_COMM_NULL;
   MPI_Comm_split(world(), static_cast<int>(rank / 2), 0, &pair);
