@@ -7,15 +7,14 @@ It needs NumPy, the `tests` preset built, and 10 GB in the temporary folder (2 G
 import argparse
 import json
 import re
-import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from timing import medians
 
 BIN = Path(__file__).resolve().parent.parent / "build/bin"
 SIZE = 16384
@@ -56,11 +55,6 @@ class Bench:
             raise SystemExit(done.stderr)
         return float(json.loads((self.folder / "record.json").read_text())["cell_updates_per_second"]) / 1e9
 
-    def medians(self, *measures: Callable[[], float]) -> list[float]:
-        """Takes the measures in turn, so that a busy moment hits all alike."""
-        rounds = [[measure() for measure in measures] for _ in range(self.options.repeats)]
-        return [statistics.median(values) for values in zip(*rounds, strict=True)]
-
     def baseline(self, size: int, sweeps: int) -> float:
         """NVIDIA's sample on a GPU, or NaN if it was not given; the plain loop on a CPU."""
         if not self.on_gpu:
@@ -72,7 +66,7 @@ class Bench:
 
     def jacobi(self, size: int, sweeps: int, *flags: object) -> tuple[float, float]:
         args = ("jacobi", "--initial", "random", "-nx", size, "-ny", size, "-niter", sweeps, *flags)
-        ours, theirs = self.medians(lambda: self.rate(*args), lambda: self.baseline(size, sweeps))
+        ours, theirs = medians(self.options.repeats, lambda: self.rate(*args), lambda: self.baseline(size, sweeps))
         beside = "| |" if "f64" in flags else f"{theirs:.3g} | {ours / theirs:.1f} |"
         print(f"| {size}², {sweeps} sweeps {' '.join(map(str, flags))} | {ours:.4g} | {beside}", flush=True)
         return ours, theirs
@@ -93,7 +87,7 @@ class Bench:
     def solve(self, case: Solve, sweeps: int) -> float:
         """The limit ends the run before it converges, so it exits 3."""
         problem = self.problem(case, sweeps)
-        return self.medians(lambda: self.rate("solve", problem, status=3))[0]
+        return medians(self.options.repeats, lambda: self.rate("solve", problem, status=3))[0]
 
     def bytes_in_use(self, process: int) -> int:
         if self.on_gpu:

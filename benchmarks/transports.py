@@ -4,12 +4,12 @@
 import argparse
 import json
 import shlex
-import statistics
 import subprocess
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+
+from timing import medians
 
 SIZE = 16384
 SWEEPS = 1000
@@ -44,11 +44,6 @@ class Bench:
         folder, *flags = variant.split()
         return float(self.launch(2, self.options.nvidia / folder / "jacobi", *flags).split(",")[-2])
 
-    def medians(self, measures: list[Callable[[], float]]) -> list[float]:
-        """Takes the measures in turn, so that a busy moment hits all alike."""
-        rounds = [[measure() for measure in measures] for _ in range(self.options.repeats)]
-        return [statistics.median(values) for values in zip(*rounds, strict=True)]
-
 
 def rate(seconds: float) -> float:
     return (SIZE - 2) ** 2 * SWEEPS / seconds / 1e9
@@ -56,7 +51,7 @@ def rate(seconds: float) -> float:
 
 def measure_one_rank(bench: Bench) -> None:
     names = ["auto", *bench.options.transports]
-    times = bench.medians([partial(bench.ours, 1, name) for name in names])
+    times = medians(bench.options.repeats, *(partial(bench.ours, 1, name) for name in names))
     print("| one rank | G updates/s | of the first row |\n|---|---|---|")
     for name, seconds in zip(["no transport", *names[1:]], times, strict=True):
         print(f"| {name} | {rate(seconds):.4g} | {times[0] / seconds:.1%} |", flush=True)
@@ -66,7 +61,8 @@ def measure_two_ranks(bench: Bench) -> None:
     print("\n| two ranks | seconds | NVIDIA's variant | seconds | times |\n|---|---|---|---|---|")
     for name in filter(VARIANTS.__contains__, bench.options.transports):
         variants = VARIANTS[name] if bench.options.nvidia else []
-        ours, *theirs = bench.medians([partial(bench.ours, 2, name), *(partial(bench.theirs, v) for v in variants)])
+        measures = [partial(bench.ours, 2, name), *(partial(bench.theirs, v) for v in variants)]
+        ours, *theirs = medians(bench.options.repeats, *measures)
         cells = [f"{v} | {seconds:.3g} | {seconds / ours:.1f}" for v, seconds in zip(variants, theirs, strict=True)]
         for cell in cells or ["| |"]:
             print(f"| {name} | {ours:.3g} | {cell} |", flush=True)

@@ -7,7 +7,6 @@
 #include "io/npy.hpp"
 #include "solve/field_file.hpp"
 #include "solve/fingerprint.hpp"
-#include "store/digest.hpp"
 
 namespace exastep {
 namespace {
@@ -31,18 +30,6 @@ void check_same_problem(const std::filesystem::path& path, const Fingerprint& sa
                     "options that wrote it",
                     path.string(), name, readable ? fmt::format("is {}, not {}", was, is) : "differs"));
   }
-}
-
-/// Calls `visit(block, box)` for this rank's nodes, which returns their values.
-template <class Visit>
-std::string digest_of(Engine& engine, Visit visit) {
-  Digest digest;
-  engine.group().agree([&] {
-    for (Block& block : engine.blocks()) {
-      for (const Box& box : slab_boxes(block.owned())) digest.add(visit(block, box), engine.domain().box());
-    }
-  });
-  return digest.total(engine.group());
 }
 
 }  // namespace
@@ -96,12 +83,13 @@ void Checkpoints::restore(std::optional<Index> limit) {
   }
   std::optional<NpyReader> file;
   engine_->group().agree([&] { file.emplace(path); });
-  const std::string digest = digest_of(*engine_, [&](Block& block, const Box& box) {
-    Patch patch = file->read(box, all_axes(engine_->domain().dims));
+  const Box grid = engine_->domain().box();
+  const std::string found = digest_over(*engine_, grid, [&](Digest& digest, Block& block, const Box& box) {
+    const Patch patch = file->read(box, all_axes(engine_->domain().dims));
     block.write(Quantity::field, patch);
-    return patch;
+    digest.add(patch, grid);
   });
-  if (digest != restart_->field_digest) refuse_damaged_checkpoint(path, "the checksum of its field is wrong");
+  if (found != restart_->field_digest) refuse_damaged_checkpoint(path, "the checksum of its field is wrong");
   Position position{restart_->sweeps, {}};
   keep({SavedState::Mode::restore, restart_->state}, position);
   engine_->resume(position);
@@ -128,14 +116,14 @@ bool Checkpoints::due() {
 bool Checkpoints::take() {
   const Phase phase("checkpoint");
   Position position = engine_->position();
-  const auto read = [](Block& block, const Box& box) { return block.read(Quantity::field, box); };
-  CheckpointDescription description{problem_,
-                                    position.sweeps,
-                                    engine_->domain().box().cells() * bytes_of(engine_->precision()),
-                                    digest_of(*engine_, read),
-                                    {}};
+  const Box grid = engine_->domain().box();
+  const std::string found = digest_over(*engine_, grid, [&](Digest& digest, Block& block, const Box& box) {
+    digest.add(block.read(Quantity::field, box), grid);
+  });
+  CheckpointDescription description{
+      problem_, position.sweeps, grid.cells() * bytes_of(engine_->precision()), found, {}};
   keep({SavedState::Mode::save, description.state}, position);
-  write_npy(*engine_, engine_->domain().box(), *options_.save_to,
+  write_npy(*engine_, grid, *options_.save_to,
             [&](const std::string& header) { return checkpoint_trailer(header, description); });
   last_saved_ = std::chrono::steady_clock::now();
   return !stopping_;

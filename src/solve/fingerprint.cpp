@@ -6,51 +6,48 @@
 #include <cmath>
 
 #include "solve/load.hpp"
-#include "store/digest.hpp"
 
 namespace exastep {
 namespace {
 
-/// `add(digest, box)` sees this rank's nodes of `nodes`, patch by patch.
-template <class Add>
-std::string digest_over(Engine& engine, const Box& nodes, Add add) {
-  Digest digest;
-  engine.group().agree([&] {
-    for (const Block& block : engine.blocks()) {
-      for (const Box& box : patch_boxes(intersect(block.owned(), nodes))) add(digest, box);
-    }
-  });
-  return "digest " + digest.total(engine.group());
-}
-
 std::string text_of(Engine& engine, const Field& field, const Box& nodes) {
   if (field.constant()) return fmt::format("{}", *field.constant());
-  return digest_over(engine, nodes, [&](Digest& digest, const Box& box) {
-    Patch patch = field.sample(box);
-    // A field may be NaN where it is not used, and processors differ in the NaNs that they make.
-    for (double& value : patch.values) value = std::isnan(value) ? HUGE_VAL : value;
-    digest.add(patch, engine.domain().box());
-  });
+  return "digest " + digest_over(engine, nodes, [&](Digest& digest, Block& /*block*/, const Box& box) {
+           Patch patch = field.sample(box);
+           // A field may be NaN where it is not used, and processors differ in the NaNs that they make.
+           for (double& value : patch.values) value = std::isnan(value) ? HUGE_VAL : value;
+           digest.add(patch, engine.domain().box());
+         });
 }
 
 std::string text_of_fixed(Engine& engine, const Problem& problem) {
   const Layout dense = Layout::dense(engine.domain().box());
-  return digest_over(engine, dense.box, [&](Digest& digest, const Box& box) {
-    std::optional<std::size_t> sampled;
-    Patch values;
-    std::vector<std::optional<double>> held(box.cells());
-    for_each_fixed(problem, box, [&](std::size_t region, const Point& at) {
-      if (std::exchange(sampled, region) != region) values = problem.fixed[region].value.sample(box);
-      held[values.layout.index(at)] = values[at];
-    });
-    auto value = held.begin();
-    for_each_node(box, [&](const Point& at) {
-      if (const std::optional<double>& own = *value++) digest.add(dense.index(at), *own);
-    });
-  });
+  return "digest " + digest_over(engine, dense.box, [&](Digest& digest, Block& /*block*/, const Box& box) {
+           std::optional<std::size_t> sampled;
+           Patch values;
+           std::vector<std::optional<double>> held(box.cells());
+           for_each_fixed(problem, box, [&](std::size_t region, const Point& at) {
+             if (std::exchange(sampled, region) != region) values = problem.fixed[region].value.sample(box);
+             held[values.layout.index(at)] = values[at];
+           });
+           auto value = held.begin();
+           for_each_node(box, [&](const Point& at) {
+             if (const std::optional<double>& own = *value++) digest.add(dense.index(at), *own);
+           });
+         });
 }
 
 }  // namespace
+
+std::string digest_over(Engine& engine, const Box& nodes, const std::function<void(Digest&, Block&, const Box&)>& add) {
+  Digest digest;
+  engine.group().agree([&] {
+    for (Block& block : engine.blocks()) {
+      for (const Box& box : slab_boxes(intersect(block.owned(), nodes))) add(digest, block, box);
+    }
+  });
+  return digest.total(engine.group());
+}
 
 Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
   const Problem& problem = model.problem;

@@ -2,8 +2,12 @@
 
 #include "solve/model.hpp"
 #include "store/checkpoint_file.hpp"
+#include "store/digest.hpp"
 
 namespace exastep {
+
+/// Collective. `add` sees this rank's share of `nodes`, in slabs.
+std::string digest_over(Engine& engine, const Box& nodes, const std::function<void(Digest&, Block&, const Box&)>& add);
 
 /// Collective. All that the field after some sweeps depends on, as the user gave it: numbers, and digests of sampled
 /// fields. It is the same for any split. The tolerance, the limit, the end time and the probes are not part of it.
