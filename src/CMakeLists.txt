@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp store/*.cpp
-  backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp api/*.cpp)
+  backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp api/*.cpp
+  bench/*.cpp bench/mpi/*.cpp import/*.cpp compare/*.cpp)
 add_library(exastep SHARED ${sources})
 target_include_directories(exastep PUBLIC . ../include)
 target_compile_definitions(exastep PUBLIC EXASTEP_VERSION="${PROJECT_VERSION}")

@@ -18,6 +18,9 @@ std::string bytes_text(double bytes);
 /// "42 s", "3 min 20 s", "5 h 2 min" or "12 days"
 std::string duration_text(double seconds);
 
+/// "2026-01-31T08:15:00Z"
+std::string utc_now();
+
 /// The system's description of an `errno` value.
 std::string errno_text(int number);
 

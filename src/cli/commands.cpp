@@ -3,39 +3,56 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "engine/devices.hpp"
+#include <array>
+
+#include "base/text.hpp"
 
 namespace exastep::cli {
 namespace {
 
-/// Planning the halos takes time that grows with the square of this.
-constexpr Index most_blocks_on_a_device = 64;
+struct Entry {
+  const char* name;
+  const char* summary;
+  Command (*parse)(Options&, const Invocation&);
+};
 
-Point checked_split(const std::vector<Index>& given, int dims, Index devices) {
-  const auto refuse = [&](const std::string& rule) {
-    throw InputError(fmt::format("--split {}: {}", fmt::join(given, "x"), rule));
-  };
-  const bool flat = dims == 2 && given.size() == 3 && given[2] == 1;
-  if (std::ssize(given) != dims && !flat) refuse(fmt::format("give {} numbers, x first, for a {}D grid", dims, dims));
-  const Point split{given[0], given[1], dims == 3 ? given[2] : 1};
-  const Index blocks = split[0] * split[1] * split[2];
-  if (blocks % devices != 0) {
-    refuse(fmt::format("{} ranks or devices cannot share {} block{} evenly; make the product a multiple of {}", devices,
-                       blocks, blocks == 1 ? "" : "s", devices));
-  }
-  if (blocks > devices * most_blocks_on_a_device) {
-    refuse(fmt::format("a device takes at most {} blocks; give fewer", most_blocks_on_a_device));
-  }
-  return split;
+constexpr std::array commands{
+    Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
+    Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
+};
+
+std::string help() {
+  std::string text =
+      "Structured-grid solvers and interconnect benchmarks for one CPU or many GPUs\n"
+      "Usage: exastep COMMAND [ARGUMENTS]\n\n";
+  for (const Entry& command : commands) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
+  return text + "\nexastep COMMAND --help lists a command's flags, and exastep --version prints the version.\n";
 }
 
 }  // namespace
 
-void apply_run_arguments(MpiSession& session, RunArguments& run, int dims) {
-  session.set_timeout(run.timeout_seconds);
-  if (run.split.empty()) return;
-  const Index devices = session.world().size() * std::ssize(open_devices(session.world(), run.settings));
-  run.settings.split = checked_split(run.split, dims, devices);
+Command parse_command(const Words& line) {
+  Words names;
+  for (const Entry& command : commands) names.emplace_back(command.name);
+  if (line.size() < 2) {
+    throw InputError(fmt::format("no command was given; use one of {}, or see --help", fmt::join(names, ", ")));
+  }
+  const std::string& first = line[1];
+  if (first == "--help" || first == "-h") return printing(help());
+  if (first == "--version") return printing("exastep " EXASTEP_VERSION "\n");
+  for (const Entry& command : commands) {
+    if (first != command.name) continue;
+    Options options("exastep " + first, command.summary);
+    return command.parse(options, {line, {line.begin() + 2, line.end()}});
+  }
+  if (first.starts_with('-')) names = {"--help", "--version"};
+  throw InputError(fmt::format("unknown argument '{}'; {}", first, suggestion(first, names)));
+}
+
+Command printing(const std::string& text) {
+  return {[text](MpiSession& session) {
+    if (session.world().is_root()) fmt::print("{}", text);
+  }};
 }
 
 std::function<void(const std::string&)> notes_of(const Communicator& world) {

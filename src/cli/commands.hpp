@@ -1,17 +1,31 @@
 #pragma once
 
-#include "cli/arguments.hpp"
+#include "cli/options.hpp"
 #include "comm/session.hpp"
 
 namespace exastep::cli {
 
-/// Every rank runs a command, and rank 0 prints. Any exit status but 0 leaves as an Error.
-void run(MpiSession& session, const Text& answer);
-void run(MpiSession& session, SolveArguments arguments);
-void run(MpiSession& session, JacobiArguments arguments);
+/// A command whose arguments have been read, before MPI starts. Every rank runs it, and rank 0 prints. Any exit status
+/// but 0 leaves as an Error.
+struct Command {
+  std::function<void(MpiSession&)> run;
+  MpiNeeds needs{};
+};
 
-/// Collective. Sets the time-out, and checks the split against the grid and the devices.
-void apply_run_arguments(MpiSession& session, RunArguments& run, int dims);
+struct Invocation {
+  Words line;       ///< The whole command line, for the record.
+  Words arguments;  ///< What follows the command's name.
+};
+
+/// Each declares its flags in `options` and parses. They throw InputError.
+Command parse_solve(Options& options, const Invocation& invocation);
+Command parse_jacobi(Options& options, const Invocation& invocation);
+
+/// `line` starts with the program's name. Throws InputError.
+Command parse_command(const Words& line);
+
+/// The answer to --help or --version.
+Command printing(const std::string& text);
 
 /// Prints notes on rank 0's standard error.
 std::function<void(const std::string&)> notes_of(const Communicator& world);

@@ -5,11 +5,24 @@
 
 #include "backend/backends.hpp"
 #include "cli/commands.hpp"
+#include "cli/run_arguments.hpp"
 #include "solve/jacobi.hpp"
 #include "solve/jacobi_problem.hpp"
+#include "transport/choice.hpp"
 
 namespace exastep::cli {
 namespace {
+
+struct JacobiArguments {
+  RunArguments run;
+  std::optional<Index> nx;
+  std::optional<Index> ny;
+  Index iterations = 1000;
+  Index norm_check_interval = 1;
+  bool csv = false;
+  bool verify = true;
+  std::string initial = "zero";
+};
 
 void print_csv(const std::string& type, const JacobiRecord& record, const JacobiArguments& arguments,
                const std::string& last_columns) {
@@ -86,8 +99,6 @@ JacobiOptions options_of(const JacobiArguments& arguments, const Communicator& w
   return options;
 }
 
-}  // namespace
-
 void run(MpiSession& session, JacobiArguments arguments) {
   const Communicator& world = session.world();
   EngineSettings& settings = arguments.run.settings;
@@ -108,6 +119,72 @@ void run(MpiSession& session, JacobiArguments arguments) {
     options.note("this ran on the CPU: " + cuda_obstacle().value_or("some ranks have no GPU"));
   }
   if (!is_table) print_result(result.record, arguments, session.launched());
+}
+
+/// The flags that only some of the original's variants have.
+void add_variant_flags(Options& options, EngineSettings& settings) {
+  for (const char* flag : {"--user_buffer_reg", "--use_mc_red"}) {
+    options.flag(
+        flag, [&] { settings.preferred_transport = "nccl"; }, "");
+  }
+  for (const char* flag : {"--use_block_comm", "--neighborhood_sync", "--norm_overlap"}) {
+    options.flag(
+        flag, [&] { settings.preferred_transport = "nvshmem-device"; }, "");
+  }
+  options.flag(
+      "--nop2p", [&] { settings.peer_access = false; }, "");
+  options.flag(
+      "--use_hp_streams", [] {}, "");  // Edges always take one.
+}
+
+/// The original's long flags have one dash, which the parser takes only for single letters.
+Words with_two_dashes(Words words) {
+  const Words flags{"-nx",
+                    "-ny",
+                    "-niter",
+                    "-nccheck",
+                    "-csv",
+                    "-nop2p",
+                    "-use_hp_streams",
+                    "-user_buffer_reg",
+                    "-use_block_comm",
+                    "-neighborhood_sync",
+                    "-norm_overlap",
+                    "-use_mc_red"};
+  for (std::string& word : words) {
+    if (std::find(flags.begin(), flags.end(), word) != flags.end()) word.insert(word.begin(), '-');
+  }
+  return words;
+}
+
+}  // namespace
+
+Command parse_jacobi(Options& options, const Invocation& invocation) {
+  JacobiArguments jacobi;
+  jacobi.run.outputs.command = invocation.line;
+  options.count("--nx", jacobi.nx, 3, largest_count, "Columns, walls included (16384)");
+  options.count("--ny", jacobi.ny, 3, largest_count, "Rows, periodic images included (16384)");
+  options.count("--niter", jacobi.iterations, 0, largest_count, "The most sweeps (1000)");
+  options.count("--nccheck", jacobi.norm_check_interval, 1, largest_count, "Check the norm every N sweeps (1)");
+  options.flag(
+      "--csv", [&] { jacobi.csv = true; }, "Print one line of comma-separated figures");
+  options.value(
+      "--initial", "zero|random|FILE.npy", [&](const std::string& text) { jacobi.initial = text; },
+      "The starting field (zero)");
+  options.flag(
+      "--no-verify", [&] { jacobi.verify = false; }, "On several devices, skip the check against one");
+  Words transports = with_auto(transport_names());
+  transports.emplace_back("all");
+  add_run_options(options, jacobi.run, transports);
+  add_variant_flags(options, jacobi.run.settings);
+  options.footer(
+      "-nx, -ny, -niter, -nccheck and -csv also work with one dash, as do the original's -use_hp_streams,\n"
+      "-user_buffer_reg, -use_block_comm, -neighborhood_sync, -norm_overlap, -use_mc_red and -nop2p.\n"
+      "The default precision is f32.\n"
+      "Example: mpirun -np 2 exastep jacobi -nx 4096 -ny 4096 -nccheck 100");
+  if (const auto help = options.parse(with_two_dashes(invocation.arguments))) return printing(*help);
+  check_together(jacobi.run);
+  return {[jacobi](MpiSession& session) { run(session, jacobi); }};
 }
 
 }  // namespace exastep::cli

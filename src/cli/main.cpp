@@ -1,21 +1,24 @@
-#include <fmt/format.h>
-
 #include "cli/commands.hpp"
 
 namespace exastep::cli {
-
-void run(MpiSession& session, const Text& answer) {
-  if (session.world().is_root()) fmt::print("{}", answer.text);
-}
-
 namespace {
 
-Status run_program(const std::vector<std::string>& words) {
-  MpiSession session;
+/// A command says how MPI must start, but only once MPI has started is it known which rank reports bad arguments.
+Command command_or_complaint(const Words& line) {
+  try {
+    return parse_command(line);
+  } catch (const InputError& error) {
+    return {[error](MpiSession&) { throw error; }};
+  }
+}
+
+Status run_program(const Words& line) {
+  const Command command = command_or_complaint(line);
+  MpiSession session(command.needs);
   try {
     session.check_launcher();
     share_cores(session.world());
-    std::visit([&](const auto& arguments) { run(session, arguments); }, parse_arguments(words));
+    command.run(session);
     return Status::done;
   } catch (const std::exception& thrown) {
     const Error error = as_error(thrown);

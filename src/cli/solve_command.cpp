@@ -5,10 +5,17 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_line.hpp"
+#include "cli/run_arguments.hpp"
 #include "solve/solve.hpp"
+#include "transport/choice.hpp"
 
 namespace exastep::cli {
 namespace {
+
+struct SolveArguments {
+  RunArguments run;
+  std::filesystem::path problem;
+};
 
 void choose_outputs(const std::filesystem::path& problem, Outputs& outputs) {
   if (outputs.fields.empty() && outputs.records.empty()) {
@@ -55,8 +62,6 @@ void print_summary(const SolveRecord& record, const Outputs& outputs) {
   }
 }
 
-}  // namespace
-
 void run(MpiSession& session, SolveArguments arguments) {
   const Communicator& world = session.world();
   const Problem problem = load_problem(world, arguments.problem);
@@ -74,6 +79,22 @@ void run(MpiSession& session, SolveArguments arguments) {
   }();
   if (world.is_root()) print_summary(solution.record, arguments.run.outputs);
   if (solution.shortfall) throw Error(Status::not_achieved, problem.place.text + ": " + *solution.shortfall);
+}
+
+}  // namespace
+
+Command parse_solve(Options& options, const Invocation& invocation) {
+  SolveArguments solve;
+  solve.run.outputs.command = invocation.line;
+  options.operands(
+      "problem", 1, 1, [&](const std::string& path) { solve.problem = path; }, "The problem file, in TOML");
+  add_run_options(options, solve.run, with_auto(transport_names()));
+  options.footer(
+      "With neither --out nor --json, NAME.toml gives NAME.out.npy and NAME.out.png in the current folder.\n"
+      "Example: exastep solve examples/plate.toml --out plate.png --json plate.json");
+  if (const auto help = options.parse(invocation.arguments)) return printing(*help);
+  check_together(solve.run);
+  return {[solve](MpiSession& session) { run(session, solve); }};
 }
 
 }  // namespace exastep::cli

@@ -36,13 +36,17 @@ bool all_arrive(const Communicator& group, std::chrono::seconds patience) {
 
 }  // namespace
 
-MpiSession::MpiSession() : launched_(started_by_launcher()) {
+MpiSession::MpiSession(MpiNeeds needs) : launched_(started_by_launcher()) {
   if (!launched_) return;
   // Open MPI takes GPU memory from a rank to itself through the host in pieces, each a blocking copy. Its default of
   // 16 kB makes that slower than a network. A value that the user has set stays.
-  setenv("OMPI_MCA_btl_self_max_send_size", "524288", 0);
+  if (!needs.untuned) setenv("OMPI_MCA_btl_self_max_send_size", "524288", 0);
   int provided = 0;
-  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+  const auto before = std::chrono::steady_clock::now();
+  check_mpi(
+      MPI_Init_thread(nullptr, nullptr, needs.many_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided),
+      "MPI_Init_thread");
+  start_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
   world_ = duplicate(MPI_COMM_WORLD);
   failed_ = duplicate(MPI_COMM_WORLD);
   set_timeout(default_timeout_seconds);

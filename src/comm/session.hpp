@@ -9,16 +9,22 @@
 
 namespace exastep {
 
+struct MpiNeeds {
+  bool many_threads = false;  ///< Any thread may call MPI, which makes most MPIs slower.
+  bool untuned = false;       ///< MPI keeps all its defaults, as a benchmark of it must.
+};
+
 /// The program's MPI, from start to end. Without a launcher MPI is not started, and the world is this process alone.
 class MpiSession {
  public:
-  MpiSession();
+  explicit MpiSession(MpiNeeds needs = {});
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
   ~MpiSession();
 
   [[nodiscard]] const Communicator& world() const { return world_; }
   [[nodiscard]] bool launched() const { return launched_; }
+  [[nodiscard]] double start_seconds() const { return start_seconds_; }  ///< How long MPI took to start.
 
   /// From now on, a rank that waits longer than this for others ends the job.
   void set_timeout(double seconds);
@@ -32,6 +38,7 @@ class MpiSession {
 
  private:
   bool launched_;
+  double start_seconds_ = 0;
   std::optional<Watchdog> watchdog_;
   Communicator world_;
   Communicator failed_;  ///< Apart from `world_`, on which other ranks may be in the middle of a collective call.

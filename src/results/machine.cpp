@@ -28,10 +28,27 @@ std::optional<std::string> container() {
   return std::nullopt;
 }
 
+/// Podman tells a container its image's, and Apptainer keeps that of the image it was built from. Docker has no way.
+std::optional<std::string> container_digest() {
+  if (auto given = environment("EXASTEP_CONTAINER_DIGEST")) return given;
+  constexpr std::size_t digits = 64;
+  for (const auto& [path, key] : {std::pair{"/run/.containerenv", "imageid="},
+                                  std::pair{"/.singularity.d/labels.json", "org.opencontainers.image.base.digest"}}) {
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+      const std::size_t end = line.rfind('"');
+      if (line.find(key) == std::string::npos || end == std::string::npos || end < digits) continue;
+      const std::string digest = line.substr(end - digits, digits);
+      if (digest.find_first_not_of("0123456789abcdef") == std::string::npos) return "sha256:" + digest;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Machine describe_machine(const Communicator& group) {
-  return {cpu_model(), std::nullopt, std::nullopt, mpi_library(), container(), group.size()};
+  return {cpu_model(), std::nullopt, std::nullopt, mpi_library(), container(), container_digest(), group.size()};
 }
 
 }  // namespace exastep

@@ -13,6 +13,7 @@ struct Machine {
   std::optional<std::string> driver;
   std::string mpi;
   std::optional<std::string> container;
+  std::optional<std::string> container_digest;
   int ranks = 1;
 };
 

@@ -1,16 +1,9 @@
 #include "results/record.hpp"
 
-#include <nlohmann/json.hpp>
+#include "results/json.hpp"
 
 namespace exastep {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json(nullptr);
-}
 
 /// Sorted by name first, because an ordered object searches all its keys on each insertion.
 Json object_of(const NamedValues& values) {
@@ -19,39 +12,26 @@ Json object_of(const NamedValues& values) {
 }
 
 Json common_keys(const char* kind, const RunFigures& run, const std::vector<std::string>& command) {
-  const Machine& machine = run.machine;
-  return {{"schema", "exastep.result/1"},
-          {"kind", kind},
-          {"version", EXASTEP_VERSION},
-          {"command", command},
-          {"machine",
-           {{"cpu", or_null(machine.cpu)},
-            {"gpu", or_null(machine.gpu)},
-            {"driver", or_null(machine.driver)},
-            {"mpi", machine.mpi},
-            {"container", or_null(machine.container)},
-            {"ranks", machine.ranks}}},
-          {"backend", run.backend},
-          {"transport", run.transport},
-          {"ranks", machine.ranks},
-          {"devices", run.devices},
-          {"overlap", run.overlap},
-          {"graphs", run.graphs},
-          {"threads", run.threads},
-          {"precision", run.precision},
-          {"depth", run.depth},
-          {"split", run.split},
-          {"points", run.points},
-          {"converged", run.converged},
-          {"iterations", run.iterations},
-          {"restarted_at", or_null(run.restarted_at)},
-          {"seconds", run.seconds},
-          {"cell_updates_per_second", or_null(run.cell_updates_per_second)},
-          {"joules", nullptr}};
+  Json json = record_head(kind, command, run.machine);
+  json.update({{"backend", run.backend},
+               {"transport", run.transport},
+               {"ranks", run.machine.ranks},
+               {"devices", run.devices},
+               {"overlap", run.overlap},
+               {"graphs", run.graphs},
+               {"threads", run.threads},
+               {"precision", run.precision},
+               {"depth", run.depth},
+               {"split", run.split},
+               {"points", run.points},
+               {"converged", run.converged},
+               {"iterations", run.iterations},
+               {"restarted_at", or_null(run.restarted_at)},
+               {"seconds", run.seconds},
+               {"cell_updates_per_second", or_null(run.cell_updates_per_second)},
+               {"joules", nullptr}});
+  return json;
 }
-
-/// File names need not be valid UTF-8.
-std::string text_of(const Json& record) { return record.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
 }  // namespace
 
