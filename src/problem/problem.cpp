@@ -26,17 +26,17 @@ class ProblemReader {
 
   Problem read(const Entry& file) {
     check_version(file);
-    const Table root = file.table(
+    const Section root = file.table(
         {"version", "grid", "equation", "boundary", "fixed", "time", "solver", "probes", "output", "stencil"});
     root.refuse_unsupported("output", "remove it; --out writes the final field");
     root.refuse_unsupported("stencil", "describe the problem with [equation]");
     problem_.place = file.place();
 
     // Fields need the spacing, which depends on which axes are periodic.
-    const Table grid =
+    const Section grid =
         root.require("grid", "[grid] with points = [nx, ny]").table({"points", "size", "origin", "cells"});
     read_points(grid);
-    std::optional<Table> boundary;
+    std::optional<Section> boundary;
     if (const auto entry = root.find("boundary")) boundary = read_periodic_axes(*entry);
     read_extent(grid);
 
@@ -70,7 +70,7 @@ class ProblemReader {
     return items;
   }
 
-  void read_points(const Table& grid) {
+  void read_points(const Section& grid) {
     grid.refuse_unsupported("cells", "give points");
     const Entry points = grid.require("points", "points = [nx, ny]");
     const std::vector<Entry> counts = points.items();
@@ -80,7 +80,7 @@ class ProblemReader {
     problem_.grid_place = points.place();
   }
 
-  void read_extent(const Table& table) {
+  void read_extent(const Section& table) {
     constexpr double least_spacing = 1e-60;
     Grid& grid = problem_.grid;
     const auto size = table.find("size");
@@ -95,10 +95,10 @@ class ProblemReader {
     }
   }
 
-  Table read_periodic_axes(const Entry& entry) {
+  Section read_periodic_axes(const Entry& entry) {
     std::vector<std::string> keys(side_names.begin(), side_names.end());
     keys.insert(keys.end(), {"x", "y", "z"});
-    Table boundary = entry.table(keys);
+    Section boundary = entry.table(keys);
     for (const char* key : {"z", "z_min", "z_max"}) {
       const auto found = boundary.find(key);
       if (found && domain().dims == 2)
@@ -111,7 +111,7 @@ class ProblemReader {
     return boundary;
   }
 
-  void read_sides(const Table& boundary) {
+  void read_sides(const Section& boundary) {
     for (int side = 0; side < 2 * domain().dims; ++side) {
       const auto entry = boundary.find(side_names[side]);
       if (!entry) continue;
@@ -121,7 +121,7 @@ class ProblemReader {
       const std::string forms = "{ value = ... }, { flux = ... } or { transfer = ..., ambient = ... }";
       if (!entry->node().is_table())
         entry->refuse(fmt::format("write {}; or {} = \"periodic\"", forms, axis_name(axis)));
-      const Table table = entry->table({"value", "flux", "transfer", "ambient"});
+      const Section table = entry->table({"value", "flux", "transfer", "ambient"});
       const bool convects = table.find("transfer") || table.find("ambient");
       if (entry->members().size() > (convects ? 2 : 1) || entry->members().empty())
         entry->refuse("give exactly one of " + forms);
@@ -141,7 +141,7 @@ class ProblemReader {
   }
 
   void read_equation(const Entry& entry) {
-    const Table table = entry.table({"conductivity", "capacity", "source", "initial"});
+    const Section table = entry.table({"conductivity", "capacity", "source", "initial"});
     for (const auto& [key, into] : {std::pair{"conductivity", &problem_.conductivity},
                                     {"capacity", &problem_.capacity},
                                     {"source", &problem_.source},
@@ -153,7 +153,7 @@ class ProblemReader {
   void read_fixed(const Entry& entry) {
     std::set<std::string> names(side_names.begin(), side_names.end());
     for (const Entry& item : entry.node().is_array() ? entry.items() : std::vector{entry}) {
-      const Table table = item.table({"name", "where", "value"});
+      const Section table = item.table({"name", "where", "value"});
       const auto named = table.find("name");
       const std::string name = named ? named->text() : fmt::format("fixed_{}", problem_.fixed.size() + 1);
       if (!names.insert(name).second)
@@ -164,7 +164,7 @@ class ProblemReader {
   }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): each Field's std::function owns what it allocated
 
   void read_time(const Entry& entry) {
-    const Table table = entry.table({"end", "step", "scheme"});
+    const Section table = entry.table({"end", "step", "scheme"});
     const Entry end = table.require("end", "end = 1.0");
     TimeSpan time{end.number(), std::nullopt, end.place(), end.place()};
     if (time.end < 0) end.refuse("this is negative; time starts at 0");
@@ -179,7 +179,7 @@ class ProblemReader {
   }
 
   void read_solver(const Entry& entry) {
-    const Table table = entry.table({"method", "tolerance", "max_iterations", "precision"});
+    const Section table = entry.table({"method", "tolerance", "max_iterations", "precision"});
     const auto method = table.find("method");
     if (method && method->choice({"auto", "jacobi", "multigrid"}) == "multigrid")
       table.refuse_unsupported("method", "use \"jacobi\"");
@@ -218,7 +218,7 @@ class ProblemReader {
     if (entry.node().is_number()) return Field(entry.number(), entry.place());
     if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
 
-    const Table table = entry.table({"file", "labels"});
+    const Section table = entry.table({"file", "labels"});
     table.refuse_unsupported("labels", "store the values themselves in the file");
     const std::filesystem::path path = folder_ / table.require("file", "file = \"values.npy\"").text();
     std::shared_ptr<const NpyReader> array;

@@ -95,9 +95,9 @@ std::vector<std::pair<std::string, Entry>> Entry::members() const {
   return members;
 }
 
-Table Entry::table(const std::vector<std::string>& known) const { return {*this, known}; }
+Section Entry::table(const std::vector<std::string>& known) const { return {*this, known}; }
 
-Table::Table(Entry self, const std::vector<std::string>& known) : self_(std::move(self)) {
+Section::Section(Entry self, const std::vector<std::string>& known) : self_(std::move(self)) {
   for (const auto& [name, entry] : self_.members()) {
     const std::string key = canonical(name);
     if (std::find(known.begin(), known.end(), key) == known.end()) {
@@ -110,18 +110,18 @@ Table::Table(Entry self, const std::vector<std::string>& known) : self_(std::mov
   }
 }
 
-std::optional<Entry> Table::find(const std::string& key) const {
+std::optional<Entry> Section::find(const std::string& key) const {
   const auto found = entries_.find(key);
   return found == entries_.end() ? std::nullopt : std::optional(found->second);
 }
 
-Entry Table::require(const std::string& key, const std::string& example) const {
+Entry Section::require(const std::string& key, const std::string& example) const {
   const std::optional<Entry> entry = find(key);
   if (!entry) self_.refuse(fmt::format("'{}' is missing; add {}", key, example));
   return *entry;
 }
 
-void Table::refuse_unsupported(const std::string& key, const std::string& remedy) const {
+void Section::refuse_unsupported(const std::string& key, const std::string& remedy) const {
   if (const auto entry = find(key)) entry->refuse("this version does not support this; " + remedy);
 }
 

@@ -8,7 +8,7 @@
 
 namespace exastep {
 
-class Table;
+class Section;
 
 /// A value in a TOML file that knows its place. Each accessor throws InputError if the value is of another kind.
 class Entry {
@@ -31,7 +31,7 @@ class Entry {
   /// The members of a table whose keys are the user's own names.
   [[nodiscard]] std::vector<std::pair<std::string, Entry>> members() const;
   /// A table with no keys but `known`.
-  [[nodiscard]] Table table(const std::vector<std::string>& known) const;
+  [[nodiscard]] Section table(const std::vector<std::string>& known) const;
 
  private:
   const toml::node* node_;
@@ -40,9 +40,9 @@ class Entry {
 };
 
 /// Keys match in any letter case, and with a hyphen or a blank for an underscore.
-class Table {
+class Section {
  public:
-  Table(Entry self, const std::vector<std::string>& known);
+  Section(Entry self, const std::vector<std::string>& known);
 
   [[nodiscard]] std::optional<Entry> find(const std::string& key) const;
   /// `example` shows the missing line in the message.

@@ -83,7 +83,7 @@ class Writer {
     });
   }
 
-  void operator()(const Route& route) {
+  void operator()(const DataPath& route) {
     after("{\n  \"mpi\": ", route.mpi);
     after(",\n  \"variables\": ", route.variables);
     after(",\n  \"ranks\": ", route.ranks);

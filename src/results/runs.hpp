@@ -46,7 +46,7 @@ struct Run {
 };
 
 /// Which way the bytes went.
-struct Route {
+struct DataPath {
   Table ranks;  ///< Where each ran.
   Table links;  ///< What joins the GPUs of a machine.
   Facts mpi;
@@ -58,7 +58,7 @@ struct RunsRecord {
   std::string kind;
   Machine machine;
   std::vector<Run> runs;
-  std::optional<Route> route;
+  std::optional<DataPath> route;
   std::optional<std::string> started;
   std::optional<std::string> output;  ///< What `bench` printed.
 };
