@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "api/halo_input.hpp"
 #include "backend/backends.hpp"
 #include "base/error.hpp"
@@ -105,7 +103,7 @@ void HaloExchange::begin(const std::vector<void*>& arrays) {
   std::vector<std::byte*> used;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (state.owned[i / fields].empty()) continue;
-    const int alignment = state.transport->site().on_gpu ? std::gcd(element_bytes[i % fields], parcel_alignment) : 1;
+    const int alignment = state.transport->site().on_gpu ? word_bytes_of(element_bytes[i % fields]) : 1;
     if (arrays[i] == nullptr || reinterpret_cast<std::uintptr_t>(arrays[i]) % alignment != 0) {
       throw InputError(fmt::format("HaloExchange: array {} is null, or not aligned to {} bytes", i, alignment));
     }

@@ -13,8 +13,6 @@ namespace {
 constexpr Index most_depth = 1024;
 constexpr Index most_fields = 1024;
 constexpr int most_element_bytes = 1 << 16;
-/// Keeps every count of nodes far from overflow.
-constexpr double most_nodes = 1e15;
 
 void require(bool holds, const std::string& rule) {
   if (!holds) throw InputError("HaloExchange: " + rule);
@@ -28,12 +26,9 @@ bool holds(const Box& outer, const Box& inner) { return subtract(inner, outer).e
 
 Domain checked_domain(const HaloGrid& grid) {
   require(grid.dims == 2 || grid.dims == 3, "dims must be 2 or 3");
-  double nodes = 1;
-  for (const Index points : grid.points) {
-    require(points >= 1, "points must be 1 or more along each axis");
-    nodes *= static_cast<double>(points);
-  }
-  require(nodes <= most_nodes, fmt::format("the grid may have at most {:g} nodes", most_nodes));
+  for (const Index points : grid.points) require(points >= 1, "points must be 1 or more along each axis");
+  const Domain domain{grid.dims, grid.points, grid.periodic};
+  require(domain.nodes() <= Domain::most_nodes, fmt::format("the grid may have at most {:g} nodes", Domain::most_nodes));
   require(grid.dims == 3 || (grid.points[2] == 1 && !grid.periodic[2]), "in 2D, z has 1 point and is not periodic");
   require(grid.depth >= 1 && grid.depth <= most_depth, fmt::format("depth must be from 1 to {}", most_depth));
   require(!grid.element_bytes.empty() && std::ssize(grid.element_bytes) <= most_fields,
@@ -42,7 +37,7 @@ Domain checked_domain(const HaloGrid& grid) {
     require(bytes >= 1 && bytes <= most_element_bytes,
             fmt::format("an element must have from 1 to {} bytes", most_element_bytes));
   }
-  return {grid.dims, grid.points, grid.periodic};
+  return domain;
 }
 
 void check_block(const HaloSpec& spec, const HaloBlock& block, const std::string& name) {

@@ -21,6 +21,7 @@ struct GpuIdentity {
   std::string name;
   std::string driver;
   std::string uuid;
+  std::string bus;  ///< Its PCI address, as in 0000:3b:00.0.
 };
 
 /// A memory, and queues of work on it.
@@ -37,6 +38,14 @@ class Device {
 
   /// Zeroed by the main queue. Throws std::bad_alloc.
   virtual Memory allocate(Index bytes) = 0;
+
+  /// A copy of `bytes`, ready on return.
+  Memory upload(std::span<const std::byte> bytes) {
+    Memory memory = allocate(std::ssize(bytes));
+    queue(Lane::main).copy_bytes(memory.get(), bytes.data(), std::ssize(bytes));
+    queue(Lane::main).wait();
+    return memory;
+  }
 
   /// Host memory that this device's work can read and write too.
   virtual Memory allocate_staging(Index bytes) = 0;

@@ -73,6 +73,7 @@ class HostQueue final : public Queue {
   void follow(Queue& /*other*/) override {}
   std::unique_ptr<Marker> make_marker(bool /*timed*/) override { return std::make_unique<ClockMarker>(); }
   void wait() override {}
+  [[nodiscard]] bool idle() const override { return true; }
   Replay capture(const std::function<void()>& queue_work) override { return queue_work; }
   void* select_stream() override { return nullptr; }
 };

@@ -69,6 +69,9 @@ class Queue {
   /// this one follows them in the end. It must do the same in each replay, and must not wait or allocate.
   virtual Replay capture(const std::function<void()>& queue_work) = 0;
 
+  /// Whether all queued work is done.
+  [[nodiscard]] virtual bool idle() const = 0;
+
   /// Makes the device current, and returns the CUDA stream for a library's calls. Null on the host.
   virtual void* select_stream() = 0;
 };

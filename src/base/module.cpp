@@ -9,7 +9,7 @@
 
 namespace exastep {
 
-const void* load_module(const ModuleName& module) {
+const void* load_module(const ModuleName& module, const char* entry_name) {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&load_module), &self);
   const auto path =
@@ -19,7 +19,7 @@ const void* load_module(const ModuleName& module) {
   }
   void* file = dlopen(path.c_str(), RTLD_NOW);
   if (file == nullptr) throw RunError(fmt::format("{}; add {} to LD_LIBRARY_PATH", dlerror(), module.library));
-  void* entry = dlsym(file, fmt::format("exastep_{}_module", module.name).c_str());
+  void* entry = dlsym(file, fmt::format("exastep_{}_{}", module.name, entry_name).c_str());
   if (entry == nullptr) throw RunError(fmt::format("{}; build exastep again", dlerror()));
   return reinterpret_cast<const void* (*)()>(entry)();
 }

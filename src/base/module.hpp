@@ -6,13 +6,13 @@ namespace exastep {
 
 /// A part of exastep that needs a vendor's library, and is loaded on demand so that one build runs with and without it.
 struct ModuleName {
-  const char* name;     ///< The file is libexastep_NAME.so, and its entry point exastep_NAME_module.
+  const char* name;     ///< The file is libexastep_NAME.so, and an entry point exastep_NAME_ENTRY.
   const char* library;  ///< As users know it.
   const char* how_to_build;
 };
 
 /// Throws RunError, with the remedy, if the module was not built or its library is missing. A module stays loaded,
 /// since its objects and exceptions may live until exit.
-const void* load_module(const ModuleName& module);
+const void* load_module(const ModuleName& module, const char* entry_name = "module");
 
 }  // namespace exastep

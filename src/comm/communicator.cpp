@@ -43,6 +43,14 @@ Communicator Communicator::same_machine() const {
   return Communicator(std::make_shared<NativeCommunicator>(local));
 }
 
+Communicator Communicator::split(int colour) const {
+  if (size_ == 1) return *this;
+  const Waiting waiting("MPI_Comm_split");
+  MPI_Comm part = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split(native_->handle.get(), colour, rank_, &part), "MPI_Comm_split");
+  return Communicator(std::make_shared<NativeCommunicator>(part));
+}
+
 void Communicator::barrier() const {
   const Waiting waiting("a barrier");
   if (size_ > 1) check_mpi(MPI_Barrier(native_->handle.get()), "MPI_Barrier");

@@ -30,6 +30,9 @@ class Communicator {
   /// The ranks that share this one's memory.
   [[nodiscard]] Communicator same_machine() const;
 
+  /// The ranks that give the same `colour`, which is not negative, in their order.
+  [[nodiscard]] Communicator split(int colour) const;
+
   void barrier() const;
   void reduce_all(std::span<double> values, Reduce how) const;
   void reduce_all(std::span<std::int64_t> values, Reduce how) const;

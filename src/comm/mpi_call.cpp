@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/error.hpp"
+#include "comm/teardown.hpp"
 
 namespace exastep {
 
@@ -32,6 +33,18 @@ int mpi_count(std::size_t count) {
     throw RunError(fmt::format("a message of {} elements is too long for MPI", count));
   }
   return static_cast<int>(count);
+}
+
+void free_window(MPI_Win window) {
+  tear_down_together([window]() mutable { MPI_Win_free(&window); });
+}
+
+Group group_of(const Communicator& all, const std::vector<int>& ranks) {
+  MPI_Group made = MPI_GROUP_NULL;
+  check_mpi(MPI_Comm_group(all.native().handle.get(), &made), "MPI_Comm_group");
+  const Group whole(made);
+  check_mpi(MPI_Group_incl(whole.get(), mpi_count(ranks.size()), ranks.data(), &made), "MPI_Group_incl");
+  return Group(made);
 }
 
 Communicator duplicate(MPI_Comm original) {

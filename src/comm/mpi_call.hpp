@@ -1,4 +1,4 @@
-// For this folder's own files and the public API: the rest of exastep does not see mpi.h.
+// For this folder's own files, the benchmarks of MPI and the public API: the rest of exastep does not see mpi.h.
 #pragma once
 
 #include <mpi.h>
@@ -24,6 +24,15 @@ void check_mpi(int code, const char* call);
 int mpi_count(std::size_t count);
 
 inline int free_communicator(MPI_Comm communicator) { return MPI_Comm_free(&communicator); }
+
+inline int free_group(MPI_Group group) { return MPI_Group_free(&group); }
+
+using Group = Handle<MPI_Group, free_group>;
+
+Group group_of(const Communicator& all, const std::vector<int>& ranks);
+
+/// Collective, or put off while an exception passes.
+void free_window(MPI_Win window);
 
 struct NativeCommunicator {
   explicit NativeCommunicator(MPI_Comm owned) : handle(owned) {}

@@ -7,28 +7,8 @@
 #include "base/error.hpp"
 #include "base/watchdog.hpp"
 #include "comm/mpi_call.hpp"
-#include "comm/teardown.hpp"
 
 namespace exastep {
-namespace {
-
-int free_group(MPI_Group group) { return MPI_Group_free(&group); }
-
-void free_window(MPI_Win window) {
-  tear_down_together([window]() mutable { MPI_Win_free(&window); });
-}
-
-using Group = Handle<MPI_Group, free_group>;
-
-Group group_of(const Communicator& group, const std::vector<int>& ranks) {
-  MPI_Group made = MPI_GROUP_NULL;
-  check_mpi(MPI_Comm_group(group.native().handle.get(), &made), "MPI_Comm_group");
-  const Group all(made);
-  check_mpi(MPI_Group_incl(all.get(), mpi_count(ranks.size()), ranks.data(), &made), "MPI_Group_incl");
-  return Group(made);
-}
-
-}  // namespace
 
 struct Window::Native {
   Group neighbours;  ///< Empty if there are none.

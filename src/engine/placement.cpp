@@ -10,9 +10,6 @@
 namespace exastep {
 namespace {
 
-/// Keeps every index far from overflow. No machine has the memory for it.
-constexpr double max_nodes = 1e15;
-
 /// On a large block, deep halos on a thin axis would cost more memory and work than they save.
 int choose_depth(const Device& device, const Domain& domain, const Box& block, const Terms& terms,
                  Precision precision) {
@@ -36,9 +33,7 @@ int choose_depth(const Device& device, const Domain& domain, const Box& block, c
 Placement place(const Communicator& group, const Domain& domain, const Equations& equations,
                 const EngineSettings& settings) {
   const Precision precision = settings.precision;
-  double nodes = 1;
-  for (const Index points : domain.points) nodes *= static_cast<double>(points);
-  if (nodes > max_nodes) refuse_size(2 * nodes * bytes_of(precision), " or more", precision);
+  if (domain.nodes() > Domain::most_nodes) refuse_size(2 * domain.nodes() * bytes_of(precision), " or more", precision);
 
   Placement placed;
   placed.devices = open_devices(group, settings);

@@ -20,8 +20,9 @@ std::vector<std::byte*> fields_of(const std::list<Block>& blocks, int sweeps_lat
 Rounds::Rounds(const Communicator& group, const Domain& domain, Placement& placement, const EngineSettings& settings)
     : blocks_(placement.blocks), depth_(placement.depth), settings_(settings), waited_(placement.devices.size()) {
   std::map<Endpoint, Index> blocks_on;
+  Index most_on_a_device = 0;  // Of any rank, since the reductions must be equally long.
   for (const Part& part : placement.parts) {
-    blocks_on_a_device_ = std::max(blocks_on_a_device_, ++blocks_on[part.owner]);
+    most_on_a_device = std::max(most_on_a_device, ++blocks_on[part.owner]);
     if (part.owner.rank == group.rank()) block_slots_.push_back(part.owner.slot);
   }
   std::vector<Layout> layouts;
@@ -35,7 +36,7 @@ Rounds::Rounds(const Communicator& group, const Domain& domain, Placement& place
   uses_graphs_ = settings.graphs && place.on_gpu && (!exchange_->uses_transport() || transport_->can_be_captured());
 
   for (Readout& readout : readouts_) {
-    readout.squares = transport_->make_reduction(blocks_on_a_device_ * lanes * depth_, Reduce::sum);
+    readout.squares = transport_->make_reduction(most_on_a_device * lanes * depth_, Reduce::sum);
     for (int slot = 0; slot < place.slots(); ++slot) {
       readout.done.push_back(main_queue(slot).make_marker(false));
       if (!settings.time_waits) continue;

@@ -69,7 +69,6 @@ class Rounds {
   int depth_;
   EngineSettings settings_;
   std::vector<int> block_slots_;
-  Index blocks_on_a_device_ = 0;  ///< The most, on any rank.
   std::unique_ptr<Transport> transport_;
   std::optional<Exchange> exchange_;
   bool overlaps_ = false;

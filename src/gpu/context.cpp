@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "base/text.hpp"
 #include "base/watchdog.hpp"
 
 namespace exastep::gpu {
@@ -38,6 +39,12 @@ std::string Context::uuid() const {
   CUuuid uuid{};
   check(driver().cuDeviceGetUuid(&uuid, device_), "reporting its identity");
   return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<unsigned char, sizeof uuid>>(uuid), ""));
+}
+
+std::string Context::bus() const {
+  std::array<char, 32> address{};
+  check(driver().cuDeviceGetPCIBusId(address.data(), address.size(), device_), "reporting its address");
+  return lower_case(address.data());
 }
 
 std::size_t Context::free_bytes() const {

@@ -31,6 +31,7 @@ class Context {
 
   [[nodiscard]] std::string gpu_name() const;
   [[nodiscard]] std::string uuid() const;
+  [[nodiscard]] std::string bus() const;
   /// 90 for compute capability 9.0.
   [[nodiscard]] int architecture() const { return architecture_; }
   [[nodiscard]] int multiprocessors() const { return attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT); }

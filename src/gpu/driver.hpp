@@ -13,6 +13,7 @@
   EACH(cuDeviceGetAttribute)                        \
   EACH(cuDeviceGetCount)                            \
   EACH(cuDeviceGetName)                             \
+  EACH(cuDeviceGetPCIBusId) \
   EACH(cuDeviceGetUuid)                             \
   EACH(cuDevicePrimaryCtxRetain)                    \
   EACH(cuDriverGetVersion)                          \
@@ -47,6 +48,7 @@
   EACH(cuStreamDestroy)                             \
   EACH(cuStreamEndCapture)                          \
   EACH(cuStreamIsCapturing)                         \
+  EACH(cuStreamQuery) \
   EACH(cuStreamSynchronize)                         \
   EACH(cuStreamWaitEvent)
 

@@ -65,6 +65,12 @@ void Stream::wait() const {
   check(context_.current().cuStreamSynchronize(stream_), "running its work");
 }
 
+bool Stream::idle() const {
+  const CUresult state = context_.current().cuStreamQuery(stream_);
+  if (state != CUDA_ERROR_NOT_READY) check(state, "running its work");
+  return state == CUDA_SUCCESS;
+}
+
 Graph Stream::capture(const std::function<void()>& queue_work) const {
   // Other threads, such as NCCL's, go on calling CUDA meanwhile.
   check(context_.current().cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "capturing a graph");

@@ -47,6 +47,7 @@ class Stream {
   /// For the host to see, also from inside a graph.
   void record(const Event& event) const;
   void wait() const;
+  [[nodiscard]] bool idle() const;
 
   /// Turns what `queue_work` queues here, and on streams that follow this one and are followed by it, into a graph.
   [[nodiscard]] Graph capture(const std::function<void()>& queue_work) const;

@@ -16,11 +16,19 @@ struct Image {
 
 /// The grid's topology. Positions past a periodic side name images of the nodes at the other end.
 struct Domain {
+  /// Keeps every index far from overflow. No machine has the memory for it.
+  static constexpr double most_nodes = 1e15;
+
   int dims = 2;
   Point points{1, 1, 1};
   std::array<bool, 3> periodic{};
 
   [[nodiscard]] Box box() const { return {{}, points}; }
+
+  /// In floating point, which cannot overflow.
+  [[nodiscard]] double nodes() const {
+    return static_cast<double>(points[0]) * static_cast<double>(points[1]) * static_cast<double>(points[2]);
+  }
 
   /// A side is a wall unless its axis is periodic or absent.
   [[nodiscard]] bool is_wall(int side) const { return side / 2 < dims && !periodic[side / 2]; }

@@ -18,9 +18,6 @@ namespace {
 
 using Obstacle = std::optional<std::string>;
 
-constexpr ModuleName nccl_module{"nccl", "NCCL", "configure with CUDA, and with NCCL_LIBRARY and NCCL_INCLUDE_DIR"};
-constexpr ModuleName nvshmem_module{"nvshmem", "NVSHMEM", "configure with nvcc on PATH, and with NVSHMEM_HOME"};
-
 bool is_mpi(const std::string& name) { return name == "mpi" || name == "mpi-staged" || name == "mpi-rma"; }
 
 const TransportEntry& entry_of(const ModuleName& module) {

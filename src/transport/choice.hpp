@@ -1,8 +1,12 @@
 #pragma once
 
+#include "base/module.hpp"
 #include "transport/transport.hpp"
 
 namespace exastep {
+
+constexpr ModuleName nccl_module{"nccl", "NCCL", "configure with CUDA, and with NCCL_LIBRARY and NCCL_INCLUDE_DIR"};
+constexpr ModuleName nvshmem_module{"nvshmem", "NVSHMEM", "configure with nvcc on PATH, and with NVSHMEM_HOME"};
 
 /// The values of `--transport`, but for "auto" and "all".
 const std::vector<std::string>& transport_names();

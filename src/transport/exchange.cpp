@@ -1,19 +1,12 @@
 #include "transport/exchange.hpp"
 
 #include <map>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/phase.hpp"
 #include "base/watchdog.hpp"
 
 namespace exastep {
-namespace {
-
-/// Every stowage starts at a whole number of these, which is not so of elements.
-int word_bytes_of(int element_bytes) { return std::gcd(element_bytes, parcel_alignment); }
-
-}  // namespace
 
 Exchange::Exchange(Transport& transport, const HaloSpec& spec, const std::vector<Layout>& layouts, bool through_self)
     : transport_(transport), site_(transport.site()) {

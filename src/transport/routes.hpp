@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "grid/halo_plan.hpp"
 
 namespace exastep {
@@ -19,6 +21,9 @@ struct Parcel {
 };
 
 constexpr int parcel_alignment = 16;
+
+/// The unit of copies. Every stowage starts at a whole number of these, which is not so of elements.
+constexpr int word_bytes_of(int element_bytes) { return std::gcd(element_bytes, parcel_alignment); }
 
 /// The traffic with one neighbouring device. Halos are equally deep everywhere, so it always flows both ways.
 struct Route {

@@ -16,6 +16,7 @@ class CudaQueue final : public Queue {
   void follow(Queue& other) override { stream_.follow(dynamic_cast<CudaQueue&>(other).stream_); }
   std::unique_ptr<Marker> make_marker(bool timed) override;
   void wait() override { stream_.wait(); }
+  [[nodiscard]] bool idle() const override { return stream_.idle(); }
   Replay capture(const std::function<void()>& queue_work) override;
   void* select_stream() override;
 

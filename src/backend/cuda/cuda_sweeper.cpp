@@ -103,11 +103,7 @@ class CudaSweeper final : public Sweeper {
 
   template <class Item>
   Job job_of(const gpu::Kernel* kernel, const std::vector<Item>& items) {
-    const auto bytes = std::as_bytes(std::span(items));
-    Job job{kernel, device_.allocate(static_cast<Index>(bytes.size())), static_cast<unsigned>(items.size())};
-    device_.queue(Lane::main).copy_bytes(job.items.get(), bytes.data(), std::ssize(bytes));
-    device_.queue(Lane::main).wait();
-    return job;
+    return {kernel, device_.upload(std::as_bytes(std::span(items))), static_cast<unsigned>(items.size())};
   }
 
   CudaDevice& device_;

@@ -46,25 +46,27 @@ void Communicators::grouped(const std::function<void(int, ncclComm_t)>& queue_ca
   check(ncclGroupEnd(), "ncclGroupEnd");
 }
 
-Memory Communicators::allocate(int slot, Index bytes) const {
+Memory Communicators::allocate(int slot, Index bytes, bool registered) const {
   bytes = std::max<Index>(bytes, 1);
   site_.urgent(slot).select_stream();
   void* start = nullptr;
   void* registration = nullptr;
   check(ncclMemAlloc(&start, bytes), "ncclMemAlloc");
-  check(ncclCommRegister(handles_[slot], start, bytes, &registration), "ncclCommRegister");
+  if (registered) check(ncclCommRegister(handles_[slot], start, bytes, &registration), "ncclCommRegister");
   return {static_cast<std::byte*>(start), [this, slot, registration](std::byte* memory) {
-            if (handles_[slot] != nullptr) ncclCommDeregister(handles_[slot], registration);
+            if (handles_[slot] != nullptr && registration != nullptr) ncclCommDeregister(handles_[slot], registration);
             ncclMemFree(memory);
           }};
 }
 
 void Communicators::poll() const {
-  for (ncclComm_t handle : handles_) {
-    ncclResult_t state = ncclSuccess;
-    check(ncclCommGetAsyncError(handle, &state), "ncclCommGetAsyncError");
-    if (state != ncclInProgress) check(state, "a transfer, so another rank may have died");
-  }
+  for (int slot = 0; slot < site_.slots(); ++slot) poll(slot);
+}
+
+void Communicators::poll(int slot) const {
+  ncclResult_t state = ncclSuccess;
+  check(ncclCommGetAsyncError(handles_[slot], &state), "ncclCommGetAsyncError");
+  if (state != ncclInProgress) check(state, "a transfer, so another rank may have died");
 }
 
 void Communicators::abort() noexcept {

@@ -20,15 +20,19 @@ class Communicators {
 
   [[nodiscard]] int rank_of(Endpoint device) const { return first_ranks_[device.rank] + device.slot; }
 
+  [[nodiscard]] int size() const { return first_ranks_.back(); }
+  [[nodiscard]] ncclComm_t handle(int slot) const { return handles_[slot]; }
+
   /// Calls `queue_calls(slot, communicator)` for each device within one NCCL group. One thread may drive several
   /// devices only so, and sends and receives deadlock outside one.
   void grouped(const std::function<void(int, ncclComm_t)>& queue_calls) const;
 
-  /// Registered, so that NCCL can move it without copies of its own. It must be freed before this object ends.
-  [[nodiscard]] Memory allocate(int slot, Index bytes) const;
+  /// If `registered`, NCCL can move it without copies of its own. It must be freed before this object ends.
+  [[nodiscard]] Memory allocate(int slot, Index bytes, bool registered = true) const;
 
   /// Throws RunError if the network has failed, or a peer has gone.
   void poll() const;
+  void poll(int slot) const;
 
   void abort() noexcept;
 

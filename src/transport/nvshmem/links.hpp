@@ -6,6 +6,9 @@
 
 namespace exastep::nvshmem {
 
+/// Throws RunError unless a kernel started.
+void check_launch(cudaError_t result);
+
 /// Collective. Zeroed, and at the same offset of every rank's symmetric heap.
 Memory allocate_symmetric(const Site& site, Index bytes);
 

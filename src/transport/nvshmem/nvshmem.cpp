@@ -1,4 +1,5 @@
 // What both NVSHMEM transports share: the library's start and end, and its symmetric heap.
+#include <fmt/format.h>
 #include <nvshmem_host.h>
 
 #include <cstring>
@@ -64,12 +65,18 @@ std::unique_ptr<Transport> open(const std::string& name, const Site& site) {
 
 }  // namespace
 
+void check_launch(cudaError_t result) {
+  if (result == cudaSuccess) return;
+  throw RunError(fmt::format("NVSHMEM's kernel did not start: {}; build with CMAKE_CUDA_ARCHITECTURES set for this GPU",
+                             cudaGetErrorString(result)));
+}
+
 Memory allocate_symmetric(const Site& site, Index bytes) {
   site.urgent(0).select_stream();
   Memory memory(static_cast<std::byte*>(nvshmem_calloc(bytes, 1)),
                 [](std::byte* start) { tear_down_together([start] { nvshmem_free(start); }); });
   if (site.group.any(!memory)) {
-    throw Unusable("the halos do not fit NVSHMEM's heap; raise NVSHMEM_SYMMETRIC_SIZE, or lower --depth");
+    throw Unusable("the buffers do not fit NVSHMEM's heap; raise NVSHMEM_SYMMETRIC_SIZE, or send less at a time");
   }
   return memory;
 }
