@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp store/*.cpp
   backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp api/*.cpp
-  bench/*.cpp bench/mpi/*.cpp import/*.cpp compare/*.cpp)
+  bench/*.cpp bench/mpi/*.cpp bench/collectives/*.cpp bench/fleet/*.cpp energy/*.cpp import/*.cpp compare/*.cpp)
 add_library(exastep SHARED ${sources})
 target_include_directories(exastep PUBLIC . ../include)
 target_compile_definitions(exastep PUBLIC EXASTEP_VERSION="${PROJECT_VERSION}")
@@ -39,15 +39,15 @@ if(EXASTEP_WITH_CUDA AND EXASTEP_NVTX_INCLUDE_DIR)
 endif()
 
 if(EXASTEP_WITH_NCCL)
-  add_library(exastep_nccl MODULE transport/nccl/communicators.cpp transport/nccl/nccl.cpp)
+  add_library(exastep_nccl MODULE transport/nccl/communicators.cpp transport/nccl/nccl.cpp bench/nccl/library.cpp)
   target_link_libraries(exastep_nccl PRIVATE exastep exastep::nccl)
 endif()
 
 if(EXASTEP_WITH_NVSHMEM)
-  add_library(exastep_nvshmem_kernels OBJECT transport/nvshmem/kernels.cu)
+  add_library(exastep_nvshmem_kernels OBJECT transport/nvshmem/kernels.cu bench/nvshmem/kernels.cu)
   target_include_directories(exastep_nvshmem_kernels PRIVATE .)
   target_link_libraries(exastep_nvshmem_kernels PUBLIC exastep::nvshmem)
-  file(GLOB nvshmem_sources CONFIGURE_DEPENDS transport/nvshmem/*.cpp)
+  file(GLOB nvshmem_sources CONFIGURE_DEPENDS transport/nvshmem/*.cpp bench/nvshmem/library.cpp)
   add_library(exastep_nvshmem MODULE ${nvshmem_sources})
   target_link_libraries(exastep_nvshmem PRIVATE exastep exastep_nvshmem_kernels)
   set_target_properties(exastep_nvshmem_kernels exastep_nvshmem PROPERTIES CUDA_SEPARABLE_COMPILATION ON)

@@ -15,7 +15,8 @@ endfunction()
 # Open MPI needs these to start more ranks than cores, or as root in a container. Other MPIs ignore them.
 # All ranks are on one machine, so NVSHMEM needs no network.
 set(mpi_environment NVSHMEM_REMOTE_TRANSPORT=none
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl=^tcp OMPI_MCA_rmaps_base_oversubscribe=1
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl=^tcp,ofi,openib,uct
+  OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 
 # A test program exits 77 if its back end cannot run here.
@@ -45,8 +46,9 @@ foreach(backend IN ITEMS reference cpu cuda)
   endif()
   foreach(ranks RANGE 1 4)
     set(command ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:contract_tests> ${backend})
-    register(contract.${backend}.${ranks} ${label} ${command} --gtest_filter=-Transports.*)
+    register(contract.${backend}.${ranks} ${label} ${command} --gtest_filter=-Transports.*:Bench.*)
     if(NOT backend STREQUAL "reference")
+      register(bench.${backend}.${ranks} ${label} ${command} --gtest_filter=Bench.*)
       register(transports.${backend}.${ranks} ${label} ${command} --gtest_filter=Transports.*)
     endif()
   endforeach()
@@ -60,10 +62,17 @@ foreach(backend IN ITEMS reference cpu cuda)
   endif()
 endforeach()
 
+add_library(mock_link MODULE support/mock_link.cpp)
+target_link_libraries(mock_link PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+register_program(cpu host bench bench)
+register_program(cpu host bench_method bench_method)
+register_program(cuda gpu bench_gpu bench_gpu)
+
 set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
 
 # Where ranks share a GPU, NVSHMEM names its shared memory alike in every job of a machine.
 set_tests_properties(transports.cuda.2 transports.cuda.3 transports.cuda.4 program.cuda.nvshmem
+  bench.cuda.2 bench.cuda.3 bench.cuda.4
   PROPERTIES RESOURCE_LOCK nvshmem)
 
 register(transports.tcp host ${CMAKE_CURRENT_SOURCE_DIR}/support/two-hosts

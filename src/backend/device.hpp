@@ -22,6 +22,7 @@ struct GpuIdentity {
   std::string driver;
   std::string uuid;
   std::string bus;  ///< Its PCI address, as in 0000:3b:00.0.
+  int ordinal = 0;
 };
 
 /// A memory, and queues of work on it.

@@ -19,6 +19,7 @@ struct Entry {
 constexpr std::array commands{
     Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
+    Entry{"bench", "Measure MPI, NCCL, NVSHMEM or copies, or test a new cluster", parse_bench},
 };
 
 std::string help() {
@@ -32,6 +33,7 @@ std::string help() {
 }  // namespace
 
 Command parse_command(const Words& line) {
+  if (auto linked = parse_linked_bench(line)) return *linked;
   Words names;
   for (const Entry& command : commands) names.emplace_back(command.name);
   if (line.size() < 2) {

@@ -20,6 +20,10 @@ struct Invocation {
 /// Each declares its flags in `options` and parses. They throw InputError.
 Command parse_solve(Options& options, const Invocation& invocation);
 Command parse_jacobi(Options& options, const Invocation& invocation);
+Command parse_bench(Options& options, const Invocation& invocation);
+
+/// Nothing unless the program was called by a name such as osu_get_bw or all_reduce_perf.
+std::optional<Command> parse_linked_bench(const Words& line);
 
 /// `line` starts with the program's name. Throws InputError.
 Command parse_command(const Words& line);

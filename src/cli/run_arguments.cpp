@@ -82,13 +82,16 @@ void add_run_options(Options& options, RunArguments& run, const Words& transport
   add_checkpoint_options(options, run.outputs.checkpoints);
 }
 
-void check_together(const RunArguments& run) {
-  const EngineSettings& settings = run.settings;
+void check_devices(const EngineSettings& settings) {
   if (!settings.devices.empty() && settings.backend != "auto" && settings.backend != "cuda") {
     throw InputError(
         fmt::format("--devices names GPUs, which --backend {} does not use; leave one out", settings.backend));
   }
-  if (settings.transport == "all" && (run.outputs.checkpoints.save_to || run.outputs.checkpoints.restart_from)) {
+}
+
+void check_together(const RunArguments& run) {
+  check_devices(run.settings);
+  if (run.settings.transport == "all" && (run.outputs.checkpoints.save_to || run.outputs.checkpoints.restart_from)) {
     throw InputError("--transport all makes several runs, which cannot share a checkpoint; name one transport");
   }
 }

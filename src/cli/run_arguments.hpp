@@ -20,7 +20,8 @@ Words with_auto(Words names);
 
 void add_run_options(Options& options, RunArguments& run, const Words& transports);
 
-/// Throws InputError for flags that contradict each other.
+/// Both throw InputError for flags that contradict each other.
+void check_devices(const EngineSettings& settings);
 void check_together(const RunArguments& run);
 
 /// Collective. Sets the time-out, and checks the split against the grid and the devices.

@@ -15,6 +15,8 @@
 namespace exastep {
 namespace {
 
+double start_seconds = 0;  // MPI starts once in a process.
+
 /// Open MPI's mpirun, anything that speaks PMIx or PMI, Slurm's srun, and Cray's launchers.
 bool started_by_launcher() {
   constexpr std::array signs{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"};
@@ -46,7 +48,7 @@ MpiSession::MpiSession(MpiNeeds needs) : launched_(started_by_launcher()) {
   check_mpi(
       MPI_Init_thread(nullptr, nullptr, needs.many_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided),
       "MPI_Init_thread");
-  start_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
+  start_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
   world_ = duplicate(MPI_COMM_WORLD);
   failed_ = duplicate(MPI_COMM_WORLD);
   set_timeout(default_timeout_seconds);
@@ -85,6 +87,8 @@ void MpiSession::report(const Error& error) const {
   fmt::print(stderr, "exastep: rank {}: {}\n", world_.rank(), error.what());
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(error.status()));
 }
+
+double mpi_start_seconds() { return start_seconds; }
 
 std::string mpi_library() {
   const std::string whole = mpi_version_text();

@@ -24,7 +24,6 @@ class MpiSession {
 
   [[nodiscard]] const Communicator& world() const { return world_; }
   [[nodiscard]] bool launched() const { return launched_; }
-  [[nodiscard]] double start_seconds() const { return start_seconds_; }  ///< How long MPI took to start.
 
   /// From now on, a rank that waits longer than this for others ends the job.
   void set_timeout(double seconds);
@@ -38,11 +37,13 @@ class MpiSession {
 
  private:
   bool launched_;
-  double start_seconds_ = 0;
   std::optional<Watchdog> watchdog_;
   Communicator world_;
   Communicator failed_;  ///< Apart from `world_`, on which other ranks may be in the middle of a collective call.
 };
+
+/// How long the session's MPI took to start.
+double mpi_start_seconds();
 
 /// The first line of the MPI library's description of itself.
 std::string mpi_library();

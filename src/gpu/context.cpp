@@ -11,7 +11,7 @@
 
 namespace exastep::gpu {
 
-Context::Context(int ordinal) {
+Context::Context(int ordinal) : ordinal_(ordinal) {
   check(driver().cuDeviceGet(&device_, ordinal), "being opened");
   check(driver().cuDevicePrimaryCtxRetain(&context_, device_), "creating a context");
   architecture_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +

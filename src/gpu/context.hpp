@@ -29,6 +29,7 @@ class Context {
   /// Makes this context current, and returns the driver.
   [[nodiscard]] const Driver& current() const;
 
+  [[nodiscard]] int ordinal() const { return ordinal_; }
   [[nodiscard]] std::string gpu_name() const;
   [[nodiscard]] std::string uuid() const;
   [[nodiscard]] std::string bus() const;
@@ -55,6 +56,7 @@ class Context {
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
   void drain() const noexcept;
 
+  int ordinal_;
   CUdevice device_ = 0;
   CUcontext context_ = nullptr;
   int architecture_ = 0;

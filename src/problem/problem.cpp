@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
 #include <set>
 
 #include "base/error.hpp"
@@ -16,7 +15,6 @@ namespace exastep {
 namespace {
 
 constexpr Index format_version = 1;
-constexpr std::streamsize max_file_bytes = 4'000'000;
 
 std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1}; }
 
@@ -245,18 +243,6 @@ class ProblemReader {
 };
 
 }  // namespace
-
-std::string read_problem_text(const std::filesystem::path& path) {
-  const Place place{path.string()};
-  std::ifstream file(path, std::ios::binary);
-  std::string text(max_file_bytes + 1, '\0');
-  if (file) file.read(text.data(), max_file_bytes + 1);
-  if (file.gcount() > max_file_bytes) place.refuse("the file is longer than 4 MB; put large data in .npy files");
-  if (!file.eof()) place.refuse(fmt::format("cannot read it: {}; check the path", errno_text(errno)));
-  text.resize(file.gcount());
-  text.shrink_to_fit();
-  return text;
-}
 
 Problem parse_problem(const std::string& text, const std::filesystem::path& path) {
   const toml::table document = parse_toml(text, path.string());

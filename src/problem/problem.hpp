@@ -53,9 +53,6 @@ struct Problem {
   std::vector<Probe> probes;
 };
 
-/// Throws InputError if the file cannot be read or is too long.
-std::string read_problem_text(const std::filesystem::path& path);
-
 /// `path` names the text in messages, and anchors the paths in it. Throws InputError.
 Problem parse_problem(const std::string& text, const std::filesystem::path& path);
 

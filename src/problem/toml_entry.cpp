@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "problem/expression.hpp"
 
 namespace exastep {
@@ -126,11 +127,7 @@ void Section::refuse_unsupported(const std::string& key, const std::string& reme
 }
 
 toml::table parse_toml(std::string text, const std::string& file) {
-  if (text.find('\0') != std::string::npos) Place{file}.refuse("this is not UTF-8 text; save it as UTF-8, not UTF-16");
-  // TOML knows LF and CR LF, but some editors end lines with CR alone.
-  for (std::size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
-    if (text[at + 1] != '\n') text[at] = '\n';
-  }
+  text = with_line_feeds(std::move(text), file);
   std::istringstream lines(text);
   std::size_t number = 1;
   for (std::string line; std::getline(lines, line); ++number) {

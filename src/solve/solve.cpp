@@ -1,5 +1,7 @@
 #include "solve/solve.hpp"
 
+#include "base/text_file.hpp"
+
 #include "solve/sampling.hpp"
 
 namespace exastep {
@@ -18,7 +20,7 @@ std::vector<std::vector<double>> preview_of(Engine& engine, const Grid& grid) {
 
 Problem load_problem(const Communicator& group, const std::filesystem::path& path) {
   std::string text;
-  group.on_root([&] { text = read_problem_text(path); });
+  group.on_root([&] { text = read_text(path, "put large data in .npy files"); });
   text = group.broadcast(text);
   Problem problem;
   group.agree([&] { problem = parse_problem(text, path); });

@@ -59,6 +59,7 @@ class Job:
 class Exastep:
     def __init__(self, option, folder):
         self.program, self.launcher, self.backend, self.folder = option.program, option.launcher, option.backend, folder
+        self.wrapper = []
 
     def needs_gpu(self):
         if self.backend != "cuda":
@@ -70,7 +71,7 @@ class Exastep:
     def command(self, *args, ranks=None, own_hosts=False):
         launcher = self.launch(ranks, own_hosts)
         backend = ["--backend", self.backend] if args and args[0] in ("solve", "jacobi") else []
-        return [*launcher, self.program, *map(str, args[:1]), *backend, *map(str, args[1:])]
+        return [*launcher, *self.wrapper, self.program, *map(str, args[:1]), *backend, *map(str, args[1:])]
 
     def start(self, *args, ranks=None, own_hosts=False):
         return Job([*self.launch(ranks, own_hosts), *LEAVE_PID * bool(ranks), *self.command(*args)])

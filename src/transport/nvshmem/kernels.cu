@@ -1,4 +1,4 @@
-// The only relocatable device code in exastep, which NVSHMEM's device library needs.
+// Relocatable device code, which NVSHMEM's device library needs.
 #include <nvshmem.h>
 #include <nvshmemx.h>
 

@@ -1,0 +1,98 @@
+#include "bench/job.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/output_file.hpp"
+#include "base/text.hpp"
+#include "bench/catalogue.hpp"
+#include "bench/data_path.hpp"
+#include "bench/placement.hpp"
+#include "engine/devices.hpp"
+
+namespace exastep::bench {
+namespace {
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+void check_outputs(const Settings& settings) {
+  for (const auto& output : {settings.record, settings.nccl.json}) {
+    if (!output) continue;
+    check_writable(*output);
+    for (const auto& input : {settings.expectations, settings.osu.neighbourhood.graph}) {
+      std::error_code missing;
+      if (!input || !std::filesystem::equivalent(*input, *output, missing)) continue;
+      throw InputError(fmt::format("{}: the record would replace this input; choose another name", output->string()));
+    }
+  }
+}
+
+}  // namespace
+
+Job::Job(const Communicator& world, const Test& test, const Settings& settings)
+    : world(world),
+      test(test),
+      settings(settings),
+      hosts(world.gather_all(host_name())),
+      record{"bench", describe_machine(world), {}, {}, utc_now(), ""} {}
+
+void Job::print(const std::string& text) {
+  if (!world.is_root()) return;
+  fmt::print("{}", text);
+  static_cast<void>(std::fflush(stdout));
+  if (settings.record) *record.output += text;
+}
+
+void Job::warn(const std::string& text) {
+  if (std::find(warnings_.begin(), warnings_.end(), text) != warnings_.end()) return;
+  if (world.is_root()) fmt::print(stderr, "exastep: warning: {}\n", text);
+  warnings_.push_back(text);
+  for (Run& run : record.runs) run.warnings.push_back(text);
+}
+
+Run& Job::start_run(Facts run_settings) {
+  return record.runs.emplace_back(Run{test.name, test.library, world.size(), std::move(run_settings), warnings_, {}});
+}
+
+void Job::open_gpus() {
+  EngineSettings on_gpu = settings.engine;
+  on_gpu.backend = "cuda";
+  gpus = open_devices(world, on_gpu);
+}
+
+Plan Job::plan(Index warmup, Index timings) const {
+  const OsuSettings& osu = settings.osu;
+  return {osu.warmup.value_or(warmup), osu.iterations.value_or(timings),
+          osu.iterations ? std::nullopt : std::optional(settings.stopping), OverRanks::mean, settings.check};
+}
+
+bool Job::accept(const Measurement& measured, Index bytes) {
+  if (measured.wrong.value_or(0) == 0) return true;
+  const std::string cause = fmt::format("validation failed at {} bytes: {} element{} wrong", bytes, *measured.wrong,
+                                        measured.wrong == 1 ? " was" : "s were");
+  record.runs.back().warnings.push_back(cause);
+  if (!shortfall) shortfall = cause + "; do not trust this library, link or memory until the cause is found";
+  return false;
+}
+
+void run_bench(const Communicator& world, const Test& test, const Settings& settings) {
+  Job job(world, test, settings);
+  job.world.on_root([&] { check_outputs(settings); });
+  check_ranks(test, job.world.size());
+  for (const std::string& note : settings.notes) job.warn(note);
+  const std::vector<Seat> seats = gather_seats(job);
+  for (const std::string& warning : placement_warnings(seats, settings.hosts)) job.warn(warning);
+  const Traffic before = read_traffic();
+  test.run(job);
+  job.record.route = describe_path(job, seats, before);
+  job.world.on_root([&] {
+    if (settings.record) write_file(*settings.record, to_json(job.record, settings.command));
+  });
+  if (job.shortfall) throw Error(Status::not_achieved, fmt::format("{}: {}", test.name, *job.shortfall));
+}
+
+}  // namespace exastep::bench
