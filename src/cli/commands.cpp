@@ -19,6 +19,7 @@ struct Entry {
 constexpr std::array commands{
     Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
+    Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
 };
 
 std::string help() {

@@ -20,6 +20,7 @@ struct Invocation {
 /// Each declares its flags in `options` and parses. They throw InputError.
 Command parse_solve(Options& options, const Invocation& invocation);
 Command parse_jacobi(Options& options, const Invocation& invocation);
+Command parse_import(Options& options, const Invocation& invocation);
 
 /// `line` starts with the program's name. Throws InputError.
 Command parse_command(const Words& line);
