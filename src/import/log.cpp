@@ -4,6 +4,7 @@
 #include <map>
 
 #include "import/lines.hpp"
+#include "import/nccl_layout.hpp"
 #include "import/preface.hpp"
 
 namespace exastep::logs {
@@ -26,7 +27,7 @@ class LogReader {
       current_.stage = std::max(current_.stage, line.marker);
     }
     bool is_taken = current_.reader && current_.reader->read(line);
-    if (!is_taken && is_nccl_row(line.text)) {
+    if (!is_taken && nccl_header_for(line.text)) {
       begin(line, speaker);
       is_taken = current_.reader->read(line);
     }

@@ -4,69 +4,13 @@
 #include <cmath>
 #include <set>
 
+#include "import/nccl_layout.hpp"
 #include "import/nccl_run.hpp"
 #include "import/table_reader.hpp"
 #include "import/words.hpp"
 
 namespace exastep::logs {
 namespace {
-
-struct Heading {
-  std::string_view text;
-  std::string_view key;
-  Cell cell = Cell::real;
-  bool is_per_half = true;  ///< It comes out of place, then in place.
-};
-
-constexpr std::array headings{
-    Heading{"size", "bytes", Cell::size, false},
-    Heading{"bytes", "bytes", Cell::size, false},
-    Heading{"count", "count", Cell::size, false},
-    Heading{"N", "count", Cell::size, false},
-    Heading{"type", "type", Cell::name, false},
-    Heading{"redop", "redop", Cell::redop, false},
-    Heading{"op", "redop", Cell::redop, false},
-    Heading{"root", "root", Cell::whole, false},
-    Heading{"timestamp", "timestamp", Cell::stamp, false},
-    Heading{"time", "time_us"},
-    Heading{"cputime", "time_us"},
-    Heading{"algbw", "algbw_gb_s"},
-    Heading{"busbw", "busbw_gb_s"},
-    Heading{"#wrong", "wrong", Cell::wrong},
-    Heading{"error", "error", Cell::error},
-    Heading{"res", "error", Cell::error},
-    Heading{"i_min", "min_time_us"},
-    Heading{"i_max", "max_time_us"},
-    Heading{"i_p99", "p99_time_us"},
-    Heading{"i_cv%", "cv_percent"},
-};
-
-constexpr std::string_view usual_header = "size count type redop root time algbw busbw #wrong time algbw busbw #wrong";
-
-/// Shortens `words` to the known columns.
-Layout layout_of(std::string_view& words, bool in_place_only) {
-  Layout layout;
-  int halves = in_place_only ? 1 : 0;
-  std::string_view rest = words;
-  std::size_t known = 0;
-  for (std::string_view word = take_word(rest); !word.empty(); word = take_word(rest)) {
-    const Heading* found = nullptr;
-    for (const Heading& heading : headings) {
-      const bool is_glued = heading.cell != Cell::real && heading.is_per_half && word.starts_with(heading.text);
-      if (word == heading.text || is_glued) found = &heading;
-    }
-    if (found == nullptr) break;
-    halves += found->key == "time_us" ? 1 : 0;
-    std::string key = std::string(found->is_per_half && halves > 1 ? "in_place_" : "").append(found->key);
-    const auto is_same = [&](const Column& column) { return column.key == key; };
-    if (std::any_of(layout.columns.begin(), layout.columns.end(), is_same)) break;
-    layout.columns.push_back({std::move(key), found->cell});
-    known = words.size() - rest.size() - word.size() + found->text.size();
-  }
-  layout.open_ended = known < words.size();
-  words = words.substr(0, known);
-  return layout;
-}
 
 class NcclReader final : public RunReader {
  public:
@@ -92,9 +36,9 @@ class NcclReader final : public RunReader {
     const std::string_view words = uncommented(line.text);
     if (words.empty()) return false;
     if (line.marker != Marker::none) return read_marked(line.marker, words);
-    if (!table_ && is_digit(words.front()) && is_nccl_row(line.text)) {
-      current_.run.warnings.emplace_back("its header is missing; the usual columns were assumed");
-      read_marked(Marker::nccl_header, usual_header);
+    if (const auto header = table_ ? std::nullopt : nccl_header_for(line.text)) {
+      current_.run.warnings.emplace_back("its header is missing; the columns were told from its first row");
+      read_marked(Marker::nccl_header, *header);
     }
     const bool is_open = table_ && footers_ < std::max<std::int64_t>(report_.copies, 1);
     if (is_open && table_->read(line)) return true;
@@ -147,7 +91,7 @@ class NcclReader final : public RunReader {
     } else {
       if (contains(words, "cputime")) set(current_.run.settings, "clock", "cpu");
       in_milliseconds_ = words.starts_with("bytes");
-      table_.emplace(layout_of(words, in_place_only_), current_);
+      table_.emplace(read_nccl_header(words, in_place_only_), current_);
       keep(words);
     }
     return true;
@@ -256,18 +200,6 @@ class NcclReader final : public RunReader {
 };
 
 }  // namespace
-
-bool is_nccl_row(std::string_view text) {
-  static const Layout usual = [] {
-    std::string_view header = usual_header;
-    return layout_of(header, false);
-  }();
-  std::string_view words = text;
-  if (!leading_whole(take_word(words)) || !leading_whole(take_word(words))) return false;
-  std::vector<Value> values(usual.columns.size());
-  const RowScan scan = scan_row(text, usual, values);
-  return scan.fields == values.size() && scan.rest.empty();
-}
 
 std::unique_ptr<RunReader> nccl_reader(const Preface& preface, std::size_t first_line, FoundRuns& found) {
   return std::make_unique<NcclReader>(preface, first_line, found);

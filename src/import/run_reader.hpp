@@ -49,9 +49,6 @@ class RunReader {
 std::unique_ptr<RunReader> osu_reader(Preface preface, std::size_t first_line, FoundRuns& found);
 std::unique_ptr<RunReader> nccl_reader(const Preface& preface, std::size_t first_line, FoundRuns& found);
 
-/// Whether a line is a row in the layout that nccl-tests has had since 2022, which is clear without its header.
-bool is_nccl_row(std::string_view text);
-
 /// Replaces a value, or adds it.
 inline void set(Facts& facts, std::string_view key, Value value) {
   for (auto& fact : facts) {
