@@ -20,6 +20,7 @@ constexpr std::array commands{
     Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
     Entry{"bench", "Measure MPI, NCCL, NVSHMEM or copies, or test a new cluster", parse_bench},
+    Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
 };
 
 std::string help() {

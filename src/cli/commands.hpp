@@ -21,6 +21,7 @@ struct Invocation {
 Command parse_solve(Options& options, const Invocation& invocation);
 Command parse_jacobi(Options& options, const Invocation& invocation);
 Command parse_bench(Options& options, const Invocation& invocation);
+Command parse_import(Options& options, const Invocation& invocation);
 
 /// Nothing unless the program was called by a name such as osu_get_bw or all_reduce_perf.
 std::optional<Command> parse_linked_bench(const Words& line);
