@@ -25,7 +25,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;
 
 include(cmake/Dependencies.cmake)
 include(cmake/GpuLibraries.cmake)
+include(cmake/Headers.cmake)
 add_subdirectory(src)
+include(cmake/Install.cmake)
 if(EXASTEP_EXAMPLES)
   add_subdirectory(examples)
 endif()

@@ -10,11 +10,13 @@ target_link_libraries(exastep
   PUBLIC fmt::fmt MPI::MPI_CXX
   PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+precompile_common_headers(exastep)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(exastep_program ${cli_sources})
 set_target_properties(exastep_program PROPERTIES OUTPUT_NAME exastep)
 target_link_libraries(exastep_program PRIVATE exastep CLI11::CLI11)
+precompile_common_headers(exastep_program)
 
 if(EXASTEP_WITH_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*.cuh
@@ -31,11 +33,12 @@ if(EXASTEP_WITH_CUDA)
   target_include_directories(exastep_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # CUDA::nvrtc would also link the driver's stub in older CMakes.
   target_link_libraries(exastep_cuda PUBLIC exastep "${CUDA_nvrtc_LIBRARY}" PRIVATE ${CMAKE_DL_LIBS})
+  precompile_common_headers(exastep_cuda)
 endif()
 
 if(EXASTEP_WITH_CUDA AND EXASTEP_NVTX_INCLUDE_DIR)
   set_source_files_properties(base/phase.cpp PROPERTIES COMPILE_DEFINITIONS EXASTEP_WITH_NVTX
-    COMPILE_OPTIONS "-isystem;${EXASTEP_NVTX_INCLUDE_DIR}")
+    COMPILE_OPTIONS "-isystem;${EXASTEP_NVTX_INCLUDE_DIR}" SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(EXASTEP_WITH_NCCL)

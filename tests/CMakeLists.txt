@@ -35,10 +35,12 @@ endfunction()
 set(uses_nvshmem "nvshmem or test_all_prints")
 
 add_test_program(unit)
+precompile_common_headers(unit_tests <gtest/gtest.h> <rapidcheck.h>)
 register(unit host unit_tests)
 
 add_test_program(large)
 add_test_program(contract hwy::hwy)
+precompile_common_headers(contract_tests <gtest/gtest.h> <rapidcheck.h>)
 foreach(backend IN ITEMS reference cpu cuda)
   set(label host)
   if(backend STREQUAL "cuda")

@@ -23,6 +23,7 @@ struct GpuIdentity {
   std::string uuid;
   std::string bus;  ///< Its PCI address, as in 0000:3b:00.0.
   int ordinal = 0;
+  int architecture = 0;  ///< 90 for compute capability 9.0.
 };
 
 /// A memory, and queues of work on it.

@@ -121,6 +121,11 @@ Device* gpu_for_mpi(Job& job, bool is_sender) {
   return (is_sender ? senders : others) ? job.gpus.front().get() : nullptr;
 }
 
+void warn_of_host_arithmetic(Job& job) {
+  if (job.gpus.empty() || !job.record.machine.mpi.starts_with("Open MPI")) return;
+  job.warn(fmt::format("Open MPI may do {}'s arithmetic on the host, and then crashes on device buffers", job.test.name));
+}
+
 std::string buffers_text(const OsuSettings& settings) {
   const auto [senders, others] = settings.on_device;
   const auto name = [](bool on_device) { return std::string(on_device ? "device" : "host"); };

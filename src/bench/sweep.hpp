@@ -27,6 +27,9 @@ void run_sweep(Job& job, const Sweep& sweep);
 /// MPI cannot take them.
 Device* gpu_for_mpi(Job& job, bool is_sender);
 
+/// For calls that compute on their buffers, and that Open MPI lists as not CUDA-aware.
+void warn_of_host_arithmetic(Job& job);
+
 /// As OSU prints it.
 constexpr const char* place_name(bool on_device) { return on_device ? "DEVICE (D)" : "HOST (H)"; }
 

@@ -17,7 +17,7 @@ class HostCollectives final : public CollectiveLibrary {
   bool corrupts = false;
 
   [[nodiscard]] std::pair<int, int> versions() const override { return {1, 1}; }
-  [[nodiscard]] bool supports(const NumberType& type) const override { return type.name == "float"; }
+  [[nodiscard]] bool supports(const Collective& collective) const override { return collective.type.name == "float"; }
   Memory allocate(int slot, Index bytes, bool /*registered*/) override { return site_.devices[slot]->allocate(bytes); }
   void start_group() override { ++depth; }
   void poll(int /*slot*/) override {}

@@ -35,7 +35,7 @@ CudaDevice::CudaDevice(int ordinal, std::optional<void*> stream)
 std::optional<GpuIdentity> CudaDevice::gpu() const {
   const int version = gpu::driver().version;
   return GpuIdentity{context_.gpu_name(), fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-                     context_.uuid(), context_.bus(), context_.ordinal()};
+                     context_.uuid(), context_.bus(), context_.ordinal(), context_.architecture()};
 }
 
 Memory CudaDevice::allocate(Index bytes) {

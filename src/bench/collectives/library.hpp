@@ -21,7 +21,7 @@ class CollectiveLibrary {
 
   /// That of the headers, and that of the library in use: 22809 for 2.28.9.
   [[nodiscard]] virtual std::pair<int, int> versions() const = 0;
-  [[nodiscard]] virtual bool supports(const NumberType& type) const = 0;
+  [[nodiscard]] virtual bool supports(const Collective& collective) const = 0;
 
   /// It must be freed before the library ends.
   virtual Memory allocate(int slot, Index bytes, bool registered) = 0;

@@ -41,22 +41,35 @@ class CollectiveSweep {
       throw InputError(
           fmt::format("-r: there is no rank {}; give one from 0 to {}, or all", *settings_.root, ranks - 1));
     if (ranks == 1) job_.warn("NCCL has one rank, so no link is measured; start more with a launcher, or give -g");
-    std::vector<NumberType> types = settings_.types;
-    std::erase_if(types, [&](const NumberType& type) { return !team_.library.supports(type); });
-    if (types.empty()) throw InputError("-d: this NCCL lacks that type; use a newer one, or another type");
-
+    const std::vector<Collective> collectives = supported(ranks);
     const NcclTable table(job_, team_);
-    const int first_root = has_root(flow_) ? settings_.root.value_or(0) : 0;
-    const int last_root = has_root(flow_) ? settings_.root.value_or(ranks - 1) : 0;
-    for (const NumberType& type : types) {
-      for (const Operation operation : combines(flow_) ? settings_.operations : std::vector{Operation::sum}) {
-        for (int root = first_root; root <= last_root; ++root) run_sizes(table, {flow_, type, operation, root});
-      }
-    }
+    for (const Collective& collective : collectives) run_sizes(table, collective);
     table.finish();
   }
 
  private:
+  /// Collective. All that the flags ask for and every rank's NCCL can do.
+  std::vector<Collective> supported(int ranks) {
+    const int first_root = has_root(flow_) ? settings_.root.value_or(0) : 0;
+    const int last_root = has_root(flow_) ? settings_.root.value_or(ranks - 1) : 0;
+    std::vector<Collective> collectives;
+    for (const NumberType& type : settings_.types) {
+      for (const Operation operation : combines(flow_) ? settings_.operations : std::vector{Operation::sum}) {
+        if (job_.world.any(!team_.library.supports({flow_, type, operation}))) {
+          job_.warn(fmt::format("{} with {} is left out: NCCL cannot do it here", type.name, name_of(operation)));
+          continue;
+        }
+        for (int root = first_root; root <= last_root; ++root) collectives.push_back({flow_, type, operation, root});
+      }
+    }
+    if (collectives.empty()) throw InputError("-d: NCCL cannot use that type here; give another");
+    return collectives;
+  }
+
+  [[nodiscard]] std::string name_of(Operation operation) const {
+    return std::string(combines(flow_) ? operation_names.at(static_cast<std::size_t>(operation)) : "none");
+  }
+
   /// A share is a whole number of 16 bytes, so the least sizes may give none.
   [[nodiscard]] Collective sized(Collective collective, Index bytes) const {
     collective.count = (has_shares(flow_) ? round_down(bytes / team_.ranks(), 16) : bytes) / collective.type.bytes;
@@ -65,8 +78,7 @@ class CollectiveSweep {
 
   void run_sizes(const NcclTable& table, const Collective& collective) {
     const std::string type(collective.type.name);
-    const std::string operation(combines(flow_) ? operation_names.at(static_cast<std::size_t>(collective.operation))
-                                                : "none");
+    const std::string operation = name_of(collective.operation);
     const Index root = has_root(flow_) ? collective.root : -1;
     Run& run = job_.start_run({{"buffers", "device"},
                                {"threads", settings_.threads},

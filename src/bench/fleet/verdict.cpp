@@ -36,7 +36,7 @@ Verdict::Verdict(const Expectations& expected, const std::vector<std::string>& h
        "",
        known(expected.hosts),
        {},
-       fits ? "" : fmt::format("it has {} hosts, not {}", found, *expected.hosts)});
+       fits ? "" : fmt::format("{} hosts are expected, but it has {}", *expected.hosts, found)});
 }
 
 void Verdict::add(const Check& check) {
@@ -68,7 +68,7 @@ void Verdict::judge_counts(const Table& readings) {
   for (const auto& [host, count] : gpus_on) {
     const bool fits = expected_.gpus_on_a_host ? count == wanted : count >= wanted;
     add({"gpu_count", host, "its GPUs", count, "", wanted, usual,
-         fits ? "" : fmt::format("its ranks see {} GPUs, not {}", count, wanted)});
+         fits ? "" : fmt::format("the ranks see {}, not {}", count, wanted)});
   }
 }
 

@@ -57,6 +57,7 @@ void run(Job& job, const CollectiveCall& call) {
   const Topology topology =
       call.among_neighbours() ? make_topology(job.world, osu.neighbourhood) : Topology{job.world, {}, {}};
   Device* gpu = gpu_for_mpi(job, true);
+  if (combines(call.flow) && job.test.shows == Shows::overlap) warn_of_host_arithmetic(job);
   const auto make_trial = [&](const Case& step) {
     std::unique_ptr<CollectiveTrial> trial;
     job.world.agree([&] { trial = std::make_unique<CollectiveTrial>(topology, call, osu, gpu, step); });

@@ -183,6 +183,7 @@ Method choose_method(Job& job, Access access, bool both_ways) {
     throw InputError("-T: MPI compares and swaps only integers; give mpi_char or mpi_int");
   }
   method.gpu = gpu_for_mpi(job, job.world.is_root());
+  if (access >= Access::accumulate) warn_of_host_arithmetic(job);
   if (!job.gpus.empty() && method.window_kind == WindowKind::allocate) {
     if (osu.window_kind) job.warn("MPI_Win_allocate gives host memory only, so MPI_Win_create is used");
     method.window_kind = WindowKind::create;

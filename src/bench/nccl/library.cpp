@@ -22,9 +22,12 @@ class Nccl final : public CollectiveLibrary {
 
   [[nodiscard]] std::pair<int, int> versions() const override { return {NCCL_VERSION_CODE, version_}; }
 
-  /// The 8-bit floats came with 2.24.
-  [[nodiscard]] bool supports(const NumberType& type) const override {
-    return number_of_type(type) < ncclNumTypes && (!type.name.starts_with("f8") || version_ >= NCCL_VERSION(2, 24, 0));
+  /// The 8-bit floats came with 2.24. Their reductions need Hopper, and a lone rank cannot scale them.
+  [[nodiscard]] bool supports(const Collective& collective) const override {
+    if (!collective.type.name.starts_with("f8")) return true;
+    if (std::min(NCCL_VERSION_CODE, version_) < NCCL_VERSION(2, 24, 0)) return false;
+    return !combines(collective.flow) || (site_.devices.front()->gpu()->architecture >= 90 &&
+                                          (communicators_.size() > 1 || collective.operation < Operation::avg));
   }
 
   Memory allocate(int slot, Index bytes, bool registered) override {
