@@ -77,7 +77,7 @@ set_tests_properties(transports.cuda.2 transports.cuda.3 transports.cuda.4 progr
   bench.cuda.2 bench.cuda.3 bench.cuda.4
   PROPERTIES RESOURCE_LOCK nvshmem)
 
-register(transports.tcp host ${CMAKE_CURRENT_SOURCE_DIR}/support/two-hosts
+register(transports.tcp host env RANKS_EACH=2 LEAST_BYTES=1000000 ${PROJECT_SOURCE_DIR}/scripts/two-hosts
   ${MPIEXEC_EXECUTABLE} $<TARGET_FILE:contract_tests> cpu --gtest_filter=Transports.*:Api.*)
 
 if(EXASTEP_WITH_CUDA AND EXASTEP_NVTX_INCLUDE_DIR)
