@@ -35,6 +35,8 @@ set(uses_nvshmem "nvshmem or test_all_prints")
 
 add_test_program(unit)
 register(unit host unit_tests)
+register_program(cpu host import import)
+register_program(cpu host compare compare)
 
 add_test_program(large)
 add_test_program(contract hwy::hwy)

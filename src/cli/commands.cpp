@@ -20,6 +20,7 @@ constexpr std::array commands{
     Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
     Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
+    Entry{"compare", "Find regressions between two records or logs", parse_compare},
 };
 
 std::string help() {
