@@ -39,7 +39,10 @@ std::string row_name(const Facts& row) {
 void print_test(const TestComparison& test) {
   std::string name = fmt::format("{} ({})", test.test.value_or("unnamed test"), test.library);
   for (const auto& [key, value] : test.settings) name += fmt::format(", {} {}", key, value_text(value));
-  if (test.new_runs == 0) return fmt::print("{}: missing from NEW\n", name);
+  if (test.new_runs == 0) {
+    fmt::print("{}: missing from NEW\n", name);
+    return;
+  }
   fmt::print("{}{}\n", name, test.base_runs == 0 ? ": only in NEW" : "");
   if (test.base_runs > 1 || test.new_runs > 1)
     fmt::print("  {} runs in BASE, {} in NEW\n", test.base_runs, test.new_runs);

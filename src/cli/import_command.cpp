@@ -83,7 +83,7 @@ Words take_files(const Words& words, std::vector<std::filesystem::path>& files) 
   Words rest;
   bool has_flags = true;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    const bool is_file = !has_flags || !(words[i].starts_with('-') || (i > 0 && words[i - 1] == "--json"));
+    const bool is_file = !has_flags || (!words[i].starts_with('-') && (i == 0 || words[i - 1] != "--json"));
     has_flags = has_flags && words[i] != "--";
     if (!is_file || files.empty()) rest.push_back(words[i]);
     if (is_file) files.emplace_back(words[i]);

@@ -163,7 +163,10 @@ class Parser final : public Json::json_sax_t {
     const std::size_t width = table.keys.size();
     if (width == most_row_keys) refuse(fmt::format("has rows with more than {} keys", most_row_keys));
     table.keys.push_back(key_);
-    if (rows_ == 1) return table.cells.resize(width + 1);
+    if (rows_ == 1) {
+      table.cells.emplace_back();
+      return;
+    }
     spend(rows_ * (width + 1));
     std::vector<Value> wider(rows_ * (width + 1));
     for (std::size_t i = 0; i < table.cells.size(); ++i) wider[i + i / width] = std::move(table.cells[i]);
@@ -195,7 +198,8 @@ std::string with_null_for_infinity(std::string_view text) {
   bool is_quoted = false;
   while (!text.empty()) {
     const bool is_infinite = !is_quoted && (text.starts_with("inf") || text.starts_with("-inf"));
-    const std::string_view piece = text.substr(0, is_infinite ? text.find('f') + 1 : (text[0] == '\\' ? 2 : 1));
+    const std::size_t length = text[0] == '\\' ? 2 : 1;
+    const std::string_view piece = text.substr(0, is_infinite ? text.find('f') + 1 : length);
     if (piece == "\"") is_quoted = !is_quoted;
     mended += is_infinite ? "null" : piece;
     text.remove_prefix(piece.size());

@@ -31,7 +31,10 @@ class LogReader {
       begin(line, speaker);
       is_taken = current_.reader->read(line);
     }
-    if (!is_taken) return preface_.read(line.text);
+    if (!is_taken) {
+      preface_.read(line.text);
+      return;
+    }
     preface_.forget_command();
     if (speaker != current_.speaker) current_.speaker.clear();
   }

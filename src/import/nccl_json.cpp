@@ -88,7 +88,7 @@ void read_config(const Json& config, Run& run) {
   const auto count = [&](const char* key) {
     return std::clamp<std::int64_t>(whole_of(member(config, key)).value_or(1), 1, 65536);
   };
-  std::int64_t ranks = static_cast<std::int64_t>(devices.size());
+  auto ranks = static_cast<std::int64_t>(devices.size());
   if (devices.size() == 1 || whole_of(member(devices[1], "rank")) != 1) ranks *= count("nthreads") * count("ngpus");
   run.ranks = ranks;
   if (const Json& gpu = member(devices[0], "device_info"); gpu.is_string()) {

@@ -81,7 +81,7 @@ std::optional<std::string> nccl_header_for(std::string_view row) {
 
   std::string header = in_milliseconds ? "bytes N type" : "size count type";
   if (has_redop) header += " redop";
-  if (leads > (has_redop ? 1 : 0)) header += " root";
+  if (leads == 2 || (leads == 1 && !has_redop)) header += " root";
   for (int half = 0; half < 2; ++half) header += counts_wrong ? " time algbw busbw #wrong" : " time algbw busbw error";
   std::string_view known = header;
   const Layout layout = read_nccl_header(known, false);

@@ -48,8 +48,11 @@ class OsuReader final : public RunReader {
   void finish() override {
     if (table_) table_->finish();
     table_.reset();
-    if (windows_.empty()) return hand_over(std::move(current_));
-    split_by_window();
+    if (windows_.empty()) {
+      hand_over(std::move(current_));
+    } else {
+      split_by_window();
+    }
   }
 
  private:
