@@ -37,6 +37,8 @@ set(uses_nvshmem "nvshmem or test_all_prints")
 add_test_program(unit)
 precompile_common_headers(unit_tests <gtest/gtest.h> <rapidcheck.h>)
 register(unit host unit_tests)
+register_program(cpu host import import)
+register_program(cpu host compare compare)
 
 add_test_program(large)
 add_test_program(contract hwy::hwy)
