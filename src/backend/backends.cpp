@@ -39,6 +39,12 @@ int count_gpus() {
   return cuda_module().count_gpus();
 }
 
+std::vector<std::string> gpu_uuids() {
+  std::vector<std::string> uuids(cuda_obstacle() ? 0 : count_gpus());
+  for (int gpu = 0; gpu < std::ssize(uuids); ++gpu) uuids[gpu] = cuda_module().uuid_of(gpu);
+  return uuids;
+}
+
 std::unique_ptr<Device> make_device(const std::string& backend, int gpu, std::optional<void*> stream) {
   if (backend == "reference") return make_reference_device();
   if (backend == "cpu") return make_cpu_device();

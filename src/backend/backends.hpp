@@ -15,6 +15,9 @@ std::optional<std::string> cuda_obstacle();
 /// Throws RunError, with the obstacle, if there are none.
 int count_gpus();
 
+/// Those of the visible GPUs, none of which is opened. Empty if the cuda back end cannot run.
+std::vector<std::string> gpu_uuids();
+
 /// Only the cuda back end looks at `gpu`, and at `stream`, which then becomes the main queue.
 std::unique_ptr<Device> make_device(const std::string& backend, int gpu, std::optional<void*> stream = {});
 

@@ -13,18 +13,6 @@ namespace {
 using bench::Family;
 namespace fs = std::filesystem;
 
-/// "5%" or "0.05".
-void add_share(Options& options, const std::string& flag, double& into, const std::string& help) {
-  const auto read = [flag, &into](const std::string& text) {
-    const bool is_percent = text.ends_with('%');
-    const auto number =
-        number_in(std::string_view(text).substr(0, text.size() - (is_percent ? 1 : 0)), 0.0, is_percent ? 99.9 : 0.999);
-    if (!number) throw InputError(fmt::format("{} {}: give a share below 1, such as 5% or 0.05", flag, text));
-    into = is_percent ? *number / 100 : *number;
-  };
-  options.value(flag, "SHARE", read, fmt::format("{} ({:g}%)", help, 100 * into));
-}
-
 void add_halo_flags(Options& options, bench::Settings& settings) {
   EngineSettings& engine = settings.engine;
   engine.precision = Precision::f32;
@@ -62,11 +50,11 @@ void add_own_flags(Options& options, Family family, bench::Settings& settings, d
   if (family != Family::nccl)
     options.list("--devices", settings.engine.devices, 0, "0,1,2,3", "The GPUs that a machine's ranks share out");
   if (family == Family::pairs) {
-    add_share(options, "--tolerance", settings.tolerance, "How far a link's bandwidth may lie below the median");
+    options.share("--tolerance", settings.tolerance, "How far a link's bandwidth may lie below the median");
     return;
   }
-  add_share(options, "--interval", settings.stopping.interval,
-            "Sample until the median's 95% interval is within this share of it");
+  options.share("--interval", settings.stopping.interval,
+                "Sample until the median's 95% interval is within this share of it");
   options.seconds("--seconds", settings.stopping.seconds, 0, "But start no round of a size after this long");
 }
 
@@ -92,7 +80,7 @@ Command parse_test(const bench::Test& test, Options& options, const Words& argum
     throw InputError("acceptance needs the limits to meet; give --expect SITE.toml");
   check_devices(settings.engine);
   const auto run = [&test, settings, timeout_seconds](MpiSession& session) {
-    session.set_timeout(timeout_seconds);
+    session.set_timeout(timeout_seconds, test.family == Family::nccl);
     bench::run_bench(session.world(), test, settings);
   };
   return {run, {test.uses_threads, family != Family::halo}};

@@ -15,17 +15,6 @@ struct CompareArguments {
   Words line;
 };
 
-/// A bare 5 could mean 5% or five times.
-double tolerance_in(const std::string& text) {
-  std::string_view digits = text;
-  const bool is_percent = digits.ends_with('%');
-  if (is_percent) digits.remove_suffix(1);
-  const std::optional<double> number = number_in(digits, 0.0, 1e6);
-  if (number && (is_percent || *number < 1)) return is_percent ? *number / 100 : *number;
-  throw InputError(
-      fmt::format("--tolerance {}: give a percentage such as 5%, or a fraction below 1 such as 0.05", text));
-}
-
 /// "1024 B float sum"
 std::string row_name(const Facts& row) {
   Words words;
@@ -101,9 +90,7 @@ Command parse_compare(Options& options, const Invocation& invocation) {
   const auto add_file = [&](const std::string& path) { arguments.files.emplace_back(path); };
   options.operands("base", 1, 1, add_file, "The record or log to compare with");
   options.operands("new", 1, 1, add_file, "The record or log to judge");
-  options.value(
-      "--tolerance", "5%|0.05", [&](const std::string& text) { arguments.rules.tolerance = tolerance_in(text); },
-      "How much worse a figure may be, beyond its noise (5%)");
+  options.share("--tolerance", arguments.rules.tolerance, "How much worse a figure may be, beyond its noise");
   options.flag(
       "--allow-missing", [&] { arguments.rules.allow_missing = true; },
       "Do not count missing sizes and tests as a regression");

@@ -78,29 +78,17 @@ void import_files(const Communicator& world, const ImportArguments& arguments) {
   fmt::print("wrote {}\n", arguments.record->string());
 }
 
-/// Returns the flags and the first file: Options takes no more operands than the least that it demands.
-Words take_files(const Words& words, std::vector<std::filesystem::path>& files) {
-  Words rest;
-  bool has_flags = true;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    const bool is_file = !has_flags || (!words[i].starts_with('-') && (i == 0 || words[i - 1] != "--json"));
-    has_flags = has_flags && words[i] != "--";
-    if (!is_file || files.empty()) rest.push_back(words[i]);
-    if (is_file) files.emplace_back(words[i]);
-  }
-  return rest;
-}
-
 }  // namespace
 
 Command parse_import(Options& options, const Invocation& invocation) {
   ImportArguments arguments;
   arguments.line = invocation.line;
   options.operands(
-      "files", 1, 0, [](const std::string&) {}, "Output of OSU, nccl-tests or rccl-tests, or records to join");
+      "files", 1, 0, [&](const std::string& path) { arguments.files.emplace_back(path); },
+      "Output of OSU, nccl-tests or rccl-tests, or records to join");
   options.path("--json", arguments.record, "Write all runs as one record");
   options.footer("Example: exastep import slurm-1234.out --json runs.json");
-  if (const auto help = options.parse(take_files(invocation.arguments, arguments.files))) return printing(*help);
+  if (const auto help = options.parse(invocation.arguments)) return printing(*help);
   return {
       [arguments](MpiSession& session) { session.world().on_root([&] { import_files(session.world(), arguments); }); }};
 }

@@ -56,6 +56,7 @@ void Options::repeated(const std::string& names, const std::string& shown_as, co
 
 void Options::operands(const std::string& name, int least, int most, const Reader& read, const std::string& help) {
   CLI::Option* option = parser_->add_reader(name, read, help)->required(least > 0);
+  option->allow_extra_args(most != 1);
   option->expected(std::max(least, 1), most == 0 ? -1 : most)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
 }
 
@@ -88,6 +89,19 @@ void Options::seconds(const std::string& names, double& into, double least, cons
     into = *given;
   };
   value(names, "SECONDS", read, fmt::format("{} ({})", help, into));
+}
+
+void Options::share(const std::string& flag, double& into, const std::string& help) {
+  const auto read = [flag, &into](const std::string& text) {
+    const bool is_percent = text.ends_with('%');
+    const auto number = number_in(std::string_view(text).substr(0, text.size() - (is_percent ? 1 : 0)), 0.0, 1e6);
+    if (!number || (!is_percent && *number >= 1)) {
+      throw InputError(
+          fmt::format("{} {}: give a percentage such as 5%, or a fraction below 1 such as 0.05", flag, text));
+    }
+    into = is_percent ? *number / 100 : *number;
+  };
+  value(flag, "SHARE", read, fmt::format("{} ({:g}%)", help, 100 * into));
 }
 
 std::vector<std::int64_t> Options::list_in(const std::string& flag, const std::string& text, std::int64_t least,

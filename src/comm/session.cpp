@@ -54,8 +54,8 @@ MpiSession::MpiSession(MpiNeeds needs) : launched_(started_by_launcher()) {
   set_timeout(default_timeout_seconds);
 }
 
-void MpiSession::set_timeout(double seconds) {
-  if (world_.size() > 1) watchdog_.emplace(world_.rank(), seconds);
+void MpiSession::set_timeout(double seconds, bool even_alone) {
+  if (world_.size() > 1 || even_alone) watchdog_.emplace(world_.rank(), seconds);
 }
 
 MpiSession::~MpiSession() {

@@ -25,8 +25,9 @@ class MpiSession {
   [[nodiscard]] const Communicator& world() const { return world_; }
   [[nodiscard]] bool launched() const { return launched_; }
 
-  /// From now on, a rank that waits longer than this for others ends the job.
-  void set_timeout(double seconds);
+  /// From now on, a rank that waits longer than this for others ends the job. A lone rank has no others, but its
+  /// GPUs may wait for one another.
+  void set_timeout(double seconds, bool even_alone = false);
 
   /// Throws if the launcher started several processes that MPI does not see as one job.
   void check_launcher() const;

@@ -35,9 +35,11 @@ std::string Context::gpu_name() const {
   return name.data();
 }
 
-std::string Context::uuid() const {
+std::string uuid_of(int ordinal) {
+  CUdevice device = 0;
+  check(driver().cuDeviceGet(&device, ordinal), "being found");
   CUuuid uuid{};
-  check(driver().cuDeviceGetUuid(&uuid, device_), "reporting its identity");
+  check(driver().cuDeviceGetUuid(&uuid, device), "reporting its identity");
   return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<unsigned char, sizeof uuid>>(uuid), ""));
 }
 

@@ -31,7 +31,6 @@ class Context {
 
   [[nodiscard]] int ordinal() const { return ordinal_; }
   [[nodiscard]] std::string gpu_name() const;
-  [[nodiscard]] std::string uuid() const;
   [[nodiscard]] std::string bus() const;
   /// 90 for compute capability 9.0.
   [[nodiscard]] int architecture() const { return architecture_; }
@@ -61,6 +60,9 @@ class Context {
   CUcontext context_ = nullptr;
   int architecture_ = 0;
 };
+
+/// Needs no context.
+std::string uuid_of(int ordinal);
 
 inline CUdeviceptr address_of(const std::byte* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
 

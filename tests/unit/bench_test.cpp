@@ -1,12 +1,16 @@
 #include <numeric>
 
+#include "base/output_file.hpp"
 #include "bench/fleet/verdict.hpp"
 #include "bench/mpi/neighbours.hpp"
+#include "bench/osu_table.hpp"
 #include "bench/pattern.hpp"
 #include "bench/placement.hpp"
 #include "bench/statistics.hpp"
 #include "energy/nvml.hpp"
+#include "import/source.hpp"
 #include "support/property.hpp"
+#include "support/scratch.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -97,6 +101,35 @@ TEST(Patterns, ReductionsAreExactInEveryTypeAndAnyWrongElementShows) {
     if (expected.count_wrong(total) != 0) return "a right result counts as wrong";
     return expected.count_wrong(expected.spoiled().period()) == 1 ? "" : "a spoiled result passes";
   });
+}
+
+TEST(Tables, EveryTestsTextIsImportedUnderItsName) {
+  const exastep::test::Scratch scratch;
+  OsuSettings all_columns;
+  all_columns.prints_full = all_columns.prints_validity = true;
+  all_columns.percentiles = {5, 99};
+  for (const bench::Test& test : catalogue()) {
+    if (test.family == Family::nccl || test.family == Family::init || test.family >= Family::pairs) continue;
+    const bool has_sizes = !test.name.ends_with("barrier");
+    const OsuTable table(test, all_columns, has_sizes);
+    Facts row{
+        {"bytes", has_sizes ? Value(8) : Value()}, {"iterations", 7}, {"valid", has_sizes ? Value(false) : Value()}};
+    for (const std::string key : {"latency_us", "bandwidth_mb_s", "overall_us"}) {
+      for (const char* statistic : {"", "p5_", "p99_", "min_", "max_"})
+        row.emplace_back(statistic + key, 0.25 * row.size());
+    }
+    for (const char* key : {"messages_per_second", "compute_us", "start_us", "test_us", "wait_us", "pure_comm_us",
+                            "min_comm_us", "max_comm_us", "overlap_percent"}) {
+      row.emplace_back(key, 0.25 * row.size());
+    }
+    write_file(scratch.path() / "log", title_of(test, true) + table.header() + table.line(row));
+    const exastep::Run run = read_source(scratch.path() / "log").runs.at(0);
+    EXPECT_EQ(run.test, test.name);
+    EXPECT_EQ(run.library, test.library);
+    ASSERT_EQ(run.rows.size(), 1) << test.name;
+    for (const std::string& key : run.rows.keys)
+      EXPECT_EQ(run.rows.at(0, key), value_of(row, key)) << test.name << " " << key;
+  }
 }
 
 TEST(Pairs, AllMeetAllOnce) {

@@ -19,6 +19,8 @@ class Module final : public CudaModule {
     return count;
   }
 
+  [[nodiscard]] std::string uuid_of(int ordinal) const override { return gpu::uuid_of(ordinal); }
+
   [[nodiscard]] std::unique_ptr<Device> open(int ordinal, std::optional<void*> stream) const override {
     return std::make_unique<CudaDevice>(ordinal, stream);
   }
@@ -35,7 +37,7 @@ CudaDevice::CudaDevice(int ordinal, std::optional<void*> stream)
 std::optional<GpuIdentity> CudaDevice::gpu() const {
   const int version = gpu::driver().version;
   return GpuIdentity{context_.gpu_name(), fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-                     context_.uuid(), context_.bus(), context_.ordinal(), context_.architecture()};
+                     gpu::uuid_of(context_.ordinal()), context_.bus(), context_.ordinal(), context_.architecture()};
 }
 
 Memory CudaDevice::allocate(Index bytes) {

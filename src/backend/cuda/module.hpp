@@ -12,6 +12,8 @@ class CudaModule {
   /// Throws RunError, with the reason, if there is no driver or no usable GPU.
   [[nodiscard]] virtual int count_gpus() const = 0;
 
+  [[nodiscard]] virtual std::string uuid_of(int ordinal) const = 0;
+
   [[nodiscard]] virtual std::unique_ptr<Device> open(int ordinal, std::optional<void*> stream) const = 0;
 };
 

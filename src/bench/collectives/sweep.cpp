@@ -82,7 +82,9 @@ class CollectiveSweep {
     const Index root = has_root(flow_) ? collective.root : -1;
     Run& run = job_.start_run({{"buffers", "device"},
                                {"threads", settings_.threads},
-                               {"gpus", settings_.gpus},
+                               {"gpus_per_thread", settings_.gpus},
+                               {"iterations", settings_.iterations},
+                               {"aggregated_iterations", settings_.aggregate},
                                {"graph_launches", settings_.graph_launches}});
     run.ranks = team_.ranks();
     // NCCL connects on the first use of each algorithm, and that must not fall into a size's time.

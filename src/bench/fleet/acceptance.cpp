@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "backend/backends.hpp"
 #include "base/text_file.hpp"
 #include "bench/fleet/gpu_checks.hpp"
 #include "bench/fleet/verdict.hpp"
@@ -13,11 +14,17 @@ namespace {
 /// The ranks of a host take its GPUs in turn. If any rank has none, which the verdict will say, all use host memory.
 Device* gpu_for_links(Job& job) {
   const int local_rank = job.world.same_machine().rank();
-  if (job.world.any(job.gpus.empty())) {
+  const Index visible = std::ssize(gpu_uuids());
+  if (job.world.any(visible == 0)) {
     job.warn("some rank has no GPU, so links are measured between host buffers");
     return nullptr;
   }
-  Device* gpu = job.gpus[local_rank % job.gpus.size()].get();
+  const auto ordinal = static_cast<int>(local_rank % visible);
+  const auto is_own = [&](const auto& gpu) { return gpu->gpu()->ordinal == ordinal; };
+  job.world.agree([&] {
+    if (std::none_of(job.gpus.begin(), job.gpus.end(), is_own)) job.gpus.push_back(make_device("cuda", ordinal));
+  });
+  Device* gpu = std::find_if(job.gpus.begin(), job.gpus.end(), is_own)->get();
   gpu->queue(Lane::main).select_stream();
   return gpu;
 }

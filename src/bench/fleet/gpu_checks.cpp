@@ -46,8 +46,10 @@ class GpuExam {
       note("host_to_device", copy_gb_s(nullptr, &gpu_, link_bytes));
       note("device_to_host", copy_gb_s(&gpu_, nullptr, link_bytes));
       for (const auto& other : job_.gpus) {
-        if (other.get() != &gpu_)
-          note("gpu_to_gpu", copy_gb_s(&gpu_, other.get(), link_bytes), "", " to " + other->gpu()->bus);
+        if (other.get() == &gpu_) continue;
+        const std::string bus = other->gpu()->bus;
+        note("gpu_to_gpu", copy_gb_s(&gpu_, other.get(), link_bytes), "", " to " + bus);
+        rows_.back().emplace_back("kind", known(GpuSensors(identity_.bus).link_to(GpuSensors(bus))));
       }
       load(load_seconds);
       for (const Precision precision : {Precision::f32, Precision::f64}) compare_sweeps(precision);
@@ -111,33 +113,36 @@ class GpuExam {
   std::string fault_;
 };
 
+/// Tests the GPUs that this rank sees and that are not yet in `tested`, and adds them to it.
+void test_new_gpus(Job& job, double load_seconds, std::string& tested, std::vector<Facts>& rows) {
+  const std::vector<std::string> uuids = gpu_uuids();
+  const auto is_new = [&](const std::string& uuid) { return tested.find(uuid) == std::string::npos; };
+  if (std::none_of(uuids.begin(), uuids.end(), is_new)) return;
+  for (int ordinal = 0; ordinal < std::ssize(uuids); ++ordinal) {
+    try {
+      job.gpus.push_back(make_device("cuda", ordinal));
+    } catch (const std::exception& error) {
+      if (!is_new(uuids[ordinal])) continue;
+      rows.push_back({{"check", "results"}, {"host", job.hosts[job.world.rank()]}, {"subject", fmt::format("GPU {}", ordinal)}, {"fault", error.what()}});
+    }
+  }
+  for (const auto& gpu : job.gpus) {
+    if (is_new(gpu->gpu()->uuid)) GpuExam(job, *gpu, rows).take(load_seconds);
+  }
+  for (const std::string& uuid : uuids) tested += uuid + " ";
+}
+
 }  // namespace
 
 Table read_gpus(Job& job, double load_seconds) {
   const Communicator host = job.world.same_machine();
+  const Allowance patience(most_gpus_on_a_host * load_seconds);
   std::vector<Facts> rows;
   std::string tested;
   for (int turn = 0; turn < host.size(); ++turn) {
-    const int visible = turn != host.rank() || cuda_obstacle() ? 0 : count_gpus();
-    for (int ordinal = 0; ordinal < visible; ++ordinal) {
-      try {
-        job.gpus.push_back(make_device("cuda", ordinal));
-      } catch (const std::exception& error) {
-        rows.push_back({{"check", "results"},
-                        {"host", job.hosts[job.world.rank()]},
-                        {"subject", fmt::format("GPU {}", ordinal)},
-                        {"fault", error.what()}});
-      }
-    }
-    for (const auto& gpu : job.gpus) {
-      if (turn != host.rank() || tested.find(gpu->gpu()->uuid) != std::string::npos) continue;
-      GpuExam(job, *gpu, rows).take(load_seconds);
-      tested += gpu->gpu()->uuid + " ";
-    }
-    const Allowance patience(most_gpus_on_a_host * load_seconds);
+    if (turn == host.rank()) test_new_gpus(job, load_seconds, tested, rows);
     tested = host.broadcast(tested, turn);
   }
-  const Allowance patience(most_gpus_on_a_host * load_seconds);
   return gather_rows(job.world, rows);
 }
 

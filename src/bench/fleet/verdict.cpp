@@ -73,36 +73,23 @@ void Verdict::judge_counts(const Table& readings) {
 }
 
 void Verdict::judge_figure(const Table& readings, const std::string& figure) {
-  std::vector<std::size_t> rows;
-  std::vector<double> values;
+  std::map<std::string, std::vector<std::size_t>> rows_by_kind;
   for (std::size_t row = 0; row < readings.size(); ++row) {
-    if (text_at(readings, row, "check") != figure) continue;
-    rows.push_back(row);
-    values.push_back(number_of(readings.at(row, "value")).value_or(0));
+    if (text_at(readings, row, "check") == figure) rows_by_kind[text_at(readings, row, "kind")].push_back(row);
   }
-  const auto stated = expected_.least_gb_s.find(figure);
-  const bool is_stated = stated != expected_.least_gb_s.end();
-  if (rows.empty()) {
-    if (is_stated)
-      add({figure,
-           "",
-           "the job",
-           {},
-           "GB/s",
-           stated->second,
-           {},
-           "a limit is stated, but no rank sees the GPUs to measure it"});
-    return;
-  }
-  const double median = upper_median(values);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    std::string fault;
-    if (values[i] < (1 - expected_.tolerance) * median)
-      fault = fmt::format("{:.4g} GB/s is far below the fleet's median of {:.4g}", values[i], median);
-    if (is_stated && values[i] < stated->second)
-      fault = fmt::format("{:.4g} GB/s is below the limit of {:g}", values[i], stated->second);
-    add({figure, text_at(readings, rows[i], "host"), text_at(readings, rows[i], "subject"), values[i], "GB/s",
-         is_stated ? Value(stated->second) : Value(), median, fault});
+  std::optional<double> least;
+  if (expected_.least_gb_s.contains(figure)) least = expected_.least_gb_s.at(figure);
+  if (least && rows_by_kind.empty()) add({figure, "", "the job", {}, "GB/s", *least, {}, "a limit is stated, but no rank sees the GPUs to measure it"});
+  for (const auto& [kind, rows] : rows_by_kind) {
+    std::vector<double> values(rows.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) values[i] = number_of(readings.at(rows[i], "value")).value_or(0);
+    const double median = upper_median(values);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      std::string fault;
+      if (values[i] < (1 - expected_.tolerance) * median) fault = fmt::format("{:.4g} GB/s is far below the fleet's median of {:.4g}", values[i], median);
+      if (least > values[i]) fault = fmt::format("{:.4g} GB/s is below the limit of {:g}", values[i], *least);
+      add({figure, text_at(readings, rows[i], "host"), text_at(readings, rows[i], "subject"), values[i], "GB/s", known(least), median, fault});
+    }
   }
 }
 
@@ -129,23 +116,25 @@ void Verdict::judge_gpus(const Table& readings) {
   }
 }
 
-void Verdict::judge_link(const PairSurvey& survey, const Pair& pair, const std::set<std::string>& slow_hosts) {
-  // A slow host explains its links, so their other ends are not blamed.
-  const bool blames_b = slow_hosts.contains(hosts_[pair.b]) && !slow_hosts.contains(hosts_[pair.a]);
-  const std::string& host = hosts_[blames_b ? pair.b : pair.a];
-  const std::string subject = fmt::format("ranks {} ({}) and {} ({})", pair.a, hosts_[pair.a], pair.b, hosts_[pair.b]);
-  const LinkLimits& limits = survey.limits_for(pair);
-  const LinkLimits& median = *survey.medians().at(survey.kind_of(pair));
-  const bool is_narrow = pair.bandwidth_mb_s < limits.bandwidth_mb_s;
-  const bool is_late = pair.latency_us > limits.latency_us;
-  add({"link_bandwidth", host, subject, pair.bandwidth_mb_s, "MB/s", limits.bandwidth_mb_s, median.bandwidth_mb_s,
-       is_narrow ? fmt::format("{:.2f} MB/s is below {:.2f}", pair.bandwidth_mb_s, limits.bandwidth_mb_s) : ""});
-  add({"link_latency", host, subject, pair.latency_us, "us", limits.latency_us, median.latency_us,
-       is_late ? fmt::format("{:.2f} us is above {:.2f}", pair.latency_us, limits.latency_us) : ""});
-  if (!pair.valid) add({"link_results", host, subject, {}, "", {}, {}, "data arrived wrong"});
-  if (!pair.valid || (pair.slow && !slow_hosts.contains(host))) {
-    for (const int rank : {pair.a, pair.b}) failing_hosts_.insert(hosts_[rank]);
+void Verdict::judge_host(const PairSurvey& survey, const std::string& host, int kind, const std::vector<const Pair*>& links) {
+  const auto ends = [&](const Pair* pair) { return fmt::format("ranks {} ({}) and {} ({})", pair->a, hosts_[pair->a], pair->b, hosts_[pair->b]); };
+  const Pair* narrowest = links.front();
+  const Pair* latest = links.front();
+  const Pair* damaging = nullptr;
+  for (const Pair* link : links) {
+    if (link->bandwidth_mb_s < narrowest->bandwidth_mb_s) narrowest = link;
+    if (link->latency_us > latest->latency_us) latest = link;
+    if (!link->valid) damaging = link;
   }
+  const std::string subject = kind == 0 ? "its own links" : "its links to others";
+  const auto [least, most] = survey.limits_for(*latest);
+  const LinkLimits& median = *survey.medians().at(kind);
+  const double bandwidth = narrowest->bandwidth_mb_s;
+  add({"link_bandwidth", host, subject, bandwidth, "MB/s", least, median.bandwidth_mb_s,
+       bandwidth < least ? fmt::format("{:.2f} MB/s between {} is below {:.2f}", bandwidth, ends(narrowest), least) : ""});
+  add({"link_latency", host, subject, latest->latency_us, "us", most, median.latency_us,
+       latest->latency_us > most ? fmt::format("{:.2f} us between {} is above {:.2f}", latest->latency_us, ends(latest), most) : ""});
+  add({"link_results", host, subject, {}, "", {}, {}, damaging == nullptr ? "" : "data arrived wrong between " + ends(damaging)});
 }
 
 void Verdict::judge_links(const PairSurvey* survey) {
@@ -163,7 +152,15 @@ void Verdict::judge_links(const PairSurvey* survey) {
   }
   if (survey == nullptr) return;
   const std::set<std::string> slow_hosts = survey->slow_hosts();
-  for (const Pair& pair : survey->pairs()) judge_link(*survey, pair, slow_hosts);
+  std::map<std::pair<std::string, int>, std::vector<const Pair*>> links_of;
+  for (const Pair& pair : survey->pairs()) {
+    for (const auto& [own, other] : {std::pair{pair.a, pair.b}, {pair.b, pair.a}}) {
+      // A slow host explains its slow links, so their other ends are not blamed.
+      const bool is_excused = pair.slow && slow_hosts.contains(hosts_[other]) && !slow_hosts.contains(hosts_[own]);
+      if (!is_excused) links_of[{hosts_[own], survey->kind_of(pair)}].push_back(&pair);
+    }
+  }
+  for (const auto& [place, links] : links_of) judge_host(*survey, place.first, place.second, links);
 }
 
 }  // namespace exastep::bench

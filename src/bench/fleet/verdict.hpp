@@ -35,7 +35,8 @@ class Verdict {
   void add(const Check& check);
   void judge_figure(const Table& readings, const std::string& figure);
   void judge_counts(const Table& readings);
-  void judge_link(const PairSurvey& survey, const Pair& pair, const std::set<std::string>& slow_hosts);
+  /// A host's links of one kind are judged by the worst.
+  void judge_host(const PairSurvey& survey, const std::string& host, int kind, const std::vector<const Pair*>& links);
 
   const Expectations& expected_;
   const std::vector<std::string>& hosts_;

@@ -65,7 +65,7 @@ void use_threads(Job& job, Messages& messages, Sweep& sweep) {
   const auto [senders, receivers] = job.settings.osu.threads;
   messages.own_threads = messages.is_sender ? senders : receivers;
   messages.peer_threads = messages.is_sender ? receivers : senders;
-  sweep.settings.emplace_back("threads", fmt::format("{}:{}", senders, receivers));
+  sweep.settings.insert(sweep.settings.end(), {{"sender_threads", senders}, {"receiver_threads", receivers}});
   sweep.preamble =
       fmt::format("# Number of Sender threads: {}\n# Number of Receiver threads: {}\n", senders, receivers);
   warn_of_crowded_threads(job, messages.own_threads);
