@@ -31,24 +31,31 @@ void add_kind(Options& options, const std::string& names, const std::array<std::
   options.choice(names, {kinds.begin(), kinds.end()}, take, help);
 }
 
-void add_placement(Options& options, OsuSettings& osu, bool has_two_sides) {
-  // The parser reads in the order of declaration, so H and D overrule -d.
+/// As in OSU, a test with two sides takes its buffers' places from H and D alone.
+void add_placement(Options& options, bench::Settings& settings, bool has_two_sides) {
+  constexpr std::string_view note = "-d alone leaves both buffers on the host, as in OSU; add D D";
+  OsuSettings& osu = settings.osu;
   options.value(
       "-d,--accelerator", "cuda",
-      [&](const std::string& name) {
+      [&, has_two_sides, note](const std::string& name) {
         if (lower_case(name) != "cuda")
           throw InputError(fmt::format("-d {}: only cuda is supported; give that, or leave -d out", name));
-        osu.on_device = {true, true};
+        if (has_two_sides)
+          settings.notes.emplace_back(note);
+        else
+          osu.on_device = {true, true};
       },
       "Buffers in GPU memory");
   if (!has_two_sides) return;
-  const auto read = [&osu, given = std::make_shared<std::size_t>(0)](const std::string& word) {
+  // The parser reads in the order of declaration, so this comes after -d.
+  const auto read = [&, note, given = std::make_shared<std::size_t>(0)](const std::string& word) {
     const std::string place = lower_case(word);
     if (place != "h" && place != "d") {
       throw InputError(fmt::format("unknown argument '{}'; {}", word,
                                    word.starts_with('M') ? "managed memory is not supported: give H or D"
                                                          : "buffers are H or D, and --help lists the flags"));
     }
+    std::erase(settings.notes, note);
     std::fill(osu.on_device.begin() + (*given)++, osu.on_device.end(), place == "d");
   };
   options.operands("buffers", 0, 2, read, "H (host) or D (device), for the sender and then the receiver");
@@ -171,7 +178,7 @@ void add_osu_flags(Options& options, const bench::Test& test, bench::Settings& s
         [&](const std::string& text) { osu.max_bytes = std::max<Index>(1, size_in("-m", text, Index{1} << 30)); },
         "Of the messages that measure bandwidth (1M)");
     options.count("-W,--window-size", osu.window, 1, 65536, "Messages under way at once (16)");
-    if (family == Family::pairs) add_placement(options, osu, false);
+    if (family == Family::pairs) add_placement(options, settings, false);
     return;
   }
   add_columns(options, osu);
@@ -187,7 +194,7 @@ void add_osu_flags(Options& options, const bench::Test& test, bench::Settings& s
   }
   if (!is_mpi) return;
   add_types(options, osu);
-  add_placement(options, osu, family != Family::collective);
+  add_placement(options, settings, family != Family::collective);
   if (family == Family::two_sided) add_two_sided(options, test, osu);
   if (family == Family::collective) add_collective(options, test, settings);
   if (family == Family::one_sided) {

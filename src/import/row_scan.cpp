@@ -68,7 +68,7 @@ std::size_t read_stamp(std::string_view text, Value& value) {
   for (std::size_t i = 0; i < form.size(); ++i) {
     if ((is_digit(text[i]) ? '0' : text[i]) != form[i]) return 0;
   }
-  value = std::string(text.substr(0, form.size()));
+  value.emplace<std::string>(text.substr(0, form.size()));
   return form.size();
 }
 

@@ -95,7 +95,7 @@ class ProblemReader {
 
   Section read_periodic_axes(const Entry& entry) {
     std::vector<std::string> keys(side_names.begin(), side_names.end());
-    keys.insert(keys.end(), {"x", "y", "z"});
+    for (const char* axis : {"x", "y", "z"}) keys.emplace_back(axis);
     Section boundary = entry.table(keys);
     for (const char* key : {"z", "z_min", "z_max"}) {
       const auto found = boundary.find(key);
