@@ -25,13 +25,13 @@ Tests make_catalogue() {
   add_two_sided_tests(tests);
   add_one_sided_tests(tests);
   add_collective_tests(tests);
-  tests.push_back({"init", "mpi", Family::init, Ranks::any, run_init});
-  tests.push_back({"pairs", "mpi", Family::pairs, Ranks::two_or_more, run_pairs});
+  tests.push_back({"init", "mpi", Family::init, Ranks::any, run_init, ""});
+  tests.push_back({"pairs", "mpi", Family::pairs, Ranks::two_or_more, run_pairs, ""});
   add_nccl_tests(tests);
   add_nvshmem_tests(tests);
   add_copy_tests(tests);
   tests.push_back({"halo", "exastep", Family::halo, Ranks::any, run_halo, "", Shows::bandwidth});
-  tests.push_back({"acceptance", "exastep", Family::acceptance, Ranks::any, run_acceptance});
+  tests.push_back({"acceptance", "exastep", Family::acceptance, Ranks::any, run_acceptance, ""});
   return tests;
 }
 

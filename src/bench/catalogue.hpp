@@ -30,7 +30,7 @@ struct Test {
   std::function<void(Job&)> run;
 
   /// OSU's, with {} where it says -CUDA. Empty if OSU has none that names just this test.
-  std::string title{};
+  std::string title;
   Shows shows = Shows::latency;
   bool uses_threads = false;
 };

@@ -1,7 +1,5 @@
 #include "bench/gathered.hpp"
 
-#include <cstring>
-
 namespace exastep::bench {
 namespace {
 
@@ -18,8 +16,7 @@ void put(std::string& bytes, const std::string& text) {
 template <class Plain>
 Plain take(std::string_view& bytes) {
   Plain value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
-  bytes.remove_prefix(sizeof value);
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof value));
   return value;
 }
 

@@ -20,9 +20,11 @@ std::optional<std::pair<double, double>> median_interval(std::span<const double>
   const auto count = static_cast<double>(sorted.size());
   double log_chance = -count * std::numbers::ln2;
   std::size_t below = 0;
-  for (double tail = std::exp(log_chance); tail <= 0.025; tail += std::exp(log_chance)) {
+  double tail = std::exp(log_chance);
+  while (tail <= 0.025) {
     ++below;
     log_chance += std::log((count + 1) / static_cast<double>(below) - 1);
+    tail += std::exp(log_chance);
   }
   if (below == 0) return std::nullopt;
   return std::pair(sorted[below - 1], sorted[sorted.size() - below]);

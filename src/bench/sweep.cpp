@@ -118,12 +118,14 @@ Device* gpu_for_mpi(Job& job, bool is_sender) {
     }
   });
   job.gpus.front()->queue(Lane::main).select_stream();
-  return (is_sender ? senders : others) ? job.gpus.front().get() : nullptr;
+  const bool is_on_device = is_sender ? senders : others;
+  return is_on_device ? job.gpus.front().get() : nullptr;
 }
 
 void warn_of_host_arithmetic(Job& job) {
   if (job.gpus.empty() || !job.record.machine.mpi.starts_with("Open MPI")) return;
-  job.warn(fmt::format("Open MPI may do {}'s arithmetic on the host, and then crashes on device buffers", job.test.name));
+  job.warn(
+      fmt::format("Open MPI may do {}'s arithmetic on the host, and then crashes on device buffers", job.test.name));
 }
 
 std::string buffers_text(const OsuSettings& settings) {

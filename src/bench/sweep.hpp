@@ -9,12 +9,15 @@ struct Sweep {
   /// Measures one step, appends its figures to the row, and returns the measurement of the main one.
   using Step = std::function<Measurement(const Case&, const Plan&, Facts& row)>;
 
+  Sweep(Step each, Facts run_settings, std::string lines = "")
+      : step(std::move(each)), settings(std::move(run_settings)), preamble(std::move(lines)) {}
+
   Step step;
-  Facts settings{};
-  std::string preamble{};  ///< Lines between the title and the table.
+  Facts settings;
+  std::string preamble;  ///< Lines between the title and the table.
   bool has_sizes = true;
   bool one_element = false;
-  std::optional<Index> most_bytes{};  ///< What memory allows.
+  std::optional<Index> most_bytes;  ///< What memory allows.
 };
 
 /// The usual step: one trial, whose latency or bandwidth is the figure.

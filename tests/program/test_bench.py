@@ -54,7 +54,7 @@ def test_threads_deliver_their_payloads(exastep, test, threads):
 
 
 def test_a_listed_graph_is_read_however_it_was_saved(exastep):
-    Path("edges").write_bytes(b"\xef\xbb\xbfSource;Destination\r\n# none to 0\r\n0, 1\r\n\r\n0;2\r\n2\t1 \r\n")
+    Path("edges").write_bytes(b"\xef\xbb\xbfSource;Destination\r\n# none to 0\r\n0, 1\r\n\r\n0;2.0e+00\r\n2\t1 \r\n")
     args = ("bench", "ineighbor_alltoallw", "-N", "graph:edges", "-T", "all", "-m", "4:4", *BRIEF)
     runs = exastep.record(*args, ranks=3)["runs"]
     assert [(run["settings"]["datatype"], run["rows"][0]["valid"]) for run in runs] == [

@@ -109,7 +109,7 @@ class CollectiveSweep {
   Value add_half(Facts& row, const Collective& step, bool in_place) {
     BatchTrial trial(job_.world, team_, step, in_place);
     // In place, these two overwrite what they have yet to send.
-    const bool check = job_.settings.check && !(in_place && (flow_ == Flow::all_to_all || flow_ == Flow::ring));
+    const bool check = job_.settings.check && (!in_place || (flow_ != Flow::all_to_all && flow_ != Flow::ring));
     const Measurement measured =
         measure(job_.world, trial, {1, 1, job_.settings.stopping, settings_.over_ranks, check});
     const std::string prefix = in_place ? "in_place_" : "";

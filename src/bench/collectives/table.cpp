@@ -35,7 +35,7 @@ std::optional<double> least_mean_bandwidth() {
 
 std::vector<Facts> own_devices(const Job& job, const Site& site) {
   std::vector<Facts> rows;
-  const Index leader = site.group.reduced<Index>(job.world.rank(), Reduce::min);
+  const auto leader = site.group.reduced<Index>(job.world.rank(), Reduce::min);
   for (int slot = 0; slot < site.slots(); ++slot) {
     const GpuIdentity gpu = site.devices[slot]->gpu().value_or(GpuIdentity{});
     rows.push_back({{"rank", site.group.rank() * site.slots() + slot},

@@ -54,7 +54,7 @@ void run(Job& job, Flow flow) {
 
 void add_nccl_tests(Tests& tests) {
   const auto add = [&](const char* name, Flow flow) {
-    tests.push_back({name, "nccl", Family::nccl, Ranks::any, [flow](Job& job) { run(job, flow); }});
+    tests.push_back({name, "nccl", Family::nccl, Ranks::any, [flow](Job& job) { run(job, flow); }, ""});
   };
   add("all_reduce", Flow::all_reduce);
   add("all_gather", Flow::all_gather);

@@ -19,7 +19,7 @@ Device* gpu_for_links(Job& job) {
     job.warn("some rank has no GPU, so links are measured between host buffers");
     return nullptr;
   }
-  const auto ordinal = static_cast<int>(local_rank % visible);
+  const auto ordinal = static_cast<int>(local_rank % std::max<Index>(visible, 1));
   const auto is_own = [&](const auto& gpu) { return gpu->gpu()->ordinal == ordinal; };
   job.world.agree([&] {
     if (std::none_of(job.gpus.begin(), job.gpus.end(), is_own)) job.gpus.push_back(make_device("cuda", ordinal));

@@ -79,16 +79,19 @@ void Verdict::judge_figure(const Table& readings, const std::string& figure) {
   }
   std::optional<double> least;
   if (expected_.least_gb_s.contains(figure)) least = expected_.least_gb_s.at(figure);
-  if (least && rows_by_kind.empty()) add({figure, "", "the job", {}, "GB/s", *least, {}, "a limit is stated, but no rank sees the GPUs to measure it"});
+  if (least && rows_by_kind.empty())
+    add({figure, "", "the job", {}, "GB/s", *least, {}, "a limit is stated, but no rank sees the GPUs to measure it"});
   for (const auto& [kind, rows] : rows_by_kind) {
     std::vector<double> values(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) values[i] = number_of(readings.at(rows[i], "value")).value_or(0);
     const double median = upper_median(values);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       std::string fault;
-      if (values[i] < (1 - expected_.tolerance) * median) fault = fmt::format("{:.4g} GB/s is far below the fleet's median of {:.4g}", values[i], median);
+      if (values[i] < (1 - expected_.tolerance) * median)
+        fault = fmt::format("{:.4g} GB/s is far below the fleet's median of {:.4g}", values[i], median);
       if (least > values[i]) fault = fmt::format("{:.4g} GB/s is below the limit of {:g}", values[i], *least);
-      add({figure, text_at(readings, rows[i], "host"), text_at(readings, rows[i], "subject"), values[i], "GB/s", known(least), median, fault});
+      add({figure, text_at(readings, rows[i], "host"), text_at(readings, rows[i], "subject"), values[i], "GB/s",
+           known(least), median, fault});
     }
   }
 }
@@ -97,10 +100,15 @@ void Verdict::judge_gpus(const Table& readings) {
   judge_counts(readings);
   for (const char* figure : gpu_figures) judge_figure(readings, figure);
   for (std::size_t row = 0; row < readings.size(); ++row) {
-    Check check{text_at(readings, row, "check"), text_at(readings, row, "host"), text_at(readings, row, "subject"),
-                readings.at(row, "value")};
+    Check check{text_at(readings, row, "check"),
+                text_at(readings, row, "host"),
+                text_at(readings, row, "subject"),
+                readings.at(row, "value"),
+                "",
+                {},
+                {},
+                text_at(readings, row, "fault")};
     if (std::find(gpu_figures.begin(), gpu_figures.end(), check.name) != gpu_figures.end()) continue;
-    check.fault = text_at(readings, row, "fault");
     if (check.name == "gpu_name" && expected_.gpu_name) {
       const std::string name = text_at(readings, row, "value");
       check.limit = *expected_.gpu_name;
@@ -116,8 +124,11 @@ void Verdict::judge_gpus(const Table& readings) {
   }
 }
 
-void Verdict::judge_host(const PairSurvey& survey, const std::string& host, int kind, const std::vector<const Pair*>& links) {
-  const auto ends = [&](const Pair* pair) { return fmt::format("ranks {} ({}) and {} ({})", pair->a, hosts_[pair->a], pair->b, hosts_[pair->b]); };
+void Verdict::judge_host(const PairSurvey& survey, const std::string& host, int kind,
+                         const std::vector<const Pair*>& links) {
+  const auto ends = [&](const Pair* pair) {
+    return fmt::format("ranks {} ({}) and {} ({})", pair->a, hosts_[pair->a], pair->b, hosts_[pair->b]);
+  };
   const Pair* narrowest = links.front();
   const Pair* latest = links.front();
   const Pair* damaging = nullptr;
@@ -131,10 +142,20 @@ void Verdict::judge_host(const PairSurvey& survey, const std::string& host, int 
   const LinkLimits& median = *survey.medians().at(kind);
   const double bandwidth = narrowest->bandwidth_mb_s;
   add({"link_bandwidth", host, subject, bandwidth, "MB/s", least, median.bandwidth_mb_s,
-       bandwidth < least ? fmt::format("{:.2f} MB/s between {} is below {:.2f}", bandwidth, ends(narrowest), least) : ""});
+       bandwidth < least ? fmt::format("{:.2f} MB/s between {} is below {:.2f}", bandwidth, ends(narrowest), least)
+                         : ""});
   add({"link_latency", host, subject, latest->latency_us, "us", most, median.latency_us,
-       latest->latency_us > most ? fmt::format("{:.2f} us between {} is above {:.2f}", latest->latency_us, ends(latest), most) : ""});
-  add({"link_results", host, subject, {}, "", {}, {}, damaging == nullptr ? "" : "data arrived wrong between " + ends(damaging)});
+       latest->latency_us > most
+           ? fmt::format("{:.2f} us between {} is above {:.2f}", latest->latency_us, ends(latest), most)
+           : ""});
+  add({"link_results",
+       host,
+       subject,
+       {},
+       "",
+       {},
+       {},
+       damaging == nullptr ? "" : "data arrived wrong between " + ends(damaging)});
 }
 
 void Verdict::judge_links(const PairSurvey* survey) {

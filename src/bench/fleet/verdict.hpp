@@ -24,11 +24,11 @@ class Verdict {
     std::string name;
     std::string host;  ///< Empty for the whole job.
     std::string subject;
-    Value value{};
+    Value value;
     const char* unit = "";
-    Value limit{};
-    Value fleet_median{};
-    std::string fault{};  ///< Empty if it passed.
+    Value limit;
+    Value fleet_median;
+    std::string fault;  ///< Empty if it passed.
     bool ran = true;
   };
 

@@ -37,14 +37,14 @@ Exposure::Exposure(const Communicator& group, WindowKind kind, Device* gpu, Inde
   if (kind != WindowKind::dynamic) return;
 
   check_mpi(MPI_Win_attach(window, buffer_->at(0), bytes), "MPI_Win_attach");
-  attached_ = true;
+  attached_to_ = window;
   MPI_Aint own_start = 0;
   check_mpi(MPI_Get_address(buffer_->at(0), &own_start), "MPI_Get_address");
   peer_start_ = std::stoll(group.gather_all(std::to_string(own_start))[1 - group.rank()]);
 }
 
 Exposure::~Exposure() {
-  if (attached_) MPI_Win_detach(window(), buffer_->at(0));
+  if (attached_to_ != MPI_WIN_NULL) MPI_Win_detach(attached_to_, buffer_->at(0));
 }
 
 }  // namespace exastep::bench

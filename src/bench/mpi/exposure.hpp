@@ -22,7 +22,7 @@ class Exposure {
  private:
   std::optional<Buffer> buffer_;
   Handle<MPI_Win, free_window> window_;  ///< After the buffer, so that it goes first.
-  bool attached_ = false;
+  MPI_Win attached_to_ = MPI_WIN_NULL;
   MPI_Aint peer_start_ = 0;
 };
 

@@ -84,16 +84,17 @@ class Strand {
 
   /// Receives come first, so that messages find them waiting.
   void post(decltype(&MPI_Irecv) receive, decltype(&MPI_Isend) send, int tag) {
-    MPI_Request* request = requests_.data();
+    auto request = requests_.begin();
     const std::vector<int>& peers = messages_.peers;
     const std::size_t stride = messages_.buffer_for_each_message ? 1 : 0;
     for (Index i = 0; i < step_.window && receives_; ++i) {
       for (std::size_t peer = 0; peer < peers.size(); ++peer) {
-        check(receive(in_[i * stride * peers.size() + peer].at(0), count_, type_, peers[peer], tag, comm_, request++));
+        check(
+            receive(in_[i * stride * peers.size() + peer].at(0), count_, type_, peers[peer], tag, comm_, &*request++));
       }
     }
     for (Index i = 0; i < step_.window && sends_; ++i) {
-      for (const int peer : peers) check(send(out_[i * stride].at(0), count_, type_, peer, tag, comm_, request++));
+      for (const int peer : peers) check(send(out_[i * stride].at(0), count_, type_, peer, tag, comm_, &*request++));
     }
   }
 
@@ -171,7 +172,7 @@ class MessagesTrial final : public Trial {
       if (messages_.gpu != nullptr) messages_.gpu->queue(Lane::main).select_stream();
       for (Index i = thread; i < warmup + std::ssize(seconds); i += threads) {
         const double start = seconds_now();
-        strands_[thread]->iterate(static_cast<int>(i % tags()));
+        strands_[thread]->iterate(static_cast<int>(i % std::max(tags(), 1)));
         // The threads run side by side, and the figure is that of all together.
         if (i >= warmup) seconds[i - warmup] = (seconds_now() - start) / threads;
         if (thread == 0) show_progress(i);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 #include <sstream>
@@ -42,15 +43,15 @@ Neighbours listed_neighbours(const std::string& text, const std::string& file, i
     const bool is_heading = edges.empty() && line.find_first_of("0123456789") == std::string::npos;
     if (is_heading || line.find_first_not_of(" \t\r") == std::string::npos) continue;
     std::istringstream words(line);
-    int source = -1;
-    int destination = -1;
+    double source = -1;  // NumPy saves whole numbers as 1.0e+00.
+    double destination = -1;
     std::string more;
-    if (!(words >> source >> destination) || words >> more || std::min(source, destination) < 0 ||
-        std::max(source, destination) >= ranks) {
+    const auto is_rank = [&](double value) { return value >= 0 && value < ranks && value == std::floor(value); };
+    if (!(words >> source >> destination) || words >> more || !is_rank(source) || !is_rank(destination)) {
       throw InputError(fmt::format("{}:{}: this is no edge; write 'source, destination' with ranks from 0 to {}", file,
                                    number, ranks - 1));
     }
-    edges.emplace(source, destination);
+    edges.emplace(static_cast<int>(source), static_cast<int>(destination));
   }
   if (edges.empty()) throw InputError(fmt::format("{}: there is no edge; write lines of 'source, destination'", file));
   Neighbours neighbours;

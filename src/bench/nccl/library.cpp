@@ -71,7 +71,7 @@ class Nccl final : public CollectiveLibrary {
   };
 
   void issue(const Call& call, ncclRedOp_t operation) {
-    const auto& [what, send, receive, type, rank, comm, stream] = call;
+    auto [what, send, receive, type, rank, comm, stream] = call;
     const Index count = what.count;
     switch (what.flow) {
       case Flow::all_reduce:
