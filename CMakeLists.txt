@@ -25,6 +25,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;
 
 include(cmake/Dependencies.cmake)
 include(cmake/GpuLibraries.cmake)
+include(cmake/Report.cmake)
 add_subdirectory(src)
 if(EXASTEP_EXAMPLES)
   add_subdirectory(examples)

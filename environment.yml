@@ -16,6 +16,9 @@ dependencies:
   - nlohmann_json
   - tomlplusplus
   - zlib
+  - cairo
+  - libarchive
+  - openssl
   - gtest
   - rapidcheck
   - python >=3.10

@@ -53,7 +53,11 @@ if(EXASTEP_WITH_NVSHMEM)
   set_target_properties(exastep_nvshmem_kernels exastep_nvshmem PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 endif()
 
-foreach(module IN ITEMS cuda nccl nvshmem)
+if(EXASTEP_WITH_REPORT)
+  add_subdirectory(report)
+endif()
+
+foreach(module IN ITEMS cuda nccl nvshmem report)
   if(TARGET exastep_${module})
     add_dependencies(exastep_program exastep_${module})
   else()

@@ -60,6 +60,11 @@ foreach(backend IN ITEMS reference cpu cuda)
   endif()
 endforeach()
 
+if(EXASTEP_WITH_REPORT)
+  register_program(cpu host report report)
+  register_program(cpu host crate crate)
+endif()
+
 set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
 
 # Where ranks share a GPU, NVSHMEM names its shared memory alike in every job of a machine.

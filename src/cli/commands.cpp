@@ -20,6 +20,7 @@ constexpr std::array commands{
     Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
     Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
+    Entry{"report", "Turn records and logs into a page, figures, CSV or an RO-Crate", parse_report},
 };
 
 std::string help() {

@@ -21,6 +21,7 @@ struct Invocation {
 Command parse_solve(Options& options, const Invocation& invocation);
 Command parse_jacobi(Options& options, const Invocation& invocation);
 Command parse_import(Options& options, const Invocation& invocation);
+Command parse_report(Options& options, const Invocation& invocation);
 
 /// `line` starts with the program's name. Throws InputError.
 Command parse_command(const Words& line);

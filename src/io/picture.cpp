@@ -32,17 +32,6 @@ std::tuple<Index, Index, double> bracket(double fraction, Index count) {
   return {low, std::min(low + 1, count - 1), position - static_cast<double>(low)};
 }
 
-Colour colour_of(double fraction) {
-  if (std::isnan(fraction)) return {255, 0, 255};
-  const auto [low, high, weight] = bracket(fraction, palette.size());
-  Colour colour{};
-  for (int channel = 0; channel < 3; ++channel) {
-    colour[channel] =
-        static_cast<std::uint8_t>(std::lround(std::lerp(palette[low][channel], palette[high][channel], weight)));
-  }
-  return colour;
-}
-
 double value_at(const Patch& samples, double across, double up) {
   const auto [left, right, x] = bracket(across, samples.box().extent(0));
   const auto [low, high, y] = bracket(up, samples.box().extent(1));
@@ -60,6 +49,17 @@ std::string label(double value, const std::array<double, 2>& range) {
 int width_of(const std::string& text) { return static_cast<int>(text.size()) * Canvas::letter_width; }
 
 }  // namespace
+
+Colour viridis(double fraction) {
+  if (std::isnan(fraction)) return {255, 0, 255};
+  const auto [low, high, weight] = bracket(fraction, palette.size());
+  Colour colour{};
+  for (int channel = 0; channel < 3; ++channel) {
+    colour[channel] =
+        static_cast<std::uint8_t>(std::lround(std::lerp(palette[low][channel], palette[high][channel], weight)));
+  }
+  return colour;
+}
 
 std::string draw_png(const Plane& plane) {
   std::array<double, 2> values{HUGE_VAL, -HUGE_VAL};
@@ -94,9 +94,9 @@ std::string draw_png(const Plane& plane) {
     for (int column = 0; column < width; ++column) {
       const double value = value_at(plane.samples, column / (width - 1.0), up);
       const double fraction = values[1] > values[0] ? (value - values[0]) / (values[1] - values[0]) : 0.5 + 0 * value;
-      canvas.fill(left + column, top + row, 1, 1, colour_of(fraction));
+      canvas.fill(left + column, top + row, 1, 1, viridis(fraction));
     }
-    canvas.fill(bar, top + row, bar_width, 1, colour_of(up));
+    canvas.fill(bar, top + row, bar_width, 1, viridis(up));
   }
 
   const int half_letter = Canvas::letter_height / 2;

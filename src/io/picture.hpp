@@ -4,6 +4,7 @@
 #include <string>
 
 #include "grid/patch.hpp"
+#include "io/canvas.hpp"
 
 namespace exastep {
 
@@ -17,6 +18,9 @@ struct Plane {
 
 /// The longer side of a picture's plot, in pixels.
 constexpr int picture_side = 720;
+
+/// A picture's colour at `fraction` of its range.
+Colour viridis(double fraction);
 
 /// A PNG with labelled axes, y upwards, and a colour bar from the plane's least to its greatest value.
 std::string draw_png(const Plane& plane);

@@ -1,0 +1,98 @@
+#include "report/csv.hpp"
+
+#include <map>
+
+#include "report/words.hpp"
+#include "results/figures.hpp"
+
+namespace exastep::report {
+namespace {
+
+std::string field_of(const Value& value) {
+  const auto* given = std::get_if<std::string>(&value);
+  if (given == nullptr) return value_text(value);
+  std::string text = printable(*given, given->size());
+  // A spreadsheet would run these as formulas.
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string::npos && text.find_first_of("=+-@") == first) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+Run run_of_solver(const Input& input) {
+  const Node record = input.record();
+  Run run{input.kind, "exastep", {}, {}, {}, {}};
+  if (const Value ranks = record["ranks"].value(); std::holds_alternative<std::int64_t>(ranks))
+    run.ranks = std::get<std::int64_t>(ranks);
+  Facts row;
+  for (const char* key : {"backend", "transport", "precision", "converged", "verified", "iterations", "seconds",
+                          "cell_updates_per_second", "joules", "time", "residual", "integral", "min", "max"}) {
+    if (record[key].value() != Value()) row.emplace_back(key, record[key].value());
+  }
+  for (const auto& [name, value] : record["probes"].facts()) row.emplace_back("probe_" + name, value);
+  for (const auto& [name, value] : record["flux"].facts()) row.emplace_back("flux_" + name, value);
+  for (auto& [key, value] : row) {
+    run.rows.keys.push_back(key);
+    run.rows.cells.push_back(std::move(value));
+  }
+  return run;
+}
+
+/// Calls `visit` with each run's rows, and the fields that its lines share.
+template <class Visit>
+void each_run(const Inputs& inputs, const Visit& visit) {
+  for (const Input& input : inputs) {
+    std::int64_t number = 0;
+    const auto take = [&](const Run& run) {
+      Facts shared{{"label", input.label},   {"file", input.file_name()},
+                   {"run", ++number},        {"test", run.test.value_or("")},
+                   {"library", run.library}, {"ranks", run.ranks ? std::to_string(*run.ranks) : ""}};
+      for (const auto& [key, value] : run.settings) shared.emplace_back("setting_" + key, value);
+      visit(run.rows, shared);
+    };
+    if (input.kind == "solve" || input.kind == "jacobi") take(run_of_solver(input));
+    for (const Run& run : input.source.runs) take(run);
+  }
+}
+
+}  // namespace
+
+std::string csv_of(const Inputs& inputs) {
+  std::vector<std::string> header;
+  std::map<std::string, std::size_t> places;
+  const auto place_of = [&](const std::string& key) {
+    const auto [place, is_new] = places.try_emplace(key, header.size());
+    if (is_new) header.push_back(field_of(key));
+    return place->second;
+  };
+  for (const char* key : {"label", "file", "run", "test", "library", "ranks"}) place_of(key);
+  const std::size_t fixed = header.size();
+  const auto column_of = [&](const std::string& key) { return place_of(place_of(key) < fixed ? "row_" + key : key); };
+  each_run(inputs, [&](const Table& rows, const Facts& shared) {
+    for (const std::string& key : rows.keys) column_of(key);
+    for (const auto& [key, value] : shared) place_of(key);
+  });
+
+  std::string text;
+  const auto write = [&](const std::vector<std::string>& fields) {
+    for (const std::string& field : fields) (text += field) += ',';
+    text.back() = '\n';
+  };
+  write(header);
+  each_run(inputs, [&](const Table& rows, const Facts& shared) {
+    std::vector<std::string> fields(header.size());
+    for (const auto& [key, value] : shared) fields[place_of(key)] = field_of(value);
+    std::vector<std::size_t> columns;
+    columns.reserve(rows.keys.size());
+    for (const std::string& key : rows.keys) columns.push_back(column_of(key));
+    for (std::size_t i = 0; i < rows.cells.size(); ++i) {
+      fields[columns[i % columns.size()]] = field_of(rows.cells[i]);
+      if ((i + 1) % columns.size() == 0) write(fields);
+    }
+  });
+  return text;
+}
+
+}  // namespace exastep::report

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "report/request.hpp"
+
+namespace exastep::report {
+
+enum class Format { html, svg, png, pdf, csv };
+
+/// By its extension. Throws InputError.
+Format format_of(const std::filesystem::path& output);
+
+/// Absolute, without links and without a slash at its end.
+std::filesystem::path resolved(const std::filesystem::path& path);
+
+/// Throws InputError if an output cannot be written, or would replace an input, another output or the user's files.
+void check_destinations(const Request& request);
+
+}  // namespace exastep::report

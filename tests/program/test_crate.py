@@ -1,0 +1,126 @@
+"""`report --crate` and `--zip`: what a crate holds, what it never holds, and what it may replace."""
+
+import hashlib
+import json
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+from records import DIGEST, GET_BW_LOG, MARKUP, SAMPLES, get_bw, record
+
+ORCID = "0000-0002-1825-0097"  # ORCID's own sample.
+SECRET = "must-not-be-published"
+
+
+def files_of(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def entities_of(folder):
+    graph = json.loads(Path(folder, "ro-crate-metadata.json").read_text())["@graph"]
+    entities = {entity["@id"]: entity for entity in graph}
+    assert len(entities) == len(graph)
+    return entities
+
+
+def linked(entities, value):
+    return [entities[link["@id"]] for link in (value if isinstance(value, list) else [value])]
+
+
+def test_a_study_becomes_a_crate(exastep):
+    Path("osu.txt").write_text(GET_BW_LOG)
+    files = record("a.json", get_bw()), record("b.json", get_bw(wrong=64), machine={"container": "docker"}), "osu.txt"
+    credit = [
+        "--author",
+        MARKUP,
+        "--orcid",
+        ORCID,
+        "--affiliation",
+        "A Lab https://example.org",
+        "--license",
+        "cc0-1.0",
+    ]
+    credit += ["--cite", "A paper doi:10.1000/a<b", "--container-digest", f"example.org/mpi:4@{DIGEST}"]
+    labels = ["--label", "native", "--label", "../../a b%#", "--label", "osu"]
+    exastep.run("report", *files, *labels, *credit, "--crate", "crate/", "--zip", "crate.zip")
+
+    stored, entities = files_of("crate"), entities_of("crate")
+    with zipfile.ZipFile("crate.zip") as archive:
+        assert {name: archive.read(name) for name in archive.namelist()} == stored
+    subprocess.run(["sha256sum", "--quiet", "-c", "SHA256SUMS"], cwd="crate", check=True)
+    root = entities["./"]
+    assert entities["ro-crate-metadata.json"]["conformsTo"] == {"@id": "https://w3id.org/ro/crate/1.1"}
+    assert linked(entities, root["conformsTo"])[0]["@id"] == "https://w3id.org/ro/wfrun/process/0.5"
+    parts = {part["@id"]: part for part in linked(entities, root["hasPart"])}
+    assert set(parts) == {name for name in stored if not name.startswith("ro-crate-")}
+    assert "plots/01-get_bw-bandwidth.svg" in parts
+    for name in set(parts) - {"SHA256SUMS"}:
+        assert parts[name]["sha256"] == hashlib.sha256(stored[name]).hexdigest()
+    assert stored["raw/01-native.txt"] == b"# what bench printed\n"
+    assert json.loads(stored["inputs/01-native.json"])["runs"] == [get_bw()]
+    assert not any(b"<img src=x" in stored[name] for name in stored if name.endswith(".html"))
+
+    (author,) = linked(entities, root["author"])
+    assert (author["@id"], author["name"]) == ("https://orcid.org/" + ORCID, MARKUP)
+    assert linked(entities, author["affiliation"])[0]["name"] == "A Lab"
+    assert root["license"] == {"@id": "https://spdx.org/licenses/CC0-1.0"}
+    assert root["citation"] == {"@id": "https://doi.org/10.1000/a%3Cb"}
+    native, contained, log, report = linked(entities, root["mentions"])
+    assert (native["description"], native["endTime"]) == ("exastep bench get_bw", "2026-01-31T08:15:09+00:00")
+    assert native["actionStatus"].endswith("CompletedActionStatus") and "containerImage" not in native
+    assert contained["actionStatus"].endswith("FailedActionStatus") and "64 B" in contained["error"]
+    (image,) = linked(entities, contained["containerImage"])
+    assert [image[key] for key in ("registry", "name", "tag", "sha256")] == ["example.org", "mpi", "4", DIGEST[7:]]
+    assert "7.4" in linked(entities, log["instrument"])[0]["softwareVersion"] and "agent" not in log
+    assert len(report["object"]) == 3
+
+
+def test_no_environment_enters_and_no_credit_is_invented(exastep):
+    dump = {"HOME": SECRET}
+    measured = get_bw() | {"env": dump, "settings": dump | {"env": SECRET}}
+    measured["rows"][0] |= dump
+    route = {"env": dump, "mpi": dump, "ranks": [dump], "variables": dump | {"UCX_TLS": "rc", "NCCL_TOKEN": SECRET}}
+    record("a.json", measured, env=dump, machine=dump, route=route, probes=dump, points=[SECRET])
+    Path("osu.txt").write_text(f"HOME={SECRET}\n{GET_BW_LOG}API_KEY={SECRET}\n")
+    half = {"time": 9.0, "alg_bw": 1.0, "bus_bw": 1.5, "nwrong": 0}
+    result = {"size": 8, "count": 2, "type": "float", "redop": "sum", "out_of_place": half, "in_place": half}
+    nccl = {"version": 3, "args": ["all_reduce_perf"], "env": [f"HOME={SECRET}"], "results": [result]}
+    Path("nccl.json").write_text(json.dumps(nccl))
+    done = exastep.run("report", "a.json", "osu.txt", "nccl.json", SAMPLES / "solve-1.json", "--crate", "crate")
+    stored = files_of("crate")
+    assert [name for name in stored if SECRET.encode() in stored[name]] == []
+    assert b"UCX_TLS" in stored["inputs/01-a.json"] and b"1500.00" in stored["inputs/02-osu.txt"]
+    assert json.loads(stored["inputs/04-solve-1.json"]) == json.loads((SAMPLES / "solve-1.json").read_text())
+    assert all(word in done.stderr for word in ("left out of the crate", "--license", "--author"))
+    root = entities_of("crate")["./"]
+    assert root["license"]["@id"].startswith("#") and not {"author", "publisher", "citation"} & set(root)
+
+
+def test_only_an_untouched_crate_of_ours_is_replaced(exastep):
+    for label in ("old", "new"):
+        exastep.run("report", record("a.json", get_bw()), "--label", label, "--crate", "crate")
+    assert [path.name for path in Path("crate/inputs").iterdir()] == ["01-new.json"]
+    assert "replace the input" in exastep.refusal("report", "crate/inputs/01-new.json", "--crate", "crate")
+    Path("crate/plots/notes.txt").write_text("mine")
+    before = files_of(".")
+    assert "plots/notes.txt was added" in exastep.refusal("report", "a.json", "--crate", "crate")
+    assert "not a crate" in exastep.refusal("report", "a.json", "--crate", "crate/plots")
+    assert files_of(".") == before
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["--author", "A", "--orcid", ORCID[:-1] + "8"], "checksum"),
+        (["--orcid", ORCID], "one for each --author"),
+        (["--cite", "javascript:alert(1)"], "no DOI or URL"),
+        (["--container-digest", "sha256:abc"], "not a digest"),
+        (["--container-digest", "sha256:" + "0" * 64], "ran in " + DIGEST),
+        (["--out", "crate/rows.csv"], "lies in the crate"),
+    ],
+)
+def test_bad_arguments_leave_nothing(exastep, args, cause):
+    record("a.json", get_bw(), machine={"container_digest": DIGEST})
+    assert cause in exastep.refusal("report", "a.json", "--crate", "crate", "--zip", "crate.zip", *args)
+    assert list(Path().iterdir()) == [Path("a.json")]
