@@ -56,6 +56,7 @@ void Options::repeated(const std::string& names, const std::string& shown_as, co
 
 void Options::operands(const std::string& name, int least, int most, const Reader& read, const std::string& help) {
   CLI::Option* option = parser_->add_reader(name, read, help)->required(least > 0);
+  option->allow_extra_args(most != 1);
   option->expected(std::max(least, 1), most == 0 ? -1 : most)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
 }
 

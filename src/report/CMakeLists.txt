@@ -3,6 +3,8 @@ add_library(exastep_report MODULE ${sources})
 set_target_properties(exastep_report PROPERTIES CXX_VISIBILITY_PRESET hidden)
 # A report's time goes into libraries, and this level compiles in half the time of -O3.
 target_compile_options(exastep_report PRIVATE $<$<CONFIG:Release>:-O1>)
+# Charts and sections are aggregates whose last members start empty.
+target_compile_options(exastep_report PRIVATE -Wno-missing-field-initializers)
 target_include_directories(exastep_report SYSTEM PRIVATE "${CAIRO_INCLUDE_DIR}")
 target_link_libraries(exastep_report
   PRIVATE exastep nlohmann_json::nlohmann_json "${CAIRO_LIBRARY}" LibArchive::LibArchive OpenSSL::Crypto)

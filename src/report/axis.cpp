@@ -32,8 +32,8 @@ std::vector<Tick> decade_ticks(double low, double high) {
   const auto first = static_cast<int>(std::floor(std::log10(low)));
   const auto last = static_cast<int>(std::ceil(std::log10(high)));
   const int stride = (last - first) / 10 + 1;
-  const bool fine = high / low < 300;
-  const bool plain = fine || (first >= -3 && last <= 6);
+  const bool fine = high / low < 1000;
+  const bool plain = fine || (first >= -4 && last <= 6);
   std::vector<Tick> ticks;
   for (int exponent = first; exponent <= last; ++exponent) {
     for (const double factor : {1.0, 2.0, 5.0}) {

@@ -18,11 +18,11 @@ struct Axis {
   enum class Scale { linear, log, bytes };
 
   std::string name;
-  std::string unit{};
+  std::string unit;
   Scale scale = Scale::linear;
   double low = 0;
   double high = 1;
-  std::vector<Tick> ticks{};
+  std::vector<Tick> ticks;
 
   [[nodiscard]] std::string title() const { return unit.empty() ? name : name + " (" + unit + ")"; }
   [[nodiscard]] bool can_show(double value) const;
@@ -37,21 +37,21 @@ struct Axis {
 struct Point {
   double x;
   double y;
-  std::optional<std::array<double, 2>> band{};
+  std::optional<std::array<double, 2>> band;
 };
 
 struct Series {
   std::string name;
   std::size_t style = 0;  ///< Chooses the colour and the marker.
   bool dashed = false;
-  std::vector<Point> points{};  ///< In order of x.
-  std::vector<Point> failed{};  ///< Drawn as crosses, off the line.
+  std::vector<Point> points;  ///< In order of x.
+  std::vector<Point> failed;  ///< Drawn as crosses, off the line.
 };
 
 struct Plot {
   Axis x;
   Axis y;
-  std::vector<Series> series{};
+  std::vector<Series> series;
 };
 
 struct Heatmap {
@@ -59,11 +59,11 @@ struct Heatmap {
   Axis y;
   Axis value;
   std::size_t columns = 0;
-  std::vector<double> cells{};        ///< Row by row from the lowest y. NaN where nothing was measured.
-  std::vector<std::size_t> marked{};  ///< Cells that are drawn in red.
-  std::string mark{};                 ///< What red means.
-  std::vector<std::string> column_names{};
-  std::vector<std::string> row_names{};
+  std::vector<double> cells;        ///< Row by row from the lowest y. NaN where nothing was measured.
+  std::vector<std::size_t> marked;  ///< Cells that are drawn in red.
+  std::string mark;                 ///< What red means.
+  std::vector<std::string> column_names;
+  std::vector<std::string> row_names;
   double aspect = 1;  ///< Height over width.
 
   [[nodiscard]] std::size_t rows() const { return cells.size() / columns; }
@@ -72,7 +72,7 @@ struct Heatmap {
 struct Chart {
   std::string title;
   std::variant<Plot, Heatmap> content;
-  std::vector<std::string> notes{};
+  std::vector<std::string> notes;
 };
 
 constexpr std::size_t most_series = 16;

@@ -7,12 +7,12 @@ namespace exastep::report {
 /// Something with a name, and with an address if the user gave one. An address is a valid http(s) URL.
 struct Named {
   std::string name;
-  std::optional<std::string> url{};
+  std::optional<std::string> url;
 };
 
 struct Author {
   Named person;  ///< The address is an ORCID.
-  std::optional<Named> affiliation{};
+  std::optional<Named> affiliation;
 };
 
 struct Credit {

@@ -16,7 +16,7 @@ struct Finding {
   std::size_t input;
   std::string subject;
   std::string text;
-  Facts evidence{};
+  Facts evidence;
 };
 
 const char* name_of(Finding::Level level);
@@ -32,7 +32,7 @@ struct Listing {
   std::string caption;
   std::vector<std::string> header;
   bool folded = false;
-  std::vector<Row> rows{};
+  std::vector<Row> rows;
   std::size_t left_out = 0;
 
   /// Past `most_rows` it only counts.
@@ -41,10 +41,10 @@ struct Listing {
 
 struct Section {
   std::string title;
-  std::vector<std::string> notes{};
-  std::vector<Chart> charts{};
-  std::vector<std::string> pictures{};  ///< Files beside the page.
-  std::vector<Listing> listings{};
+  std::vector<std::string> notes;
+  std::vector<Chart> charts;
+  std::vector<std::string> pictures;  ///< Files beside the page.
+  std::vector<Listing> listings;
   std::size_t charts_left_out = 0;
 
   static constexpr std::size_t most_charts = 60;

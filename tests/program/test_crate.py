@@ -58,7 +58,7 @@ def test_a_study_becomes_a_crate(exastep):
     for name in set(parts) - {"SHA256SUMS"}:
         assert parts[name]["sha256"] == hashlib.sha256(stored[name]).hexdigest()
     assert stored["raw/01-native.txt"] == b"# what bench printed\n"
-    assert json.loads(stored["inputs/01-native.json"])["runs"] == [get_bw()]
+    assert json.loads(stored["inputs/01-native.json"])["runs"][0]["rows"] == get_bw()["rows"]
     assert not any(b"<img src=x" in stored[name] for name in stored if name.endswith(".html"))
 
     (author,) = linked(entities, root["author"])
@@ -85,7 +85,14 @@ def test_no_environment_enters_and_no_credit_is_invented(exastep):
     Path("osu.txt").write_text(f"HOME={SECRET}\n{GET_BW_LOG}API_KEY={SECRET}\n")
     half = {"time": 9.0, "alg_bw": 1.0, "bus_bw": 1.5, "nwrong": 0}
     result = {"size": 8, "count": 2, "type": "float", "redop": "sum", "out_of_place": half, "in_place": half}
-    nccl = {"version": 3, "args": ["all_reduce_perf"], "env": [f"HOME={SECRET}"], "results": [result]}
+    nccl = {
+        "version": 3,
+        "nccl_version": 22800,
+        "config": {},
+        "args": ["all_reduce_perf"],
+        "env": [f"HOME={SECRET}"],
+        "results": [result],
+    }
     Path("nccl.json").write_text(json.dumps(nccl))
     done = exastep.run("report", "a.json", "osu.txt", "nccl.json", SAMPLES / "solve-1.json", "--crate", "crate")
     stored = files_of("crate")

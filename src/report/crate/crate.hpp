@@ -9,7 +9,7 @@ struct CrateFile {
   std::string media_type;
   std::string description;
   std::string bytes;
-  std::optional<std::size_t> input{};  ///< Whose run gave it. Nothing for what `report` itself made.
+  std::optional<std::size_t> input;  ///< Whose run gave it. Nothing for what `report` itself made.
   std::string sha256{};
 };
 

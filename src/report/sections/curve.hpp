@@ -12,8 +12,8 @@ struct Curve {
   Figure figure;
   Facts variant;  ///< What its rows share, where a run sweeps data types, operations, roots or windows.
   bool in_place = false;
-  std::vector<Point> points{};  ///< One for each size, in order. A row without a size is at 0.
-  std::vector<Point> failed{};
+  std::vector<Point> points;  ///< One for each size, in order. A row without a size is at 0.
+  std::vector<Point> failed;
   bool sized = false;
   bool repeats = false;  ///< Whether a point is the median of several rows.
 

@@ -131,8 +131,9 @@ void add_group(const Group& group, const Inputs& inputs, Section& section, Docum
         "Bus bandwidth is computed as if data went point to point. With NVLS, SHARP or trees it can exceed "
         "the line rate, which is not an error.");
   }
-  section.add(
-      {test_name(*group[0].run) + ": " + lower_case(figure.label), std::move(plot), {notes.begin(), notes.end()}});
+  const std::string test = test_name(*group[0].run);
+  const std::string what = lower_case(figure.label);
+  section.add({test == what ? test : test + ": " + what, std::move(plot), {notes.begin(), notes.end()}});
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ struct Pair {
 
 struct Survey {
   const Table& rows;
-  std::vector<Pair> pairs{};
-  std::map<std::int64_t, std::string> hosts{};
+  std::vector<Pair> pairs;
+  std::map<std::int64_t, std::string> hosts;
 
   [[nodiscard]] std::string name(std::int64_t rank) const {
     return hosts.at(rank).empty() ? fmt::format("rank {}", rank) : fmt::format("rank {} on {}", rank, hosts.at(rank));
