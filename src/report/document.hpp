@@ -25,7 +25,7 @@ struct Listing {
   struct Row {
     std::vector<std::string> cells;
     bool alarming = false;
-    std::string link{};  ///< Where the first cell leads.
+    std::string link;  ///< Where the first cell leads.
   };
   static constexpr std::size_t most_rows = 200;
 

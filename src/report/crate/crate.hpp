@@ -10,7 +10,7 @@ struct CrateFile {
   std::string description;
   std::string bytes;
   std::optional<std::size_t> input;  ///< Whose run gave it. Nothing for what `report` itself made.
-  std::string sha256{};
+  std::string sha256;
 };
 
 using CrateFiles = std::vector<CrateFile>;
