@@ -26,6 +26,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;
 include(cmake/Dependencies.cmake)
 include(cmake/GpuLibraries.cmake)
 include(cmake/Headers.cmake)
+include(cmake/Report.cmake)
 add_subdirectory(src)
 include(cmake/Install.cmake)
 if(EXASTEP_EXAMPLES)

@@ -21,6 +21,7 @@ constexpr std::array commands{
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
     Entry{"bench", "Measure MPI, NCCL, NVSHMEM or copies, or test a new cluster", parse_bench},
     Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
+    Entry{"report", "Turn records and logs into a page, figures, CSV or an RO-Crate", parse_report},
     Entry{"compare", "Find regressions between two records or logs", parse_compare},
 };
 

@@ -22,6 +22,7 @@ Command parse_solve(Options& options, const Invocation& invocation);
 Command parse_jacobi(Options& options, const Invocation& invocation);
 Command parse_bench(Options& options, const Invocation& invocation);
 Command parse_import(Options& options, const Invocation& invocation);
+Command parse_report(Options& options, const Invocation& invocation);
 Command parse_compare(Options& options, const Invocation& invocation);
 
 /// Nothing unless the program was called by a name such as osu_get_bw or all_reduce_perf.
