@@ -96,7 +96,6 @@ class Tally {
 
 Measurement measure(const Communicator& group, Trial& trial, const Plan& plan) {
   const Waiting waiting("a benchmark");
-  trial.prime();
   Tally tally(group, trial.is_timed, plan.over_ranks);
   const double start = seconds_now();
   const auto wants_more = [&] {
@@ -107,6 +106,7 @@ Measurement measure(const Communicator& group, Trial& trial, const Plan& plan) {
   };
   std::vector<double> seconds;
   do {
+    trial.prime();  // Each round finds the caches as the first did, or later ones would measure a warmer machine.
     for (Index done = 0; done < plan.timings; done += most_timings) {
       seconds.assign(std::min(most_timings, plan.timings - done), 0);
       group.barrier();

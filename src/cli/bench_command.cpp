@@ -83,7 +83,12 @@ Command parse_test(const bench::Test& test, Options& options, const Words& argum
     session.set_timeout(timeout_seconds, test.family == Family::nccl);
     bench::run_bench(session.world(), test, settings);
   };
-  return {run, {test.uses_threads, family != Family::halo}};
+  MpiNeeds needs;
+  needs.untuned = family != Family::halo;
+  // As OSU starts it. The watchdog is a second thread, but it only sleeps and never calls MPI.
+  if (test.library == "mpi")
+    needs.threads = test.uses_threads ? MpiNeeds::Threads::multiple : MpiNeeds::Threads::single;
+  return {run, needs};
 }
 
 std::string list_of_tests() {

@@ -43,11 +43,11 @@ MpiSession::MpiSession(MpiNeeds needs) : launched_(started_by_launcher()) {
   // Open MPI takes GPU memory from a rank to itself through the host in pieces, each a blocking copy. Its default of
   // 16 kB makes that slower than a network. A value that the user has set stays.
   if (!needs.untuned) setenv("OMPI_MCA_btl_self_max_send_size", "524288", 0);
+  constexpr std::array levels{MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_MULTIPLE};
   int provided = 0;
   const auto before = std::chrono::steady_clock::now();
-  check_mpi(
-      MPI_Init_thread(nullptr, nullptr, needs.many_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided),
-      "MPI_Init_thread");
+  check_mpi(MPI_Init_thread(nullptr, nullptr, levels.at(static_cast<std::size_t>(needs.threads)), &provided),
+            "MPI_Init_thread");
   start_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
   world_ = duplicate(MPI_COMM_WORLD);
   failed_ = duplicate(MPI_COMM_WORLD);

@@ -10,8 +10,11 @@
 namespace exastep {
 
 struct MpiNeeds {
-  bool many_threads = false;  ///< Any thread may call MPI, which makes most MPIs slower.
-  bool untuned = false;       ///< MPI keeps all its defaults, as a benchmark of it must.
+  /// MPI's levels. Each costs more: from the second on, Open MPI takes locks, which a small message's latency shows.
+  enum class Threads { single, funneled, multiple };
+
+  Threads threads = Threads::funneled;
+  bool untuned = false;  ///< MPI keeps all its defaults, as a benchmark of it must.
 };
 
 /// The program's MPI, from start to end. Without a launcher MPI is not started, and the world is this process alone.
