@@ -90,7 +90,7 @@ void run_bench(const Communicator& world, const Test& test, const Settings& sett
   test.run(job);
   job.record.route = describe_path(job, seats, before);
   job.world.on_root([&] {
-    if (settings.record) write_file(*settings.record, to_json(job.record, settings.command));
+    if (settings.record) write_record(*settings.record, job.record, settings.command);
   });
   if (job.shortfall) throw Error(Status::not_achieved, fmt::format("{}: {}", test.name, *job.shortfall));
 }

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "base/output_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/input_guard.hpp"
 #include "import/source.hpp"
@@ -74,7 +73,7 @@ void import_files(const Communicator& world, const ImportArguments& arguments) {
     }
   }
   if (!arguments.record) return;
-  write_file(*arguments.record, to_json(record, arguments.line));
+  write_record(*arguments.record, record, arguments.line);
   fmt::print("wrote {}\n", arguments.record->string());
 }
 

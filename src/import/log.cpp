@@ -94,14 +94,13 @@ void read_log(std::string_view text, Source& source) {
   LogReader reader;
   while (const std::optional<Line> line = lines.next()) reader.read(*line, lines.speaker());
   FoundRuns found = reader.finish();
+  std::size_t bytes = 0;
+  for (const FoundRun& one : found) bytes += one.text.size();
+  source.publishable.reserve(bytes);
   source.runs.reserve(found.size());
   for (; !found.empty(); found.pop_front()) {
     source.runs.push_back(std::move(found.front().run));
-    if (source.publishable.empty()) {
-      source.publishable = std::move(found.front().text);
-    } else {
-      source.publishable += found.front().text;
-    }
+    source.publishable += found.front().text;
   }
 }
 

@@ -135,6 +135,9 @@ void TableReader::finish() {
     dropped_.add(last_line_);
   }
   drop_fragment();
+  // A log may hold many thousands of runs, whose spare room would add up.
+  into_.run.rows.cells.shrink_to_fit();
+  into_.text.shrink_to_fit();
   const auto warn = [&](const Tally& tally, std::string_view what) {
     if (tally.count == 0) return;
     const std::string more = tally.count > 1 ? fmt::format(" (and {} more)", tally.count - 1) : "";

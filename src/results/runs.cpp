@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/output_file.hpp"
 #include "results/json.hpp"
 
 namespace exastep {
@@ -15,10 +16,20 @@ const Value nothing;
 
 std::string escaped(const std::string& text) { return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+bool is_plain(const std::string& text) {
+  return std::all_of(text.begin(), text.end(),
+                     [](char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; });
+}
+
 /// Writes straight to text: a tree of millions of rows would take ten times the time and the memory.
 class Writer {
  public:
-  explicit Writer(std::string& text) : text_(text) {}
+  Writer(const std::filesystem::path& path, std::string start) : file_(path), text_(std::move(start)) {}
+
+  void finish(std::string_view end) {
+    file_.write(text_ += end);
+    file_.commit();
+  }
 
   void operator()(std::monostate) { text_ += "null"; }
   void operator()(bool value) { text_ += value ? "true" : "false"; }
@@ -31,8 +42,7 @@ class Writer {
       text_.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
   }
   void operator()(const std::string& value) {
-    const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; };
-    if (std::all_of(value.begin(), value.end(), is_plain))
+    if (is_plain(value))
       ((text_ += '"') += value) += '"';
     else
       text_ += escaped(value);
@@ -61,10 +71,7 @@ class Writer {
   void operator()(const Table& table) {
     std::vector<std::string> keys;
     keys.reserve(table.keys.size());
-    for (const std::string& key : table.keys) {
-      Writer(keys.emplace_back()).after("", key);
-      keys.back() += ": ";
-    }
+    for (const std::string& key : table.keys) keys.push_back((is_plain(key) ? '"' + key + '"' : escaped(key)) + ": ");
     list(table.size(), "[", ",", "]", [&](std::size_t row) {
       list(keys.size(), "\n   {", ", ", "}",
            [&](std::size_t i) { after(keys[i], table.cells[row * keys.size() + i]); });
@@ -105,11 +112,16 @@ class Writer {
     for (std::size_t i = 0; i < count; ++i) {
       if (i > 0) text_ += between;
       item(i);
+      if (text_.size() < piece_bytes) continue;
+      file_.write(text_);
+      text_.clear();
     }
     text_ += close;
   }
 
-  std::string& text_;
+  static constexpr std::size_t piece_bytes = std::size_t{1} << 18;
+  OutputFile file_;
+  std::string text_;
 };
 
 }  // namespace
@@ -147,16 +159,16 @@ void Table::add(const Facts& row) {
   for (const std::string& key : keys) cells.push_back(value_of(row, key));
 }
 
-std::string to_json(const RunsRecord& record, const std::vector<std::string>& command) {
+void write_record(const std::filesystem::path& path, const RunsRecord& record,
+                  const std::vector<std::string>& command) {
   std::string text = text_of(record_head(record.kind, command, record.machine));
   text.resize(text.rfind("\n}"));
-  Writer writer(text);
+  Writer writer(path, std::move(text));
   writer.after(",\n \"started\": ", record.started);
   writer.after(",\n \"route\": ", record.route);
   writer.after(",\n \"output\": ", record.output);
   writer.after(",\n \"runs\": ", record.runs);
-  text += "\n}\n";
-  return text;
+  writer.finish("\n}\n");
 }
 
 }  // namespace exastep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -63,6 +64,7 @@ struct RunsRecord {
   std::optional<std::string> output;  ///< What `bench` printed.
 };
 
-std::string to_json(const RunsRecord& record, const std::vector<std::string>& command);
+/// In pieces, since the text may run to gigabytes. The file appears whole or not at all.
+void write_record(const std::filesystem::path& path, const RunsRecord& record, const std::vector<std::string>& command);
 
 }  // namespace exastep

@@ -1,5 +1,6 @@
 """The command line of `bench`: flags, tables, links and refusals. The contract suite runs every test's payload."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -113,3 +114,10 @@ def test_a_foreign_launcher_is_named(exastep):
 def test_bad_input_names_its_cause(exastep, args, cause):
     Path("site.toml").write_text("[within_host]\nbandwith_mb_s = 1\n")
     assert cause in exastep.refusal("bench", *args.split())
+
+
+@pytest.mark.parametrize("name", ["bench-1.json", "acceptance-1.json"])
+def test_a_frozen_record_opens_whole(exastep, name):
+    path = Path(__file__).parent.parent / "samples" / name
+    for stored, read in zip(json.loads(path.read_text())["runs"], exastep.record("import", path)["runs"], strict=True):
+        assert read == stored | {"settings": stored["settings"] | {"file": str(path)}}
