@@ -28,7 +28,8 @@ Domain checked_domain(const HaloGrid& grid) {
   require(grid.dims == 2 || grid.dims == 3, "dims must be 2 or 3");
   for (const Index points : grid.points) require(points >= 1, "points must be 1 or more along each axis");
   const Domain domain{grid.dims, grid.points, grid.periodic};
-  require(domain.nodes() <= Domain::most_nodes, fmt::format("the grid may have at most {:g} nodes", Domain::most_nodes));
+  require(domain.nodes() <= Domain::most_nodes,
+          fmt::format("the grid may have at most {:g} nodes", Domain::most_nodes));
   require(grid.dims == 3 || (grid.points[2] == 1 && !grid.periodic[2]), "in 2D, z has 1 point and is not periodic");
   require(grid.depth >= 1 && grid.depth <= most_depth, fmt::format("depth must be from 1 to {}", most_depth));
   require(!grid.element_bytes.empty() && std::ssize(grid.element_bytes) <= most_fields,

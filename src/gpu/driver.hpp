@@ -13,7 +13,7 @@
   EACH(cuDeviceGetAttribute)                        \
   EACH(cuDeviceGetCount)                            \
   EACH(cuDeviceGetName)                             \
-  EACH(cuDeviceGetPCIBusId) \
+  EACH(cuDeviceGetPCIBusId)                         \
   EACH(cuDeviceGetUuid)                             \
   EACH(cuDevicePrimaryCtxRetain)                    \
   EACH(cuDriverGetVersion)                          \
@@ -48,7 +48,7 @@
   EACH(cuStreamDestroy)                             \
   EACH(cuStreamEndCapture)                          \
   EACH(cuStreamIsCapturing)                         \
-  EACH(cuStreamQuery) \
+  EACH(cuStreamQuery)                               \
   EACH(cuStreamSynchronize)                         \
   EACH(cuStreamWaitEvent)
 

@@ -84,7 +84,8 @@ TEST(Bench, PutsAndGetsReachDeviceMemory) {
   if (!on_gpu() || !can_run("mpi")) GTEST_SKIP() << "needs a CUDA-aware MPI";
   Settings settings = brief();
   settings.osu.on_device = {true, true};
-  expect_valid(Family::one_sided, settings, [](const std::string& name) { return name == "put_latency" || name == "get_bw"; });
+  expect_valid(Family::one_sided, settings,
+               [](const std::string& name) { return name == "put_latency" || name == "get_bw"; });
 }
 
 TEST(Bench, OneSidedAccessesArriveWithEveryWindowAndSynchronisation) {

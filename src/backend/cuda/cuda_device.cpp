@@ -36,8 +36,12 @@ CudaDevice::CudaDevice(int ordinal, std::optional<void*> stream)
 
 std::optional<GpuIdentity> CudaDevice::gpu() const {
   const int version = gpu::driver().version;
-  return GpuIdentity{context_.gpu_name(), fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-                     gpu::uuid_of(context_.ordinal()), context_.bus(), context_.ordinal(), context_.architecture()};
+  return GpuIdentity{context_.gpu_name(),
+                     fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+                     gpu::uuid_of(context_.ordinal()),
+                     context_.bus(),
+                     context_.ordinal(),
+                     context_.architecture()};
 }
 
 Memory CudaDevice::allocate(Index bytes) {

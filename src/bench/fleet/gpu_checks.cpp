@@ -123,7 +123,10 @@ void test_new_gpus(Job& job, double load_seconds, std::string& tested, std::vect
       job.gpus.push_back(make_device("cuda", ordinal));
     } catch (const std::exception& error) {
       if (!is_new(uuids[ordinal])) continue;
-      rows.push_back({{"check", "results"}, {"host", job.hosts[job.world.rank()]}, {"subject", fmt::format("GPU {}", ordinal)}, {"fault", error.what()}});
+      rows.push_back({{"check", "results"},
+                      {"host", job.hosts[job.world.rank()]},
+                      {"subject", fmt::format("GPU {}", ordinal)},
+                      {"fault", error.what()}});
     }
   }
   for (const auto& gpu : job.gpus) {

@@ -26,7 +26,7 @@ class KernelPutLink final : public Link {
       for (int piece = 0; piece * length < out.bytes; ++piece) {
         const Index start = piece * length;
         puts_.push_back({out.offset + start, peer_offset + start, std::min(length, out.bytes - start), peer.rank,
-                        peer_route * most_pieces + piece});
+                         peer_route * most_pieces + piece});
       }
       for (int piece = 0; piece * piece_bytes(in.bytes) < in.bytes; ++piece) {
         awaited_.push_back(number * most_pieces + piece);
@@ -38,12 +38,13 @@ class KernelPutLink final : public Link {
 
   void send(int turn) override {
     if (puts_.empty()) return;
- check_launch(queue_puts(memory_of(turn), as<Put>(device_puts_), static_cast<int>(puts_.size()), stream_of(site_)));
+    check_launch(queue_puts(memory_of(turn), as<Put>(device_puts_), static_cast<int>(puts_.size()), stream_of(site_)));
   }
 
   void receive(int turn) override {
     if (awaited_.empty()) return;
- check_launch(queue_wait(memory_of(turn), as<int>(device_awaited_), static_cast<int>(awaited_.size()), stream_of(site_)));
+    check_launch(
+        queue_wait(memory_of(turn), as<int>(device_awaited_), static_cast<int>(awaited_.size()), stream_of(site_)));
   }
 
  private:
