@@ -35,6 +35,6 @@ def test_acceptance_tests_a_shared_gpu_once(exastep):
     record = exastep.record("bench", "acceptance", "--expect", "site.toml", ranks=2, status=3)
     rows = record["runs"][0]["rows"]
     assert {row["check"] for row in rows if row["passed"] is False} == {"device_to_host"}
-    gpus = {row["gpu_bus"] for row in record["route"]["ranks"]}
+    gpus = {row["gpu_bus"] for row in record["route"]["ranks"]} - {None}
     for check in ("results", "throttling", "memory_bandwidth"):
         assert [row["passed"] for row in rows if row["check"] == check] == [True] * len(gpus)

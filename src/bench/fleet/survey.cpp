@@ -64,6 +64,7 @@ PairSurvey::PairSurvey(const Communicator& world, std::vector<std::string> hosts
     pair.retested = true;
   }
   share(world, again);
+  judge(tolerance, stated);  // Again, or a lone pair would be held against its own first figures.
   for (Pair& pair : pairs_) pair.slow = !limits_for(pair).allow(pair);
 }
 
