@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp store/*.cpp
   backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp api/*.cpp
-  bench/*.cpp bench/mpi/*.cpp bench/collectives/*.cpp bench/fleet/*.cpp energy/*.cpp import/*.cpp compare/*.cpp)
+  bench/*.cpp bench/mpi/*.cpp bench/collectives/*.cpp bench/fleet/*.cpp energy/*.cpp import/*.cpp compare/*.cpp
+  profile/*.cpp profile/kernels/*.cpp profile/trace/*.cpp profile/check/*.cpp)
 add_library(exastep SHARED ${sources})
 target_include_directories(exastep PUBLIC . ../include)
 target_compile_definitions(exastep PUBLIC EXASTEP_VERSION="${PROJECT_VERSION}")
@@ -55,6 +56,9 @@ if(EXASTEP_WITH_NVSHMEM)
   target_link_libraries(exastep_nvshmem PRIVATE exastep exastep_nvshmem_kernels)
   set_target_properties(exastep_nvshmem_kernels exastep_nvshmem PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 endif()
+
+include(profile/Lesson.cmake)
+include(profile/Trace.cmake)
 
 if(EXASTEP_WITH_REPORT)
   add_subdirectory(report)

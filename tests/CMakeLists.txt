@@ -76,6 +76,9 @@ if(EXASTEP_WITH_REPORT)
   register_program(cpu host crate crate)
 endif()
 
+include(ProfileKernels.cmake)
+include(ProfileTrace.cmake)
+
 set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
 
 # Where ranks share a GPU, NVSHMEM names its shared memory alike in every job of a machine.

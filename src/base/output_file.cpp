@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <random>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -36,8 +37,7 @@ OutputFile::OutputFile(const fs::path& target) : target_(target) {
     if (failure) refuse(target, failure.value());
     if (fs::is_directory(target_) || !target_.has_filename()) refuse(target, EISDIR);
     if (access(target_.c_str(), W_OK) != 0 && errno != ENOENT) refuse(target, errno);
-    std::random_device random;
-    temporary_ = target_.parent_path() / fmt::format(".exastep-{:08x}{:08x}.tmp", random(), random());
+    temporary_ = temporary_beside(target_);
     descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) refuse(target, errno);
@@ -74,6 +74,35 @@ void check_writable(const fs::path& path) {
   } else if (access(path.c_str(), W_OK) != 0) {
     refuse(path, errno);
   }
+}
+
+void check_outputs(const std::vector<Destination>& outputs, const std::vector<fs::path>& inputs) {
+  std::set<fs::path> taken;
+  for (const auto& [flag, path] : outputs) {
+    if (!path) continue;
+    for (const fs::path& input : inputs) {
+      std::error_code missing;
+      if (!fs::equivalent(*path, input, missing)) continue;
+      throw InputError(fmt::format("{} {}: this would replace the input {}; choose another name", flag, path->string(),
+                                   input.string()));
+    }
+    if (!is_stream(*path) && !taken.insert(resolved(*path)).second) {
+      throw InputError(fmt::format("{} {}: two outputs have this name; give each its own", flag, path->string()));
+    }
+    check_writable(*path);
+  }
+}
+
+fs::path resolved(const fs::path& path) {
+  std::error_code failure;
+  const fs::path whole = fs::weakly_canonical(fs::absolute(path, failure), failure);
+  if (failure) return path;
+  return whole.has_filename() ? whole : whole.parent_path();
+}
+
+fs::path temporary_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".exastep-{:08x}{:08x}.tmp", random(), random());
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace exastep {
 
@@ -35,6 +37,21 @@ class OutputFile {
 
 /// Throws InputError now if `path` could not be written later. Leaves nothing behind.
 void check_writable(const std::filesystem::path& path);
+
+/// Where a command was told to write, and by which flag.
+struct Destination {
+  std::string flag;
+  std::optional<std::filesystem::path> path;
+};
+
+/// Throws InputError now if an output cannot be written, is one of the inputs under any name, or is named twice.
+void check_outputs(const std::vector<Destination>& outputs, const std::vector<std::filesystem::path>& inputs);
+
+/// Absolute, with links followed as far as the path exists.
+std::filesystem::path resolved(const std::filesystem::path& path);
+
+/// A hidden name in the same folder, from which a rename cannot cross file systems.
+std::filesystem::path temporary_beside(const std::filesystem::path& target);
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 

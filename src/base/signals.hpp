@@ -12,6 +12,8 @@ class CaughtSignal {
   CaughtSignal& operator=(const CaughtSignal&) = delete;
   ~CaughtSignal();
 
+  [[nodiscard]] int number() const { return number_; }
+
   /// Whether it came since this was last asked.
   [[nodiscard]] bool take() const;
 

@@ -48,6 +48,10 @@ std::string suggestion(std::string_view given, const std::vector<std::string>& c
   return fmt::format("use one of: {}", fmt::join(choices, ", "));
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string bytes_text(double bytes) {
   constexpr std::array units{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
   std::size_t unit = 0;

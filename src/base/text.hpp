@@ -12,6 +12,9 @@ std::string lower_case(std::string_view text);
 /// "did you mean 'points'?" for a near miss, otherwise the list of choices.
 std::string suggestion(std::string_view given, const std::vector<std::string>& choices);
 
+/// "1 pair", "2 pairs"
+std::string counted(std::size_t count, std::string_view noun);
+
 /// "17.2 GB"
 std::string bytes_text(double bytes);
 

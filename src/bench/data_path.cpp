@@ -44,8 +44,6 @@ Facts variables() {
   return set;
 }
 
-Value or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 double number_in(const fs::path& file) {
   double number = 0;
   std::ifstream(file) >> number;
@@ -76,10 +74,10 @@ Facts describe_mpi(const Job& job, const Traffic& before) {
   const auto hosts = std::ssize(std::set(job.hosts.begin(), job.hosts.end()));
   std::erase_if(busiest, [](const auto& entry) { return entry.second == "lo"; });
   const std::string between_hosts = busiest.empty() ? "" : "over " + busiest.begin()->second;
-  Facts facts{{"transport", or_null(hosts == 1 ? "within one host" : between_hosts)},
-              {"traffic", or_null(fmt::format("{}", fmt::join(traffic, ", ")))},
+  Facts facts{{"transport", null_if_empty(hosts == 1 ? "within one host" : between_hosts)},
+              {"traffic", null_if_empty(fmt::format("{}", fmt::join(traffic, ", ")))},
               {"hosts", hosts},
-              {"loaded", or_null(loaded_transports())}};
+              {"loaded", null_if_empty(loaded_transports())}};
   if (!job.world.has_mpi()) return facts;
   std::istringstream version(ask_mpi().version);
   for (std::string line; std::getline(version, line);) {

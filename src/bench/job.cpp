@@ -19,18 +19,6 @@ std::string host_name() {
   return name.data();
 }
 
-void check_outputs(const Settings& settings) {
-  for (const auto& output : {settings.record, settings.nccl.json}) {
-    if (!output) continue;
-    check_writable(*output);
-    for (const auto& input : {settings.expectations, settings.osu.neighbourhood.graph}) {
-      std::error_code missing;
-      if (!input || !std::filesystem::equivalent(*input, *output, missing)) continue;
-      throw InputError(fmt::format("{}: the record would replace this input; choose another name", output->string()));
-    }
-  }
-}
-
 }  // namespace
 
 Job::Job(const Communicator& world, const Test& test, const Settings& settings)
@@ -81,7 +69,10 @@ bool Job::accept(const Measurement& measured, Index bytes) {
 
 void run_bench(const Communicator& world, const Test& test, const Settings& settings) {
   Job job(world, test, settings);
-  job.world.on_root([&] { check_outputs(settings); });
+  job.world.on_root([&] {
+    check_outputs({{"--json", settings.record}, {"-J", settings.nccl.json}},
+                  {settings.expectations.value_or(""), settings.osu.neighbourhood.graph.value_or("")});
+  });
   check_ranks(test, job.world.size());
   for (const std::string& note : settings.notes) job.warn(note);
   const std::vector<Seat> seats = gather_seats(job);

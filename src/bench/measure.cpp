@@ -100,13 +100,12 @@ Measurement measure(const Communicator& group, Trial& trial, const Plan& plan) {
   const double start = seconds_now();
   const auto wants_more = [&] {
     const auto& stopping = plan.stopping;
-    const bool more =
-        stopping && !is_tight(tally.samples(), stopping->interval) && seconds_now() - start < stopping->seconds;
-    return group.any(more && group.is_root());
+    return group.any(group.is_root() && stopping && !is_tight(tally.samples(), stopping->interval) &&
+                     seconds_now() - start < stopping->seconds);
   };
   std::vector<double> seconds;
   do {
-    trial.prime();  // Each round finds the caches as the first did, or later ones would measure a warmer machine.
+    trial.prime();  // Every round starts from freshly written buffers.
     for (Index done = 0; done < plan.timings; done += most_timings) {
       seconds.assign(std::min(most_timings, plan.timings - done), 0);
       group.barrier();

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 namespace exastep::bench {
 
@@ -15,5 +17,13 @@ double percentile_of(std::span<const double> sorted, double percent);
 /// Two of the values, between which the true median lies with a chance of 95% or more, whatever their distribution.
 /// Fewer than six give none.
 std::optional<std::pair<double, double>> median_interval(std::span<const double> sorted);
+
+/// The median of values in any order. Of two in the middle, it is the better.
+template <class Better>
+double better_middle(std::vector<double> values, Better is_better) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end(), is_better);
+  return *middle;
+}
 
 }  // namespace exastep::bench

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.hpp"
@@ -23,6 +24,7 @@ constexpr std::array commands{
     Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
     Entry{"report", "Turn records and logs into a page, figures, CSV or an RO-Crate", parse_report},
     Entry{"compare", "Find regressions between two records or logs", parse_compare},
+    Entry{"profile", "Say what limits a kernel or a program, and what to change", parse_profile},
 };
 
 std::string help() {
@@ -52,6 +54,14 @@ Command parse_command(const Words& line) {
   }
   if (first.starts_with('-')) names = {"--help", "--version"};
   throw InputError(fmt::format("unknown argument '{}'; {}", first, suggestion(first, names)));
+}
+
+Words take_wrapped(Words& arguments) {
+  const auto mark = std::find(arguments.begin(), arguments.end(), "--");
+  if (mark == arguments.end()) return {};
+  Words wrapped(mark + 1, arguments.end());
+  arguments.erase(mark, arguments.end());
+  return wrapped;
 }
 
 Command printing(const std::string& text) {

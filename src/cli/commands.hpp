@@ -24,6 +24,10 @@ Command parse_bench(Options& options, const Invocation& invocation);
 Command parse_import(Options& options, const Invocation& invocation);
 Command parse_report(Options& options, const Invocation& invocation);
 Command parse_compare(Options& options, const Invocation& invocation);
+Command parse_profile(Options& options, const Invocation& invocation);
+
+/// Takes what follows the first "--" out of `arguments`: the program that a command wraps.
+Words take_wrapped(Words& arguments);
 
 /// Nothing unless the program was called by a name such as osu_get_bw or all_reduce_perf.
 std::optional<Command> parse_linked_bench(const Words& line);

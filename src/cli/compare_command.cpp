@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/output_file.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/input_guard.hpp"
 #include "compare/compare.hpp"
 
 namespace exastep::cli {
@@ -57,7 +58,7 @@ void print_test(const TestComparison& test) {
 }
 
 void compare_files(const Communicator& world, const CompareArguments& arguments) {
-  if (arguments.record) check_output("--json", *arguments.record, arguments.files);
+  check_outputs({{"--json", arguments.record}}, arguments.files);
   Source base = read_source(arguments.files[0]);
   const Comparison comparison = compare(std::move(base), read_source(arguments.files[1]), arguments.rules);
   for (const TestComparison& test : comparison.tests) print_test(test);
@@ -67,7 +68,7 @@ void compare_files(const Communicator& world, const CompareArguments& arguments)
       counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
   if (const std::size_t count = comparison.missing_tests()) {
-    counts.push_back(fmt::format("{} test{} missing", count, count == 1 ? "" : "s"));
+    counts.push_back(counted(count, "test") + " missing");
   }
   const std::string summary =
       fmt::format("{}, allowing for noise and {:g}%", fmt::join(counts, ", "), 100 * arguments.rules.tolerance);

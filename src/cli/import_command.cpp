@@ -1,7 +1,8 @@
 #include <fmt/format.h>
 
+#include "base/output_file.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/input_guard.hpp"
 #include "import/source.hpp"
 #include "results/figures.hpp"
 
@@ -37,9 +38,6 @@ std::string best_of(const Table& rows) {
 }
 
 void print_summary(const Source& source) {
-  const auto counted = [](auto count, std::string_view thing) {
-    return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-  };
   fmt::print("{}: {}\n", source.path.string(), counted(source.runs.size(), "run"));
   for (std::size_t i = 0; i < std::min(source.runs.size(), most_runs_shown); ++i) {
     const Run& run = source.runs[i];
@@ -55,7 +53,7 @@ void print_summary(const Source& source) {
 }
 
 void import_files(const Communicator& world, const ImportArguments& arguments) {
-  if (arguments.record) check_output("--json", *arguments.record, arguments.files);
+  check_outputs({{"--json", arguments.record}}, arguments.files);
   RunsRecord record;
   record.kind = "import";
   record.machine = describe_machine(world);

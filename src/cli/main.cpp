@@ -1,3 +1,4 @@
+#include "base/process.hpp"
 #include "cli/commands.hpp"
 
 namespace exastep::cli {
@@ -12,18 +13,20 @@ Command command_or_complaint(const Words& line) {
   }
 }
 
-Status run_program(const Words& line) {
+int run_program(const Words& line) {
   const Command command = command_or_complaint(line);
   MpiSession session(command.needs);
   try {
-    session.check_launcher();
+    if (!command.needs.left_to_child) session.check_launcher();
     share_cores(session.world());
     command.run(session);
-    return Status::done;
+    return static_cast<int>(Status::done);
+  } catch (const PassedStatus& passed) {
+    return passed.status;
   } catch (const std::exception& thrown) {
     const Error error = as_error(thrown);
     session.report(error);
-    return error.status();
+    return static_cast<int>(error.status());
   }
 }
 
@@ -32,7 +35,7 @@ Status run_program(const Words& line) {
 
 int main(int count, char** words) {
   try {
-    return static_cast<int>(exastep::cli::run_program({words, words + count}));
+    return exastep::cli::run_program({words, words + count});
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "exastep: %s\n", error.what()));  // MPI did not start.
     return static_cast<int>(exastep::Status::failure);

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_line.hpp"
@@ -17,18 +18,13 @@ struct SolveArguments {
   std::filesystem::path problem;
 };
 
-void choose_outputs(const std::filesystem::path& problem, Outputs& outputs) {
+void choose_outputs(const Communicator& world, const std::filesystem::path& problem, Outputs& outputs) {
   if (outputs.fields.empty() && outputs.records.empty()) {
     for (const char* ending : {".out.npy", ".out.png"}) outputs.fields.emplace_back(problem.stem().string() + ending);
   }
-  const auto protect = [&](const char* flag, const std::filesystem::path& path) {
-    std::error_code missing;
-    if (!std::filesystem::equivalent(path, problem, missing)) return;
-    throw InputError(
-        fmt::format("{} {}: this would replace the problem file; choose another name", flag, path.string()));
-  };
-  for (const std::filesystem::path& record : outputs.records) protect("--json", record);
-  if (outputs.checkpoints.save_to) protect("--checkpoint", *outputs.checkpoints.save_to);
+  std::vector<Destination> destinations{{"--checkpoint", outputs.checkpoints.save_to}};
+  for (const std::filesystem::path& record : outputs.records) destinations.push_back({"--json", record});
+  world.on_root([&] { check_outputs(destinations, {problem}); });
 }
 
 void print_summary(const SolveRecord& record, const Outputs& outputs) {
@@ -65,7 +61,7 @@ void print_summary(const SolveRecord& record, const Outputs& outputs) {
 void run(MpiSession& session, SolveArguments arguments) {
   const Communicator& world = session.world();
   const Problem problem = load_problem(world, arguments.problem);
-  world.agree([&] { choose_outputs(arguments.problem, arguments.run.outputs); });
+  choose_outputs(world, arguments.problem, arguments.run.outputs);
   arguments.run.settings.precision = arguments.run.precision.value_or(problem.precision);
   apply_run_arguments(session, arguments.run, problem.grid.domain.dims);
 

@@ -38,7 +38,7 @@ bool all_arrive(const Communicator& group, std::chrono::seconds patience) {
 
 }  // namespace
 
-MpiSession::MpiSession(MpiNeeds needs) : launched_(started_by_launcher()) {
+MpiSession::MpiSession(MpiNeeds needs) : launched_(!needs.left_to_child && started_by_launcher()) {
   if (!launched_) return;
   // Open MPI takes GPU memory from a rank to itself through the host in pieces, each a blocking copy. Its default of
   // 16 kB makes that slower than a network. A value that the user has set stays.

@@ -14,7 +14,8 @@ struct MpiNeeds {
   enum class Threads { single, funneled, multiple };
 
   Threads threads = Threads::funneled;
-  bool untuned = false;  ///< MPI keeps all its defaults, as a benchmark of it must.
+  bool untuned = false;        ///< MPI keeps all its defaults, as a benchmark of it must.
+  bool left_to_child = false;  ///< MPI is not started, since the program that the command wraps may start it.
 };
 
 /// The program's MPI, from start to end. Without a launcher MPI is not started, and the world is this process alone.

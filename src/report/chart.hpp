@@ -46,6 +46,7 @@ struct Series {
   bool dashed = false;
   std::vector<Point> points;  ///< In order of x.
   std::vector<Point> failed;  ///< Drawn as crosses, off the line.
+  bool joined = true;         ///< Otherwise its points stand alone.
 };
 
 struct Plot {
@@ -89,6 +90,10 @@ enum class Marker { circle, square, triangle, diamond };
 inline unsigned colour_of(const Series& series) { return series_colours.at(series.style % series_colours.size()); }
 inline Marker marker_of(const Series& series) {
   return static_cast<Marker>((series.style + series.style / series_colours.size()) % 4);
+}
+
+inline bool is_marked(const Series& series) {
+  return !series.joined || series.points.size() == 1 || (!series.dashed && series.points.size() <= most_markers);
 }
 
 /// Drops what the axes cannot show, thins long series, fits the axes, and says so in the notes.

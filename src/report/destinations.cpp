@@ -29,37 +29,22 @@ Format format_of(const fs::path& output) {
   refuse("--out", output, "unknown format; end the name in .html, .svg, .png, .pdf or .csv, or use --json or --zip");
 }
 
-fs::path resolved(const fs::path& path) {
-  std::error_code failure;
-  const fs::path whole = fs::weakly_canonical(fs::absolute(path, failure), failure);
-  if (failure) return path;
-  return whole.has_filename() ? whole : whole.parent_path();
-}
-
 void check_destinations(const Request& request) {
-  std::vector<std::pair<const char*, fs::path>> outputs;
+  std::vector<Destination> outputs{{"--json", request.record}, {"--zip", request.zip}};
   for (const fs::path& path : request.outputs) {
     if (format_of(path) == Format::html && page_obstacle()) throw RunError(path.string() + ": " + *page_obstacle());
-    outputs.emplace_back("--out", path);
+    outputs.push_back({"--out", path});
   }
-  if (request.record) outputs.emplace_back("--json", *request.record);
-  if (request.zip) outputs.emplace_back("--zip", *request.zip);
 
   const std::string crate = request.crate ? resolved(*request.crate).string() + "/" : "";
   const auto is_in_crate = [&](const fs::path& path) {
     return request.crate && (resolved(path).string() + "/").starts_with(crate);
   };
-  std::set<fs::path> taken;
   for (const auto& [flag, path] : outputs) {
-    for (const fs::path& input : request.files) {
-      std::error_code missing;
-      if (fs::equivalent(path, input, missing)) refuse(flag, path, "this would replace an input; choose another name");
-    }
-    if (!taken.insert(resolved(path)).second) refuse(flag, path, "two outputs have this name; give each its own");
-    if (is_in_crate(path))
-      refuse(flag, path, "this lies in the crate, which has its own page and plots; choose a place outside");
-    check_writable(path);
+    if (!path || !is_in_crate(*path)) continue;
+    refuse(flag.c_str(), *path, "this lies in the crate, which has its own page and plots; choose a place outside");
   }
+  check_outputs(outputs, request.files);
   if (!request.crate) return;
   for (const fs::path& input : request.files) {
     if (is_in_crate(input))

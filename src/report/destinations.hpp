@@ -9,9 +9,6 @@ enum class Format { html, svg, png, pdf, csv };
 /// By its extension. Throws InputError.
 Format format_of(const std::filesystem::path& output);
 
-/// Absolute, without links and without a slash at its end.
-std::filesystem::path resolved(const std::filesystem::path& path);
-
 /// Throws InputError if an output cannot be written, or would replace an input, another output or the user's files.
 void check_destinations(const Request& request);
 

@@ -12,8 +12,9 @@ namespace exastep::report {
 namespace {
 
 /// In the order of the page.
-constexpr std::array section_makers{acceptance_section, curves_section,   pairs_section, solve_section,
-                                    jacobi_section,     machines_section, files_section};
+constexpr std::array section_makers{acceptance_section, curves_section,   pairs_section,
+                                    solve_section,      jacobi_section,   kernels_section,
+                                    timeline_section,   machines_section, files_section};
 
 /// "get_bw, latency: native, container"
 std::string subject_of(const Inputs& inputs) {
@@ -39,6 +40,11 @@ void compact(Listing& listing) {
 }
 
 }  // namespace
+
+std::string nested_keys_of(const std::string& kind) {
+  if (kind == "profile") return fmt::format("{} {}", kernels_keys(), timeline_keys());
+  return "";
+}
 
 const char* name_of(Finding::Level level) {
   return std::array{"failure", "warning", "note", "figure"}.at(static_cast<std::size_t>(level));

@@ -6,6 +6,7 @@
 
 #include "io/picture.hpp"
 #include "report/privacy.hpp"
+#include "report/sections/sections.hpp"
 #include "report/words.hpp"
 #include "results/json.hpp"
 
@@ -14,18 +15,7 @@ namespace {
 
 std::string compact(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-Json json_of(const Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* truth = std::get_if<bool>(&value)) return *truth;
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return *whole;
-  return or_null(number_of(value));
-}
-
-Json json_of(const Facts& facts) {
-  Json object = Json::object();
-  for (const auto& [key, value] : facts) object[key] = json_of(value);
-  return object;
-}
+using exastep::json_of;
 
 /// Appends items to a list one by one: a tree of millions would take ten times the memory.
 template <class Item>
@@ -69,7 +59,8 @@ Json json_of(const Plot& plot) {
                    {"colour", fmt::format("#{:06x}", colour_of(series))},
                    {"marker", marker_of(series)},
                    {"dashed", series.dashed},
-                   {"marked", series.points.size() == 1 || (!series.dashed && series.points.size() <= most_markers)},
+                   {"joined", series.joined},
+                   {"marked", is_marked(series)},
                    {"points", points_of(series.points)},
                    {"failed", points_of(series.failed)}});
   }
@@ -87,9 +78,11 @@ class Sieve {
  public:
   explicit Sieve(std::set<std::string>& withheld) : withheld_(withheld) {}
 
-  Json record(const Json& given) {
+  Json record(const Json& given, const std::string& kind) {
+    const Test is_own = among(nested_keys_of(kind));
     return members(given, [&](const std::string& key, const Json& value) -> std::optional<Json> {
       if (key == "machine") return flat(value, among("cpu gpu driver mpi container container_digest ranks"));
+      if (is_own(key)) return nested(value, is_own);
       if (key == "probes" || key == "flux")
         return members(value, [](auto&, const Json& each) { return numbers(each); });
       if (key == "transports") return table(value, "transport seconds wait_seconds verified obstacle");
@@ -139,6 +132,21 @@ class Sieve {
   Json flat(const Json& given, const Test& allows) {
     return members(given, [&](const std::string& key, const Json& value) {
       return value.is_primitive() && allows(key) ? std::optional(value) : std::nullopt;
+    });
+  }
+
+  /// Only single values pass under the keys whose members users name.
+  Json nested(const Json& given, const Test& allows) {
+    if (given.is_primitive()) return given;
+    if (given.is_array()) {
+      Json items = Json::array();
+      for (const Json& item : given) items.push_back(nested(item, allows));
+      return items;
+    }
+    return members(given, [&](const std::string& key, const Json& value) -> std::optional<Json> {
+      if (!allows(key)) return std::nullopt;
+      const bool is_open = value.is_object() && among("parameters metrics evidence")(key);
+      return is_open ? flat(value, [](auto&) { return true; }) : nested(value, allows);
     });
   }
 
@@ -192,7 +200,7 @@ std::string chart_data(const Document& document) {
 }
 
 std::string public_record(const Input& input, std::set<std::string>& withheld) {
-  const Json record = Sieve(withheld).record(*input.source.rest);
+  const Json record = Sieve(withheld).record(*input.source.rest, input.kind);
   const std::vector<Run>& runs = input.source.runs;
   if (record.empty() || (runs.empty() && input.kind != "bench" && input.kind != "import")) return text_of(record);
   std::string text = opened(record, "runs");

@@ -72,10 +72,6 @@ std::string cell_text(const Value& value) {
   return number ? number_text(*number) : "";
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string listed(const std::vector<std::string>& items, std::size_t most) {
   const std::size_t shown = std::min(items.size(), most);
   const std::string text = fmt::format("{}", fmt::join(items.begin(), items.begin() + shown, ", "));

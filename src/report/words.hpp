@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "results/runs.hpp"
 
 namespace exastep::report {
@@ -19,9 +20,6 @@ std::string size_text(double bytes);
 
 /// Empty for null.
 std::string cell_text(const Value& value);
-
-/// "1 pair", "2 pairs"
-std::string counted(std::size_t count, std::string_view noun);
 
 /// "a, b, c and 4 more"
 std::string listed(const std::vector<std::string>& items, std::size_t most);

@@ -4,6 +4,19 @@
 
 namespace exastep {
 
+Json json_of(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* truth = std::get_if<bool>(&value)) return *truth;
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return *whole;
+  return or_null(number_of(value));
+}
+
+Json json_of(const Facts& facts) {
+  Json object = Json::object();
+  for (const auto& [key, value] : facts) object[key] = json_of(value);
+  return object;
+}
+
 Json record_head(std::string_view kind, const std::vector<std::string>& command, const Machine& machine) {
   return {{"schema", record_schema},
           {"kind", kind},

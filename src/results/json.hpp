@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "results/machine.hpp"
+#include "results/runs.hpp"
 
 namespace exastep {
 
@@ -15,6 +15,9 @@ template <class Known>
 Json or_null(const std::optional<Known>& value) {
   return value ? Json(*value) : Json(nullptr);
 }
+
+Json json_of(const Value& value);
+Json json_of(const Facts& facts);
 
 /// The keys that every record starts with.
 Json record_head(std::string_view kind, const std::vector<std::string>& command, const Machine& machine);

@@ -21,6 +21,8 @@ using Facts = std::vector<std::pair<std::string, Value>>;
 /// Nothing unless it is a finite number.
 std::optional<double> number_of(const Value& value);
 
+inline Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
 /// Null if there is no such key.
 const Value& value_of(const Facts& facts, std::string_view key);
 

@@ -79,7 +79,7 @@ def test_the_record_keeps_names_as_text_and_leaves_the_environment_out(exastep):
         (("--json", "."), "Is a directory"),
         (("--out", "u.txt"), "unknown format"),
         (("--out", "u.npy", "--json", "./u.npy"), "two outputs"),
-        (("--json", "problem.toml"), "would replace the problem file"),
+        (("--json", "problem.toml"), "would replace the input problem.toml"),
     ],
 )
 def test_a_bad_output_path_fails_before_the_solve(exastep, args, expected, ranks):

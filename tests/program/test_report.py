@@ -141,7 +141,7 @@ def test_records_with_wrong_types_and_unknown_kinds(exastep):
     ("args", "cause"),
     [
         (["--out", "plot.gif"], "unknown format"),
-        (["--json", "a.json"], "would replace an input"),
+        (["--json", "a.json"], "would replace the input a.json"),
         (["--out", "./old.csv"], "two outputs"),
         (["--out", "absent/rows.csv"], "cannot write"),
         (["--out", "plot.svg"], "no curve"),

@@ -194,7 +194,7 @@ def test_another_problem_is_refused(exastep):
     ("flags", "cause"),
     [
         (("--checkpoint", "missing/saved"), "cannot write"),
-        (("--checkpoint", "problem.toml"), "would replace the problem file"),
+        (("--checkpoint", "problem.toml"), "would replace the input problem.toml"),
         (("--checkpoint", "u.npy", "--out", "u.npy"), "two outputs"),
         (("--checkpoint", "/dev/null"), "not a device or a pipe"),
         (("--checkpoint", ""), "the path is empty"),

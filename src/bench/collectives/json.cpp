@@ -9,12 +9,6 @@
 namespace exastep::bench {
 namespace {
 
-Json json_of(const Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* whole = std::get_if<Index>(&value)) return *whole;
-  return or_null(number_of(value));
-}
-
 Json result_of(const Table& rows, std::size_t row, const NcclSettings& settings) {
   const auto cell = [&](const std::string& key) { return json_of(rows.at(row, key)); };
   Json result{{"size", cell("bytes")},

@@ -6,19 +6,14 @@
 #include <map>
 #include <numeric>
 
+#include "bench/statistics.hpp"
+
 namespace exastep::bench {
 namespace {
 
 /// Every rank keeps all pairs, and their number grows with the square of this.
 constexpr int most_ranks = 2048;
 constexpr std::size_t most_retests = 256;
-
-template <class Better>
-double better_middle(std::vector<double> values, Better is_better) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::nth_element(values.begin(), middle, values.end(), is_better);
-  return *middle;
-}
 
 }  // namespace
 

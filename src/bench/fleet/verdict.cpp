@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "bench/statistics.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -12,15 +13,6 @@ namespace {
 std::string text_at(const Table& table, std::size_t row, std::string_view key) {
   const auto* text = std::get_if<std::string>(&table.at(row, key));
   return text == nullptr ? "" : *text;
-}
-
-Value or_null(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
-/// Of two middle values, the higher.
-double upper_median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
 }
 
 }  // namespace
@@ -42,14 +34,14 @@ Verdict::Verdict(const Expectations& expected, const std::vector<std::string>& h
 void Verdict::add(const Check& check) {
   const bool fails = check.ran && !check.fault.empty();
   rows_.add({{"check", check.name},
-             {"host", or_null(check.host)},
+             {"host", null_if_empty(check.host)},
              {"subject", check.subject},
              {"value", check.value},
-             {"unit", or_null(check.unit)},
+             {"unit", null_if_empty(check.unit)},
              {"limit", check.limit},
              {"fleet_median", check.fleet_median},
              {"passed", check.ran ? Value(!fails) : Value()},
-             {"reason", or_null(check.fault)}});
+             {"reason", null_if_empty(check.fault)}});
   passed_ = passed_ && !fails;
   if (fails && !check.host.empty()) failing_hosts_.insert(check.host);
 }
@@ -63,7 +55,7 @@ void Verdict::judge_counts(const Table& readings) {
   std::vector<double> counts;
   counts.reserve(gpus_on.size());
   for (const auto& [host, count] : gpus_on) counts.push_back(static_cast<double>(count));
-  const auto usual = static_cast<Index>(upper_median(counts));
+  const auto usual = static_cast<Index>(better_middle(counts, std::greater()));
   const Index wanted = expected_.gpus_on_a_host.value_or(std::max<Index>(usual, expected_.needs_gpus ? 1 : 0));
   for (const auto& [host, count] : gpus_on) {
     const bool fits = expected_.gpus_on_a_host ? count == wanted : count >= wanted;
@@ -84,7 +76,7 @@ void Verdict::judge_figure(const Table& readings, const std::string& figure) {
   for (const auto& [kind, rows] : rows_by_kind) {
     std::vector<double> values(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) values[i] = number_of(readings.at(rows[i], "value")).value_or(0);
-    const double median = upper_median(values);
+    const double median = better_middle(values, std::greater());
     for (std::size_t i = 0; i < rows.size(); ++i) {
       std::string fault;
       if (values[i] < (1 - expected_.tolerance) * median)

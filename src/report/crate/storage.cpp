@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <random>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -56,8 +55,7 @@ void check_replaceable(const fs::path& folder) {
 }
 
 StagedCrate::StagedCrate(const fs::path& folder) : target_(folder) {
-  std::random_device random;
-  temporary_ = target_.parent_path() / fmt::format(".exastep-{:08x}{:08x}.tmp", random(), random());
+  temporary_ = temporary_beside(target_);
   std::error_code failure;
   if (fs::create_directory(temporary_, failure)) return;
   throw InputError(fmt::format("--crate {}: cannot write beside it: {}; choose another path or create its parent",

@@ -112,8 +112,8 @@ void draw(Pen& pen, Spot corner, const Plot& plot) {
     std::vector<Spot> line;
     line.reserve(series.points.size());
     for (const Point& point : series.points) line.push_back(place(point.x, point.y));
-    pen.line(line, colour_of(series), 1.2, series.dashed);
-    if (line.size() == 1 || (line.size() <= most_markers && !series.dashed)) {
+    if (series.joined) pen.line(line, colour_of(series), 1.2, series.dashed);
+    if (is_marked(series)) {
       for (const Spot& spot : line) draw_marker(pen, spot, series);
     }
     for (const Point& point : series.failed) draw_cross(pen, place(point.x, point.y));
@@ -124,7 +124,7 @@ void draw(Pen& pen, Spot corner, const Plot& plot) {
     if (key.series == nullptr) {
       draw_cross(pen, {x + 11, y});
     } else {
-      pen.line({{x, y}, {x + 22, y}}, colour_of(*key.series), 1.2, key.series->dashed);
+      if (key.series->joined) pen.line({{x, y}, {x + 22, y}}, colour_of(*key.series), 1.2, key.series->dashed);
       if (!key.series->dashed) draw_marker(pen, {x + 11, y}, *key.series);
     }
     pen.text({x + key_sample, y}, key.text, {small.size, 0, false, false, plot_width + 16 - key_sample});

@@ -54,7 +54,7 @@ function drawPlot(canvas, plot) {
   const datasets = plot.series.map((series) => ({
     label: series.name,
     data: series.points,
-    showLine: true,
+    showLine: series.joined,
     borderColor: series.colour,
     backgroundColor: series.dashed ? "#fff" : series.colour,
     borderWidth: 1.8,

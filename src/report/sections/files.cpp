@@ -11,7 +11,9 @@ Section files_section(const Inputs& inputs, Document& document) {
     const Node record = input.record();
     files.add({{input.label, input.file_name(), input.kind, record["ended"].text().value_or(""),
                 command_text(record["command"].texts())}});
-    if (!input.source.runs.empty() || input.kind == "solve" || input.kind == "jacobi") continue;
+    if (!input.source.runs.empty() || input.kind == "solve" || input.kind == "jacobi" ||
+        !nested_keys_of(input.kind).empty())
+      continue;
     document.findings.push_back({Finding::Level::warning, "not-shown", i, input.label,
                                  drawn.contains(input.kind)
                                      ? "The record has no runs"
