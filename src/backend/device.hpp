@@ -63,9 +63,21 @@ class Device {
   /// The sweeps in a pass that run fastest.
   [[nodiscard]] virtual int preferred_depth(const Terms& terms, Precision precision, const Point& shape) const = 0;
 
+  /// The kernel shapes that are worth trying. Empty if there is no choice.
+  [[nodiscard]] virtual ShapeChoices shape_choices(const Terms& /*terms*/, Precision /*precision*/) const { return {}; }
+
   virtual std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) = 0;
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;
+
+/// The PCI addresses of those that are GPUs.
+inline std::vector<std::string> buses_of(const Devices& devices) {
+  std::vector<std::string> buses;
+  for (const auto& device : devices) {
+    if (const auto gpu = device->gpu()) buses.push_back(gpu->bus);
+  }
+  return buses;
+}
 
 }  // namespace exastep

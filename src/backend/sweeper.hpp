@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstddef>
+#include <optional>
 #include <variant>
 
 #include "backend/cell.hpp"
@@ -21,10 +22,22 @@ struct BlockGeometry {
   const BitMask* fixed = nullptr;  ///< The host's copy of Operator::held, or null. It outlives the sweeper.
 };
 
+/// A tuned way to cut up the work, in place of the back end's own. It changes no result.
+struct KernelShape {
+  int sweeps = 1;  ///< In one pass, if the back end can fuse that many.
+  int tile = 0;    ///< One of ShapeChoices::tiles.
+};
+
+struct ShapeChoices {
+  std::vector<int> tiles;  ///< The size of a unit of work. docs/tuning.md says in what each kernel counts it.
+  int most_sweeps = 1;
+};
+
 struct SweepSetup {
   BlockGeometry geometry;
   Terms terms;
   std::variant<Operator<float>, Operator<double>> op;
+  std::optional<KernelShape> shape{};
 };
 
 /// Bit i stands for sweep i of a pass or a round.

@@ -27,6 +27,8 @@ std::string utc_now();
 /// The system's description of an `errno` value.
 std::string errno_text(int number);
 
+std::string host_name();
+
 /// An environment variable that is set and not empty.
 std::optional<std::string> environment(const char* name);
 

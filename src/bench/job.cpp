@@ -1,22 +1,32 @@
 #include "bench/job.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "bench/catalogue.hpp"
 #include "bench/data_path.hpp"
 #include "bench/placement.hpp"
+#include "energy/job_meter.hpp"
+#include "energy/nvml.hpp"
 #include "engine/devices.hpp"
 
 namespace exastep::bench {
 namespace {
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
+void run_metered(Job& job) {
+  if (!job.settings.record) {
+    job.test.run(job);
+    return;
+  }
+  // Which GPUs a test opens is known only afterwards, and NVML is slow to start.
+  const auto [senders, others] = job.settings.osu.on_device;
+  const bool may_use_gpus = job.test.library != "mpi" || senders || others;
+  JobMeter meter(job.world, may_use_gpus ? nvml_buses() : std::vector<std::string>(), Meter::Watch::quiet);
+  meter.meter().begin();
+  job.test.run(job);
+  meter.meter().end();
+  job.record.energy = meter.finish(buses_of(job.gpus));
 }
 
 }  // namespace
@@ -78,7 +88,7 @@ void run_bench(const Communicator& world, const Test& test, const Settings& sett
   const std::vector<Seat> seats = gather_seats(job);
   for (const std::string& warning : placement_warnings(seats, settings.hosts)) job.warn(warning);
   const Traffic before = read_traffic();
-  test.run(job);
+  run_metered(job);
   job.record.route = describe_path(job, seats, before);
   job.world.on_root([&] {
     if (settings.record) write_record(*settings.record, job.record, settings.command);

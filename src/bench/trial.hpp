@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <span>
 
+#include "base/clock.hpp"
 #include "base/watchdog.hpp"
 #include "grid/box.hpp"
 
@@ -32,11 +32,6 @@ class Trial {
   double legs = 1;       ///< The latencies in one timing: 2 for a round trip.
   double bytes = 0;      ///< Moved in one timing, by all ranks that the bandwidth is stated for.
 };
-
-inline double seconds_now() {
-  static const auto start = std::chrono::steady_clock::now();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 /// Tells the watchdog that a long loop is still moving.
 inline void show_progress(Index iteration) {

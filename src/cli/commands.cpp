@@ -24,6 +24,7 @@ constexpr std::array commands{
     Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
     Entry{"report", "Turn records and logs into a page, figures, CSV or an RO-Crate", parse_report},
     Entry{"compare", "Find regressions between two records or logs", parse_compare},
+    Entry{"energy", "Meter the energy of any program", parse_energy},
     Entry{"profile", "Say what limits a kernel or a program, and what to change", parse_profile},
 };
 

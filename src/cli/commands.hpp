@@ -24,6 +24,7 @@ Command parse_bench(Options& options, const Invocation& invocation);
 Command parse_import(Options& options, const Invocation& invocation);
 Command parse_report(Options& options, const Invocation& invocation);
 Command parse_compare(Options& options, const Invocation& invocation);
+Command parse_energy(Options& options, const Invocation& invocation);
 Command parse_profile(Options& options, const Invocation& invocation);
 
 /// Takes what follows the first "--" out of `arguments`: the program that a command wraps.

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_line.hpp"
@@ -18,13 +17,11 @@ struct SolveArguments {
   std::filesystem::path problem;
 };
 
-void choose_outputs(const Communicator& world, const std::filesystem::path& problem, Outputs& outputs) {
+void choose_outputs(const std::filesystem::path& problem, Outputs& outputs) {
   if (outputs.fields.empty() && outputs.records.empty()) {
     for (const char* ending : {".out.npy", ".out.png"}) outputs.fields.emplace_back(problem.stem().string() + ending);
   }
-  std::vector<Destination> destinations{{"--checkpoint", outputs.checkpoints.save_to}};
-  for (const std::filesystem::path& record : outputs.records) destinations.push_back({"--json", record});
-  world.on_root([&] { check_outputs(destinations, {problem}); });
+  outputs.problem = problem;
 }
 
 void print_summary(const SolveRecord& record, const Outputs& outputs) {
@@ -43,6 +40,7 @@ void print_summary(const SolveRecord& record, const Outputs& outputs) {
   }
   fmt::print(", {:.3g} s", run.seconds);
   if (run.cell_updates_per_second) fmt::print(", {:.4g} G updates/s", *run.cell_updates_per_second / 1e9);
+  if (run.energy.energy.joules) fmt::print(", {}", run.energy.energy.text());
   fmt::print("\n");
 
   const auto print_value = [](const std::string& label, double value) {
@@ -61,7 +59,7 @@ void print_summary(const SolveRecord& record, const Outputs& outputs) {
 void run(MpiSession& session, SolveArguments arguments) {
   const Communicator& world = session.world();
   const Problem problem = load_problem(world, arguments.problem);
-  choose_outputs(world, arguments.problem, arguments.run.outputs);
+  choose_outputs(arguments.problem, arguments.run.outputs);
   arguments.run.settings.precision = arguments.run.precision.value_or(problem.precision);
   apply_run_arguments(session, arguments.run, problem.grid.domain.dims);
 
@@ -85,6 +83,9 @@ Command parse_solve(Options& options, const Invocation& invocation) {
   options.operands(
       "problem", 1, 1, [&](const std::string& path) { solve.problem = path; }, "The problem file, in TOML");
   add_run_options(options, solve.run, with_auto(transport_names()));
+  solve.run.settings.use_tuned = true;
+  options.flag(
+      "--no-tuned", [&] { solve.run.settings.use_tuned = false; }, "Ignore the choice that exastep tune stored");
   options.footer(
       "With neither --out nor --json, NAME.toml gives NAME.out.npy and NAME.out.png in the current folder.\n"
       "Example: exastep solve examples/plate.toml --out plate.png --json plate.json");

@@ -1,21 +1,96 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
-#include <functional>
-#include <optional>
-#include <string>
+#include <mutex>
+#include <thread>
+
+#include "energy/counter_log.hpp"
+#include "energy/gauge.hpp"
 
 namespace exastep {
 
-/// Joules with their uncertainty, or why there are none.
-struct Energy {
-  std::optional<double> joules;
-  std::optional<double> uncertainty;
-  std::string reason;
+/// What one gauge showed over all spans.
+struct Metered {
+  std::string source;
+  std::string name;
+  std::string place;
+  Energy energy{};
+  bool is_readable = false;
+  double seconds = 0;
+  std::optional<double> peak_watts{};
+  std::optional<double> clock_mhz{};  ///< The mean, like the next.
+  std::optional<double> sensor_watts{};
+  std::optional<std::string> throttling{};  ///< Its causes; empty if there was none.
+
+  [[nodiscard]] std::optional<double> mean_watts() const {
+    return energy.joules ? std::optional(*energy.joules / seconds) : std::nullopt;
+  }
+};
+
+/// Reads gauges on a thread of its own, and tells the energy between each `begin` and `end`.
+class Meter {
+ public:
+  enum class Watch {
+    energy,
+    vitals,  ///< Power, clock and throttling too.
+    quiet,   ///< Seldom, so as not to disturb a benchmark. Spans then widen to the counters' steps.
+  };
+
+  Meter(std::vector<Gauge> gauges, Watch watch);
+  Meter(const Meter&) = delete;
+  Meter& operator=(const Meter&) = delete;
+  ~Meter();
+
+  /// Waits until every counter has moved, for a few periods at most.
+  void await_step();
+  void begin();
+  void end();
+
+  /// Waits for the counters' next step, unless the spans are too short anyway. `steady` work is one span that goes on
+  /// alike before and after.
+  std::vector<Metered> finish(bool steady = false);
+
+ private:
+  struct Mean {
+    double sum = 0;
+    double count = 0;
+
+    void add(std::optional<double> value);
+    [[nodiscard]] std::optional<double> value() const { return count > 0 ? std::optional(sum / count) : std::nullopt; }
+  };
+
+  struct Channel {
+    Gauge gauge;
+    CounterLog log;
+    std::int64_t steps = 0;
+    Mean watts{};
+    Mean clock{};
+    double peak_watts = 0;
+    unsigned long long clock_limits = 0;
+    double vitals_read_at = 0;
+    double joules_then = 0;
+  };
+
+  void read(Channel& channel);
+  void read_vitals(Channel& channel, double seconds, double joules);
+  void mark(void (CounterLog::*marker)(double), bool is_inside);
+
+  Watch watch_;
+  std::vector<Channel> channels_;
+  bool is_inside_ = false;
+  bool stops_ = false;
+  std::mutex reading_;  ///< Held around a gauge's calls, which take milliseconds; so `begin` and `end` do not take it.
+  std::mutex state_;
+  std::condition_variable wake_;
+  std::thread thread_;
 };
 
 /// The energy of one repeat of some short work on the GPU at a PCI address. `batch` does the work for a few
-/// milliseconds, waits for it, and returns how often it did it. It is called for about `seconds`.
+/// milliseconds, waits for it, and returns how often it did it. It is called for a little more than `seconds`.
 Energy meter_repeats(const std::string& bus, const std::function<std::int64_t()>& batch, double seconds = 1);
+
+/// The same for any gauge, with all that it showed. The energy and the seconds are those of one repeat.
+Metered meter_repeats(const Gauge& gauge, const std::function<std::int64_t()>& batch, double seconds);
 
 }  // namespace exastep

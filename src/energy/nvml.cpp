@@ -1,4 +1,3 @@
-// Some toolkits lack nvml.h, so the few functions in use are typed here. Its enums are ints, and 0 is success.
 #include "energy/nvml.hpp"
 
 #include <dlfcn.h>
@@ -6,31 +5,62 @@
 #include <fmt/ranges.h>
 
 #include <array>
-#include <vector>
+
+#include "energy/nvml_call.hpp"
 
 namespace exastep {
 namespace {
 
-void* library() {
-  static void* const loaded = []() -> void* {
+using nvml::ask;
+
+std::optional<std::string> ask_text(const char* function, void* device) {
+  std::array<char, 96> text{};
+  if (nvml::call(function, device, text.data(), unsigned{text.size()}) != 0) return std::nullopt;
+  return text.data();
+}
+
+/// nvmlFieldValue_t, for a field of type unsigned.
+struct FieldValue {
+  unsigned field = 0;
+  unsigned scope = 0;
+  long long timestamp = 0;
+  long long latency = 0;
+  int type = 0;
+  int result = 0;
+  alignas(8) unsigned value = 0;
+};
+
+/// nvmlPciInfo_t
+struct PciInfo {
+  std::array<char, 16> legacy_address;
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  std::array<unsigned, 2> identities;
+  std::array<char, 32> address;
+};
+
+}  // namespace
+
+void* nvml::function(const char* name) {
+  static void* const library = []() -> void* {
     void* file = dlopen("libnvidia-ml.so.1", RTLD_NOW);
     void* start = file == nullptr ? nullptr : dlsym(file, "nvmlInit_v2");
     return start != nullptr && reinterpret_cast<int (*)()>(start)() == 0 ? file : nullptr;
   }();
-  return loaded;
+  return library == nullptr ? nullptr : dlsym(library, name);
 }
 
-/// For functions whose last argument takes the answer.
-template <class Answer, class... Given>
-std::optional<Answer> ask(const char* name, Given... given) {
-  void* function = library() == nullptr ? nullptr : dlsym(library(), name);
-  Answer answer{};
-  if (function == nullptr || reinterpret_cast<int (*)(Given..., Answer*)>(function)(given..., &answer) != 0)
-    return std::nullopt;
-  return answer;
+std::vector<std::string> nvml_buses() {
+  std::vector<std::string> buses;
+  for (unsigned index = 0; index < ask<unsigned>("nvmlDeviceGetCount_v2").value_or(0); ++index) {
+    // A batch system may hide some of those that are counted.
+    const auto device = ask<void*>("nvmlDeviceGetHandleByIndex_v2", index);
+    const auto pci = device ? ask<PciInfo>("nvmlDeviceGetPciInfo_v3", *device) : std::nullopt;
+    if (pci) buses.push_back(fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device));
+  }
+  return buses;
 }
-
-}  // namespace
 
 GpuSensors::GpuSensors(const std::string& bus)
     : device_(ask<void*>("nvmlDeviceGetHandleByPciBusId_v2", bus.c_str()).value_or(nullptr)) {}
@@ -65,6 +95,29 @@ std::optional<unsigned long long> GpuSensors::clock_limits() const {
   // Renamed in driver 535.
   const auto limits = ask<unsigned long long>("nvmlDeviceGetCurrentClocksEventReasons", device_);
   return limits ? limits : ask<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons", device_);
+}
+
+std::optional<std::string> GpuSensors::name() const { return ask_text("nvmlDeviceGetName", device_); }
+
+std::optional<std::string> GpuSensors::uuid() const { return ask_text("nvmlDeviceGetUUID", device_); }
+
+std::optional<double> GpuSensors::joules() const {
+  const auto millijoules = ask<unsigned long long>("nvmlDeviceGetTotalEnergyConsumption", device_);
+  return millijoules ? std::optional(static_cast<double>(*millijoules) / 1e3) : std::nullopt;
+}
+
+std::optional<double> GpuSensors::watts() const {
+  constexpr unsigned instant_power = 186;
+  FieldValue instant{instant_power};
+  if (nvml::call("nvmlDeviceGetFieldValues", device_, 1, &instant) == 0 && instant.result == 0)
+    return instant.value / 1e3;
+  const auto milliwatts = ask<unsigned>("nvmlDeviceGetPowerUsage", device_);
+  return milliwatts ? std::optional(*milliwatts / 1e3) : std::nullopt;
+}
+
+std::optional<double> GpuSensors::clock_mhz() const {
+  constexpr int graphics = 0;
+  return ask<unsigned>("nvmlDeviceGetClockInfo", device_, graphics);
 }
 
 std::string throttling_text(unsigned long long clock_limits) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace exastep {
 
@@ -19,9 +20,26 @@ class GpuSensors {
   /// The bits of nvmlClocksEventReasons.
   [[nodiscard]] std::optional<unsigned long long> clock_limits() const;
 
+  [[nodiscard]] std::optional<std::string> name() const;
+  [[nodiscard]] std::optional<std::string> uuid() const;
+  /// Since the driver was loaded. Volta and later have this counter.
+  [[nodiscard]] std::optional<double> joules() const;
+  /// Of this instant if the driver can tell, otherwise the mean of the last second.
+  [[nodiscard]] std::optional<double> watts() const;
+  [[nodiscard]] std::optional<double> clock_mhz() const;
+
+  [[nodiscard]] void* native() const { return device_; }
+
  private:
   void* device_ = nullptr;
 };
+
+/// The PCI addresses of the GPUs that NVML shows, whatever CUDA_VISIBLE_DEVICES says.
+std::vector<std::string> nvml_buses();
+
+/// Bits of `clock_limits`.
+constexpr unsigned long long clocks_are_set = 0x02;
+constexpr unsigned long long power_cap = 0x04;
 
 /// The limits among `clock_limits` that mean a fault of cooling or supply, in words; empty if there is none. The power
 /// cap is no fault: healthy GPUs reach it under load.

@@ -184,9 +184,9 @@ Operator<Real> Block::device_operator(const Equations& equations) {
   return op;
 }
 
-void Block::start(const Equations& equations) {
+void Block::start(const Equations& equations, const std::optional<KernelShape>& shape) {
   with_real(precision_, [&]<class Real>(Real) {
-    sweeper_ = device_.make_sweeper({geometry_, equations.terms, device_operator<Real>(equations)});
+    sweeper_ = device_.make_sweeper({geometry_, equations.terms, device_operator<Real>(equations), shape});
   });
 }
 

@@ -61,7 +61,7 @@ class Block {
   [[nodiscard]] LocalSystem fetch(const Box& box, const Equations& equations);
 
   /// Comes after all coefficients are written, and before any of the calls below.
-  void start(const Equations& equations);
+  void start(const Equations& equations, const std::optional<KernelShape>& shape);
 
   [[nodiscard]] bool fills_device() const { return sweeper_->fills_device(); }
   /// Whether the interior takes long enough to be worth a pass of its own for the edges.

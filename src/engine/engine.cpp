@@ -28,10 +28,14 @@ Engine::Engine(Communicator group, const Domain& domain, const Equations& equati
       placement_(place(group_, domain, equations, settings)),
       rounds_(group_, domain, placement_, settings) {}
 
+void Engine::start_meter() { meter_.emplace(group_, buses_of(placement_.devices), Meter::Watch::energy); }
+
+JobEnergy Engine::energy() { return meter_->finish(buses_of(placement_.devices)); }
+
 void Engine::start(const Equations& equations) {
   norm_scale_ = equations.norm_scale;
   group_.agree([&] {
-    for (Block& block : blocks()) block.start(equations);
+    for (Block& block : blocks()) block.start(equations, placement_.shape);
   });
   rounds_.choose_overlap();
   rounds_.exchange_halos();
@@ -67,6 +71,7 @@ void Engine::run(std::optional<Index> limit, Monitor& monitor, Interruption* int
   std::chrono::duration<double> taken{};
   do {
     const Phase phase("sweeps");
+    if (meter_) meter_->meter().begin();
     const Clock::time_point started = Clock::now();
     for (bool interrupted = false; unfinished() && !interrupted;) {
       const auto sweeps = static_cast<int>(std::min(depth - done % depth, end - done));
@@ -81,6 +86,7 @@ void Engine::run(std::optional<Index> limit, Monitor& monitor, Interruption* int
     }
     collect(0);
     taken += Clock::now() - started;
+    if (meter_) meter_->meter().end();
   } while (interruption != nullptr && interruption->take() && unfinished());
 
   tell(monitor, done);

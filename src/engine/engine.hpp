@@ -1,5 +1,6 @@
 #pragma once
 
+#include "energy/job_meter.hpp"
 #include "engine/rounds.hpp"
 
 namespace exastep {
@@ -56,6 +57,11 @@ class Engine {
   /// Spent in `run` by the slowest rank, without compilation and interruptions.
   [[nodiscard]] double seconds() const { return seconds_; }
 
+  /// Meters every later `run`, over the same time as `seconds`.
+  void start_meter();
+  /// Only after `start_meter`.
+  [[nodiscard]] JobEnergy energy();
+
   void start(const Equations& equations);
 
   /// Comes after `start`, once the owned nodes hold the field of that position.
@@ -79,6 +85,7 @@ class Engine {
   Position position_;
   std::optional<Index> resumed_at_;
   double seconds_ = 0;
+  std::optional<JobMeter> meter_;
 };
 
 }  // namespace exastep

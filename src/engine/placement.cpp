@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "engine/devices.hpp"
+#include "engine/tuned.hpp"
 
 namespace exastep {
 namespace {
@@ -30,20 +31,24 @@ int choose_depth(const Device& device, const Domain& domain, const Box& block, c
 
 }  // namespace
 
-Placement place(const Communicator& group, const Domain& domain, const Equations& equations,
-                const EngineSettings& settings) {
+Placement place(const Communicator& group, const Domain& domain, const Equations& equations, EngineSettings settings) {
   const Precision precision = settings.precision;
   if (domain.nodes() > Domain::most_nodes) refuse_size(2 * domain.nodes() * bytes_of(precision), " or more", precision);
 
   Placement placed;
   placed.devices = open_devices(group, settings);
   const Site site(group, placed.devices);
+  if (settings.use_tuned) {
+    placed.is_tuned = apply_tuned_choice(group, placed.devices, domain, equations.terms, settings, placed.notes);
+  }
   placed.transport = choose_transport(settings.transport, settings.preferred_transport, site);
+  placed.notes.insert(placed.notes.end(), placed.transport.notes.begin(), placed.transport.notes.end());
   placed.split = settings.split.value_or(choose_split(domain, Index{group.size()} * site.slots()));
   placed.parts = decompose(domain, placed.split, group.size(), site.slots());
   // The last part is the largest, and the same on every rank.
   placed.depth = settings.depth.value_or(
       choose_depth(*placed.devices.front(), domain, placed.parts.back().box, equations.terms, precision));
+  if (settings.tile) placed.shape = {placed.depth, *settings.tile};
   std::vector<Part> own;
   std::copy_if(placed.parts.begin(), placed.parts.end(), std::back_inserter(own),
                [&](const Part& part) { return part.owner.rank == group.rank(); });

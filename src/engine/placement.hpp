@@ -21,6 +21,9 @@ struct Placement {
   Devices devices;
   TransportChoice transport;
   int depth = 1;
+  std::optional<KernelShape> shape;
+  bool is_tuned = false;
+  std::vector<std::string> notes;  ///< For the user, where a choice is not what they may expect.
   Point split{};
   Decomposition parts;
   std::list<Block> blocks;  ///< This rank's, in the order of `parts`.
@@ -29,7 +32,6 @@ struct Placement {
 };
 
 /// Collective. Allocates the blocks, or throws TooLarge on every rank.
-Placement place(const Communicator& group, const Domain& domain, const Equations& equations,
-                const EngineSettings& settings);
+Placement place(const Communicator& group, const Domain& domain, const Equations& equations, EngineSettings settings);
 
 }  // namespace exastep

@@ -17,10 +17,12 @@ struct EngineSettings {
   std::string transport = "auto";
   Precision precision = Precision::f64;
   std::optional<int> depth;    ///< Sweeps between exchanges, and so the halos' depth.
+  std::optional<int> tile;     ///< One of the device's ShapeChoices. With it, a pass fuses as many sweeps as it can.
   std::optional<Point> split;  ///< Blocks along each axis. With more blocks than devices, a device owns several.
   std::vector<int> devices;    ///< The GPUs of a machine that its ranks share out. By default, one for each rank.
   std::optional<std::string> preferred_transport;  ///< What "auto" takes if it can.
   std::optional<bool> overlap;                     ///< Of the exchange with the interior. By default, where it pays.
+  bool use_tuned = false;  ///< What is not set here is taken from the choice that `tune` stored, if there is one.
   bool graphs = true;
   bool peer_access = true;
   bool time_waits = false;  ///< Costs two timed events in each round.

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "base/cache_folder.hpp"
 #include "base/error.hpp"
 #include "base/handle.hpp"
 #include "gpu/kernel_cache.hpp"

@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "base/output_file.hpp"
-#include "base/text.hpp"
 
 namespace exastep::gpu {
 namespace {
@@ -15,13 +14,6 @@ namespace {
 std::string digest(std::string_view bytes) { return fmt::format("{:016x}", std::hash<std::string_view>{}(bytes)); }
 
 }  // namespace
-
-std::optional<std::filesystem::path> cache_folder() {
-  if (const auto folder = environment("EXASTEP_CACHE_DIR")) return *folder;
-  if (const auto folder = environment("XDG_CACHE_HOME")) return std::filesystem::path(*folder) / "exastep";
-  if (const auto home = environment("HOME")) return std::filesystem::path(*home) / ".cache/exastep";
-  return std::nullopt;
-}
 
 std::string cached(const std::optional<std::filesystem::path>& folder, const std::string& key,
                    const std::function<std::string()>& make) {

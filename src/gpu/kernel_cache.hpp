@@ -7,9 +7,6 @@
 
 namespace exastep::gpu {
 
-/// $EXASTEP_CACHE_DIR, else exastep/ in the user's cache folder; nothing if there is no home either.
-std::optional<std::filesystem::path> cache_folder();
-
 /// What `make` returned for this key before, or else its result now. Many processes may share the folder. An entry
 /// that is damaged is made again, and a folder that cannot be written only costs the time to do so.
 std::string cached(const std::optional<std::filesystem::path>& folder, const std::string& key,

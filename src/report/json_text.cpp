@@ -91,7 +91,8 @@ class Sieve {
       if (among("points split residuals residual_iterations preview norms norm_iterations")(key)) return numbers(value);
       const auto is_known = among(
           "schema kind version started ended output backend transport precision depth ranks threads devices overlap "
-          "graphs converged iterations restarted_at seconds cell_updates_per_second joules problem integral min max "
+          "graphs converged iterations restarted_at seconds cell_updates_per_second joules joules_uncertainty "
+          "joules_source joules_reason tuned problem integral min max "
           "time time_step tolerance residual nccheck verified one_rank_seconds");
       return value.is_primitive() && is_known(key) ? std::optional(value) : std::nullopt;
     });

@@ -17,6 +17,13 @@ Json json_of(const Facts& facts) {
   return object;
 }
 
+Json json_of(const JobEnergy& energy) {
+  return {{"joules", or_null(energy.energy.joules)},
+          {"joules_uncertainty", or_null(energy.energy.uncertainty)},
+          {"joules_source", json_of(null_if_empty(energy.source))},
+          {"joules_reason", json_of(null_if_empty(energy.energy.reason))}};
+}
+
 Json record_head(std::string_view kind, const std::vector<std::string>& command, const Machine& machine) {
   return {{"schema", record_schema},
           {"kind", kind},

@@ -16,8 +16,16 @@ Json or_null(const std::optional<Known>& value) {
   return value ? Json(*value) : Json(nullptr);
 }
 
+/// The reverse. Throws Json::exception for a value of another type.
+template <class Known>
+std::optional<Known> unless_null(const Json& json) {
+  return json.is_null() ? std::nullopt : std::optional(json.get<Known>());
+}
+
 Json json_of(const Value& value);
 Json json_of(const Facts& facts);
+/// `joules`, and the keys that start so.
+Json json_of(const JobEnergy& energy);
 
 /// The keys that every record starts with.
 Json record_head(std::string_view kind, const std::vector<std::string>& command, const Machine& machine);

@@ -22,14 +22,15 @@ Json common_keys(const char* kind, const RunFigures& run, const std::vector<std:
                {"threads", run.threads},
                {"precision", run.precision},
                {"depth", run.depth},
+               {"tuned", run.tuned},
                {"split", run.split},
                {"points", run.points},
                {"converged", run.converged},
                {"iterations", run.iterations},
                {"restarted_at", or_null(run.restarted_at)},
                {"seconds", run.seconds},
-               {"cell_updates_per_second", or_null(run.cell_updates_per_second)},
-               {"joules", nullptr}});
+               {"cell_updates_per_second", or_null(run.cell_updates_per_second)}});
+  json.update(json_of(run.energy));
   return json;
 }
 

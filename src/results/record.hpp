@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "energy/energy.hpp"
 #include "results/machine.hpp"
 
 namespace exastep {
@@ -30,6 +31,8 @@ struct RunFigures {
   std::optional<std::int64_t> restarted_at;
   double seconds = 0;
   std::optional<double> cell_updates_per_second;
+  JobEnergy energy;
+  bool tuned = false;
 };
 
 /// Norms, and the sweeps that were done before each.

@@ -161,7 +161,9 @@ void Table::add(const Facts& row) {
 
 void write_record(const std::filesystem::path& path, const RunsRecord& record,
                   const std::vector<std::string>& command) {
-  std::string text = text_of(record_head(record.kind, command, record.machine));
+  Json head = record_head(record.kind, command, record.machine);
+  if (record.energy) head.update(json_of(*record.energy));
+  std::string text = text_of(head);
   text.resize(text.rfind("\n}"));
   Writer writer(path, std::move(text));
   writer.after(",\n \"started\": ", record.started);

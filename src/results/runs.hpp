@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "energy/energy.hpp"
 #include "results/machine.hpp"
 
 namespace exastep {
@@ -64,6 +65,7 @@ struct RunsRecord {
   std::optional<DataPath> route;
   std::optional<std::string> started;
   std::optional<std::string> output;  ///< What `bench` printed.
+  std::optional<JobEnergy> energy{};
 };
 
 /// In pieces, since the text may run to gigabytes. The file appears whole or not at all.

@@ -68,6 +68,7 @@ class Benchmark {
     const auto started = std::chrono::steady_clock::now();
     Model model(group_, problem_, settings);
     Engine& engine = model.engine;
+    engine.start_meter();
     model.start_jacobi(1, 1);
     JacobiRecord& record = result_.record;
     RepeatCheck repeat(options_);
@@ -112,7 +113,7 @@ class Benchmark {
   void lead(Model& model) {
     NormCheck check(options_, model.engine);
     checkpoints_.attach(model, std::nullopt, options_.iterations, check);
-    for (const std::string& note : model.engine.placement().transport.notes) options_.note(note);
+    for (const std::string& note : model.engine.placement().notes) options_.note(note);
     if (options_.announce) options_.announce();
     checkpoints_.run(options_.iterations);
     checkpoints_.finish();

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <omp.h>
 
-#include <set>
-
 #include "base/output_file.hpp"
 #include "base/phase.hpp"
 #include "base/text.hpp"
@@ -24,21 +22,13 @@ void Outputs::check(const Communicator& group) const {
       if (extension_of(path) == ".npy" || extension_of(path) == ".png") continue;
       throw InputError(fmt::format("--out {}: unknown format; end the name in .npy, .png or .json", path.string()));
     }
-    // An output in place of a checkpoint would end the chance to go on.
-    std::set<std::filesystem::path> seen;
-    const auto is_new = [&](const std::filesystem::path& path) {
-      return seen.insert(std::filesystem::absolute(path).lexically_normal()).second;
-    };
-    for (const auto& path : {checkpoints.save_to, checkpoints.restart_from}) {
-      if (path) is_new(*path);
-    }
-    for (const auto* paths : {&fields, &records}) {
-      for (const std::filesystem::path& path : *paths) {
-        check_writable(path);
-        if (is_new(path)) continue;
-        throw InputError(fmt::format("{}: two outputs have this name; give each its own", path.string()));
-      }
-    }
+    std::vector<Destination> destinations{{"--checkpoint", checkpoints.save_to}};
+    for (const std::filesystem::path& path : fields) destinations.push_back({"--out", path});
+    for (const std::filesystem::path& path : records) destinations.push_back({"--json", path});
+    check_outputs(destinations, {problem});
+    // A new checkpoint may replace the one that the run starts from. Any other output would end the chance to go on.
+    destinations.erase(destinations.begin());
+    if (checkpoints.restart_from) check_outputs(destinations, {*checkpoints.restart_from});
   });
 }
 
@@ -58,7 +48,7 @@ void Outputs::write_record_text(const std::string& text) const {
   for (const std::filesystem::path& path : records) write_file(path, text);
 }
 
-RunFigures run_figures(const Engine& engine, const Box& view, double updates_per_sweep) {
+RunFigures run_figures(Engine& engine, const Box& view, double updates_per_sweep) {
   const Placement& placement = engine.placement();
   RunFigures run;
   run.machine = describe_machine(engine.group());
@@ -78,6 +68,8 @@ RunFigures run_figures(const Engine& engine, const Box& view, double updates_per
   }
   run.iterations = engine.sweeps_done();
   run.seconds = engine.seconds();
+  run.energy = engine.energy();
+  run.tuned = placement.is_tuned;
   run.restarted_at = engine.resumed_at();
   if (const Index sweeps = run.iterations - run.restarted_at.value_or(0); sweeps > 0)
     run.cell_updates_per_second = updates_per_sweep * static_cast<double>(sweeps) / run.seconds;

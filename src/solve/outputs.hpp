@@ -14,8 +14,9 @@ struct Outputs {
   std::vector<std::filesystem::path> records;
   CheckpointOptions checkpoints;
   std::vector<std::string> command;  ///< For the records.
+  std::filesystem::path problem;     ///< Which none of them may replace.
 
-  /// Throws InputError for an unknown extension, a path that cannot be written, or one given twice.
+  /// Throws InputError for an unknown extension, a path that cannot be written, one given twice, or an input.
   void check(const Communicator& group) const;
 
   /// `view` is the nodes of a .npy file. It may reach past periodic sides.
@@ -30,7 +31,7 @@ struct Outputs {
   void write_record_text(const std::string& text) const;
 };
 
-/// What the engine knows of a run. `view` is the grid as the user sees it.
-RunFigures run_figures(const Engine& engine, const Box& view, double updates_per_sweep);
+/// Collective. What the engine knows of a metered run. `view` is the grid as the user sees it.
+RunFigures run_figures(Engine& engine, const Box& view, double updates_per_sweep);
 
 }  // namespace exastep

@@ -32,7 +32,8 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
   outputs.check(group);
   Checkpoints checkpoints(group, outputs.checkpoints);
   Model model(group, problem, settings);
-  for (const std::string& note : model.engine.placement().transport.notes) listener.note(note);
+  for (const std::string& note : model.engine.placement().notes) listener.note(note);
+  model.engine.start_meter();
   const Outcome outcome = (problem.time ? solve_transient : solve_steady)(model, checkpoints, listener.progress);
   checkpoints.finish();
 

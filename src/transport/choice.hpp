@@ -18,7 +18,7 @@ struct TransportChoice {
   std::string name;
   /// A lone device that was given a transport by name sends its periodic halos through it, which shows its cost.
   bool through_self = false;
-  std::vector<std::string> notes;  ///< For the user, where the choice is not what they may expect.
+  std::vector<std::string> notes;
 };
 
 /// Collective. Resolves "auto", to `preferred` if that is set and can run. Throws InputError for a transport that was

@@ -16,8 +16,8 @@ namespace {
 constexpr Index updates_per_thread = 20'000;
 
 /// A few rows of a tile stay in L1.
-constexpr Index row_bytes_2d = 4096;
-constexpr Index row_bytes_3d = 2048;
+constexpr int row_bytes_2d = 4096;
+constexpr int row_bytes_3d = 2048;
 constexpr Index plane_rows = 64;
 
 /// Plain tiles leave a frame to the general pipeline, which pays only if they are this many sweeps wide and high.
@@ -30,10 +30,19 @@ int fused_sweeps(const Terms& terms, const Point& shape) {
   return large && cpu::has_plain_tiles(terms) ? 32 : 16;
 }
 
+/// Tiles count the bytes of a row.
+ShapeChoices choices_for(const Terms& terms) { return {{1024, 2048, 4096, 8192, 16384}, terms.dims == 3 ? 16 : 48}; }
+
+KernelShape shape_for(const SweepSetup& setup) {
+  const Terms& terms = setup.terms;
+  if (setup.shape) return {std::min(setup.shape->sweeps, choices_for(terms).most_sweeps), setup.shape->tile};
+  return {fused_sweeps(terms, setup.geometry.owned.shape()), terms.dims == 2 ? row_bytes_2d : row_bytes_3d};
+}
+
 /// Narrow tiles, numerous enough for the threads to end together.
-std::vector<Box> tiles_of(const Box& box, int dims, int sweeps, int element_bytes, Index threads) {
+std::vector<Box> tiles_of(const Box& box, int dims, int sweeps, Index width, Index threads) {
   Point largest = box.shape();
-  largest[0] = (dims == 2 ? row_bytes_2d : row_bytes_3d) / element_bytes;
+  largest[0] = width;
   if (dims == 3) largest[1] = std::max<Index>(plane_rows, plane_rows * largest[0] / box.extent(0) / 2);
   const std::vector<Box> columns = chunks(box, largest);
 
@@ -62,11 +71,12 @@ class CpuSweeper final : public Sweeper {
       : geometry_(setup.geometry),
         terms_(setup.terms),
         op_(op),
+        shape_(shape_for(setup)),
         row_kernels_(cpu::choose_row_kernels(terms_, Real{})),
         plain_kernel_(cpu::choose_plain_tile_kernel(terms_, Real{})),
         scratch_(omp_get_max_threads()) {}
 
-  [[nodiscard]] int max_sweeps() const override { return fused_sweeps(terms_, geometry_.owned.shape()); }
+  [[nodiscard]] int max_sweeps() const override { return shape_.sweeps; }
 
   void prepare(const Pass& pass) override { tiles_for(pass); }
 
@@ -105,7 +115,7 @@ class CpuSweeper final : public Sweeper {
       return geometry_.fixed == nullptr || geometry_.fixed->count(geometry_.layout, grown(tile, sweeps, 2)) == 0;
     };
     const auto add = [&](const Box& box, bool plain) {
-      for (const Box& tile : tiles_of(box, terms_.dims, sweeps, sizeof(Real), threads))
+      for (const Box& tile : tiles_of(box, terms_.dims, sweeps, shape_.tile / sizeof(Real), threads))
         tiles.push_back({tile, plain && is_free(tile), {}});
     };
     if (!inner.empty()) add(inner, true);
@@ -126,6 +136,7 @@ class CpuSweeper final : public Sweeper {
   BlockGeometry geometry_;
   Terms terms_;
   Operator<Real> op_;
+  KernelShape shape_;
   cpu::RowKernels<Real> row_kernels_;
   cpu::PlainTileKernel<Real> plain_kernel_;
   std::vector<std::vector<Real>> scratch_;  ///< One for each thread.
@@ -138,6 +149,10 @@ class CpuDevice final : public HostDevice {
 
   [[nodiscard]] int preferred_depth(const Terms& terms, Precision /*precision*/, const Point& shape) const override {
     return fused_sweeps(terms, shape);
+  }
+
+  [[nodiscard]] ShapeChoices shape_choices(const Terms& terms, Precision /*precision*/) const override {
+    return choices_for(terms);
   }
 
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override {

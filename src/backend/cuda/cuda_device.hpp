@@ -25,6 +25,9 @@ class CudaDevice final : public Device {
   [[nodiscard]] int preferred_depth(const Terms& terms, Precision precision, const Point& shape) const override {
     return tuning_for(terms, precision, shape).depth;
   }
+  [[nodiscard]] ShapeChoices shape_choices(const Terms& terms, Precision precision) const override {
+    return choices_for(terms, precision);
+  }
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;
 
   [[nodiscard]] const gpu::Context& context() const { return context_; }

@@ -30,8 +30,7 @@ class CudaSweeper final : public Sweeper {
       : device_(device),
         geometry_(setup.geometry),
         op_(op),
-        programs_{setup.terms, precision, tuning_for(setup.terms, precision, setup.geometry.owned.shape()),
-                  device.context().architecture()},
+        programs_{setup.terms, precision, tuning_for(setup, precision), device.context().architecture()},
         tallies_(device.allocate(2 * sizeof(Tally))) {}
 
   [[nodiscard]] int max_sweeps() const override { return programs_.tuning.depth; }

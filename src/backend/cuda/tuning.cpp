@@ -1,5 +1,7 @@
 #include "backend/cuda/tuning.hpp"
 
+#include "backend/cuda/kernels/arguments.hpp"
+
 namespace exastep::cuda {
 
 Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape) {
@@ -28,6 +30,29 @@ Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape) {
   if (has_strips(terms) && shape[0] * shape[1] < small_grid) {
     tuning.depth = std::min(tuning.depth, 12);
     tuning.lane_columns = std::min(tuning.lane_columns, 4);
+  }
+  return tuning;
+}
+
+ShapeChoices choices_for(const Terms& terms, Precision precision) {
+  if (terms.dims == 3) return {{8, 16, 32, 64}, 1};
+  const int packet = 16 / bytes_of(precision);
+  if (has_strips(terms)) return {{warp_size * packet, 2 * warp_size * packet}, max_fused_sweeps};
+  // The larger tile fills the shared memory, and the smaller must hold more than its overlap.
+  return {{tile_threads * packet, 2 * tile_threads * packet}, 12};
+}
+
+Tuning tuning_for(const SweepSetup& setup, Precision precision) {
+  const Terms& terms = setup.terms;
+  Tuning tuning = tuning_for(terms, precision, setup.geometry.owned.shape());
+  if (!setup.shape) return tuning;
+  tuning.depth = std::min(setup.shape->sweeps, choices_for(terms, precision).most_sweeps);
+  if (terms.dims == 3) {
+    tuning.column_planes = setup.shape->tile;
+  } else if (has_strips(terms)) {
+    tuning.lane_columns = setup.shape->tile / warp_size;
+  } else {
+    tuning.thread_nodes = setup.shape->tile / tile_threads;
   }
   return tuning;
 }

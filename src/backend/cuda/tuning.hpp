@@ -20,6 +20,12 @@ struct Tuning {
 /// The fastest choice measured on an H100, for a block of this shape.
 Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape);
 
+/// Tiles count a strip's columns, the nodes of a block of the tile kernel, or in 3D a column's planes.
+ShapeChoices choices_for(const Terms& terms, Precision precision);
+
+/// That of the set-up's shape, if it has one.
+Tuning tuning_for(const SweepSetup& setup, Precision precision);
+
 /// Whether the strip kernel can run where no wall or fixed node is near.
 inline bool has_strips(const Terms& terms) {
   return terms.dims == 2 && !terms.resistance_field && !terms.capacity_field;
