@@ -9,6 +9,7 @@ dependencies:
   - ninja
   - openmpi
   - cli11
+  - eigen
   - fmt
   - libhwy
   - libpng

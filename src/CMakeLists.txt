@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS
   base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp store/*.cpp
   backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp api/*.cpp
   bench/*.cpp bench/mpi/*.cpp bench/collectives/*.cpp bench/fleet/*.cpp energy/*.cpp import/*.cpp compare/*.cpp
+  clocks/*.cpp tune/*.cpp tune/python/*.cpp tune/search/*.cpp tune/kernel/*.cpp
   profile/*.cpp profile/kernels/*.cpp profile/trace/*.cpp profile/check/*.cpp)
 add_library(exastep SHARED ${sources})
 target_include_directories(exastep PUBLIC . ../include)
@@ -10,8 +11,12 @@ target_compile_options(exastep PRIVATE -fno-semantic-interposition)
 target_link_libraries(exastep
   PUBLIC fmt::fmt MPI::MPI_CXX
   PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
-          tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+          tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 precompile_common_headers(exastep)
+# The time of these goes into waiting for other programs, and this level compiles in half the time of -O3.
+file(GLOB unhurried clocks/*.cpp tune/*.cpp tune/kernel/*.cpp energy/*.cpp store/tuned_choice.cpp)
+list(FILTER unhurried EXCLUDE REGEX "/(array|goal|json_input|space|stored).cpp")
+set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(exastep_program ${cli_sources})
@@ -21,7 +26,7 @@ precompile_common_headers(exastep_program)
 
 if(EXASTEP_WITH_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*.cuh
-    backend/cuda/kernels/*.hpp)
+    backend/cuda/kernels/*.hpp ../include/exastep/*.cuh)
   add_custom_command(
     OUTPUT kernel_files.cpp
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${CMAKE_CURRENT_SOURCE_DIR}" "-DFILES=${kernels}" -DOUTPUT=kernel_files.cpp
@@ -29,7 +34,7 @@ if(EXASTEP_WITH_CUDA)
     DEPENDS ${kernels} "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
     VERBATIM)
   # The program never links this: like the transports' modules, it is loaded when it is asked for.
-  file(GLOB cuda_sources CONFIGURE_DEPENDS gpu/*.cpp backend/cuda/*.cpp)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS gpu/*.cpp backend/cuda/*.cpp tune/cuda/*.cpp)
   add_library(exastep_cuda SHARED ${cuda_sources} kernel_files.cpp)
   target_include_directories(exastep_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # CUDA::nvrtc would also link the driver's stub in older CMakes.

@@ -6,15 +6,11 @@
 #include "backend/cuda/module.hpp"
 #include "backend/reference/reference_device.hpp"
 #include "base/error.hpp"
-#include "base/module.hpp"
 
 namespace exastep {
 namespace {
 
-const CudaModule& cuda_module() {
-  return *static_cast<const CudaModule*>(
-      load_module({"cuda", "CUDA", "put the CUDA toolkit on PATH and configure with -DEXASTEP_CUDA=ON"}));
-}
+const CudaModule& cuda_module() { return *static_cast<const CudaModule*>(load_module(cuda_module_name)); }
 
 }  // namespace
 

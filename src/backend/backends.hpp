@@ -3,8 +3,12 @@
 #include <vector>
 
 #include "backend/device.hpp"
+#include "base/module.hpp"
 
 namespace exastep {
+
+constexpr ModuleName cuda_module_name{"cuda", "CUDA",
+                                      "put the CUDA toolkit on PATH and configure with -DEXASTEP_CUDA=ON"};
 
 /// The values of `--backend`, but for "auto".
 const std::vector<std::string>& backend_names();

@@ -40,7 +40,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 std::string Ending::text() const {
   return signal == 0 ? fmt::format("exited with status {}", status)
-                     : fmt::format("was ended by signal {} ({})", signal, sigdescr_np(signal));
+                     : fmt::format("was ended by signal {} ({})", signal, strsignal(signal));
 }
 
 Process::Process(const Program& program) {

@@ -24,4 +24,10 @@ CaughtSignal::~CaughtSignal() { sigaction(number_, &before_, nullptr); }
 
 bool CaughtSignal::take() const { return arrived[number_].exchange(false); }
 
+void StopSignals::check() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
+    if (arrived[number].exchange(false)) throw Interrupted("stopped by signal " + std::to_string(number));
+  }
+}
+
 }  // namespace exastep

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <csignal>
+
+#include "base/error.hpp"
 
 namespace exastep {
 
@@ -20,6 +23,22 @@ class CaughtSignal {
  private:
   int number_;
   struct sigaction before_ {};
+};
+
+class Interrupted : public Error {
+ public:
+  explicit Interrupted(const std::string& message) : Error(Status::not_achieved, message) {}
+};
+
+/// While it lives, the signals that ask a process to stop wait for a `check`, so that destructors run.
+class StopSignals {
+ public:
+  /// Throws Interrupted if one has come.
+  static void check();
+
+ private:
+  std::array<CaughtSignal, 5> caught_{CaughtSignal(SIGINT), CaughtSignal(SIGTERM), CaughtSignal(SIGHUP),
+                                      CaughtSignal(SIGQUIT), CaughtSignal(SIGPIPE)};
 };
 
 }  // namespace exastep

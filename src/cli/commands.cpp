@@ -24,13 +24,15 @@ constexpr std::array commands{
     Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
     Entry{"report", "Turn records and logs into a page, figures, CSV or an RO-Crate", parse_report},
     Entry{"compare", "Find regressions between two records or logs", parse_compare},
+    Entry{"tune", "Tune a kernel or the solver for time, energy and error", parse_tune},
+    Entry{"clocks", "Find the clock at which a GPU uses the least energy", parse_clocks},
     Entry{"energy", "Meter the energy of any program", parse_energy},
     Entry{"profile", "Say what limits a kernel or a program, and what to change", parse_profile},
 };
 
 std::string help() {
   std::string text =
-      "Structured-grid solvers and interconnect benchmarks for one CPU or many GPUs\n"
+      "Structured-grid solvers, benchmarks, tuning and profiling for one CPU or many GPUs\n"
       "Usage: exastep COMMAND [ARGUMENTS]\n\n";
   for (const Entry& command : commands) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
   return text + "\nexastep COMMAND --help lists a command's flags, and exastep --version prints the version.\n";

@@ -2,6 +2,7 @@
 
 #include "cli/options.hpp"
 #include "comm/session.hpp"
+#include "results/machine.hpp"
 
 namespace exastep::cli {
 
@@ -24,8 +25,17 @@ Command parse_bench(Options& options, const Invocation& invocation);
 Command parse_import(Options& options, const Invocation& invocation);
 Command parse_report(Options& options, const Invocation& invocation);
 Command parse_compare(Options& options, const Invocation& invocation);
+Command parse_tune(Options& options, const Invocation& invocation);
+Command parse_clocks(Options& options, const Invocation& invocation);
 Command parse_energy(Options& options, const Invocation& invocation);
 Command parse_profile(Options& options, const Invocation& invocation);
+
+/// Starts this program as a worker of the tuner.
+Words worker_command();
+
+/// Draws a record's text as `report` would.
+void plot_record(const std::string& record, const std::string& label, const std::vector<std::filesystem::path>& outputs,
+                 const Machine& machine);
 
 /// Takes what follows the first "--" out of `arguments`: the program that a command wraps.
 Words take_wrapped(Words& arguments);

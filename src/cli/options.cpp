@@ -10,6 +10,25 @@
 #include "base/text.hpp"
 
 namespace exastep::cli {
+namespace {
+
+double seconds_in(const std::string& flag, const std::string& text, double least) {
+  const auto given = number_in(text, least, static_cast<double>(largest_count));
+  if (!given) throw InputError(fmt::format("{} {}: give a number of seconds, {} or more", flag, text, least));
+  return *given;
+}
+
+double share_in(const std::string& flag, const std::string& text) {
+  const bool is_percent = text.ends_with('%');
+  const auto number = number_in(std::string_view(text).substr(0, text.size() - (is_percent ? 1 : 0)), 0.0, 1e6);
+  if (!number || (!is_percent && *number >= 1)) {
+    throw InputError(
+        fmt::format("{} {}: give a percentage such as 5%, or a fraction below 1 such as 0.05", flag, text));
+  }
+  return is_percent ? *number / 100 : *number;
+}
+
+}  // namespace
 
 std::int64_t count_in(const std::string& flag, const std::string& text, std::int64_t least, std::int64_t greatest) {
   // Not CLI11's conversion, which would read 010 as octal.
@@ -81,27 +100,23 @@ void Options::path(const std::string& names, std::optional<std::filesystem::path
 }
 
 void Options::seconds(const std::string& names, double& into, double least, const std::string& help) {
-  const auto read = [=, &into](const std::string& text) {
-    const auto given = number_in(text, least, static_cast<double>(largest_count));
-    if (!given) {
-      throw InputError(fmt::format("{} {}: give a number of seconds, {} or more", first_of(names), text, least));
-    }
-    into = *given;
-  };
+  const auto read = [=, &into](const std::string& text) { into = seconds_in(first_of(names), text, least); };
   value(names, "SECONDS", read, fmt::format("{} ({})", help, into));
 }
 
+void Options::seconds(const std::string& names, std::optional<double>& into, double least, const std::string& help) {
+  value(
+      names, "SECONDS", [=, &into](const std::string& text) { into = seconds_in(first_of(names), text, least); }, help);
+}
+
 void Options::share(const std::string& flag, double& into, const std::string& help) {
-  const auto read = [flag, &into](const std::string& text) {
-    const bool is_percent = text.ends_with('%');
-    const auto number = number_in(std::string_view(text).substr(0, text.size() - (is_percent ? 1 : 0)), 0.0, 1e6);
-    if (!number || (!is_percent && *number >= 1)) {
-      throw InputError(
-          fmt::format("{} {}: give a percentage such as 5%, or a fraction below 1 such as 0.05", flag, text));
-    }
-    into = is_percent ? *number / 100 : *number;
-  };
+  const auto read = [flag, &into](const std::string& text) { into = share_in(flag, text); };
   value(flag, "SHARE", read, fmt::format("{} ({:g}%)", help, 100 * into));
+}
+
+void Options::share(const std::string& flag, std::optional<double>& into, const std::string& help) {
+  value(
+      flag, "SHARE", [flag, &into](const std::string& text) { into = share_in(flag, text); }, help);
 }
 
 std::vector<std::int64_t> Options::list_in(const std::string& flag, const std::string& text, std::int64_t least,

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/module.hpp"
+#include "base/output_file.hpp"
 #include "cli/commands.hpp"
 #include "report/request.hpp"
 
@@ -10,13 +11,14 @@ namespace {
 constexpr ModuleName report_module{"report", "support for reports (cairo, libarchive and OpenSSL)",
                                    "install them and build again, or take the records to a machine that has them"};
 
+void write_report(const report::Request& request, const report::Notes& note) {
+  fmt::print("{}", static_cast<const report::Module*>(load_module(report_module))->write_report(request, note));
+}
+
 void run(MpiSession& session, report::Request request) {
   const Communicator& world = session.world();
   request.machine = describe_machine(world);
-  world.on_root([&] {
-    const auto* module = static_cast<const report::Module*>(load_module(report_module));
-    fmt::print("{}", module->write_report(request, notes_of(world)));
-  });
+  world.on_root([&] { write_report(request, notes_of(world)); });
 }
 
 template <class Item>
@@ -34,6 +36,18 @@ void add_text(Options& options, const std::string& flag, const char* shown_as, s
 }
 
 }  // namespace
+
+void plot_record(const std::string& record, const std::string& label, const std::vector<std::filesystem::path>& outputs,
+                 const Machine& machine) {
+  OutputFile never_committed(std::filesystem::temp_directory_path() / temporary_beside("").filename());
+  never_committed.write(record);
+  report::Request request;
+  request.files = {never_committed.path()};
+  request.labels = {label};
+  request.outputs = outputs;
+  request.machine = machine;
+  write_report(request, notes_of({}));
+}
 
 Command parse_report(Options& options, const Invocation& invocation) {
   report::Request request;

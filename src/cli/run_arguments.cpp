@@ -59,14 +59,18 @@ Words with_auto(Words names) {
   return names;
 }
 
-void add_run_options(Options& options, RunArguments& run, const Words& transports) {
+void add_backend_options(Options& options, EngineSettings& settings, std::optional<Precision>& precision) {
   options.choice(
-      "--backend", with_auto(backend_names()), [&](const auto& name) { run.settings.backend = name; },
+      "--backend", with_auto(backend_names()), [&](const auto& name) { settings.backend = name; },
       "Where to compute; auto takes a GPU if every rank has one");
   options.choice(
       "--precision", {"f32", "f64"},
-      [&](const auto& name) { run.precision = name == "f32" ? Precision::f32 : Precision::f64; },
+      [&](const auto& name) { precision = name == "f32" ? Precision::f32 : Precision::f64; },
       "Of the field and the arithmetic");
+}
+
+void add_run_options(Options& options, RunArguments& run, const Words& transports) {
+  add_backend_options(options, run.settings, run.precision);
   options.count("--depth", run.settings.depth, 1, max_depth,
                 "Sweeps in a pass, and the halos' depth (default: the fastest)");
   options.repeated(

@@ -18,6 +18,7 @@ struct RunArguments {
 
 Words with_auto(Words names);
 
+void add_backend_options(Options& options, EngineSettings& settings, std::optional<Precision>& precision);
 void add_run_options(Options& options, RunArguments& run, const Words& transports);
 
 /// Both throw InputError for flags that contradict each other.

@@ -62,8 +62,11 @@ std::vector<std::string> nvml_buses() {
   return buses;
 }
 
-GpuSensors::GpuSensors(const std::string& bus)
-    : device_(ask<void*>("nvmlDeviceGetHandleByPciBusId_v2", bus.c_str()).value_or(nullptr)) {}
+GpuSensors::GpuSensors(const std::string& identity)
+    : device_(
+          ask<void*>(identity.starts_with("GPU-") ? "nvmlDeviceGetHandleByUUID" : "nvmlDeviceGetHandleByPciBusId_v2",
+                     identity.c_str())
+              .value_or(nullptr)) {}
 
 std::optional<std::string> GpuSensors::pcie() const {
   const auto generation = ask<unsigned>("nvmlDeviceGetCurrPcieLinkGeneration", device_);

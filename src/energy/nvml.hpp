@@ -9,8 +9,8 @@ namespace exastep {
 /// What NVML tells of one GPU. It only reads. Each answer is empty if the library, the GPU or the query is missing.
 class GpuSensors {
  public:
-  /// `bus` is a PCI address.
-  explicit GpuSensors(const std::string& bus);
+  /// `identity` is a PCI address, or a UUID that starts with "GPU-".
+  explicit GpuSensors(const std::string& identity);
 
   /// "gen 5 x16". An idle GPU may lower its generation.
   [[nodiscard]] std::optional<std::string> pcie() const;

@@ -3,7 +3,15 @@
 #include <map>
 #include <string>
 
+#include "gpu/compilation.hpp"
+
 namespace exastep::gpu {
+
+/// Through NVRTC, which needs no GPU.
+Binary compile(const Compilation& compilation);
+
+/// "NVRTC 13.0"
+std::string compiler_version();
 
 /// A kernel's complete source.
 struct Program {
@@ -12,7 +20,7 @@ struct Program {
   int architecture = 0;                      ///< 90 for sm_90.
 };
 
-/// Compiles to machine code through NVRTC, which needs no GPU. Arithmetic stays as written, denormals included.
+/// Compiles to machine code. Arithmetic stays as written, denormals included.
 std::string compile(const Program& program);
 
 /// The same through the kernel cache on disk.

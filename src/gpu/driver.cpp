@@ -27,6 +27,8 @@ Driver load() {
 #define EXASTEP_QUOTE(name) #name
 #define EXASTEP_FIND(name) find(library, EXASTEP_QUOTE(name), functions.name);
   EXASTEP_DRIVER_FUNCTIONS(EXASTEP_FIND)
+  functions.cuFuncGetParamInfo =
+      reinterpret_cast<decltype(Driver::cuFuncGetParamInfo)>(dlsym(library, "cuFuncGetParamInfo"));
   const CUresult started = functions.cuInit(0);
   if (started != CUDA_SUCCESS) throw RunError(fmt::format("the NVIDIA driver says: {}", describe(functions, started)));
 

@@ -2,6 +2,8 @@
 
 #include <cuda.h>
 
+#include <cstddef>
+
 // Every driver function in use. cuda.h renames many of them to a versioned symbol, here and at each call alike.
 #define EXASTEP_DRIVER_FUNCTIONS(EACH)              \
   EACH(cuCtxEnablePeerAccess)                       \
@@ -24,6 +26,7 @@
   EACH(cuEventRecord)                               \
   EACH(cuEventRecordWithFlags)                      \
   EACH(cuEventSynchronize)                          \
+  EACH(cuFuncSetAttribute)                          \
   EACH(cuGetErrorString)                            \
   EACH(cuGraphDestroy)                              \
   EACH(cuGraphExecDestroy)                          \
@@ -40,6 +43,7 @@
   EACH(cuMemcpyAsync)                               \
   EACH(cuMemsetD8Async)                             \
   EACH(cuModuleGetFunction)                         \
+  EACH(cuModuleGetGlobal)                           \
   EACH(cuModuleLoadData)                            \
   EACH(cuModuleUnload)                              \
   EACH(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
@@ -59,6 +63,8 @@ struct Driver {
 #define EXASTEP_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses): a declaration
   EXASTEP_DRIVER_FUNCTIONS(EXASTEP_DECLARE)
 #undef EXASTEP_DECLARE
+  /// Null before CUDA 12.4.
+  CUresult (*cuFuncGetParamInfo)(CUfunction, std::size_t index, std::size_t* offset, std::size_t* bytes) = nullptr;
   int version = 0;  ///< The newest CUDA that it supports: 12030 for 12.3.
 };
 

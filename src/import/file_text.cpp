@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <iconv.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <memory>
@@ -23,7 +24,7 @@ struct Closer {
 
 std::string read_bytes(const std::filesystem::path& path) {
   const auto unreadable = [&] {
-    return InputError(fmt::format("{}: cannot be read: {}; name a log or a record", path.string(), errno_text(errno)));
+    return InputError(fmt::format("{}: cannot be read: {}; check the path", path.string(), errno_text(errno)));
   };
   const auto check_size = [&](std::uintmax_t size) {
     if (size <= largest_file) return;
@@ -62,6 +63,11 @@ std::optional<std::string> from_utf16(std::string_view bytes) {
   iconv_close(converter);
   text.resize(text.size() - room);
   return text;
+}
+
+bool is_packed(std::string_view bytes) {
+  constexpr std::array marks{"\x1F\x8B", "\3757zXZ", "BZh", "PK\x03\x04", "\x28\xB5\x2F\xFD"};
+  return std::any_of(marks.begin(), marks.end(), [&](const char* mark) { return bytes.starts_with(mark); });
 }
 
 }  // namespace exastep::logs

@@ -14,9 +14,7 @@ namespace {
 std::string_view why_no_run(std::string_view text) {
   using logs::contains;
   if (text.find_first_not_of(" \t\r\n") == logs::nowhere) return "it is empty; see whether the job wrote elsewhere";
-  for (const std::string_view packed : {"\x1F\x8B", "\3757zXZ", "BZh", "PK\x03\x04", "\x28\xB5\x2F\xFD"}) {
-    if (text.starts_with(packed)) return "it is compressed; unpack it first";
-  }
+  if (logs::is_packed(text)) return "it is compressed; unpack it first";
   if (contains(text.substr(0, 4096), {"\0", 1})) return "it is not text in UTF-8; convert it, or name the log itself";
   constexpr std::string_view complaint = "This test requires";
   if (contains(logs::after(text, complaint), complaint)) {

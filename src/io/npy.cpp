@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <numeric>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -130,7 +131,7 @@ void NpyReader::parse_header(const std::string& text) {
   const auto decoder = decoders().find(type.substr(1));
   if (decoder == decoders().end())
     refuse(fmt::format("it holds '{}', not real numbers; convert it with astype(float)", type));
-  decode_ = decoder->second;
+  std::tie(type_, decode_) = *decoder;
   element_bytes_ = std::stoi(type.substr(2));
   swapped_ = (type[0] == '<' || type[0] == '>') && type[0] != native_order;
   fortran_order_ = order == "True";
@@ -154,6 +155,24 @@ std::string NpyReader::bytes_at(Index offset, Index length) const {
     if (got == 0) refuse("it is cut off; save it again");
     if (got < 0 && errno != EINTR) refuse(fmt::format("cannot read it: {}", errno_text(errno)));
     done += std::max<ssize_t>(got, 0);
+  }
+  return bytes;
+}
+
+Index NpyReader::size() const { return std::accumulate(shape_.begin(), shape_.end(), Index{1}, std::multiplies()); }
+
+std::vector<std::byte> NpyReader::read_all() const {
+  const std::string stored = bytes_at(data_offset_, size() * element_bytes_);
+  std::vector<std::byte> bytes(stored.size());
+  const Index count = size();
+  for (Index from = 0; from < count; ++from) {
+    Index to = fortran_order_ ? 0 : from;
+    for (Index axis = 0, rest = from; fortran_order_ && axis < std::ssize(shape_); rest /= shape_[axis++]) {
+      to = to * shape_[axis] + rest % shape_[axis];
+    }
+    std::byte* element = &bytes[to * element_bytes_];
+    std::memcpy(element, &stored[from * element_bytes_], element_bytes_);
+    if (swapped_) std::reverse(element, element + element_bytes_);
   }
   return bytes;
 }

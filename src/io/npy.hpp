@@ -34,6 +34,12 @@ class NpyReader {
   explicit NpyReader(const std::filesystem::path& path);
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] Index size() const;
+  /// As NumPy writes it, without the byte order: "f4".
+  [[nodiscard]] const std::string& type() const { return type_; }
+
+  /// The elements as they are stored, but in C's order and this machine's byte order.
+  [[nodiscard]] std::vector<std::byte> read_all() const;
 
   /// The array's extents are those of `axes`. Along any other axis it repeats.
   [[nodiscard]] Patch read(const Box& box, const std::vector<int>& axes) const;
@@ -46,6 +52,7 @@ class NpyReader {
   std::filesystem::path path_;
   Handle<int, close_descriptor> file_;
   Shape shape_;
+  std::string type_;
   bool fortran_order_ = false;
   bool swapped_ = false;
   Index element_bytes_ = 0;

@@ -12,9 +12,9 @@ namespace exastep::report {
 namespace {
 
 /// In the order of the page.
-constexpr std::array section_makers{acceptance_section, curves_section,   pairs_section,
-                                    solve_section,      jacobi_section,   kernels_section,
-                                    timeline_section,   machines_section, files_section};
+constexpr std::array section_makers{acceptance_section, curves_section,   pairs_section,    solve_section,
+                                    jacobi_section,     tuning_section,   clocks_section,   energy_section,
+                                    kernels_section,    timeline_section, machines_section, files_section};
 
 /// "get_bw, latency: native, container"
 std::string subject_of(const Inputs& inputs) {
@@ -43,7 +43,15 @@ void compact(Listing& listing) {
 
 std::string nested_keys_of(const std::string& kind) {
   if (kind == "profile") return fmt::format("{} {}", kernels_keys(), timeline_keys());
-  return "";
+  if (kind == "tune") return tuning_keys();
+  if (kind == "clocks") return clocks_keys();
+  return kind == "energy" ? energy_keys() : "";
+}
+
+void add_warnings(const Input& input, std::size_t index, Document& document) {
+  for (const std::string& warning : input.record()["warnings"].texts()) {
+    document.findings.push_back({Finding::Level::warning, "warning", index, input.kind + ", " + input.label, warning});
+  }
 }
 
 const char* name_of(Finding::Level level) {

@@ -32,6 +32,10 @@ struct Outcome {
   std::optional<double> time_step;
 };
 
+/// Each starts the engine as the solve of that name would, for a caller that only wants its sweeps.
+void start_steady(Model& model);
+void start_transient(Model& model);
+
 /// Jacobi sweeps until the residual meets the tolerance, stalls, or the limit is reached.
 Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress);
 

@@ -61,15 +61,17 @@ std::string stall_message(const Model& model, const Inspection& found, const Out
                      model.engine.sweeps_done(), *outcome.tolerance, remedy);
 }
 
-}  // namespace
+struct Start {
+  Inspection found;
+  double tolerance;
+  double reference;  ///< What residuals are relative to.
+  bool floating;
+};
 
-Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
-  const Problem& problem = model.problem;
-  const Engine& engine = model.engine;
-  const double tolerance = problem.tolerance.value_or(engine.precision() == Precision::f32 ? 1e-5 : 1e-8);
-  Outcome outcome;
-  outcome.tolerance = tolerance;
-
+Start start(Model& model, Outcome& outcome) {
+  const Precision precision = model.engine.precision();
+  const double tolerance =
+      outcome.tolerance.emplace(model.problem.tolerance.value_or(precision == Precision::f32 ? 1e-5 : 1e-8));
   const Inspection found = inspect(model);
   const bool floating = !found.any_held && !found.any_leak;
   if (floating) balance_sources(model, found, tolerance, outcome);
@@ -78,7 +80,22 @@ Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressRepor
   if (reference == 0) reference = 1;
   const double norm_scale = std::clamp(norm_scale_for(found.residual, reference), 0x1p-1000, 0x1p1000);
   model.start_jacobi(found.any_held && !found.any_insulator ? 1 : floating_damping,
-                     engine.precision() == Precision::f32 ? std::clamp(norm_scale, 0x1p-120, 0x1p120) : norm_scale);
+                     precision == Precision::f32 ? std::clamp(norm_scale, 0x1p-120, 0x1p120) : norm_scale);
+  return {found, tolerance, reference, floating};
+}
+
+}  // namespace
+
+void start_steady(Model& model) {
+  Outcome unused;
+  start(model, unused);
+}
+
+Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
+  const Problem& problem = model.problem;
+  const Engine& engine = model.engine;
+  Outcome outcome;
+  const auto [found, tolerance, reference, floating] = start(model, outcome);
 
   const Point& points = engine.domain().points;
   const Index patience = 1000 + 2 * (points[0] + points[1] + points[2]);

@@ -49,14 +49,23 @@ Index count_steps(const TimeSpan& time, const Inspection& found, Precision preci
   return time.end == 0 ? 0 : std::max<Index>(1, static_cast<Index>(steps));
 }
 
+/// Returns the number of steps to the end, and their length.
+std::pair<Index, double> start(Model& model) {
+  const TimeSpan& time = *model.problem.time;
+  const Index needed = count_steps(time, inspect(model), model.engine.precision());
+  const double step = needed == 0 ? 0 : time.end / static_cast<double>(needed);
+  model.start_stepping(step);
+  return {needed, step};
+}
+
 }  // namespace
+
+void start_transient(Model& model) { start(model); }
 
 Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
   const TimeSpan& time = *model.problem.time;
-  const Index needed = count_steps(time, inspect(model), model.engine.precision());
+  const auto [needed, step] = start(model);
   const Index steps = std::min(needed, model.problem.max_iterations.value_or(needed));
-  const double step = needed == 0 ? 0 : time.end / static_cast<double>(needed);
-  model.start_stepping(step);
   Clock clock(step, steps, progress);
   checkpoints.attach(model, step, steps, clock);
   checkpoints.run(steps);

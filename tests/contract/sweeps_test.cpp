@@ -80,7 +80,16 @@ std::string compare_with_reference(const Problem& problem, const EngineSettings&
   return fault;
 }
 
-std::string random_trial(int dims, const Point& largest) {
+void draw_shape(const Problem& problem, EngineSettings& settings) {
+  const Model model(context().world, problem, settings);
+  const Device& device = *model.engine.placement().devices.front();
+  const ShapeChoices choices = device.shape_choices(model.equations.terms, settings.precision);
+  if (choices.tiles.empty()) return;
+  settings.tile = choices.tiles[draw(0, std::ssize(choices.tiles) - 1)];
+  settings.depth = draw_one_in(2) ? choices.most_sweeps : draw(1, choices.most_sweeps + 2);
+}
+
+std::string random_trial(int dims, const Point& largest, bool is_tuned = false) {
   const Problem problem = draw_problem(draw_domain(dims, largest));
   EngineSettings settings = settings_in(draw_one_in(2) ? Precision::f64 : Precision::f32);
   if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
@@ -89,9 +98,11 @@ std::string random_trial(int dims, const Point& largest) {
   if (draw_one_in(2)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
   settings.overlap = !draw_one_in(3);
   settings.graphs = !draw_one_in(3);
+  if (is_tuned) draw_shape(problem, settings);
+  const Index whole_pass = is_tuned ? settings.depth.value_or(0) : 0;
   return compare_with_reference(problem, settings,
-                                {draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1, draw_one_in(4) ? 16.0 : 1,
-                                 draw_one_in(2) ? draw(2, 20) : 1});
+                                {whole_pass + draw(1, dims == 2 ? 26 : 9), draw_one_in(4) ? 0.75 : 1,
+                                 draw_one_in(4) ? 16.0 : 1, draw_one_in(2) ? draw(2, 20) : 1});
 }
 
 /// A GPU compiles kernels for each case.
@@ -103,6 +114,11 @@ TEST(Sweeps, SmallPlanesMatchTheReference) {
 
 TEST(Sweeps, PlanesOfManyTilesMatchTheReference) {
   for_all(cases(48), [] { return random_trial(2, {1400, 150, 1}); });
+}
+
+TEST(Sweeps, EveryTunedShapeMatchesTheReference) {
+  for_all(cases(32), [] { return random_trial(2, {1000, 250, 1}, true); });
+  for_all(cases(12), [] { return random_trial(3, {150, 20, 80}, true); });
 }
 
 TEST(Sweeps, VolumesMatchTheReference) {

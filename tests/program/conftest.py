@@ -65,6 +65,11 @@ class Exastep:
         if self.backend != "cuda":
             pytest.skip("needs a GPU")
 
+    def use_mocks(self, monkeypatch):
+        """Stand-ins for NVIDIA's driver and NVML, which have one GPU that draws 200 W."""
+        mocks = Path(self.program).parent.parent / "lib/mock"
+        monkeypatch.setenv("LD_LIBRARY_PATH", f"{mocks}:{os.environ.get('LD_LIBRARY_PATH', '')}")
+
     def launch(self, ranks, own_hosts=False):
         return [self.launcher, "-n", str(ranks), *OWN_HOSTS * own_hosts] if ranks else []
 
@@ -106,4 +111,5 @@ class Exastep:
 @pytest.fixture
 def exastep(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EXASTEP_FORBID_CLOCK_CHANGES", "1")
     return Exastep(request.config.option, tmp_path)

@@ -10,8 +10,6 @@
 namespace exastep::report {
 namespace {
 
-std::string cell(Node node, const char* key) { return cell_text(node[key].value()); }
-
 Listing blank_speeds() {
   return {"Runs",
           {"Run", "Points", "Back end", "Transport", "Precision", "Ranks", "Converged", "Iterations", "Seconds",
@@ -36,9 +34,7 @@ void add_run(const Input& input, std::size_t index, Listing& speeds, Document& d
                                  number_text(*rate / 1e9) + " G cell updates a second",
                                  {{"cell_updates_per_second", *rate}}});
   }
-  for (const std::string& warning : record["warnings"].texts()) {
-    document.findings.push_back({Finding::Level::warning, "warning", index, subject, warning});
-  }
+  add_warnings(input, index, document);
 }
 
 void add_history(Plot& plot, const std::string& label, Node sweeps, Node values) {

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace exastep::clocks {
+
+/// One kernel at one clock.
+struct SweepPoint {
+  double clock_mhz;  ///< As observed.
+  double power_w;
+  std::optional<double> time_ms{};
+  std::optional<double> asked_mhz{};
+
+  [[nodiscard]] std::optional<double> energy_j() const {
+    return time_ms ? std::optional(power_w * *time_ms / 1e3) : std::nullopt;
+  }
+};
+
+/// P(f) = min(cap, idle + slope f v^2), where the voltage v is 1 up to the ridge and then rises in a straight line.
+/// See Schoonhoven et al., "Going green: optimizing GPUs for energy efficiency through model-steered auto-tuning".
+struct PowerModel {
+  double idle_w = 0;
+  double watts_per_mhz = 0;
+  double ridge_mhz = 0;
+  double rise_per_mhz = 0;
+  std::optional<double> cap_w;
+
+  [[nodiscard]] double watts_at(double mhz) const;
+};
+
+struct Fit {
+  PowerModel model;
+  double rms_error_w = 0;
+  std::array<double, 2> range_mhz{};  ///< Worth searching.
+  std::optional<SweepPoint> thriftiest;
+  std::vector<std::string> warnings;
+};
+
+constexpr std::size_t least_clocks = 5;
+
+/// Least squares. Throws InputError, which starts with `source`, if the points do not determine the model.
+Fit fit_model(std::vector<SweepPoint> points, const std::string& source);
+
+}  // namespace exastep::clocks

@@ -1,0 +1,89 @@
+#include "tune/journal.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "tune/json_input.hpp"
+#include "tune/result_json.hpp"
+
+namespace exastep::tune {
+namespace {
+
+constexpr std::string_view schema = "exastep.tuning/1";
+
+std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+}  // namespace
+
+Journal::Journal(const std::filesystem::path& path, std::string fingerprint, bool fresh)
+    : path_(path), fingerprint_(std::move(fingerprint)) {
+  std::ifstream stored(path);
+  std::string line;
+  const bool is_new = !std::getline(stored, line);
+  if (!is_new && Json::parse(line, nullptr, false) != Json{{"schema", schema}}) {
+    throw InputError(
+        fmt::format("{}: this is no store of tuning results that this version can add to; name another with --store",
+                    path.string()));
+  }
+  bool ends_line = !stored.eof();
+  while (std::getline(stored, line)) {
+    ends_line = !stored.eof();
+    if (fresh || line.find(fingerprint_) == std::string::npos) continue;
+    try {
+      const Json json = Json::parse(line);
+      const Facts parameters = facts_in(json.at("parameters"));
+      results_[{parameters.begin(), parameters.end()}] = result_in(json);
+    } catch (const Json::exception&) {
+      continue;  // A crash cut this line off, so its configuration is measured again.
+    }
+  }
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (descriptor < 0) {
+    throw InputError(
+        fmt::format("{}: cannot write: {}; name another file with --store", path.string(), errno_text(errno)));
+  }
+  file_ = decltype(file_)(descriptor);
+  if (is_new || !ends_line) append(is_new ? line_of({{"schema", schema}}) : "\n");
+}
+
+void Journal::append(const std::string& line) {
+  // In one call, so that the lines of two runs cannot mix.
+  if (write(file_.get(), line.data(), line.size()) == std::ssize(line)) return;
+  throw RunError(fmt::format("{}: writing failed: {}; free some space", path_.string(), errno_text(errno)));
+}
+
+const Result* Journal::recall(const Facts& parameters) const {
+  const auto found = results_.find({parameters.begin(), parameters.end()});
+  return found == results_.end() ? nullptr : &found->second;
+}
+
+void Journal::add(const Facts& parameters, const Result& result) {
+  Json json{{"fingerprint", fingerprint_}, {"ended", utc_now()}, {"parameters", json_of(parameters)}};
+  json.update(result_json(result));
+  append(line_of(json));
+  fdatasync(file_.get());
+  results_[{parameters.begin(), parameters.end()}] = result;
+}
+
+Result Journaled::evaluate(std::span<const Config> next) {
+  const auto recall = [&](const Config& config) {
+    const Result* stored = journal_.recall(space_.values_of(config));
+    return stored != nullptr && suffices_(*stored) ? stored : nullptr;
+  };
+  if (const Result* stored = recall(next.front())) {
+    ++recalled_;
+    return *stored;
+  }
+  std::vector<Config> lacking(next.begin(), next.end());
+  std::erase_if(lacking, recall);
+  Result result = inner_.evaluate(lacking);
+  journal_.add(space_.values_of(next.front()), result);
+  return result;
+}
+
+}  // namespace exastep::tune

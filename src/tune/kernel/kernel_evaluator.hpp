@@ -1,0 +1,66 @@
+#pragma once
+
+#include "backend/device.hpp"
+#include "tune/kernel/compiler_pool.hpp"
+#include "tune/spec.hpp"
+
+namespace exastep::tune {
+
+struct WorkerSettings {
+  std::vector<std::string> command;  ///< That starts a worker.
+  int gpu = 0;
+  std::size_t jobs = 0;  ///< Compilers at once; 0 for one on each core.
+  double timeout_seconds = 60;
+  bool checks = true;
+};
+
+/// Of a result that timed out: how long it was given.
+constexpr const char* timeout_s = "timeout_s";
+
+/// Compiles, checks and measures a user's kernel.
+class KernelEvaluator final : public Evaluator {
+ public:
+  /// Opens the GPU. `source` stands in for the spec's kernel file. Throws Error.
+  KernelEvaluator(const Spec& spec, WorkerSettings settings, std::optional<std::string> source = {});
+
+  [[nodiscard]] const GpuIdentity& gpu() const { return gpu_; }
+  [[nodiscard]] const KernelSpec& kernel() const { return kernel_; }
+  /// Why the GPU's energy cannot be metered.
+  [[nodiscard]] const std::optional<std::string>& meter_obstacle() const { return meter_obstacle_; }
+  /// Of all that results depend on, but the parameters.
+  [[nodiscard]] std::string fingerprint() const;
+  /// In words; nothing until a candidate has been run.
+  [[nodiscard]] const std::optional<std::string>& reference_text() const { return reference_text_; }
+
+  /// The space must outlive it.
+  void use(const Space& space, std::optional<double> energy_seconds);
+
+  [[nodiscard]] std::size_t lookahead() const override { return settings_.jobs - 1; }
+  Result evaluate(std::span<const Config> next) override;
+
+ private:
+  void open_runner();
+  void find_reference();
+  [[nodiscard]] std::vector<Facts> reference_choices() const;
+  Result compile_and_run(const std::vector<Facts>& next, bool is_reference);
+
+  const Spec& spec_;
+  KernelSpec kernel_;
+  std::string source_;
+  WorkerSettings settings_;
+  CompilerPool compilers_;
+  std::optional<Worker> runner_;
+  GpuIdentity gpu_;
+  std::string compiler_;
+  std::optional<std::string> meter_obstacle_;
+  const Space* space_ = nullptr;
+  std::optional<double> energy_seconds_;
+  std::optional<Facts> reference_;
+  std::optional<std::string> reference_text_;
+  bool runner_has_reference_ = false;
+};
+
+/// A digest of the files that a kernel's results depend on: the headers in the user's folders, and the arrays.
+std::string digest_of_inputs(const KernelSpec& kernel, const std::string& source);
+
+}  // namespace exastep::tune

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gpu/compilation.hpp"
+#include "results/json.hpp"
+#include "tune/json_input.hpp"
+
+namespace exastep::tune {
+
+/// Messages are CBOR, which passes the bytes of a string as they are.
+void send_message(int socket, const Json& message);
+/// Nothing once the other end has closed.
+std::optional<Json> receive_message(int socket);
+
+inline Json binary_json(const gpu::Binary& binary) {
+  return {{"failure", binary.failure}, {"cubin", binary.cubin}, {"symbols", binary.symbols}};
+}
+
+inline gpu::Binary binary_in(const Json& json) { return {json["failure"], json["cubin"], json["symbols"]}; }
+
+}  // namespace exastep::tune
