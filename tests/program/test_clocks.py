@@ -32,8 +32,12 @@ def write_cache(name, clocks, device="Card", block=256):
 
 def test_fits_the_observed_clocks(exastep):
     record = exastep.record("clocks", "--fit", write_cache("sweep.json", range(2100, 200, -100)))
-    assert record["ridge_mhz"] == pytest.approx(1100, abs=3) and record["range_mhz"] == pytest.approx([990, 1210], abs=4)
-    assert record["least_energy"]["clock_mhz"] == 1100 and record["model"]["rms_error_w"] < 0.2 and not record["warnings"]
+    assert record["ridge_mhz"] == pytest.approx(1100, abs=3) and record["range_mhz"] == pytest.approx(
+        [990, 1210], abs=4
+    )
+    assert (
+        record["least_energy"]["clock_mhz"] == 1100 and record["model"]["rms_error_w"] < 0.2 and not record["warnings"]
+    )
     assert (record["points"][-1]["clock_mhz"], max(point["asked_mhz"] for point in record["points"])) == (1740, 2100)
 
 

@@ -94,6 +94,9 @@ def test_refuses_before_running_anything(exastep):
 
 
 def test_records_of_solve_and_bench_say_why_they_have_no_joules(exastep):
-    for record in exastep.record("jacobi", "-nx", 9, "-ny", 9), exastep.record("bench", "latency", "-m", "1:1", ranks=2):
+    for record in (
+        exastep.record("jacobi", "-nx", 9, "-ny", 9),
+        exastep.record("bench", "latency", "-m", "1:1", ranks=2),
+    ):
         assert record["joules_source"] == "rapl" and record["joules"] != 0
         assert (record["joules"] is None) == bool(record["joules_reason"])

@@ -25,7 +25,10 @@ def t1(restrictions, values=VALUES):
 def cache_text(entries, keys=("x", "y")):
     """As Kernel Tuner leaves it while it runs."""
     lines = [f'"{index}": {json.dumps(entry)},\n' for index, entry in enumerate(entries)]
-    return f'{{\n"device_name": "Card", "kernel_name": "k", "tune_params_keys": {json.dumps(keys)},\n"cache": {{\n' + "".join(lines)
+    return (
+        f'{{\n"device_name": "Card", "kernel_name": "k", "tune_params_keys": {json.dumps(keys)},\n"cache": {{\n'
+        + "".join(lines)
+    )
 
 
 def write_cache(entries, name="cache.json", **options):
@@ -50,8 +53,23 @@ def random_expression(draw, depth):
         return draw.choice(["x", "y", "z", "x", "y", "2", "3", "-1", "0.5", "True", "0x4"])
     a, b, c = (random_expression(draw, draw.randrange(depth)) for _ in range(3))
     operator = draw.choice(["+", "-", "*", "/", "//", "%", "and", "or", "<", "<=", "==", "!=", ">"])
-    forms = [f"{a} {operator} {b}", f"({a} {operator} {b})", f"({a}) {operator} {b}", f"(not {a})", f"-{a}", f"{a} <= {b} < {c}"]
-    forms += [f"({a} if {b} else {c})", f"min({a}, {b})", f"abs({a})", f"({a}) ** 2", f"-2 ** y * {a}", f"round({a})", f"int({a})"]
+    forms = [
+        f"{a} {operator} {b}",
+        f"({a} {operator} {b})",
+        f"({a}) {operator} {b}",
+        f"(not {a})",
+        f"-{a}",
+        f"{a} <= {b} < {c}",
+    ]
+    forms += [
+        f"({a} if {b} else {c})",
+        f"min({a}, {b})",
+        f"abs({a})",
+        f"({a}) ** 2",
+        f"-2 ** y * {a}",
+        f"round({a})",
+        f"int({a})",
+    ]
     forms += [f"({a} in [{b}, {c}])", f"(x & 5 | y ^ 1) << 2 >> 1 > {a}", f"sum([i * {a} for i in range(y) if i != x])"]
     return draw.choice(forms)
 
@@ -77,7 +95,15 @@ def test_expressions_mean_what_python_means(exastep):
 
 @pytest.mark.parametrize(
     "restriction",
-    ["(x*y<=4)", "x*y<=4", "2 <= x * y <= 16", "16 % ((x * 4) / y or 1) == 0", "not (x == 1 and y == 1)", "x not in (0, 1)", "False"],
+    [
+        "(x*y<=4)",
+        "x*y<=4",
+        "2 <= x * y <= 16",
+        "16 % ((x * 4) / y or 1) == 0",
+        "not (x == 1 and y == 1)",
+        "x not in (0, 1)",
+        "False",
+    ],
 )
 def test_counts_as_python_does(exastep, restriction):
     valid = sum(bool(eval(restriction, {"x": x, "y": y})) for x in VALUES["x"] for y in VALUES["y"])
@@ -141,8 +167,16 @@ def test_the_front_and_t4_survive_a_round_trip(exastep):
 
 def test_t4_times_are_brought_to_milliseconds(exastep):
     results = [
-        {"configuration": {"x": 1}, "invalidity": "correct", "measurements": [{"name": "time", "value": 300, "unit": ""}]},
-        {"configuration": {"x": 2}, "invalidity": "correct", "measurements": [{"name": "time", "value": 2, "unit": "s"}]},
+        {
+            "configuration": {"x": 1},
+            "invalidity": "correct",
+            "measurements": [{"name": "time", "value": 300, "unit": ""}],
+        },
+        {
+            "configuration": {"x": 2},
+            "invalidity": "correct",
+            "measurements": [{"name": "time", "value": 2, "unit": "s"}],
+        },
         {"configuration": {"x": 3}, "invalidity": "correct", "times": {"runtimes": [100, 300]}},
         {"configuration": {"x": 4}, "invalidity": "correct", "correctness": 0, "times": {"runtimes": [1]}},
     ]
@@ -165,7 +199,8 @@ def test_a_seed_fixes_the_search_and_a_budget_bounds_it(exastep):
     cache = write_cache([{"x": x, "y": y, "time": 1 + abs(x - 9) + y} for x in range(20) for y in range(20)])
     for strategy in ("model", "random"):
         one, same, other = (
-            exastep.record("tune", "--replay", cache, "--strategy", strategy, "--budget", 25, "--seed", seed)["results"] for seed in (3, 3, 4)
+            exastep.record("tune", "--replay", cache, "--strategy", strategy, "--budget", 25, "--seed", seed)["results"]
+            for seed in (3, 3, 4)
         )
         assert one == same != other and len({str(each["parameters"]) for each in one}) == 25
 

@@ -38,7 +38,9 @@ def verdicts(record):
 
 def test_each_kind_of_failure_is_recorded_and_the_search_goes_on(exastep):
     timeout = 8 if exastep.backend == "cuda" else 3
-    record = exastep.record("tune", write_spec("[48, 96, 64, 160, 192, 128, 224, 2048, 256]"), "--timeout", timeout, *QUICK)
+    record = exastep.record(
+        "tune", write_spec("[48, 96, 64, 160, 192, 128, 224, 2048, 256]"), "--timeout", timeout, *QUICK
+    )
     assert verdicts(record) == {
         **{48: "compile", 96: "correctness", 160: "correctness", 192: "runtime", 224: "timeout", 2048: "runtime"},
         **dict.fromkeys([64, 128, 256], "correct"),
@@ -79,11 +81,22 @@ def test_arguments_and_expected_outputs_come_from_npy_files(exastep):
 
 
 def test_t1_runs_and_passes_over_a_default_that_cannot_be_the_reference(exastep):
-    array = {"Type": "float", "MemoryType": "Vector", "Size": "ProblemSize[0]", "FillType": "Random", "AccessType": "ReadOnly"}
+    array = {
+        "Type": "float",
+        "MemoryType": "Vector",
+        "Size": "ProblemSize[0]",
+        "FillType": "Random",
+        "AccessType": "ReadOnly",
+    }
     kernel = {
         **{"Language": "CUDA", "KernelName": "add", "KernelFile": "spec-1.kernel", "CompilerOptions": ["-std=c++11"]},
         **{"LocalSize": {"X": "block_size_x"}, "GlobalSize": {"X": "1"}, "ProblemSize": [1000]},
-        "Arguments": [{**array, "Name": "c", "AccessType": "ReadWrite"}, array, array, {"Type": "int32", "MemoryType": "Scalar", "FillValue": 1000}],
+        "Arguments": [
+            {**array, "Name": "c", "AccessType": "ReadWrite"},
+            array,
+            array,
+            {"Type": "int32", "MemoryType": "Scalar", "FillValue": 1000},
+        ],
     }
     parameter = {"Name": "block_size_x", "Type": "int", "Values": "[64, 96, 128, 2048]", "Default": 2048}
     space = {"TuningParameters": [parameter]}
@@ -158,7 +171,12 @@ extern "C" __global__ void add(float* c, const float* a, int n) {
 }""")
     np.save("b.npy", np.arange(1000))
     changes = [("shared_bytes = 0", "shared_bytes = 60000"), ('"a", "b"', '"a"'), ("fill = 0.5", 'expected = "b.npy"')]
-    changes += [('name = "b"\ntype = "f32"\nsize = "n"\nfill = "random"', 'name = "b"\ntype = "f32"\nrole = "constant"\nfile = "b.npy"')]
+    changes += [
+        (
+            'name = "b"\ntype = "f32"\nsize = "n"\nfill = "random"',
+            'name = "b"\ntype = "f32"\nrole = "constant"\nfile = "b.npy"',
+        )
+    ]
     assert exastep.record("tune", write_spec("[64]", *changes), *QUICK)["best"]["error"] == 0
 
 
@@ -170,12 +188,19 @@ def test_the_convolutions_errors_are_those_of_its_types(exastep):
     np.save("taps.npy", taps[:25])
     np.save("out.npy", np.correlate(signal_values, taps[:25])[:4096])
     text = (EXAMPLES / "convolution.toml").read_text().replace("50_000_000", "4096")
-    text = text.replace('fill = "random", range = [-1, 1]', 'file = "signal.npy"').replace('fill = "random"', 'file = "taps.npy"')
+    text = text.replace('fill = "random", range = [-1, 1]', 'file = "signal.npy"').replace(
+        'fill = "random"', 'file = "taps.npy"'
+    )
     text = text.replace("argument = [", 'restrictions = "In == Out == Math and block_size_x == 128"\nargument = [')
     for role in ('role = "out"', 'role = "out", expected = "out.npy"'):
         Path("convolution.toml").write_text(text.replace('role = "out"', role))
         record = exastep.record("tune", "convolution.toml", "--max-error", 1e-5, "--header", "best.h", *QUICK)
         for result in record["results"]:
-            least, most = {"f64": (0, 1e-14), "f32": (1e-8, 1e-6), "f16": (1e-4, 1e-2), "bf16": (1e-3, 1e-1)}[result["parameters"]["In"]]
+            least, most = {"f64": (0, 1e-14), "f32": (1e-8, 1e-6), "f16": (1e-4, 1e-2), "bf16": (1e-3, 1e-1)}[
+                result["parameters"]["In"]
+            ]
             assert least <= result["error"] < most
-        assert record["best"]["parameters"]["In"] in ("f32", "f64") and "using In = exastep::f" in Path("best.h").read_text()
+        assert (
+            record["best"]["parameters"]["In"] in ("f32", "f64")
+            and "using In = exastep::f" in Path("best.h").read_text()
+        )

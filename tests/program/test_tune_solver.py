@@ -37,7 +37,9 @@ def test_solve_uses_the_choice_says_so_and_gives_the_same_bits(exastep):
     done = exastep.run("solve", "problem.toml", "--out", "after.npy", "--json", "record.json")
     solved = exastep.last_record()
     assert f"tuned choice: {record['stored']}" in done.stderr and solved["tuned"]
-    assert record["stored"].startswith(f"depth {solved['depth']},") and np.array_equal(np.load("before.npy"), np.load("after.npy"))
+    assert record["stored"].startswith(f"depth {solved['depth']},") and np.array_equal(
+        np.load("before.npy"), np.load("after.npy")
+    )
     assert tune(exastep, "--budget", 3)["recalled"] == 3
     for problem, flags in (PROBLEM, ["--no-tuned"]), (PROBLEM, ["--depth", 3]), (PROBLEM.replace("300", "301"), []):
         assert not exastep.solve(problem, *flags)["tuned"]

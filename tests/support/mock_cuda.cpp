@@ -49,6 +49,9 @@ CUresult cuDeviceGetPCIBusId(char* bus, int room, CUdevice /*device*/) { return 
 CUresult cuStreamSynchronize(CUstream /*stream*/) { return state; }
 CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) { return answer(event, std::bit_cast<CUevent>(new float)); }
 
+/// NVRTC asks for the driver's cache of compiled code.
+CUresult cuGetExportTable(const void** /*table*/, const CUuuid* /*identity*/) { return CUDA_ERROR_NOT_SUPPORTED; }
+
 CUresult cuGetErrorString(CUresult /*result*/, const char** text) {
   *text = "mock failure";
   return CUDA_SUCCESS;
