@@ -1,0 +1,12 @@
+register_program(cpu host profile_kernels profile_kernels)
+
+if(EXASTEP_WITH_NVCC)
+  # For test_profile_kernels_gpu.py, which looks for it beside the program.
+  add_executable(profile_faults profile/faults.cu)
+  register_program(cpu host profile_binary profile_binary)
+  set_property(TEST program.cpu.profile_binary APPEND PROPERTY ENVIRONMENT
+    "CUDACXX=${CMAKE_CUDA_COMPILER}" "CUDAHOSTCXX=${CMAKE_CUDA_HOST_COMPILER}")
+  register_program(cuda gpu profile_kernels profile_kernels_gpu)
+  # Another process on the GPU would upset ncu's counters.
+  set_property(TEST program.cuda.profile_kernels PROPERTY RUN_SERIAL ON)
+endif()

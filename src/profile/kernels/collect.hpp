@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/process.hpp"
+
+namespace exastep::profile::ncu {
+
+/// Which launches are profiled. The numbers hold for each kernel and shape of launch by itself.
+struct Selection {
+  std::optional<std::string> pattern;  ///< A regular expression that is sought in the function's name.
+  std::int64_t skip = 0;
+  std::int64_t count = 1;
+};
+
+struct Collected {
+  std::string text;  ///< ncu's messages and its raw page, as far as it came.
+  Ending ending;
+};
+
+/// Runs a program under ncu, which is told to leave the clocks alone. Throws if either cannot be started.
+Collected collect(const std::vector<std::string>& program, const Selection& selection);
+
+}  // namespace exastep::profile::ncu

@@ -1,0 +1,79 @@
+#include "profile/kernels/diagnosis.hpp"
+
+#include <algorithm>
+
+#include "profile/kernels/rules.hpp"
+
+namespace exastep::profile::ncu {
+namespace {
+
+/// Smaller savings are lost in the error of the estimates.
+constexpr double least_saving = 0.05;
+
+struct Rule {
+  const char* name;
+  Verdict (*judge)(const Reading&);
+};
+
+/// Where savings tie, because one bound holds them all, the earlier is the more likely cause.
+constexpr std::array<Rule, 10> causes{{{"atomic-contention", atomic_contention},
+                                       {"spills", spills},
+                                       {"uncoalesced-access", uncoalesced_access},
+                                       {"bank-conflicts", bank_conflicts},
+                                       {"small-grid", small_grid},
+                                       {"tail-wave", tail_wave},
+                                       {"occupancy", occupancy},
+                                       {"divergence", divergence},
+                                       {"narrow-loads", narrow_loads},
+                                       {"barrier-stalls", barrier_stalls}}};
+
+std::optional<Finding> apply(const Rule& rule, const Reading& launch, Diagnosis& diagnosis) {
+  Verdict verdict = rule.judge(launch);
+  if (!verdict.judged) diagnosis.unjudged.emplace_back(rule.name);
+  if (!verdict.finding || verdict.finding->saving_ns < least_saving) return std::nullopt;
+  verdict.finding->rule = rule.name;
+  return std::move(verdict.finding);
+}
+
+/// Waiting is a symptom. It ranks behind a cause that accounts for most of it.
+void add_latency(const Reading& launch, Diagnosis& diagnosis) {
+  std::optional<Finding> latency = apply({"latency-bound", latency_bound}, launch, diagnosis);
+  if (!latency) return;
+  Findings& findings = diagnosis.findings;
+  if (!findings.empty() && findings.front().saving_ns >= 0.6 * latency->saving_ns) {
+    latency->saving_ns = std::min(latency->saving_ns, findings.front().saving_ns);
+  }
+  findings.push_back(std::move(*latency));
+}
+
+}  // namespace
+
+Diagnosis diagnose(const KernelLaunch& launch) {
+  const Reading reading(launch);
+  Diagnosis diagnosis;
+  diagnosis.roofline = place_on_roofline(reading, launch.capability);
+  Findings& findings = diagnosis.findings;
+  for (const Rule& rule : causes) {
+    if (auto finding = apply(rule, reading, diagnosis)) findings.push_back(std::move(*finding));
+  }
+  rank(findings);
+
+  // Only a rule that takes work off the saturated unit can promise more than its headroom. Then the unit is busy with
+  // waste, and that is no limit of the hardware.
+  const bool wastes = !findings.empty() && findings.front().saving_ns > 1 - saturated + 1e-9;
+  diagnosis.at_limit = is_at_limit(reading) && !wastes;
+  if (diagnosis.at_limit) {
+    findings.clear();
+  } else {
+    // Warps that queue behind atomics wait for every load too, and no more loads in flight would help them.
+    const bool queues = wastes && findings.front().rule == causes[0].name && findings.front().saving_ns > 0.5;
+    if (queues) findings.resize(1);
+    if (!queues) add_latency(reading, diagnosis);
+  }
+  if (auto limit = nearest_limit(reading); limit && findings.empty()) findings.push_back(std::move(*limit));
+  rank(findings);
+  for (Finding& finding : findings) finding.saving_ns *= launch[Metric::duration];
+  return diagnosis;
+}
+
+}  // namespace exastep::profile::ncu
