@@ -47,11 +47,12 @@ std::string failure_of(const ncu::Collected& run, const ncu::Export& found, cons
 void run_under_ncu(const Communicator& self, const ProfileArguments& arguments, const ncu::Selection& selection) {
   const Launch launch = this_launch();
   const auto name_of = [&](std::size_t rank) { return launch.size == 1 ? "ncu" : fmt::format("rank {}", rank); };
+  ncu::check_programs(arguments.program[0]);
   const Letterbox letterbox(arguments.line);
   const ncu::Collected run = ncu::collect(arguments.program, selection);
   if (arguments.out) write_file(export_path(*arguments.out, launch), run.text);
+  const std::vector<std::optional<std::string>> texts = letterbox.gather(run.text, run.ending.status != 0);
   const std::string failure = failure_of(run, ncu::parse_export(run.text, name_of(launch.rank)), arguments.program[0]);
-  const std::vector<std::optional<std::string>> texts = letterbox.gather(run.text, !failure.empty());
 
   ncu::KernelProfile profile;
   for (std::size_t rank = 0; rank < texts.size(); ++rank) {

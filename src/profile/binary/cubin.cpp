@@ -21,8 +21,8 @@ constexpr std::uint8_t accelerator_target = 0x09;
 
 constexpr std::uint8_t is_kernel = 0x10;  // In a symbol's st_other.
 constexpr std::uint32_t spill_annotation = 1;
-/// The first version that is known to annotate spills.
-constexpr std::uint32_t annotating_version = 128;
+/// CUDA 12.6 annotates spills, and 12.4 does not.
+constexpr std::uint32_t annotating_version = 126;
 
 void each_attribute(std::string_view bytes, const std::function<void(std::uint8_t, std::string_view)>& take) {
   constexpr std::uint8_t has_length = 4;  // The other formats hold their value in place of the length.

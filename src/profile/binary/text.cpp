@@ -60,11 +60,14 @@ std::string kernels_text(const std::vector<KernelCode>& kernels, std::size_t top
 std::string inventory_text(const Inventory& inventory, const std::vector<int>& gpus, std::size_t top) {
   std::string text = targets_text(inventory) + '\n';
   bool compiles = false;
+  bool is_partial = false;
   for (const int gpu : gpus) {
     const Fit fit = inventory.fit(gpu);
     text += fit_text(fit, gpu);
     compiles = compiles || fit.by_jit > 0;
+    is_partial = is_partial || (fit.missing > 0 && fit.missing < inventory.modules.size());
   }
+  if (is_partial) text += "Missing modules matter only if they are launched: libraries keep some for single GPUs.\n";
   if (compiles) text += "JIT delays the first run, and needs a driver as new as the toolkit that wrote the PTX.\n";
   return text + '\n' + kernels_text(inventory.kernels, top);
 }

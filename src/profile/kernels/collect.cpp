@@ -17,21 +17,6 @@ using Words = std::vector<std::string>;
 /// A kernel that talks to other ranks would wait for ever when it is replayed alone.
 constexpr const char* all_but_communication = "^(?!nccl|nvshmem)";
 
-void check_programs(const std::string& name) {
-  // ncu would take such a word for an option of its own, or a file of them.
-  const bool is_option = name.starts_with('-') || name.starts_with('@');
-  const bool exists = name.find('/') == std::string::npos ? is_installed(name) : access(name.c_str(), X_OK) == 0;
-  if (is_option || !exists) {
-    throw InputError(
-        fmt::format("{}: there is no such program; name one after --, with ./ if it is not in PATH", name));
-  }
-  if (!is_installed("ncu")) {
-    throw RunError(
-        "ncu is not in PATH; add the CUDA toolkit's bin folder, or install Nsight Compute (conda-forge: "
-        "nsight-compute). --import reads an export from another machine");
-  }
-}
-
 std::string help_of_ncu(const std::filesystem::path& scratch) {
   constexpr double patience_seconds = 60;
   Process asking({.words = {"ncu", "--help"}, .output = scratch});
@@ -70,8 +55,22 @@ Words options_for(const Selection& selection, const std::string& help) {
 
 }  // namespace
 
+void check_programs(const std::string& name) {
+  // ncu would take such a word for an option of its own, or a file of them.
+  const bool is_option = name.starts_with('-') || name.starts_with('@');
+  const bool exists = name.find('/') == std::string::npos ? is_installed(name) : access(name.c_str(), X_OK) == 0;
+  if (is_option || !exists) {
+    throw InputError(
+        fmt::format("{}: there is no such program; name one after --, with ./ if it is not in PATH", name));
+  }
+  if (!is_installed("ncu")) {
+    throw RunError(
+        "ncu is not in PATH; add the CUDA toolkit's bin folder, or install Nsight Compute (conda-forge: "
+        "nsight-compute). --import reads an export from another machine");
+  }
+}
+
 Collected collect(const Words& program, const Selection& selection) {
-  check_programs(program.at(0));
   // Never committed, and so removed.
   const OutputFile log(std::filesystem::temp_directory_path() / "exastep-ncu.csv");
   Words words = options_for(selection, help_of_ncu(log.path()));

@@ -21,7 +21,10 @@ struct Collected {
   Ending ending;
 };
 
-/// Runs a program under ncu, which is told to leave the clocks alone. Throws if either cannot be started.
+/// Throws if there is no program of this name, or no ncu.
+void check_programs(const std::string& name);
+
+/// Runs a program that passed `check_programs` under ncu, which is told to leave the clocks alone.
 Collected collect(const std::vector<std::string>& program, const Selection& selection);
 
 }  // namespace exastep::profile::ncu

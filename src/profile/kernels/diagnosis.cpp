@@ -35,6 +35,13 @@ std::optional<Finding> apply(const Rule& rule, const Reading& launch, Diagnosis&
   return std::move(verdict.finding);
 }
 
+/// Only a rule that takes work off a saturated unit can promise more than that unit's headroom. If what is left then
+/// falls well short of the peak, the kernel has not met a limit of the hardware.
+bool is_busy_with_waste(const Reading& launch, double saving) {
+  constexpr double useful_at_limit = 0.7;
+  return saving > 1 - saturated + 1e-9 && known_or(launch.busiest(), 0) * (1 - saving) < useful_at_limit;
+}
+
 /// Waiting is a symptom. It ranks behind a cause that accounts for most of it.
 void add_latency(const Reading& launch, Diagnosis& diagnosis) {
   std::optional<Finding> latency = apply({"latency-bound", latency_bound}, launch, diagnosis);
@@ -58,9 +65,7 @@ Diagnosis diagnose(const KernelLaunch& launch) {
   }
   rank(findings);
 
-  // Only a rule that takes work off the saturated unit can promise more than its headroom. Then the unit is busy with
-  // waste, and that is no limit of the hardware.
-  const bool wastes = !findings.empty() && findings.front().saving_ns > 1 - saturated + 1e-9;
+  const bool wastes = !findings.empty() && is_busy_with_waste(reading, findings.front().saving_ns);
   diagnosis.at_limit = is_at_limit(reading) && !wastes;
   if (diagnosis.at_limit) {
     findings.clear();

@@ -22,6 +22,8 @@ using Fields = std::vector<std::string>;
 constexpr std::size_t most_launches = 100'000;
 constexpr const char* how_to_export = "export it with: ncu --import REPORT --csv --page raw --print-units base";
 
+bool is_digits(std::string_view text) { return text.find_first_not_of("0123456789,.") == std::string_view::npos; }
+
 /// "(512, 512, 1)" gives 262144.
 double volume_of(std::string_view shape) {
   if (!shape.starts_with('(') || !shape.ends_with(')')) return unknown;
@@ -45,13 +47,13 @@ class TableReader {
   bool take(const Fields& row, std::size_t line) {
     const std::string_view id = cell(row, "id");
     const bool is_details = columns_.contains("metric name");
-    if (id.empty() && !is_details && !has_units_) take_units(row, line);
-    if (id.empty() || id.find_first_not_of("0123456789,.") != std::string_view::npos) return true;
-    if (row.size() < 2) return true;
+    const bool is_blank = std::ranges::all_of(row, &std::string::empty);
+    if (id.empty() && launches_.empty() && !(is_blank && units_)) units_ = row;
+    // The program's output and ncu's other tables may lie between the rows.
+    if (id.empty() || row.size() < 2 || !is_digits(id) || !is_digits(cell(row, "process id"))) return true;
+    if (!is_details && launches_.empty()) find_raw_columns(line);
     if (row.size() <= (is_details ? last_details_column() : last_raw_column_)) return false;
-    if (!is_details && !has_units_) {
-      refuse(line, "the raw page has no row of units under its header");
-    }
+
     const std::size_t launch = launch_of(row, line);
     if (is_details) {
       take_detail(row, launch, line);
@@ -62,12 +64,16 @@ class TableReader {
   }
 
   void finish() {
+    if (cells_.empty() && !launches_.empty()) {
+      into_.warnings.push_back(file_ + ": holds none of the metrics that the rules read; give ncu --set full");
+    }
     for (const Cell& each : cells_) {
       const std::optional<double> number = read_number(each.text, decimal_mark_);
       if (!number) refuse(each.line, fmt::format("'{:.40}' is not a number", each.text));
       double& figure = into_.launches[each.launch].figures.at(each.slot);
-      // Where several names lead to one figure, they agree, or only one of them counts anything.
-      if (std::isfinite(*number * each.scale)) figure = std::fmax(figure, *number * each.scale);
+      // A label that comes again is a mean's maximum, minimum or sum. Only the tensor cores' types are rivals.
+      const bool is_open = std::isnan(figure) || each.slot == slot_of(Metric::tensor_rate);
+      if (is_open && std::isfinite(*number * each.scale)) figure = std::fmax(figure, *number * each.scale);
     }
   }
 
@@ -108,11 +114,12 @@ class TableReader {
     return *scale;
   }
 
-  void take_units(const Fields& row, std::size_t line) {
-    has_units_ = true;
+  void find_raw_columns(std::size_t line) {
+    if (!units_) refuse(line, "the raw page has no row of units above its first launch");
+    raw_.clear();
     for (std::size_t column = 0; column < header_.size(); ++column) {
       const std::string_view name = stripped(header_[column]);
-      const std::string_view unit = column < row.size() ? stripped(row[column]) : "";
+      const std::string_view unit = column < units_->size() ? stripped((*units_)[column]) : "";
       // "Grid Size" is a shape here, and the label of a number only on the details page.
       const auto slot = name.find('_') == std::string_view::npos ? std::nullopt : find_slot(name, unit);
       if (!slot) continue;
@@ -165,13 +172,19 @@ class TableReader {
   Export& into_;
   Fields header_;
   std::map<std::string, std::size_t, std::less<>> columns_;
-  bool has_units_ = false;
+  std::optional<Fields> units_;
   std::vector<RawColumn> raw_;
   std::size_t last_raw_column_ = 0;
   std::map<std::string, std::size_t> launches_;
   std::vector<Cell> cells_;
   std::optional<char> decimal_mark_;
 };
+
+/// A program's last output may lack its line end, and so run into the header.
+std::string_view without_output(std::string_view line) {
+  const std::size_t start = line.find(R"("ID","Process ID")");
+  return start == std::string_view::npos || line.substr(0, start).ends_with("\",") ? line : line.substr(start);
+}
 
 std::string failure_text(std::string_view message) {
   const auto says = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
@@ -181,6 +194,9 @@ std::string failure_text(std::string_view message) {
   }
   if (says("resource was unavailable") || says("resource is unavailable")) {
     return "another tool holds the GPU's counters; stop other profilers, and DCGM with: dcgmi profile --pause";
+  }
+  if (says("application returned an error")) {
+    return fmt::format("{:.300} If it crashed, try: exastep profile --check", stripped(message));
   }
   return fmt::format("ncu reported: {:.300}", stripped(message));
 }
@@ -201,10 +217,8 @@ Export parse_export(std::string text, const std::string& file) {
       found.failure = failure_text(line.substr(mark.size()));
     }
     if (line.starts_with("==") || line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
-    if (lower_case(line.substr(0, 200)).find("kernel name") != std::string::npos) {
-      // A program's last output may lack its line end.
-      const std::size_t start = line.find("\"ID\"");
-      const std::string_view header = start == std::string_view::npos ? line : line.substr(start);
+    if (lower_case(line).find("kernel name") != std::string::npos) {
+      const std::string_view header = without_output(line);
       const Fields names = csv_fields(header, csv_separator(header));
       if (TableReader(names, file, found).is_header()) {
         if (table) table->finish();

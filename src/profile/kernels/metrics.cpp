@@ -35,7 +35,9 @@ std::vector<Names> throughput_names() {
        {"DRAM Throughput", "SOL DRAM", "SOL FB", of_elapsed("dram__throughput.avg")}},
       {l2_pct, {of_elapsed("lts__throughput.avg")}, {"L2 Cache Throughput", "SOL L2 Cache", "SOL L2"}},
       {l1_pct, {of_elapsed("l1tex__throughput.avg")}},
-      {l1_while_active_pct, {}, {of_active("l1tex__throughput.avg"), "L1/TEX Cache Throughput", "SOL L1/TEX Cache"}},
+      {l1_while_active_pct,
+       {},
+       {of_active("l1tex__throughput.avg"), "L1/TEX Cache Throughput", "SOL L1/TEX Cache", "SOL TEX"}},
       {issue_while_active_pct, {of_active("smsp__issue_active.avg")}, {"One or More Eligible"}},
       pipe(fma_pipe_pct, "sm__pipe_fma_cycles_active.avg"),
       pipe(alu_pipe_pct, "sm__pipe_alu_cycles_active.avg"),
@@ -72,6 +74,7 @@ std::vector<Names> memory_names() {
       {load_bytes_a_sector, {used + "ld.ratio"}},
       {load_efficiency_pct, {}, {used + "ld.pct"}},
       {sectors_a_load, {}, {"l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio"}},
+      {async_copies, {"smsp__inst_executed_op_ldgsts.sum"}},
       {store_requests, {"l1tex__t_requests_pipe_lsu_mem_global_op_st.sum"}},
       {store_sectors, {"l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"}},
       {store_bytes_a_sector, {used + "st.ratio"}},
@@ -127,7 +130,7 @@ std::vector<Names> arithmetic_names() {
                  {fmt::format("sm__sass_thread_inst_executed_op_{}_pred_on.sum.peak_sustained", operation)},
                  {fmt::format("Theoretical Predicated-On {} Thread Instructions Executed", operation)}};
   };
-  // Each chip has some of these, and ncu gives n/a for the others.
+  // Each chip has some of these, and ncu leaves out the others.
   Names tensor{tensor_rate, {}};
   for (const char* type : {"bf16_dst_fp32", "fp16", "fp16_dst_fp32", "tf32_dst_fp32", "fp64", "fp8"}) {
     tensor.collected.push_back(fmt::format("sm__ops_path_tensor_src_{}.sum.per_second", type));

@@ -47,6 +47,7 @@ enum class Metric : std::size_t {
   load_bytes_a_sector,
   load_efficiency_pct,
   sectors_a_load,
+  async_copies,
   store_requests,
   store_sectors,
   store_bytes_a_sector,

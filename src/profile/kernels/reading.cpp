@@ -78,6 +78,19 @@ double Reading::waves() const {
   return std::abs(exact - reported) < 0.011 ? exact : reported;
 }
 
+double Reading::used_by_loads() const {
+  const double used = known_or((*this)[Metric::load_bytes_a_sector], share(Metric::load_efficiency_pct) * sector_bytes);
+  // Asynchronous copies count among the loads' requests and sectors, but not in this figure.
+  const bool copies = (*this)[Metric::async_copies] > 0.1 * (*this)[Metric::load_requests];
+  return used > 0 && !copies ? used : unknown;
+}
+
+double Reading::used_by_stores() const {
+  const double used =
+      known_or((*this)[Metric::store_bytes_a_sector], share(Metric::store_efficiency_pct) * sector_bytes);
+  return used > 0 ? used : unknown;
+}
+
 double Reading::bounded(double estimate, const Units& left) const {
   const double named = std::fmax(busy_.dram, std::fmax(busy_.l1, busy_.l2));
   const double memory = named + 0.01 >= share(Metric::memory_pct) ? unknown : share(Metric::memory_pct);

@@ -43,6 +43,9 @@ class Reading {
   [[nodiscard]] double idle_issue() const;
   [[nodiscard]] double dram_bytes() const;
   [[nodiscard]] double waves() const;
+  /// How many of a sector's bytes the average global load or store uses.
+  [[nodiscard]] double used_by_loads() const;
+  [[nodiscard]] double used_by_stores() const;
 
   /// A kernel cannot be faster than its busiest unit allows. `left` is the share of each unit's work that a change
   /// would leave. Returns the smaller of that bound and the estimate, as a share of the time.

@@ -61,7 +61,8 @@ Finding compute_bound(const Reading& launch, const char* standing) {
     const char* advice;
   };
   constexpr std::array<Pipe, 7> pipes{{
-      {tensor_pipe_pct, "the tensor cores", "Only fewer operations or a narrower type can make it much faster."},
+      {tensor_pipe_pct, "matrix products (the tensor cores)",
+       "Only fewer operations or a narrower type can make it much faster."},
       {fp64_pipe_pct, "double precision",
        "Use single precision where it is enough, and look for literals that lack an f."},
       {fma_pipe_pct, "floating point and integer products",
@@ -81,7 +82,7 @@ Finding compute_bound(const Reading& launch, const char* standing) {
       std::ranges::find_if(pipes, [&](const Pipe& each) { return launch[each.metric] >= 0.9 * launch[sm_pct]; });
   if (pipe != pipes.end()) {
     finding.evidence.emplace_back("limited_by", pipe->name);
-    finding.cause += fmt::format("; the limit is {}", pipe->name);
+    finding.cause += fmt::format(". The busiest part is for {}", pipe->name);
     finding.advice = pipe->advice;
   }
   finding.cause += '.';
@@ -103,7 +104,10 @@ Finding memory_bound(const Reading& launch, const char* standing) {
     advice = "Reuse data in shared memory or registers, so that less of it comes from L2.";
   } else if (busy.l1 >= share - 0.01) {
     unit = "L1 with shared memory";
-    advice = "Reuse data in registers, and use fewer and wider accesses.";
+    advice = std::isnan(launch[shared_atomic_wavefronts] + launch[shared_load_conflicts])
+                 ? "Reuse data in registers, and use fewer and wider accesses. Atomics and bank conflicts look the "
+                   "same in this export; `profile --kernels` tells them apart."
+                 : "Reuse data in registers, and use fewer and wider accesses.";
   }
   return {"memory-bound", 0, throughputs(launch),
           fmt::format("{} works at {:.0f}% of its peak, {}.", unit, 100 * share, standing), advice};
@@ -144,6 +148,7 @@ Verdict latency_bound(const Reading& launch) {
   const auto share_of = [&](const Wait& wait) { return known_or(launch.stalled({wait.stall}), 0); };
   const Wait& longest = *std::ranges::max_element(waits, {}, share_of);
   const double saving = launch.bounded(1 - known_or(launch.stalled({Stall::barrier}), 0));
+  if (launch.stalled({Stall::barrier}) > std::max(share_of(longest), 0.3)) return {};
   if (share_of(longest) == 0) {
     return found(saving, std::move(evidence), cause + ".",
                  "Give each thread more independent work, or the GPU more warps. `profile --kernels` shows what they "

@@ -19,17 +19,18 @@ struct Limiter {
   const char* advice;
 };
 
+/// Of limits that tie, the first counts: the driver sets aside only as much shared memory as the others let it use.
 const Limiter* limiter_of(const Reading& launch) {
   static constexpr std::array<Limiter, 5> limiters{{
+      {blocks_by_slots, "the number of block slots", "Use larger blocks: 128 to 256 threads."},
+      {blocks_by_barriers, "named barriers", "Use fewer named barriers, or larger blocks."},
+      {blocks_by_warps, "the block's size",
+       "Choose a block size that divides the multiprocessor's threads: 128 or 256."},
       {blocks_by_registers, "registers",
        "Use fewer registers (__launch_bounds__ with a least number of blocks), as long as nothing spills; or give each "
        "thread more independent work."},
       {blocks_by_shared_memory, "shared memory",
        "Use less shared memory for each block, or more threads for the same amount."},
-      {blocks_by_slots, "the number of block slots", "Use larger blocks: 128 to 256 threads."},
-      {blocks_by_barriers, "named barriers", "Use fewer named barriers, or larger blocks."},
-      {blocks_by_warps, "the block's size",
-       "Choose a block size that divides the multiprocessor's threads: 128 or 256."},
   }};
   const Limiter* tightest = nullptr;
   for (const Limiter& each : limiters) {
@@ -125,11 +126,11 @@ Verdict occupancy(const Reading& launch) {
 
 Verdict narrow_loads(const Reading& launch) {
   constexpr double widest = 16;
-  const double used = known_or(launch[load_bytes_a_sector], launch.share(load_efficiency_pct) * sector_bytes);
+  const double used = launch.used_by_loads();
   const double sectors = known_or(launch[load_sectors] / launch[load_requests], launch[sectors_a_load]);
   const double width = sectors * used / known_or(launch[active_lanes], warp_lanes);
   const double waiting = launch.stalled({Stall::long_scoreboard, Stall::lg_throttle});
-  if (launch[load_requests] == 0) return {};
+  if (launch[load_requests] == 0 || (launch[async_copies] > 0 && std::isnan(used))) return {};
   if (std::isnan(width + waiting)) return unjudged();
   // Only neighbouring elements can be loaded as one, and it is their loads that the warps must be waiting for.
   const double other_traffic = known_sum(launch[local_load_sectors], launch[store_sectors] / 2);

@@ -25,14 +25,14 @@ double dram_left(const Reading& launch, double needed_sectors, double otherwise)
 }
 
 Verdict global_contention(const Reading& launch) {
-  // An L2 slice takes an atomic on one address only every few cycles, so its counter stops at about a third.
+  // An L2 slice adds floats on one address only every third cycle. Far below that, atomics do not queue.
   constexpr double saturated_unit = 0.33;
   const char* advice =
       "Combine values within the warp (shuffles) and the block (shared memory) first, and issue one atomic for each "
       "block; or spread the updates over private copies and merge them at the end.";
   const double hottest = launch.share(busiest_atomic_unit_pct);
   const double mean = launch.share(mean_atomic_unit_pct);
-  if (hottest > 3 * mean) {
+  if (hottest > saturated_unit / 2 && hottest > 3 * mean) {
     return found(launch.bounded(std::min(1.0, hottest / saturated_unit) * (1 - mean / hottest)),
                  evidence_of({{"busiest_l2_atomic_unit_pct", 100 * hottest}, {"mean_l2_atomic_unit_pct", 100 * mean}}),
                  fmt::format("Atomics queue for a few addresses in global memory: the busiest L2 slice works on them "
@@ -80,10 +80,11 @@ struct Sectors {
   double needed = unknown;
 };
 
-/// Lanes that all read one word use 4 bytes of a sector, but no request could do with less than one.
+/// Lanes that share a word use little of a sector at no cost, so a request is never blamed for what 32 floats need.
 Sectors sectors_of(double requests, double sectors, double bytes_a_sector) {
+  constexpr double usual_request = 4;
   constexpr double widest_request = 16;  // 32 lanes of 16 bytes.
-  const double by_bytes = std::fmax(sectors * bytes_a_sector / sector_bytes, requests);
+  const double by_bytes = std::fmax(sectors * bytes_a_sector / sector_bytes, requests * usual_request);
   const double needed = std::isnan(bytes_a_sector) ? requests * widest_request : by_bytes;
   return std::isnan(sectors + needed) ? Sectors{} : Sectors{sectors, std::min(needed, sectors)};
 }
@@ -93,13 +94,11 @@ struct Accesses {
   bool counted;  ///< Otherwise they are those of an average request.
 };
 
-Accesses accesses_of(const Reading& launch, Metric requests, Metric sectors, Metric bytes, Metric efficiency,
-                     Metric sectors_a_request) {
-  const double used = known_or(launch[bytes], launch.share(efficiency) * sector_bytes);
+Accesses accesses_of(const Reading& launch, Metric requests, Metric sectors, double used, Metric sectors_a_request) {
   const Sectors counted = sectors_of(launch[requests], launch[sectors], used);
   if (!std::isnan(counted.moved)) return {counted, true};
   if (launch[sectors_a_request] > 0) return {sectors_of(1, launch[sectors_a_request], used), false};
-  return {used > 0 ? sectors_of(unknown, 1, used) : Sectors{}, false};
+  return {sectors_of(unknown, 1, used), false};
 }
 
 }  // namespace
@@ -114,15 +113,15 @@ Verdict atomic_contention(const Reading& launch) {
 
 Verdict uncoalesced_access(const Reading& launch) {
   const auto [loads, loads_counted] =
-      accesses_of(launch, load_requests, load_sectors, load_bytes_a_sector, load_efficiency_pct, sectors_a_load);
+      accesses_of(launch, load_requests, load_sectors, launch.used_by_loads(), sectors_a_load);
   const auto [stores, stores_counted] =
-      accesses_of(launch, store_requests, store_sectors, store_bytes_a_sector, store_efficiency_pct, sectors_a_store);
+      accesses_of(launch, store_requests, store_sectors, launch.used_by_stores(), sectors_a_store);
   Sectors all{launch[global_sectors], launch[global_sectors] - launch[excess_global_sectors]};
   const bool is_exact = !std::isnan(all.needed);
   if (!is_exact) all = {known_sum(loads.moved, stores.moved), known_sum(loads.needed, stores.needed)};
   if (std::isnan(all.needed)) return unjudged();
   const double wasted = 1 - all.needed / all.moved;
-  if (!(wasted >= 0.25)) return {};
+  if (!(wasted >= 0.25 && wasted <= 1)) return {};
 
   const double in_loads = known_or(loads.moved - loads.needed, 0);
   const double in_stores = known_or(stores.moved - stores.needed, 0);
@@ -202,18 +201,20 @@ Verdict divergence(const Reading& launch) {
 
   const double threads = launch[block_threads];
   const double filled = threads / std::ceil(threads / warp_lanes);
+  double weight = weight_of(launch.busy().sm, unknown);
   std::string cause = "branches send them different ways, one after the other";
   std::string advice = "Branch alike within a warp: give the work to neighbouring threads, or sort it by kind.";
-  if (warp_lanes - filled > (warp_lanes - lanes) / 2) {
+  if (threads >= 1 && warp_lanes - filled > (warp_lanes - lanes) / 2) {
     cause = fmt::format("a block of {:.0f} threads does not fill its warps", threads);
     advice = "Make the block's size a multiple of 32.";
+    weight = 1;  // The empty lanes take up warp slots too.
   } else if (launch[active_lanes] - lanes > (warp_lanes - lanes) / 2) {
     cause = "a condition, often on the thread's index, switches the others off";
     advice =
         "Give the work to neighbouring threads, let warps that have none leave or skip it, and give each thread more "
         "elements before such a stretch.";
   }
-  return found(launch.bounded(idle * weight_of(launch.busy().sm, unknown), {.sm = 1 - idle}),
+  return found(launch.bounded(idle * weight, {.sm = 1 - idle}),
                evidence_of({{"working_lanes", lanes}, {"active_lanes", launch[active_lanes]}}),
                fmt::format("Only {:.1f} of a warp's 32 lanes work in the average instruction: {}.", lanes, cause),
                advice);

@@ -17,11 +17,13 @@ std::string figure_text(double value) {
   return std::isfinite(value) ? fmt::format("{:.{}f}", value, value < 1000 && value != std::floor(value) ? 2 : 0) : "-";
 }
 
+std::string rounded(double value) { return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value); }
+
 std::string roofline_text(const Roofline& place) {
-  return fmt::format(
-      "  Roofline ({}): {}{:.4g} GFLOP/s at {:.3g} FLOP a byte, {:.0f}% of the roof that {} sets there\n",
-      place.arithmetic, place.estimated ? "about " : "", place.gflop_s, place.flop_per_byte(),
-      100 * place.gflop_s / place.roof_gflop_s(), place.roof_gflop_s() < place.peak_gflop_s ? "DRAM" : "arithmetic");
+  return fmt::format("  Roofline ({}): {}{} GFLOP/s at {} FLOP a byte, {:.0f}% of the roof that {} sets there\n",
+                     place.arithmetic, place.estimated ? "about " : "", rounded(place.gflop_s),
+                     rounded(place.flop_per_byte()), 100 * place.gflop_s / place.roof_gflop_s(),
+                     place.roof_gflop_s() < place.peak_gflop_s ? "DRAM" : "arithmetic");
 }
 
 std::string diagnosis_text(const ProfiledLaunch& kernel) {

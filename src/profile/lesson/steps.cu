@@ -112,6 +112,8 @@ std::string obstacle_below(int major, Kernel kernel) {
 std::size_t scratch_floats(std::size_t count) { return 2 * divided_up(count, block_threads) + spare_floats; }
 
 std::vector<ReadyStep> ready_steps() {
+  const std::string bulk_obstacle =
+      EXASTEP_HAS_BULK_COPIES ? obstacle_below(9, bulk_copies) : "needs a build with CUDA 12.6";
   return {
       {{"global_atomics", "one atomic on global memory for each element"}, sum_with_global_atomics},
       {{"shared_atomics", "atomics on a sum in shared memory"}, growing_grid(shared_atomics, 1)},
@@ -127,7 +129,7 @@ std::vector<ReadyStep> ready_steps() {
       {{"grid_size", "as many blocks as the GPU holds"}, fixed_grid(grid_size, resident_blocks(grid_size))},
       {{"vector_loads", "16 bytes a load"}, several_waves(vector_loads)},
       {{"async_copies", "cp.async into shared memory", obstacle_below(8, async_copies)}, several_waves(async_copies)},
-      {{"bulk_copies", "TMA copies whole tiles", obstacle_below(9, bulk_copies)}, several_waves(bulk_copies)},
+      {{"bulk_copies", "TMA copies whole tiles", bulk_obstacle}, several_waves(bulk_copies)},
       {{"cluster_memory", "blocks meet in distributed shared memory", obstacle_below(9, cluster_memory)},
        several_waves(cluster_memory, cluster_blocks)},
       {{"cub", "cub::DeviceReduce::Sum, to compare"}, sum_with_cub},

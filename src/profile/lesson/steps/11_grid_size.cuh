@@ -1,4 +1,4 @@
-// The same code, launched with as many blocks as the GPU holds at once: see `resident_blocks` in ../steps.cu.
+// The same code, launched with as many blocks as the GPU holds at once, as the occupancy API tells.
 // Every warp slot is now taken, but each thread has only 4 bytes on their way from memory.
 #pragma once
 

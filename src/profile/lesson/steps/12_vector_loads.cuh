@@ -1,4 +1,5 @@
 // Each load brings 16 bytes, and a thread starts two before it waits. That is enough to keep the memory busy.
+// From here on the grid has eight times the blocks that the GPU holds, which evens out their ends.
 // The array must start at a multiple of 16 bytes, as those from cudaMalloc do.
 #pragma once
 

@@ -2,14 +2,18 @@
 // bytes off a barrier in shared memory, whose phase flips when all have arrived.
 #pragma once
 
-#include <cuda/ptx>
-
 #include "12_vector_loads.cuh"
+
+// Older toolkits lack parts of this header.
+#define EXASTEP_HAS_BULK_COPIES (CUDART_VERSION >= 12060)
+#if EXASTEP_HAS_BULK_COPIES
+#include <cuda/ptx>
+#endif
 
 namespace exastep::lesson {
 
 __global__ void bulk_copies(const float* values, std::size_t count, float* sums) {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && EXASTEP_HAS_BULK_COPIES
   namespace ptx = cuda::ptx;
   constexpr unsigned stages = 2;
   constexpr unsigned tile_vectors = 4 * block_threads;
