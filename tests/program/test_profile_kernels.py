@@ -266,6 +266,17 @@ def test_two_exports_side_by_side(exastep):
     assert len(changes) == 21 and all(None in (change["before"], change["after"]) for change in changes)
 
 
+def test_kernels_pair_up_when_their_arguments_and_namespaces_change(exastep):
+    for name, kernels in (
+        ("a.csv", ["void <unnamed>::f<4>(int)", "g(int)"]),
+        ("b.csv", ["n::g(long)", "void f<8>(int)"]),
+    ):
+        rows = [["ID", "Kernel Name", DURATION], ["", "", "us"], [0, kernels[0], 5], [1, kernels[1], 5]]
+        saved(text_of(rows), name)
+    changes = exastep.record("profile", "--import", "a.csv", "--import", "b.csv")["changes"]
+    assert [(change["before"], change["after"]) for change in changes] == [(0, 3), (1, 2)]
+
+
 STAND_IN = """#!/bin/sh
 [ "$1" = --help ] && { echo "$HELP"; exit; }
 rank=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-0}}

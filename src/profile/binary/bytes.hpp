@@ -22,7 +22,8 @@ inline std::string_view part_of(std::string_view bytes, std::uint64_t start, std
 template <class Plain>
 Plain read_at(std::string_view bytes, std::uint64_t start) {
   Plain value{};
-  std::memcpy(&value, part_of(bytes, start, sizeof value).data(), sizeof value);
+  const std::string_view part = part_of(bytes, start, sizeof value);
+  std::memcpy(&value, part.data(), part.size());
   return value;
 }
 

@@ -35,7 +35,7 @@ void each_attribute(std::string_view bytes, const std::function<void(std::uint8_
 }
 
 std::string demangled(std::string_view symbol) {
-  const std::string name(symbol);
+  std::string name(symbol);
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
                                                      std::free);

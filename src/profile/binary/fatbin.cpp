@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace exastep::profile::binary {
 namespace {
@@ -44,7 +45,7 @@ std::optional<Target> target_of(const ImageHeader& header) {
   if ((header.flags & for_one_architecture) != 0) target.scope = Target::Scope::specific;
   for (const auto& [kind, form] : {std::pair{1, Target::Form::ptx}, {2, Target::Form::sass}, {8, Target::Form::lto}}) {
     target.form = form;
-    if (header.kind == kind) return target;
+    if (std::cmp_equal(header.kind, kind)) return target;
   }
   return std::nullopt;
 }

@@ -10,13 +10,15 @@ namespace {
 
 std::string name_and_shape(const KernelLaunch& launch) { return launch.name + '\n' + launch.grid + launch.block; }
 std::string whole_name(const KernelLaunch& launch) { return launch.name; }
+
+/// Without arguments, and without the namespaces that ncu drops only where all of an export's kernels share them.
 std::string bare_name(const KernelLaunch& launch) {
-  // ncu writes "<unnamed>::" for an anonymous namespace, so only a bracket that follows a name opens arguments.
-  for (std::size_t at = 1; at < launch.name.size(); ++at) {
-    const bool opens = launch.name[at] == '(' || launch.name[at] == '<';
-    if (opens && launch.name[at - 1] != ' ' && launch.name[at - 1] != ':') return launch.name.substr(0, at);
+  std::string name = launch.name;
+  // "<unnamed>::" is a namespace, so only a bracket that follows a name opens arguments.
+  for (std::size_t at = 1; at < name.size(); ++at) {
+    if ((name[at] == '(' || name[at] == '<') && name[at - 1] != ' ' && name[at - 1] != ':') name.resize(at);
   }
-  return launch.name;
+  return name.substr(name.find_last_of(": ") + 1);
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ Finding compute_bound(const Reading& launch, const char* standing) {
       std::ranges::find_if(pipes, [&](const Pipe& each) { return launch[each.metric] >= 0.9 * launch[sm_pct]; });
   if (pipe != pipes.end()) {
     finding.evidence.emplace_back("limited_by", pipe->name);
-    finding.cause += fmt::format(". The busiest part is for {}", pipe->name);
+    finding.cause += fmt::format(". They are busiest with {}", pipe->name);
     finding.advice = pipe->advice;
   }
   finding.cause += '.';
@@ -125,7 +125,8 @@ bool is_at_limit(const Reading& launch) {
 std::optional<Finding> nearest_limit(const Reading& launch) {
   const bool at_limit = is_at_limit(launch);
   // Short of the limit, the unit that the export leaves out may be the busier.
-  if (!at_limit && !(launch.busiest() >= moderately_busy && launch.busy().sm + launch.memory_busy() > 0)) return {};
+  const bool leads = launch.busiest() >= moderately_busy && !std::isnan(launch.busy().sm + launch.memory_busy());
+  if (!at_limit && !leads) return {};
   const char* standing = at_limit ? "which is about the hardware's limit" : "more than any other unit";
   const bool computes = launch.busy().sm > known_or(launch.memory_busy(), 0);
   Finding finding = computes ? compute_bound(launch, standing) : memory_bound(launch, standing);

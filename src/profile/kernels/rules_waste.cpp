@@ -43,7 +43,8 @@ Verdict global_contention(const Reading& launch) {
   if (!std::isnan(hottest + mean)) return {};
   // Without those counters, a hot address still shows as one busy slice in a GPU where nothing else moves.
   const double cycles = launch[cycles_an_instruction];
-  if (!(launch[l2_imbalance_pct] > 50 && cycles > 1000 && launch.busiest() < 0.2)) return unjudged();
+  const bool is_stuck = launch[l2_imbalance_pct] > 50 && cycles > 1000 && launch.busiest() < 0.2;
+  if (!is_stuck) return unjudged();
   return found(launch.bounded(1),
                evidence_of({{"cycles_per_instruction", cycles}, {"l2_imbalance_pct", launch[l2_imbalance_pct]}}),
                fmt::format("A warp takes {:.0f} cycles for each instruction while a few L2 slices do all the work. "
@@ -121,7 +122,7 @@ Verdict uncoalesced_access(const Reading& launch) {
   if (!is_exact) all = {known_sum(loads.moved, stores.moved), known_sum(loads.needed, stores.needed)};
   if (std::isnan(all.needed)) return unjudged();
   const double wasted = 1 - all.needed / all.moved;
-  if (!(wasted >= 0.25 && wasted <= 1)) return {};
+  if (std::isnan(wasted) || wasted < 0.25 || wasted > 1) return {};
 
   const double in_loads = known_or(loads.moved - loads.needed, 0);
   const double in_stores = known_or(stores.moved - stores.needed, 0);
@@ -152,7 +153,7 @@ Verdict bank_conflicts(const Reading& launch) {
   const double cycles = known_or(launch[elapsed_cycles], launch[duration] * launch[clock]) * launch[multiprocessors];
   const double wasted = excess / known_or(total, cycles);
   if (std::isnan(excess + known_or(total, cycles))) return unjudged();
-  if (!(wasted >= 0.1 && std::isfinite(wasted))) return {};
+  if (!std::isfinite(wasted) || wasted < 0.1) return {};
 
   const double busy = known_or(launch.share(shared_pct), known_or(total / cycles, launch.busy().l1));
   const double weight = weight_of(busy, launch.stalled({Stall::short_scoreboard, Stall::mio_throttle}));

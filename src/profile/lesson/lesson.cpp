@@ -95,15 +95,16 @@ std::optional<double> Outcome::bandwidth_gb_s(const StepResult& result) const {
 }
 
 std::optional<double> Outcome::peak_pct(const StepResult& result) const {
-  if (!result.seconds || gpu.peak_bytes_per_second <= 0) return std::nullopt;
-  return 100 * *bandwidth_gb_s(result) * 1e9 / gpu.peak_bytes_per_second;
+  const std::optional<double> bandwidth = bandwidth_gb_s(result);
+  if (!bandwidth || gpu.peak_bytes_per_second <= 0) return std::nullopt;
+  return 100 * *bandwidth * 1e9 / gpu.peak_bytes_per_second;
 }
 
 std::optional<double> Outcome::best_of_cub_pct() const {
   std::optional<double> best;
   for (std::size_t i = 0; i + 1 < results.size(); ++i) best = std::max(best, bandwidth_gb_s(results[i]));
-  if (!best || !results.back().seconds) return std::nullopt;
-  return 100 * *best / *bandwidth_gb_s(results.back());
+  const std::optional<double> cub = best ? bandwidth_gb_s(results.back()) : std::nullopt;
+  return cub ? std::optional(100 * *best / *cub) : std::nullopt;
 }
 
 std::unique_ptr<Reducer> open_reducer(const Settings& settings) {

@@ -100,7 +100,7 @@ void sum_with_cub(const Arrays& arrays) {
 
 /// The code that this GPU runs may have been compiled for an older one.
 std::string obstacle_below(int major, Kernel kernel) {
-  const std::string needed = "needs compute capability " + std::to_string(major) + ".0";
+  std::string needed = "needs compute capability " + std::to_string(major) + ".0";
   if (attribute(cudaDevAttrComputeCapabilityMajor) < major) return needed;
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, kernel), "load the lesson's kernels");

@@ -17,7 +17,7 @@ __device__ inline float sum_of_rest(const float* values, std::size_t count, std:
 }
 
 __device__ inline float vector_sum(const float* values, std::size_t count) {
-  constexpr std::size_t tile_floats = 2 * 4 * block_threads;
+  constexpr std::size_t tile_floats = std::size_t{2} * 4 * block_threads;
   const std::size_t tiles = count / tile_floats;
   float sum = sum_of_rest(values, count, tiles * tile_floats);
   for (std::size_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
