@@ -1,6 +1,13 @@
 if(EXASTEP_WITH_NVCC)
   add_executable(wave wave.cu)
   target_link_libraries(wave PRIVATE exastep)
+  add_executable(planted profile/planted.cu)
+  target_compile_options(planted PRIVATE -lineinfo)
+  if(EXASTEP_NVTX_INCLUDE_DIR)
+    add_executable(habits profile/habits.cu)
+    target_include_directories(habits SYSTEM PRIVATE ${EXASTEP_NVTX_INCLUDE_DIR})
+    target_link_libraries(habits PRIVATE ${CMAKE_DL_LIBS})
+  endif()
 endif()
 
 if(EXASTEP_WITH_NCCL)

@@ -17,7 +17,7 @@ import torchvision
 from torch import Tensor
 
 IMAGES = 512
-BATCH = 32
+BATCH = 64
 
 Network = Callable[[Tensor], Tensor]
 Pass = Callable[[], Tensor]  # Goes once through the images, and returns their scores.

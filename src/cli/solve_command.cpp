@@ -90,7 +90,9 @@ Command parse_solve(Options& options, const Invocation& invocation) {
       "Example: exastep solve examples/plate.toml --out plate.png --json plate.json");
   if (const auto help = options.parse(invocation.arguments)) return printing(*help);
   check_together(solve.run);
-  return {[solve](MpiSession& session) { run(session, solve); }};
+  return {[solve](MpiSession& session) {
+    with_trace(session.world(), solve.run, solve.problem, [&] { run(session, solve); });
+  }};
 }
 
 }  // namespace exastep::cli

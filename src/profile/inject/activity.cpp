@@ -23,11 +23,10 @@ Cupti cupti;
 
 /// Calls that only read or set some state of the host. PyTorch makes ten of them for each launch.
 bool is_trivial(std::string_view call) {
-  constexpr std::array parts{"GetDevice",    "SetDevice",     "LastError",      "GetAttribute",   "SetAttribute",
-                             "CtxGet",       "CtxSetCurrent",  "CtxPushCurrent", "CtxPopCurrent",
-                             "DeviceGet",    "IsCapturing",   "GetCaptureInfo", "GetProcAddress", "EntryPoint",
-                             "StreamGet",    "Occupancy",     "GetName",        "TensorMapEncode",
-                             "CaptureMode"};
+  constexpr std::array parts{"GetDevice",    "SetDevice",   "LastError",      "GetError",        "GetAttribute",
+                             "SetAttribute", "CtxGet",      "CtxSetCurrent",  "CtxPushCurrent",  "CtxPopCurrent",
+                             "DeviceGet",    "IsCapturing", "GetCaptureInfo", "GetProcAddress",  "EntryPoint",
+                             "StreamGet",    "Occupancy",   "GetName",        "TensorMapEncode", "CaptureMode"};
   return std::any_of(parts.begin(), parts.end(), [&](const char* part) { return call.find(part) != call.npos; });
 }
 
@@ -72,7 +71,8 @@ void add_copy(const Record& record) {
 
 void add_gpu(const CUpti_ActivityDevice5& record) {
   std::string uuid;
-  for (const unsigned char byte : record.uuid.bytes) uuid += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+  for (const unsigned char byte : record.uuid.bytes)
+    uuid += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
   spool(Says::gpu, {.name = spool_name(record.name == nullptr ? "" : record.name),
                     .correlation = spool_name(uuid),
                     .device = static_cast<std::uint16_t>(record.id)});
@@ -179,10 +179,10 @@ std::optional<std::string> start_tracing() {
   if (auto problem = cupti.load()) return problem;
   cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   CUptiResult result = cupti.register_callbacks(lend_buffer, take_buffer);
-  for (const CUpti_ActivityKind kind : {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                        CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                        CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_RUNTIME,
-                                        CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
+  for (const CUpti_ActivityKind kind :
+       {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_RUNTIME,
+        CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_ACTIVITY_KIND_OVERHEAD}) {
     if (result == CUPTI_SUCCESS) result = cupti.enable(kind);
   }
   if (result != CUPTI_SUCCESS) {

@@ -97,15 +97,19 @@ class Table {
 
 template <class Text>
 void set_plain(const Table& table, unsigned mark_slot, unsigned begin_slot, unsigned push_slot) {
-  table.set(mark_slot, +[](Text text) { mark(nullptr, text); });
-  table.set(begin_slot, +[](Text text) { return begin(nullptr, text); });
-  table.set(push_slot, +[](Text text) { return push(nullptr, text); });
+  table.set(
+      mark_slot, +[](Text text) { mark(nullptr, text); });
+  table.set(
+      begin_slot, +[](Text text) { return begin(nullptr, text); });
+  table.set(
+      push_slot, +[](Text text) { return push(nullptr, text); });
 }
 
 template <class Text>
 void set_makers(const Table& table, unsigned domain_slot, unsigned string_slot) {
   table.set(domain_slot, handle_of<Domain, Text>);
-  table.set(string_slot, +[](Domain, Text text) { return handle_of<nvtxStringHandle_t>(text); });
+  table.set(
+      string_slot, +[](Domain, Text text) { return handle_of<nvtxStringHandle_t>(text); });
 }
 
 void attach(const NvtxExportTableCallbacks& callbacks) {
@@ -113,8 +117,10 @@ void attach(const NvtxExportTableCallbacks& callbacks) {
   set_plain<const char*>(plain, NVTX_CBID_CORE_MarkA, NVTX_CBID_CORE_RangeStartA, NVTX_CBID_CORE_RangePushA);
   set_plain<const wchar_t*>(plain, NVTX_CBID_CORE_MarkW, NVTX_CBID_CORE_RangeStartW, NVTX_CBID_CORE_RangePushW);
   set_plain<Attributes>(plain, NVTX_CBID_CORE_MarkEx, NVTX_CBID_CORE_RangeStartEx, NVTX_CBID_CORE_RangePushEx);
-  plain.set(NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t number) { end(nullptr, number); });
-  plain.set(NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
+  plain.set(
+      NVTX_CBID_CORE_RangeEnd, +[](nvtxRangeId_t number) { end(nullptr, number); });
+  plain.set(
+      NVTX_CBID_CORE_RangePop, +[] { return pop(nullptr); });
 
   const Table in_domains(callbacks, NVTX_CB_MODULE_CORE2);
   in_domains.set(NVTX_CBID_CORE2_DomainMarkEx, mark<Attributes>);

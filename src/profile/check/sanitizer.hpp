@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/process.hpp"
+
+namespace exastep::profile::check {
+
+struct CheckedRun {
+  Ending ending;
+  std::string log;
+};
+
+/// Throws RunError, with the remedy, if it is not installed.
+void require_sanitizer();
+
+/// Runs a program, and the processes that it starts, under one of compute-sanitizer's tools.
+CheckedRun run_sanitizer(const std::string& tool, const std::vector<std::string>& words);
+
+}  // namespace exastep::profile::check

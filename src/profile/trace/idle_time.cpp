@@ -1,0 +1,148 @@
+#include "profile/trace/idle_time.hpp"
+
+#include <algorithm>
+
+namespace exastep::profile::trace {
+namespace {
+
+/// A GPU starts work that is already queued within this time, unless the work waits for something.
+constexpr std::int64_t start_latency_ns = 10'000;
+/// Even an interpreter gets from one launch to the next in this time. A longer pause is other work.
+constexpr std::int64_t longest_launch_ns = 200'000;
+
+/// The idle stretches of one cause between the same two kernels.
+class Recurrence {
+ public:
+  void add(std::int64_t ns, std::int64_t time) {
+    sum_ += ns;
+    ++count_;
+    std::pair next{ns, time};
+    for (auto& kept : longest_) {
+      if (next.first > kept.first) std::swap(next, kept);
+    }
+  }
+
+  [[nodiscard]] std::int64_t ns() const { return sum_ - longest_[0].first - longest_[1].first + 2 * longest_[2].first; }
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] std::int64_t example_time() const { return longest_[2].second; }
+
+ private:
+  std::int64_t sum_ = 0;
+  std::int64_t count_ = 0;
+  std::array<std::pair<std::int64_t, std::int64_t>, 3> longest_{};  ///< Lengths and times, the longest first.
+};
+
+class Detective {
+ public:
+  Detective(const Events& work, const Host& host) : host_(host) {
+    std::vector<Interval> staging;
+    for (const Event* event : work) {
+      const Event* call = is_large_pageable(*event) ? host.call_of(*event) : nullptr;
+      if (call != nullptr) staging.push_back({call->start, call->end});
+    }
+    set_up_ = host.time([&](const Event& event) {
+      return host.is_call(event, CallType::set_up) || (event.kind == Kind::overhead && launches_from(event.lane));
+    });
+    Intervals taken = set_up_;
+    const auto claim = [&](Cause cause, const Intervals& time) {
+      known_.emplace_back(cause, time - taken);
+      taken = taken | time;
+    };
+    claim(Cause::allocations, host.time([&](const Event& event) { return host.is_call(event, CallType::allocation); }));
+    claim(Cause::pageable, Intervals(std::move(staging)));
+    claim(Cause::communication,
+          host.time([&](const Event& event) { return !event.on_gpu() && host.communicates(event); }));
+  }
+
+  void explain(Interval gap, const Event& before, const Event& after) {
+    const auto blame = [&](Cause cause, std::int64_t ns) {
+      if (ns > 0) recurrences_[{cause, before.name, after.name}].add(ns, gap.start + gap.length() / 2);
+    };
+    const Event* call = host_.call_of(after);
+    if (call != nullptr && call->end <= gap.start) return blame(cause_when_queued(gap, before, after), gap.length());
+
+    const Interval late{gap.start, call == nullptr ? gap.end : std::min(gap.end, call->end + start_latency_ns)};
+    blame(Cause::other, gap.end - late.end);
+    std::int64_t rest = late.length() - set_up_.length_in(late);
+    for (const auto& [cause, time] : known_) {
+      blame(cause, time.length_in(late));
+      rest -= time.length_in(late);
+    }
+    if (rest > longest_launch_ns) return blame(Cause::host_work, rest);
+    if (is_large_pageable(before) || is_large_pageable(after)) return blame(Cause::pageable, rest);
+    blame(call != nullptr && was_waiting(call->lane, gap.start) ? Cause::waits : Cause::launches, rest);
+  }
+
+  [[nodiscard]] std::array<Loss, cause_count> losses() const {
+    std::array<Loss, cause_count> losses{};
+    std::map<Cause, const decltype(recurrences_)::value_type*> worst;
+    for (const auto& entry : recurrences_) {
+      const auto& [place, recurrence] = entry;
+      if (recurrence.ns() == 0) continue;
+      Loss& loss = losses.at(static_cast<std::size_t>(std::get<Cause>(place)));
+      loss.ns += static_cast<double>(recurrence.ns());
+      loss.count += recurrence.count();
+      auto& kept = worst.try_emplace(std::get<Cause>(place), &entry).first->second;
+      if (recurrence.ns() > kept->second.ns()) kept = &entry;
+    }
+    for (const auto& [cause, entry] : worst) {
+      Loss& loss = losses.at(static_cast<std::size_t>(cause));
+      loss.before = short_kernel_name(host_.process().names[std::get<1>(entry->first)]);
+      loss.after = short_kernel_name(host_.process().names[std::get<2>(entry->first)]);
+      loss.range = host_.innermost_range(entry->second.example_time());
+    }
+    return losses;
+  }
+
+ private:
+  static std::map<std::uint32_t, Intervals> waits_by_thread(const Host& host) {
+    std::map<std::uint32_t, Events> calls;
+    for (const Event* call : host.events([](const Event& event) { return event.kind == Kind::call; })) {
+      calls[call->lane].push_back(call);
+    }
+    std::map<std::uint32_t, Intervals> waits;
+    for (const auto& [thread, own] : calls) {
+      waits[thread] = time_of(own, [&](const Event& call) { return host.is_wait(call); });
+    }
+    return waits;
+  }
+
+  /// The tracer's own thread holds up no launch.
+  [[nodiscard]] bool launches_from(std::uint32_t thread) const { return waits_.contains(thread); }
+
+  /// A wait that begins once the GPU has long been idle is not what emptied its queue.
+  [[nodiscard]] bool was_waiting(std::uint32_t thread, std::int64_t time) const {
+    return waits_.at(thread).length_in({time, time + start_latency_ns / 2}) > 0;
+  }
+
+  /// The host was in time, so the delay is the GPU's own, or a wait for another GPU or process.
+  static Cause cause_when_queued(Interval gap, const Event& before, const Event& after) {
+    if (is_large_pageable(before) || is_large_pageable(after)) return Cause::pageable;
+    if (gap.length() > start_latency_ns) return Cause::other;
+    if (crosses_bus(before) || crosses_bus(after)) return Cause::copies;
+    return after.in_graph ? Cause::other : Cause::launches;
+  }
+
+  const Host& host_;
+  std::map<std::uint32_t, Intervals> waits_ = waits_by_thread(host_);  ///< Has every thread that calls CUDA.
+  Intervals set_up_;
+  std::vector<std::pair<Cause, Intervals>> known_;  ///< No moment is in two of them, or in `set_up_`.
+  std::map<std::tuple<Cause, std::uint32_t, std::uint32_t>, Recurrence> recurrences_;
+};
+
+}  // namespace
+
+std::array<Loss, cause_count> explain_idle_time(const Intervals& idle, const Events& work, const Host& host) {
+  Detective detective(work, host);
+  auto next = work.begin();
+  const Event* last = nullptr;
+  for (const Interval& gap : idle.parts()) {
+    for (; next != work.end() && (*next)->start < gap.end; ++next) {
+      if (last == nullptr || (*next)->end > last->end) last = *next;
+    }
+    if (last != nullptr && next != work.end()) detective.explain(gap, *last, **next);
+  }
+  return detective.losses();
+}
+
+}  // namespace exastep::profile::trace

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace exastep::profile::trace {
+
+/// The header of one report of `nsys stats --format csv`, and the row at hand.
+class NsysTable {
+ public:
+  /// Nothing unless the line is such a header.
+  static std::optional<NsysTable> headed_by(std::string_view line);
+
+  /// Titles are given in lower case, without spaces or a unit: "totaltime".
+  [[nodiscard]] bool has(std::string_view title) const { return find(title).has_value(); }
+
+  /// Whether it counts "Calls", where the others count "Instances".
+  [[nodiscard]] bool is_of_calls() const { return is_of_calls_; }
+
+  /// False for a line that is not a row, such as a remark of nsys. `place` names it in errors. Throws InputError.
+  bool take_row(std::string_view line, std::string place);
+
+  /// Empty if there is no such column.
+  [[nodiscard]] std::string text(std::string_view title) const;
+  /// In nanoseconds or bytes where the column has a unit; 0 for an empty or absent cell. Throws InputError.
+  [[nodiscard]] double number(std::string_view title) const;
+  [[nodiscard]] std::int64_t whole(std::string_view title) const;
+
+ private:
+  struct Column {
+    std::string title;
+    double unit;
+  };
+
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view title) const;
+
+  char separator_ = ',';
+  bool is_of_calls_ = false;
+  std::vector<Column> columns_;
+  std::vector<std::string> cells_;
+  std::string place_;
+};
+
+}  // namespace exastep::profile::trace

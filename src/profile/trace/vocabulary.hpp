@@ -1,0 +1,36 @@
+// What the names of CUDA's calls, of libraries' kernels and of ranges tell.
+#pragma once
+
+#include <string>
+
+namespace exastep::profile::trace {
+
+enum class CallType {
+  other,
+  launch,
+  wait,
+  poll,
+  copy,        ///< It may return before the copy is done.
+  whole_copy,  ///< It waits for the GPU.
+  allocation,
+  set_up,  ///< Of contexts, code and graphs.
+};
+
+CallType type_of_call(const std::string& name);
+
+/// Of NCCL or NVSHMEM.
+bool is_communication_kernel(const std::string& name);
+
+/// A matrix product or a convolution of cuBLAS or cuDNN, in FP32 or TF32.
+bool is_single_precision_product(const std::string& name);
+
+/// Whether it has a word such as "MPI", "halo" or "receive".
+bool is_communication_range(const std::string& name);
+
+/// A kernel's name without its return type, template arguments and parameters, for sentences and tables.
+std::string short_kernel_name(const std::string& name);
+
+/// At most `longest` bytes, and nothing that a terminal would obey.
+std::string shown(const std::string& text, std::size_t longest);
+
+}  // namespace exastep::profile::trace
