@@ -62,7 +62,7 @@ void require_whole_check(const Checked& all, const std::string& program) {
 
 void run(const Communicator& world, const ProfileArguments& arguments, const std::string& tool) {
   if (arguments.program.empty()) throw InputError("--check runs a program; give one after --");
-  require_sanitizer();
+  require_sanitizer(arguments.program[0]);
   const Letterbox letterbox(arguments.line);
   const auto [ending, log] = run_sanitizer(tool, arguments.program);
   const bool failed = ending.status != 0;
@@ -75,6 +75,7 @@ void run(const Communicator& world, const ProfileArguments& arguments, const std
   const Checked all = read_letters(letters);
   if (arguments.out) write_file(*arguments.out, all.logs);
   const std::size_t count = all.faults.ranked().size();
+  // Where the sanitizer does not support the GPU, it makes CUDA's calls fail.
   const bool only_consequences = count > 0 && all.faults.ranked()[0].rule == "failed-call" && all.faults.obstacle;
   if (count == 0 || only_consequences) require_whole_check(all, arguments.program[0]);
   Machine machine = describe_machine(world);

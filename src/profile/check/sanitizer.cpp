@@ -1,5 +1,7 @@
 #include "profile/check/sanitizer.hpp"
 
+#include <unistd.h>
+
 #include "import/file_text.hpp"
 #include "profile/folder_beside.hpp"
 
@@ -17,7 +19,10 @@ std::string escaped(const std::string& path) {
 
 }  // namespace
 
-void require_sanitizer() {
+void require_sanitizer(const std::string& program) {
+  if (access(program.c_str(), X_OK) != 0 && !is_installed(program)) {
+    throw InputError(program + ": cannot run it; check its name and PATH");
+  }
   if (is_installed(sanitizer)) return;
   throw RunError("compute-sanitizer is not in PATH; add the CUDA toolkit's bin, or install cuda-sanitizer-api");
 }

@@ -9,8 +9,8 @@ struct CheckedRun {
   std::string log;
 };
 
-/// Throws RunError, with the remedy, if it is not installed.
-void require_sanitizer();
+/// Throws, with the remedy, if the sanitizer or the program is missing.
+void require_sanitizer(const std::string& program);
 
 /// Runs a program, and the processes that it starts, under one of compute-sanitizer's tools.
 CheckedRun run_sanitizer(const std::string& tool, const std::vector<std::string>& words);

@@ -85,15 +85,18 @@ Account account_for_gpu(const Host& host, const Events& work, const JudgedTime& 
   account.compute_ns = static_cast<double>((compute & judged.time).length());
   account.work_ns = static_cast<double>(compute.length_in(judged.time.hull()));
   account.communication_ns = static_cast<double>((communication & judged.time).length());
-  account.losses = explain_idle_time(judged.time - (compute | communication | copies), work, host);
+  const Intervals idle = judged.time - (compute | communication | copies);
+  account.losses = explain_idle_time(idle, work, host);
 
-  Intervals rest = judged.time - compute;
-  for (const auto& [cause, time] : {std::pair{Cause::communication, communication},
-                                    {Cause::pageable, time_of(work, is_large_pageable) & copies},
-                                    {Cause::copies, copies}}) {
-    account[cause].ns += static_cast<double>((rest & time).length());
-    rest = rest - time;
-  }
+  const Intervals pageable = (time_of(work, is_large_pageable) & copies & judged.time) - (compute | communication);
+  const Intervals exposed = judged.time - (idle | compute | pageable);
+  const Intervals harmless = overtaken_by_host(exposed, idle, work, host);
+  const Cause host_cause =
+      account[Cause::host_work].ns > account[Cause::launches].ns ? Cause::host_work : Cause::launches;
+  account[host_cause].ns += static_cast<double>(harmless.length());
+  account[Cause::pageable].ns += static_cast<double>(pageable.length());
+  account[Cause::communication].ns += static_cast<double>(((exposed - harmless) & communication).length());
+  account[Cause::copies].ns += static_cast<double>((exposed - harmless - communication).length());
   account.judged_ns = account.compute_ns;
   for (const Loss& loss : account.losses) account.judged_ns += loss.ns;
 

@@ -145,4 +145,25 @@ std::array<Loss, cause_count> explain_idle_time(const Intervals& idle, const Eve
   return detective.losses();
 }
 
+Intervals overtaken_by_host(const Intervals& exposed, const Intervals& idle, const Events& work, const Host& host) {
+  std::vector<std::int64_t> caught_up;
+  auto next = work.begin();
+  for (const Interval& gap : idle.parts()) {
+    while (next != work.end() && (*next)->start < gap.end) ++next;
+    const Event* call = next == work.end() ? nullptr : host.call_of(**next);
+    if (call != nullptr && call->end > gap.start) caught_up.push_back(gap.start);
+  }
+  // A launch takes long when the queue is full, which is a wait too.
+  const Intervals blocked = host.time([&](const Event& event) {
+    return host.is_wait(event) || (event.kind == Kind::call && event.duration() > longest_launch_ns);
+  });
+  std::vector<Interval> harmless;
+  for (const Interval& part : exposed.parts()) {
+    const auto time = std::lower_bound(caught_up.begin(), caught_up.end(), part.end);
+    if (time != caught_up.end() && blocked.length_in({part.start, *time + start_latency_ns}) == 0)
+      harmless.push_back(part);
+  }
+  return Intervals(std::move(harmless));
+}
+
 }  // namespace exastep::profile::trace

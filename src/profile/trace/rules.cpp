@@ -29,7 +29,8 @@ Finding idle_finding(const Account& account, Cause cause, const std::string& tex
   evidence.insert(evidence.end(), {{"before", null_if_empty(loss.before)},
                                    {"after", null_if_empty(loss.after)},
                                    {"range", null_if_empty(loss.range)}});
-  return finding_of(cause, loss.ns, evidence, text + place_text(loss));
+  // Launches lose a little everywhere, so no one place tells much.
+  return finding_of(cause, loss.ns, evidence, cause == Cause::launches ? text : text + place_text(loss));
 }
 
 Findings idle_findings(const Account& account) {
@@ -66,8 +67,7 @@ Findings transfer_findings(const Account& account) {
   const double rate = account.pageable_ns > 0 ? account.pageable_bytes / account.pageable_ns : 0;
   const double copies = account[Cause::copies].ns;
   const Loss& communication = account[Cause::communication];
-  // A transfer can hide only behind compute.
-  const auto hidden = [&](double ns) { return std::min(ns, account.compute_ns); };
+
   const auto limit_text = [&](double ns) {
     return ns > account.compute_ns ? " That is longer than all the compute, so overlap can hide only a part." : "";
   };
@@ -78,12 +78,12 @@ Findings transfer_findings(const Account& account) {
                              "buffer of its own, which holds up the host, and no kernel runs for {}.",
                              bytes_text(account.pageable_bytes), rate, nanoseconds_text(pageable))),
       finding_of(
-          Cause::copies, hidden(copies),
+          Cause::copies, copies,
           {{"exposed_ns", std::round(copies)}, {"copy_ns", account.copy_ns}, {"bytes", account.copy_bytes}},
           fmt::format("No kernel runs for {} while {} are copied between host and device.{}", nanoseconds_text(copies),
                       bytes_text(account.copy_bytes - account.pageable_bytes), limit_text(copies))),
       finding_of(
-          Cause::communication, hidden(communication.ns),
+          Cause::communication, communication.ns,
           {{"exposed_ns", std::round(communication.ns)},
            {"communication_ns", account.communication_ns},
            {"range", null_if_empty(communication.range)}},

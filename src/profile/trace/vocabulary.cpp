@@ -63,7 +63,7 @@ std::string short_kernel_name(const std::string& name) {
   // An unnamed namespace leaves its colons.
   for (std::size_t at = 0; (at = outside.find("::::", at)) != std::string::npos;) outside.erase(at, 2);
   outside.erase(0, outside.find_first_not_of(':'));
-  return shown(outside.empty() ? name : outside, 80);
+  return shown(outside.empty() ? name : outside, 64);
 }
 
 std::string shown(const std::string& text, std::size_t longest) {
