@@ -1,10 +1,10 @@
 """Real CUPTI and the real sanitizer, on the programs of examples/profile."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
+from timelines import profiled, rules, slices_of
 
 PLANTED = Path(__file__).parents[2] / "examples/profile/planted.cu"
 
@@ -14,15 +14,6 @@ def example(exastep, name):
     if not path.exists():
         pytest.skip("needs the examples")
     return path
-
-
-def profile(exastep, *words, **options):
-    exastep.run("profile", "--json", "record.json", *words, **options)
-    return exastep.last_record()
-
-
-def rules(record):
-    return [finding["rule"] for finding in record["findings"]]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +30,7 @@ def rules(record):
     ],
 )
 def test_every_launch_of_a_habit_is_traced_and_its_rule_applies(exastep, habit, rule):
-    record = profile(exastep, "--", example(exastep, "habits"), habit, 300)
+    record = profiled(exastep, "--", example(exastep, "habits"), habit, 300)
     (kernel,) = record["kernels"]
     assert kernel["launches"] == 301 * (10 if habit == "graph" else 1) and "work(long long)" in kernel["name"]
     assert [(each["name"], each["count"]) for each in record["ranges"]] == [("steps", 1)]
@@ -50,7 +41,7 @@ def test_every_launch_of_a_habit_is_traced_and_its_rule_applies(exastep, habit, 
 @pytest.mark.parametrize("inside", [False, True])
 def test_each_rank_gets_a_trace(exastep, inside):
     launcher = exastep.launch(2) * inside
-    record = profile(exastep, "--", *launcher, example(exastep, "habits"), "uneven", 300, ranks=None if inside else 2)
+    record = profiled(exastep, "--", *launcher, example(exastep, "habits"), "uneven", 300, ranks=None if inside else 2)
     assert record["traces"] == ["exastep-trace.rank0.json", "exastep-trace.rank1.json"]
     (imbalance,) = [finding for finding in record["findings"] if finding["rule"] == "imbalance"]
     assert imbalance["evidence"]["busiest"] == 1
@@ -58,22 +49,24 @@ def test_each_rank_gets_a_trace(exastep, inside):
 
 def test_a_crash_keeps_the_kernels(exastep):
     program = ["timeout", "--preserve-status", "-s", "SEGV", 3, example(exastep, "habits"), "host-work", 100000]
-    assert profile(exastep, "--", *program, status=1)["kernels"][0]["launches"] > 0
+    assert profiled(exastep, "--", *program, status=1)["kernels"][0]["launches"] > 0
 
 
 def test_the_solver_is_traced_with_its_phases(exastep):
     solver = exastep.command("jacobi", "-nx", 2048, "-ny", 2048, "-niter", 320)
-    record = profile(exastep, "--range", "sweeps", "--", *solver)
+    record = profiled(exastep, "--range", "sweeps", "--", *solver)
     assert "sweep_strips" in [kernel["name"] for kernel in record["kernels"]]
-    events = json.loads(Path("exastep-trace.json").read_text())["traceEvents"]
+    events = slices_of("exastep-trace.json")
     assert any(event["args"].get("graph") for event in events) and any(event["name"] == "load" for event in events)
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
-@pytest.mark.parametrize(("tool", "fault", "rule"), [("memcheck", "overrun", "invalid-access"), ("racecheck", "race", "race")])
+@pytest.mark.parametrize(
+    ("tool", "fault", "rule"), [("memcheck", "overrun", "invalid-access"), ("racecheck", "race", "race")]
+)
 def test_a_planted_fault_is_found_at_its_line_on_both_ranks(exastep, tool, fault, rule):
     program = example(exastep, "planted")
-    (finding,) = profile(exastep, "--check", "--tool", tool, "--", program, fault, ranks=2, status=3)["findings"]
+    (finding,) = profiled(exastep, "--check", "--tool", tool, "--", program, fault, ranks=2, status=3)["findings"]
     (line,) = [n for n, text in enumerate(PLANTED.read_text().splitlines(), 1) if f"// The {fault}:" in text]
     assert (finding["rule"], finding["ranks"]) == (rule, [0, 1]) and f"planted.cu:{line}" in finding["place"]
-    assert profile(exastep, "--check", "--tool", tool, "--", *exastep.launch(2), program, "none")["findings"] == []
+    assert profiled(exastep, "--check", "--tool", tool, "--", *exastep.launch(2), program, "none")["findings"] == []

@@ -87,14 +87,17 @@ const char* advice_for(const std::string& rule) {
 void Faults::read(std::istream& log, std::optional<int> rank) {
   // A report is a line and the indented ones under it.
   std::vector<std::string> report;
+  bool has_summary = false;
   for (std::string line; std::getline(log, line);) {
     if (!line.starts_with(prefix)) continue;
     if (line.ends_with('\r')) line.pop_back();
+    has_summary = has_summary || contains(line, " SUMMARY: ");
     const std::size_t first = line.find_first_not_of(' ', prefix.size());
     if (first == std::string::npos || first <= prefix.size() + 1) take_report(std::exchange(report, {}), rank);
     if (first != std::string::npos) report.push_back(line.substr(first));
   }
   take_report(report, rank);
+  if (!has_summary && !obstacle) obstacle = "its log ends without a summary";
 }
 
 void Faults::take_remark(const std::string& line) {

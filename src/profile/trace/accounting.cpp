@@ -83,7 +83,7 @@ Account account_for_gpu(const Host& host, const Events& work, const JudgedTime& 
   const Intervals compute =
       time_of(work, [&](const Event& event) { return !host.communicates(event) && !crosses_bus(event); });
   account.compute_ns = static_cast<double>((compute & judged.time).length());
-  account.work_ns = static_cast<double>(compute.length_in(judged.time.hull()));
+  account.work_ns = static_cast<double>((compute - judged.set_aside).length_in(judged.time.hull()));
   account.communication_ns = static_cast<double>((communication & judged.time).length());
   const Intervals idle = judged.time - (compute | communication | copies);
   account.losses = explain_idle_time(idle, work, host);

@@ -20,7 +20,8 @@ Intervals time_of(const Events& events, const EventTest& test) {
 Host::Host(const ProcessTrace& process) : process_(process) {
   for (std::uint32_t number = 0; number < process.names.size(); ++number) {
     const std::string& name = process.names[number];
-    meanings_.push_back({type_of_call(name), is_communication_kernel(name), is_communication_range(name)});
+    meanings_.push_back(
+        {type_of_call(name), is_communication_kernel(name), is_communication_range(name), is_preparation_range(name)});
   }
   for (const Event& event : process.events) ordered_.push_back(&event);
   std::stable_sort(ordered_.begin(), ordered_.end(),
@@ -43,6 +44,10 @@ Events Host::events(const EventTest& test) const {
 
 Intervals Host::ranges_named(const std::string& name) const {
   return time([&](const Event& event) { return is_range(event) && name_of(event) == name; });
+}
+
+Intervals Host::preparation() const {
+  return time([&](const Event& event) { return is_range(event) && meanings_[event.name].prepares; });
 }
 
 const Event* Host::call_of(const Event& work) const {

@@ -28,6 +28,7 @@ class Host {
   [[nodiscard]] Events events(const EventTest& test) const;
   [[nodiscard]] Intervals time(const EventTest& test) const { return time_of(ordered_, test); }
   [[nodiscard]] Intervals ranges_named(const std::string& name) const;
+  [[nodiscard]] Intervals preparation() const;
 
   /// Null if the trace lacks it.
   [[nodiscard]] const Event* call_of(const Event& work) const;
@@ -44,6 +45,7 @@ class Host {
     CallType call;
     bool communicates_as_kernel;
     bool communicates_as_range;
+    bool prepares;
   };
 
   const ProcessTrace& process_;

@@ -101,12 +101,18 @@ Summary summarise(const ProcessTrace& process, const std::optional<std::string>&
   summary.calls = tally_of(Kind::call, Kind::call);
   summary.ranges = tally_of(Kind::range, Kind::phase);
 
+  // The benchmark's check, for one, repeats the whole run on rank 0 alone.
+  const Intervals aside = range && is_preparation_range(*range) ? Intervals() : host.preparation();
   for (const auto& [device, work] : work_of) {
-    const JudgedTime judged = range ? time_queued_in(named, work, host) : main_loop(work, host);
+    Events proper = work;
+    std::erase_if(proper, [&](const Event* event) { return aside.part_at(host.queued_at(*event)).has_value(); });
+    JudgedTime judged = range ? time_queued_in(named, proper, host) : main_loop(proper, host);
+    judged.time = judged.time - aside;
+    judged.set_aside = aside;
     if (judged.time.length() > 0) summary.accounts.push_back(account_for_gpu(host, work, judged));
   }
   if (work_of.empty()) {
-    const Account account = account_for_phases(host, range ? named : host.ranges_named("sweeps"));
+    const Account account = account_for_phases(host, (range ? named : host.ranges_named("sweeps")) - aside);
     if (account.compute_ns > 0) summary.accounts.push_back(account);
   }
   return summary;

@@ -50,6 +50,12 @@ bool is_communication_range(const std::string& name) {
   return false;
 }
 
+bool is_preparation_range(const std::string& name) {
+  std::string letters = lower_case(name);
+  std::erase_if(letters, [](char letter) { return letter == '-' || letter == '_' || letter == ' '; });
+  return letters == "warmup" || letters == "setup" || letters == "verify";
+}
+
 std::string short_kernel_name(const std::string& name) {
   std::string outside;
   int depth = 0;

@@ -27,6 +27,9 @@ bool is_single_precision_product(const std::string& name);
 /// Whether it has a word such as "MPI", "halo" or "receive".
 bool is_communication_range(const std::string& name);
 
+/// Whether its name says that it is no part of the work: "warm-up", "set-up" or "verify".
+bool is_preparation_range(const std::string& name);
+
 /// A kernel's name without its return type, template arguments and parameters, for sentences and tables.
 std::string short_kernel_name(const std::string& name);
 

@@ -142,7 +142,13 @@ Frame frame_of(const Heatmap& map, Spot corner) {
 }
 
 void draw(Pen& pen, Spot corner, const Heatmap& map) {
-  const Frame frame = frame_of(map, corner);
+  Frame frame = frame_of(map, corner);
+  // Rows that have names need more room than numbers do.
+  double indent = 0;
+  for (const Tick& tick : map.y.ticks) indent = std::max(indent, pen.width_of(tick.label, small) + 8 - left_margin);
+  indent = std::min(indent, frame.width / 2);
+  frame.left += indent;
+  frame.width -= indent;
   std::vector<std::uint32_t> pixels;
   for (std::size_t row = map.rows(); row-- > 0;) {
     for (std::size_t column = 0; column < map.columns; ++column) {

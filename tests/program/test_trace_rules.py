@@ -1,0 +1,194 @@
+"""The rules for whole programs, on imagined timelines whose losses are known and on real ones of the ResNet lesson."""
+
+import lzma
+import random
+from pathlib import Path
+
+import pytest
+from timelines import SAMPLES, Program, imported, rules, slices_of
+
+
+def healthy(p):
+    p.launch(500)
+    p.copy(300, stream=8)
+
+
+def host_work(p):
+    p.launch(500)
+    p.work(1500, "read input")
+
+
+def tiny_kernels(p):
+    for _ in range(10):
+        p.launch(2)
+        p.work(16)
+
+
+def waits(p):
+    p.launch(50)
+    p.wait()
+
+
+def polls(p):
+    p.launch(50)
+    p.call("cudaEventQuery", p.free[7] + 3 - p.now, polls=40)
+
+
+def small_results(p):
+    p.launch(50)
+    p.copy(1, pageable=True, route="to_host", size=4)
+    p.work(10)
+
+
+def pageable(p):
+    p.copy(500, pageable=True)
+    p.launch(500)
+
+
+def one_stream(p):
+    p.copy(250)
+    p.launch(500)
+
+
+def allocations(p):
+    p.launch(500)
+    p.call("cudaFree", 1000)
+
+
+def nccl(p):
+    p.launch(500)
+    p.launch(250, "ncclDevKernel_SendRecv(ncclDevKernelArgs)")
+
+
+def hidden_nccl(p):
+    p.launch(500)
+    p.launch(250, "ncclDevKernel_SendRecv(ncclDevKernelArgs)", stream=8)
+
+
+def mpi(p):
+    p.launch(500)
+    p.wait()
+    p.work(500, "MPI_Sendrecv")
+
+
+def compiles(p):
+    p.launch(500)
+    p.work(1500, "compile")
+
+
+def copies_that_the_host_outlasts(p):
+    p.copy(100)
+    for _ in range(10):
+        p.launch(5)
+        p.work(26)
+
+
+@pytest.mark.parametrize(
+    ("step", "rule", "share"),
+    [
+        (healthy, None, 0),
+        (hidden_nccl, None, 0),
+        (host_work, "gpu-idle", 2 / 3),
+        (compiles, "gpu-idle", 2 / 3),
+        (tiny_kernels, "launch-bound", 0.9),
+        (copies_that_the_host_outlasts, "launch-bound", 0.83),
+        (waits, "needless-synchronisation", 9 / 59),
+        (polls, "needless-synchronisation", 9 / 59),
+        (small_results, "needless-synchronisation", 17 / 69),
+        (pageable, "pageable-copies", 1 / 2),
+        (one_stream, "copies-not-overlapped", 1 / 3),
+        (allocations, "allocations", 1 / 2),
+        (nccl, "communication-not-overlapped", 1 / 3),
+        (mpi, "communication-not-overlapped", 1 / 2),
+    ],
+)
+def test_one_fault_gives_its_rule_alone_and_its_cost_whatever_the_start_up(exastep, step, rule, share):
+    record = imported(exastep, Program().start_up().loop(step, 60).save())
+    assert rules(record) == [rule] * bool(rule)
+    for finding in record["findings"]:
+        assert finding["saving_ns"] / record["judged_ns"] == pytest.approx(share, abs=0.02)
+        assert finding["evidence"] and finding["cause"] and finding["advice"]
+
+
+def test_idle_time_is_placed(exastep):
+    evidence = imported(exastep, Program().loop(host_work).save())["findings"][0]["evidence"]
+    assert (evidence["before"], evidence["range"], evidence["gaps"]) == ("sweep", "read input", 99)
+
+
+def test_a_pause_counts_only_if_it_recurs(exastep):
+    def with_pauses(count):
+        program = Program().loop(healthy, 20)
+        for _ in range(count):
+            program.work(100_000)
+            program.loop(healthy, 20)
+        return rules(imported(exastep, program.save()))
+
+    assert (with_pauses(2), with_pauses(3)) == ([], ["gpu-idle"])
+
+
+def test_a_program_without_a_loop_is_judged_whole(exastep):
+    program = Program()
+    program.copy(9000, pageable=True)
+    program.work(500_000)
+    program.launch(1000)
+    assert rules(imported(exastep, program.save())) == ["pageable-copies"]
+
+
+def test_a_range_chooses_what_is_judged(exastep):
+    program = Program().loop(pageable)
+    program.add("range", "Warm-up", 0, program.now, thread=1)
+    trace = program.loop(healthy).save()
+    assert rules(imported(exastep, trace)) == []
+    record = imported(exastep, trace, flags=["--range", "Warm-up"])
+    assert rules(record) == ["pageable-copies"] and record["kernels"][0]["launches"] == 100
+    assert "--range nowhere: no work" in exastep.refusal("profile", "--import", trace, "--range", "nowhere")
+
+
+@pytest.mark.parametrize(("lengths", "saving_ms"), [([500, 505, 495], None), ([400, 800, 300], 30)])
+def test_imbalance_is_found_and_explains_the_waiting_of_the_other_ranks(exastep, lengths, saving_ms):
+    def rank_of(rank, length):
+        step = lambda p: (p.launch(length), p.launch(max(lengths) - length + 5, "ncclDevKernel_AllReduce"))  # noqa: E731
+        return Program(rank, 3).loop(step).save(f"{rank}.json")
+
+    record = imported(exastep, *[rank_of(*each) for each in enumerate(lengths)])
+    assert rules(record) == ["imbalance"] * bool(saving_ms) and record["machine"]["ranks"] == 3
+    for finding in record["findings"]:
+        assert finding["evidence"]["busiest"] == 1 and finding["saving_ns"] == pytest.approx(saving_ms * 1e6, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_mixture_adds_up_and_survives_being_written_again(exastep, seed):
+    chance = random.Random(seed)
+    steps = chance.sample([healthy, host_work, tiny_kernels, waits, pageable, one_stream, hidden_nccl, mpi], 4)
+    program = Program().loop(lambda p: chance.choice(steps)(p), 40)
+    for _ in range(20):
+        program.add("range", "crossing", chance.randrange(program.now), chance.randrange(9000), thread=1)
+    first = imported(exastep, program.save(), flags=["--out", "again.json"])
+    (gpu,) = first["timeline"]["gpus"]
+    parts = [value for key, value in gpu.items() if key.endswith("_ns") and key not in ("span_ns", "judged_ns")]
+    assert min(parts) >= 0 and sum(parts) == gpu["judged_ns"] <= gpu["span_ns"]
+    savings = [finding["saving_ns"] for finding in first["findings"]]
+    assert savings == sorted(savings, reverse=True) and sum(savings) <= gpu["judged_ns"]
+    assert len(slices_of("again.json")) == len(program.events)
+    second = imported(exastep, "again.json")
+    assert all(first[key] == second[key] for key in ("findings", "kernels", "timeline"))
+
+
+@pytest.mark.parametrize(
+    ("step", "rule", "advice"),
+    [
+        ("single", "launch-bound", "larger batch"),
+        ("batched", "pageable-copies", "pinned"),
+        ("pinned", "copies-not-overlapped", "second stream"),
+        ("stream", "single-precision", "half precision"),
+        ("half", "launch-bound", "CUDA graph"),
+        ("graph", None, None),
+    ],
+)
+def test_each_step_of_resnet_points_to_the_next(exastep, step, rule, advice):
+    """Eight batches of each step, as an H100 ran them."""
+    Path("trace.json").write_bytes(lzma.decompress((SAMPLES / f"resnet-{step}.json.xz").read_bytes()))
+    record = imported(exastep, "trace.json")
+    assert rules(record)[:1] == [rule] * bool(rule) and record["machine"]["gpu"] == "NVIDIA H100 80GB HBM3"
+    assert rule is None or advice in record["findings"][0]["advice"]
+    assert all(kernel["name"] and kernel["duration_ns"] > 0 and "findings" in kernel for kernel in record["kernels"])
