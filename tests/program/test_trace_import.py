@@ -60,9 +60,10 @@ def test_summaries_are_judged_together_without_their_start_up(exastep):
     apart = imported(exastep, write("k.csv", KERNELS), write("a.csv", CALLS), write("m.csv", COPIES))
     assert rules(apart) == ["launch-bound", "copies-not-overlapped"] and apart["findings"][0]["saving_ns"] == 40e6
     system = CALLS.replace("cudaMalloc", "poll").replace("cudaLaunchKernel", "ioctl")
-    together = imported(exastep, write("all.csv", "\n".join([system, CALLS, KERNELS, COPIES, KERNELS])))
+    unread = "NVTX Range,Kern Inst,Total Time (ns),Kernel Name\n:a,5,7,k\nTotal Time (ns),Count,Name\n9,9,Parallel"
+    together = imported(exastep, write("all.csv", "\n".join([system, CALLS, unread, KERNELS, COPIES, KERNELS])))
     assert all(together[key] == apart[key] for key in ("findings", "kernels", "calls", "copies"))
-    assert "second table of kernels" in together["warnings"][1]
+    assert "second table of kernels" in together["warnings"][2]
 
 
 def test_an_empty_report_beside_others_is_a_warning(exastep):

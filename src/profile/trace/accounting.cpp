@@ -102,7 +102,7 @@ Account account_for_gpu(const Host& host, const Events& work, const JudgedTime& 
 
   const std::int64_t turns = count_work(host, work, judged.time, account);
   count_waits(host, work, judged.time, account);
-  Layers layers{{"compute", compute}, {"copies", copies}, {"communication", communication}};
+  Layers layers{{"compute", compute}, {"copies", copies}, {"exchange", communication}};
   account.overview = strip_of(layers, host.span());
   const Intervals waits = host.time([&](const Event& event) { return host.is_wait(event); });
   layers.emplace_back("host calls", host.time([](const Event& event) { return event.kind == Kind::call; }) - waits);
@@ -124,8 +124,7 @@ Account account_for_phases(const Host& host, const Intervals& judged) {
   account.communication_ns = account[Cause::communication].ns = static_cast<double>((communication & judged).length());
   account[Cause::other].ns = account.judged_ns - account.compute_ns - account.communication_ns;
 
-  const Layers layers{
-      {"compute", compute}, {"communication", communication}, {"waits", host.time(among({"norm", "wait"}))}};
+  const Layers layers{{"compute", compute}, {"exchange", communication}, {"waits", host.time(among({"norm", "wait"}))}};
   account.overview = strip_of(layers, host.span());
   account.detail = strip_of(layers, close_up(judged, std::ssize(host.events(among({"round"})))));
   return account;

@@ -11,6 +11,8 @@
 namespace exastep::profile::trace {
 namespace {
 
+constexpr const char* unread_report = "a report that no rule reads, or that lacks one of its columns";
+
 bool contains(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
 
 /// From "[CUDA memcpy HtoD]", "[CUDA memcpy Host-to-Device]", "[CUDA memset]" or a kernel's name.
@@ -73,16 +75,19 @@ void NsysReports::read(const std::filesystem::path& path) {
     } else if (auto next = NsysTable::headed_by(line)) {
       table = std::move(next);
       ++tables_;
+      if (!table->has("name") && !table->has("range")) pass_over(unread_report);
     }
   }
-  if (rows == 0) totals_.warn(file_ + ": has no rows, as when the program that nsys traced did no such CUDA work");
+  if (rows == 0)
+    totals_.warn(file_ +
+                 ": has no rows with a name and figures, as when the program that nsys traced did no such CUDA work");
 }
 
 void NsysReports::take_row(const NsysTable& row) {
   if (row.has("totaltime") && row.has("count")) return take_total(row);
   if (row.has("start") && row.has("strm")) return take_work(row);
   if (row.has("start") && row.has("corrid") && row.has("result")) return take_call(row);
-  pass_over("a report that no rule reads");
+  pass_over(unread_report);
 }
 
 void NsysReports::pass_over(const std::string& why) { totals_.warn(fmt::format("{}: passed over {}", file_, why)); }
@@ -104,11 +109,13 @@ void NsysReports::take_total(const NsysTable& row) {
     add(totals_.ranges, "ranges", range.starts_with(':') ? range.substr(1) : range);  // No domain is before the colon.
   } else if (nature_of(name).first != Kind::kernel) {
     add(totals_.copies, "copies", work_name(name));
-  } else if (row.is_of_calls() || lower_case(row.text("category")) == "cuda_api") {
+  } else if (row.counts().ends_with("calls") || lower_case(row.text("category")) == "cuda_api") {
     if (!is_cuda_call(name)) return pass_over("calls that are not CUDA's");
     add(totals_.calls, "calls", plain_call_name(name));
-  } else {
+  } else if (row.counts() == "instances" && !row.has("source")) {
     add(totals_.kernels, "kernels", name);
+  } else {
+    pass_over(unread_report);
   }
 }
 

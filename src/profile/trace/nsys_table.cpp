@@ -18,7 +18,8 @@ namespace {
 
 constexpr const char* blanks = " \t\r";
 
-std::string trimmed(const std::string& text) {
+std::string trimmed(std::string text) {
+  for (std::size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, " ");
   const std::size_t first = text.find_first_not_of(blanks);
   return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
 }
@@ -42,7 +43,7 @@ std::string common_title(const std::string& title) {
 /// three digits could be either, which it cannot where only whole numbers occur.
 std::optional<std::string> plain_number(std::string text, char separator, bool is_whole) {
   if (text.find_first_not_of("0123456789") == std::string::npos) return text;
-  static const std::regex space("[ ']|\xC2\xA0|\xE2\x80\xAF");
+  static const std::regex space("[ ']|\xE2\x80\xAF");
   static const std::regex commas_group(R"([1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?)");
   static const std::regex points_group(R"([1-9]\d{0,2}(\.\d{3})+(,\d+)?)");
   const auto marks =
@@ -70,18 +71,18 @@ std::optional<NsysTable> NsysTable::headed_by(std::string_view line) {
   NsysTable table;
   table.separator_ = csv_separator(line);
   for (const std::string& cell : csv_fields(line, table.separator_)) {
-    std::string title = lower_case(cell);
+    std::string title = lower_case(trimmed(cell));
     std::erase_if(title, [](char letter) { return letter == ' ' || letter == '_' || letter == '\t' || letter == ')'; });
-    table.is_of_calls_ = table.is_of_calls_ || title.ends_with("calls");
+    if (common_title(title) == "count") table.counts_ = title;
     const std::size_t open = std::min(title.find('('), title.size());
     table.columns_.push_back(
         {common_title(title.substr(0, open)), unit_of(title.substr(std::min(open + 1, title.size())))});
   }
   while (!table.columns_.empty() && table.columns_.back().title.empty()) table.columns_.pop_back();
-  const bool is_named = table.has("name") || table.has("range");
-  const bool is_summary = table.has("count") && (table.has("totaltime") || table.has("total"));
-  return is_named && (is_summary || (table.has("start") && table.has("duration"))) ? std::optional(table)
-                                                                                   : std::nullopt;
+  // Also of reports that no rule reads, whose rows must not pass for those of the table before.
+  const bool has_figures = table.has("totaltime") || (table.has("total") && table.has("count")) ||
+                           (table.has("start") && table.has("duration")) || table.has("stddev");
+  return has_figures && table.columns_.size() >= 3 ? std::optional(table) : std::nullopt;
 }
 
 bool NsysTable::take_row(std::string_view line, std::string place) {

@@ -16,8 +16,8 @@ class NsysTable {
   /// Titles are given in lower case, without spaces or a unit: "totaltime".
   [[nodiscard]] bool has(std::string_view title) const { return find(title).has_value(); }
 
-  /// Whether it counts "Calls", where the others count "Instances".
-  [[nodiscard]] bool is_of_calls() const { return is_of_calls_; }
+  /// The title that "count" stands for, which is all that tells some summaries apart: "instances", "numcalls".
+  [[nodiscard]] const std::string& counts() const { return counts_; }
 
   /// False for a line that is not a row, such as a remark of nsys. `place` names it in errors. Throws InputError.
   bool take_row(std::string_view line, std::string place);
@@ -37,7 +37,7 @@ class NsysTable {
   [[nodiscard]] std::optional<std::size_t> find(std::string_view title) const;
 
   char separator_ = ',';
-  bool is_of_calls_ = false;
+  std::string counts_;
   std::vector<Column> columns_;
   std::vector<std::string> cells_;
   std::string place_;

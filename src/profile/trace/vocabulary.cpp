@@ -34,7 +34,8 @@ bool is_communication_kernel(const std::string& name) {
 }
 
 bool is_single_precision_product(const std::string& name) {
-  return has_any(name, {"_sgemm", "_scudnn", "_tf32", "_f32f32_f32f32_"});
+  // Some of cuDNN's templates are called sgemm whatever their numbers.
+  return has_any(name, {"_sgemm", "_scudnn", "_tf32", "_f32f32_f32f32_"}) && !has_any(name, {"half", "bfloat16"});
 }
 
 bool is_communication_range(const std::string& name) {
