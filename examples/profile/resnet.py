@@ -73,7 +73,8 @@ def as_graph(network: Network, example: Tensor) -> Network:
     with torch.cuda.graph(captured):
         scores = network(given)
 
-    def replay(batch: Tensor, _owner_of_weights: Network = network) -> Tensor:
+    # The graph does not own the weights, so the network must stay alive with it.
+    def replay(batch: Tensor, _kept_alive: Network = network) -> Tensor:
         given.copy_(batch)
         captured.replay()
         return scores.clone()

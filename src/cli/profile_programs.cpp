@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <csignal>
 #include <set>
 
 #include "cli/profile_arguments.hpp"
@@ -86,7 +87,10 @@ RankReport joined(const std::vector<std::optional<std::string>>& letters) {
     }
     const RankReport report = unpacked(*letters[rank]);
     all.summary.add(report.summary);
-    if (all.status != 0 || report.status == 0) continue;
+    // The launcher ends the other ranks with SIGTERM once one has failed.
+    constexpr int terminated = 128 + SIGTERM;
+    const bool tells_more = all.status == 0 || (all.status == terminated && report.status != terminated);
+    if (report.status == 0 || !tells_more) continue;
     all.status = report.status;
     all.failure = letters.size() > 1 ? fmt::format("rank {}: {}", rank, report.failure) : report.failure;
   }
@@ -125,7 +129,7 @@ void run(const Communicator& world, const ProfileArguments& arguments, const Ran
   const bool has_gpu_work = !summary.kernels.empty() || !summary.copies.empty();
   if (kept && (has_gpu_work || !range)) present(world, arguments, summary, all.status);
   if (all.status != 0) {
-    throw RunError(all.failure + (kept ? "; what it did until then is in " + summary.traces[0]
+    throw RunError(all.failure + (kept ? "; what it did until then is in " + traces_text(summary)
                                        : " before any work was traced; make it run without exastep first"));
   }
   if (has_gpu_work) return;

@@ -108,7 +108,10 @@ void apply_run_arguments(MpiSession& session, RunArguments& run, int dims) {
 
 void with_trace(const Communicator& world, const RunArguments& run, const std::filesystem::path& input,
                 const std::function<void()>& work) {
-  if (!run.trace) return work();
+  if (!run.trace) {
+    work();
+    return;
+  }
   const Outputs& outputs = run.outputs;
   std::vector<std::filesystem::path> others = outputs.fields;
   others.insert(others.end(), outputs.records.begin(), outputs.records.end());

@@ -40,3 +40,11 @@ def test_a_damaged_timeline_is_drawn_as_far_as_it_goes(exastep):
     Path("record.json").write_text(json.dumps(record | {"findings": [None, {}], "kernels": "none"}))
     exastep.run("report", "record.json", "--out", "figure.svg")
     assert "the whole run" in Path("figure.svg").read_text()
+
+
+def test_a_crate_keeps_all_that_is_shown(exastep):
+    record = record_of(exastep, 2)
+    credit = ["--author", "A. Person", "--license", "CC-BY-4.0", "--description", "A trace"]
+    exastep.run("report", "record.json", "--crate", "crate", *credit)
+    (kept,) = [each for path in Path("crate").rglob("*.json") if "timeline" in (each := json.loads(path.read_text()))]
+    assert all(kept[key] == record[key] for key in ("findings", "kernels", "calls", "ranges", "timeline"))

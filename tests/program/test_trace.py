@@ -111,3 +111,9 @@ def test_a_run_without_a_trace_says_why_and_keeps_the_last(exastep, words, statu
     Path(TRACE).write_text("earlier")
     assert message in exastep.refusal("profile", *words, status=status)
     assert files() == [TRACE] and Path(TRACE).read_text() == "earlier"
+
+
+def test_a_rank_that_crashes_is_named_and_every_rank_keeps_its_trace(exastep, app):
+    code = "cuda.mock_steps(9, 1); os.environ.get('OMPI_COMM_WORLD_RANK', os.getenv('PMI_RANK')) == '1' and os.abort()"
+    message = exastep.refusal("profile", "--", *app(code), ranks=2, status=1)
+    assert "rank 1: " in message and "signal 6" in message and [len(slices_of(name)) for name in files()] == [45, 45]

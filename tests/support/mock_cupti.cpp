@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <ctime>
 #include <mutex>
 #include <string>
@@ -68,7 +68,7 @@ CUptiResult cuptiActivityFlushAll(std::uint32_t /*flags*/) {
     std::size_t most = 0;
     lend(&buffer, &size, &most);
     for (; next < waiting.size() && used + slot_bytes <= size; ++next, used += slot_bytes) {
-      std::memcpy(buffer + used, waiting[next].data(), waiting[next].size());
+      std::copy(waiting[next].begin(), waiting[next].end(), buffer + used);
     }
     hand_back(nullptr, 0, buffer, size, used);
   }

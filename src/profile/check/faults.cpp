@@ -120,7 +120,10 @@ void Faults::take_report(const std::vector<std::string>& lines, std::optional<in
       *std::find_if(rules.begin(), rules.end(), [&](const Rule& each) { return contains(title, each.sign); });
   const bool is_unknown = &rule == &rules.back();
   const bool is_remark = lines.size() == 1 || title.starts_with("internal sanitizer") || places_in(lines).empty();
-  if (contains(title, " summary:") || (is_unknown && is_remark)) return take_remark(lines[0]);
+  if (contains(title, " summary:") || (is_unknown && is_remark)) {
+    take_remark(lines[0]);
+    return;
+  }
 
   std::vector<Place> places = places_in(lines);
   if (places.empty()) places.push_back({"an unknown place", "", 0});

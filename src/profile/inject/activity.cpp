@@ -27,7 +27,8 @@ bool is_trivial(std::string_view call) {
                              "SetAttribute", "CtxGet",      "CtxSetCurrent",  "CtxPushCurrent",  "CtxPopCurrent",
                              "DeviceGet",    "IsCapturing", "GetCaptureInfo", "GetProcAddress",  "EntryPoint",
                              "StreamGet",    "Occupancy",   "GetName",        "TensorMapEncode", "CaptureMode"};
-  return std::any_of(parts.begin(), parts.end(), [&](const char* part) { return call.find(part) != call.npos; });
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](const char* part) { return call.find(part) != std::string::npos; });
 }
 
 std::string_view call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
@@ -97,7 +98,10 @@ class Calls {
     Event event = timed(record, Kind::call, name);
     event.lane = record.threadId;
     event.correlation = record.correlationId;
-    if (name.find("Query") == name.npos) return spool(Says::event, event);
+    if (name.find("Query") == std::string::npos) {
+      spool(Says::event, event);
+      return;
+    }
 
     Event& run = polls_[event.lane];
     if (run.amount > 0 && event.correlation == run.correlation + run.amount && event.start - run.end < poll_gap_ns) {
@@ -122,28 +126,36 @@ void add(const CUpti_Activity& record, Calls& calls) {
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
       const auto& kernel = as<CUpti_ActivityKernel9>(record);
-      return add_work(kernel, timed(kernel, Kind::kernel, kernel.name == nullptr ? "unnamed kernel" : kernel.name));
+      add_work(kernel, timed(kernel, Kind::kernel, kernel.name == nullptr ? "unnamed kernel" : kernel.name));
+      break;
     }
     case CUPTI_ACTIVITY_KIND_MEMSET: {
       const auto& fill = as<CUpti_ActivityMemset4>(record);
       Event event = timed(fill, Kind::fill, "fill");
       event.amount = static_cast<std::int64_t>(fill.bytes);
-      return add_work(fill, event);
+      add_work(fill, event);
+      break;
     }
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-      return add_copy(as<CUpti_ActivityMemcpy5>(record));
+      add_copy(as<CUpti_ActivityMemcpy5>(record));
+      break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-      return add_copy(as<CUpti_ActivityMemcpyPtoP4>(record));
+      add_copy(as<CUpti_ActivityMemcpyPtoP4>(record));
+      break;
     case CUPTI_ACTIVITY_KIND_RUNTIME:
-      return calls.add(as<CUpti_ActivityAPI>(record), CUPTI_CB_DOMAIN_RUNTIME_API);
+      calls.add(as<CUpti_ActivityAPI>(record), CUPTI_CB_DOMAIN_RUNTIME_API);
+      break;
     case CUPTI_ACTIVITY_KIND_DRIVER:
-      return calls.add(as<CUpti_ActivityAPI>(record), CUPTI_CB_DOMAIN_DRIVER_API);
+      calls.add(as<CUpti_ActivityAPI>(record), CUPTI_CB_DOMAIN_DRIVER_API);
+      break;
     case CUPTI_ACTIVITY_KIND_DEVICE:
-      return add_gpu(as<CUpti_ActivityDevice5>(record));
+      add_gpu(as<CUpti_ActivityDevice5>(record));
+      break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
-      return add_overhead(as<CUpti_ActivityOverhead>(record));
+      add_overhead(as<CUpti_ActivityOverhead>(record));
+      break;
     default:
-      return;
+      break;
   }
 }
 

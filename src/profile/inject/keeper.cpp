@@ -43,6 +43,10 @@ void* keep(void* /*nothing*/) {
 
 /// The stricken thread may hold any lock, so another does the work, and this one gives up on it after a while.
 void on_fatal_signal(int number) {
+  // A handler that the program set later may call the one that it replaced, and mean to live on.
+  struct sigaction current {};
+  sigaction(number, nullptr, &current);
+  if (current.sa_handler != on_fatal_signal && (number == SIGTERM || number == SIGINT || number == SIGHUP)) return;
   if (getpid() == owner) {
     sem_post(&dying);
     const timespec millisecond{0, 1'000'000};

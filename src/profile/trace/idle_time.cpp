@@ -59,7 +59,10 @@ class Detective {
       if (ns > 0) recurrences_[{cause, before.name, after.name}].add(ns, gap.start + gap.length() / 2);
     };
     const Event* call = host_.call_of(after);
-    if (call != nullptr && call->end <= gap.start) return blame(cause_when_queued(gap, before, after), gap.length());
+    if (call != nullptr && call->end <= gap.start) {
+      blame(cause_when_queued(gap, before, after), gap.length());
+      return;
+    }
 
     const Interval late{gap.start, call == nullptr ? gap.end : std::min(gap.end, call->end + start_latency_ns)};
     blame(Cause::other, gap.end - late.end);
@@ -68,9 +71,13 @@ class Detective {
       blame(cause, time.length_in(late));
       rest -= time.length_in(late);
     }
-    if (rest > longest_launch_ns) return blame(Cause::host_work, rest);
-    if (is_large_pageable(before) || is_large_pageable(after)) return blame(Cause::pageable, rest);
-    blame(call != nullptr && was_waiting(call->lane, gap.start) ? Cause::waits : Cause::launches, rest);
+    if (rest > longest_launch_ns) {
+      blame(Cause::host_work, rest);
+    } else if (is_large_pageable(before) || is_large_pageable(after)) {
+      blame(Cause::pageable, rest);
+    } else {
+      blame(call != nullptr && was_waiting(call->lane, gap.start) ? Cause::waits : Cause::launches, rest);
+    }
   }
 
   [[nodiscard]] std::array<Loss, cause_count> losses() const {

@@ -1,5 +1,6 @@
 #include "profile/trace/imports.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -19,10 +20,9 @@ enum class Format { other, trace, sqlite, csv, report };
 /// An empty file has only its name to go by. nsys names its files after its reports.
 bool is_named_by_nsys(const fs::path& path) {
   const std::string name = lower_case(path.filename().string());
-  for (const char* part : {"nsys", "sum.", "trace", "cuda_", ".sqlite"}) {
-    if (name.find(part) != std::string::npos) return true;
-  }
-  return false;
+  constexpr std::array parts{"nsys", "sum.", "trace", "cuda_", ".sqlite"};
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](const char* part) { return name.find(part) != std::string::npos; });
 }
 
 Format format_of(const fs::path& path) {

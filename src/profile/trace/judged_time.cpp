@@ -60,7 +60,7 @@ JudgedTime main_loop(const Events& work, const Host& host) {
   }
   const Intervals main = time_of_main_kernels(computing.empty() ? by_name : computing);
   const Intervals loop = Intervals(std::move(steady)) & main;
-  return loop.length() > 0 ? JudgedTime{loop, true} : JudgedTime{Intervals({everything.hull}), false};
+  return loop.length() > 0 ? JudgedTime{loop, true, {}} : JudgedTime{Intervals({everything.hull}), false, {}};
 }
 
 JudgedTime time_queued_in(const Intervals& ranges, const Events& work, const Host& host) {
@@ -71,7 +71,7 @@ JudgedTime time_queued_in(const Intervals& ranges, const Events& work, const Hos
   std::vector<Interval> hulls;
   hulls.reserve(queued.size());
   for (const Launches& launches : queued) hulls.push_back(launches.hull);
-  return {Intervals(std::move(hulls)), true};
+  return {Intervals(std::move(hulls)), true, {}};
 }
 
 }  // namespace exastep::profile::trace

@@ -8,7 +8,7 @@ namespace exastep::profile::trace {
 struct JudgedTime {
   Intervals time;
   bool has_loop = false;
-  Intervals set_aside{};  ///< Not even compared between ranks.
+  Intervals set_aside;  ///< Not even compared between ranks.
 };
 
 /// The stretches in which the program repeats its main kernels and launches none that is new. That leaves out loading,

@@ -84,10 +84,15 @@ void NsysReports::read(const std::filesystem::path& path) {
 }
 
 void NsysReports::take_row(const NsysTable& row) {
-  if (row.has("totaltime") && row.has("count")) return take_total(row);
-  if (row.has("start") && row.has("strm")) return take_work(row);
-  if (row.has("start") && row.has("corrid") && row.has("result")) return take_call(row);
-  pass_over(unread_report);
+  if (row.has("totaltime") && row.has("count")) {
+    take_total(row);
+  } else if (row.has("start") && row.has("duration") && row.has("strm")) {
+    take_work(row);
+  } else if (row.has("start") && row.has("duration") && row.has("corrid") && row.has("result")) {
+    take_call(row);
+  } else {
+    pass_over(unread_report);
+  }
 }
 
 void NsysReports::pass_over(const std::string& why) { totals_.warn(fmt::format("{}: passed over {}", file_, why)); }
@@ -110,7 +115,10 @@ void NsysReports::take_total(const NsysTable& row) {
   } else if (nature_of(name).first != Kind::kernel) {
     add(totals_.copies, "copies", work_name(name));
   } else if (row.counts().ends_with("calls") || lower_case(row.text("category")) == "cuda_api") {
-    if (!is_cuda_call(name)) return pass_over("calls that are not CUDA's");
+    if (!is_cuda_call(name)) {
+      pass_over("calls that are not CUDA's");
+      return;
+    }
     add(totals_.calls, "calls", plain_call_name(name));
   } else if (row.counts() == "instances" && !row.has("source")) {
     add(totals_.kernels, "kernels", name);

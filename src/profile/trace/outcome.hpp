@@ -8,6 +8,9 @@ namespace exastep::profile::trace {
 /// Lists `top` kernels, and as many ranges.
 std::string outcome_text(const Summary& summary, const Verdict& verdict, std::size_t top);
 
+/// "a.json", or "a.rank0.json to a.rank7.json". There must be one.
+std::string traces_text(const Summary& summary);
+
 /// The record's file. `exit_status` is the traced program's.
 std::string outcome_record(const Summary& summary, const Verdict& verdict, const std::vector<std::string>& command,
                            Machine machine, std::optional<int> exit_status);

@@ -80,9 +80,11 @@ std::string outcome_text(const Summary& summary, const Verdict& verdict, std::si
   text += table_text(summary.kernels, "kernel", top) + table_text(summary.copies, "copy", top);
   if (has_totals_only) text += table_text(summary.calls, "call", top);
   text += table_text(summary.ranges, "range", top);
-  if (summary.traces.empty()) return text;
-  const std::string more = summary.traces.size() > 1 ? " to " + summary.traces.back() : "";
-  return text + fmt::format("\nwrote {}{}, for ui.perfetto.dev\n", summary.traces[0], more);
+  return summary.traces.empty() ? text : text + fmt::format("\nwrote {}, for ui.perfetto.dev\n", traces_text(summary));
+}
+
+std::string traces_text(const Summary& summary) {
+  return summary.traces.front() + (summary.traces.size() > 1 ? " to " + summary.traces.back() : "");
 }
 
 }  // namespace exastep::profile::trace

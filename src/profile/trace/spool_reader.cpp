@@ -62,32 +62,35 @@ class Reader {
     ProcessTrace& process = result_.process;
     switch (says) {
       case Says::event:
-        return close(event, event.end);
+        close(event, event.end);
+        break;
       case Says::process:
         process.program = entries_.text(event.name);
         process.id = event.lane;
         process.rank = static_cast<int>(event.correlation);
         process.ranks = static_cast<int>(event.amount);
-        return;
+        break;
       case Says::gpu:
         process.gpus[event.device] = {entries_.text(event.name), entries_.text(event.correlation)};
-        return;
+        break;
       case Says::push:
-        return pushed_[{event.lane, event.correlation}].push_back(event);
+        pushed_[{event.lane, event.correlation}].push_back(event);
+        break;
       case Says::pop:
         if (auto& stack = pushed_[{event.lane, event.correlation}]; !stack.empty()) {
           close(stack.back(), event.end);
           stack.pop_back();
         }
-        return;
+        break;
       case Says::begin:
         begun_[event.amount] = event;
-        return;
+        break;
       case Says::end:
         if (const auto range = begun_.extract(event.amount)) close(range.mapped(), event.end);
-        return;
+        break;
       case Says::problem:
-        return process.warnings.push_back(entries_.text(event.name));
+        process.warnings.push_back(entries_.text(event.name));
+        break;
       default:
         result_.started_cuda = result_.started_cuda || says == Says::cuda;
         result_.closed = result_.closed || says == Says::closed;
