@@ -57,7 +57,9 @@ def test_every_form_of_the_kernel_summary_reads_alike(exastep, text):
 
 
 def test_summaries_are_judged_together_without_their_start_up(exastep):
-    apart = imported(exastep, write("k.csv", KERNELS), write("a.csv", CALLS), write("m.csv", COPIES))
+    apart = imported(
+        exastep, write("k.csv", KERNELS), write("a.csv", CALLS), write("m.csv", COPIES.replace(" ", "\xa0"))
+    )
     assert rules(apart) == ["launch-bound", "copies-not-overlapped"] and apart["findings"][0]["saving_ns"] == 40e6
     system = CALLS.replace("cudaMalloc", "poll").replace("cudaLaunchKernel", "ioctl")
     unread = "NVTX Range,Kern Inst,Total Time (ns),Kernel Name\n:a,5,7,k\nTotal Time (ns),Count,Name\n9,9,Parallel"
