@@ -13,6 +13,7 @@ dependencies:
   - fmt
   - libhwy
   - libpng
+  - libsqlite
   - muparser
   - nlohmann_json
   - tomlplusplus

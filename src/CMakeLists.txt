@@ -14,14 +14,17 @@ target_link_libraries(exastep
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 precompile_common_headers(exastep)
 # The time of these goes into waiting for other programs, and this level compiles in half the time of -O3.
-file(GLOB unhurried clocks/*.cpp tune/*.cpp tune/kernel/*.cpp energy/*.cpp store/tuned_choice.cpp)
-list(FILTER unhurried EXCLUDE REGEX "/(array|goal|json_input|space|stored).cpp")
+file(GLOB unhurried clocks/*.cpp tune/*.cpp tune/kernel/*.cpp energy/*.cpp store/tuned_choice.cpp
+  profile/*.cpp profile/check/*.cpp profile/kernels/*.cpp profile/lesson/lesson.cpp profile/trace/outcome*.cpp
+  profile/trace/rules*.cpp)
+list(FILTER unhurried EXCLUDE REGEX "/(array|csv|export|goal|json_input|space|stored).cpp")
 set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(exastep_program ${cli_sources})
 set_target_properties(exastep_program PROPERTIES OUTPUT_NAME exastep)
 target_link_libraries(exastep_program PRIVATE exastep CLI11::CLI11)
+target_compile_options(exastep_program PRIVATE $<$<CONFIG:Release>:-O1>)
 precompile_common_headers(exastep_program)
 
 if(EXASTEP_WITH_CUDA)

@@ -36,6 +36,7 @@ set(uses_nvshmem "nvshmem or test_all_prints")
 
 add_test_program(unit)
 precompile_common_headers(unit_tests <gtest/gtest.h> <rapidcheck.h>)
+target_compile_options(unit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(unit_tests PRIVATE EXASTEP_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 register(unit host unit_tests)
 register_program(cpu host import import)

@@ -137,6 +137,8 @@ std::vector<std::int64_t> Options::list_in(const std::string& flag, const std::s
   return numbers;
 }
 
+bool Options::has(const std::string& flag) const { return parser_->count(flag) > 0; }
+
 void Options::needs(const std::string& flag, const std::string& other) {
   parser_->get_option(flag)->needs(parser_->get_option(other));
 }

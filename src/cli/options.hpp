@@ -72,6 +72,9 @@ class Options {
     value(flag, example, read, help);
   }
 
+  /// After parsing.
+  [[nodiscard]] bool has(const std::string& flag) const;
+
   void needs(const std::string& flag, const std::string& other);
   void footer(const std::string& text);
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/output_file.hpp"
 #include "cli/profile_arguments.hpp"
@@ -50,6 +51,7 @@ Command parse_profile(Options& options, const Invocation& invocation) {
       "--check", [&] { choose("--check"); }, "Seek memory errors and races with compute-sanitizer");
   options.repeated("--import", "FILE", add_import,
                    "Read an export of ncu or nsys, or a trace; two of ncu are compared");
+  options.operands("more", 0, 0, add_import, "Further files to import");
   options.value("--binary", "FILE", take_binary, "List the GPU code that a program or library holds");
   options.choice(
       "--lesson", {"reduce"}, [&](const std::string&) { choose("--lesson"); }, "Run a lesson");
@@ -64,7 +66,12 @@ Command parse_profile(Options& options, const Invocation& invocation) {
   options.footer(
       "Examples: exastep profile -- ./app input.dat\n          exastep profile --kernels -- ./app input.dat");
   if (const auto help = options.parse(words)) return printing(*help);
+  if (!arguments.imports.empty() && !options.has("--import")) {
+    throw InputError(
+        fmt::format("{}: put a program after --, or a file after --import", arguments.imports[0].string()));
+  }
   check_subject(arguments, mode);
+  const bool has_range = options.has("--range");
 
   const auto run = [=](MpiSession& session) {
     std::vector<std::filesystem::path> inputs = arguments.imports;
@@ -73,6 +80,8 @@ Command parse_profile(Options& options, const Invocation& invocation) {
     check_outputs({{"--json", arguments.record}, {"--out", arguments.out}}, inputs);
     if (arguments.program.empty() && this_launch().rank != 0) return;
     const bool imports_kernels = mode.empty() && !arguments.imports.empty() && !imports_programs(arguments);
+    if (has_range && (imports_kernels || !mode.empty()))
+      throw InputError("--range chooses a part of a trace; leave it out here");
     runs.at(imports_kernels ? "--kernels" : mode)(session.world(), arguments);
   };
   return {run, {.left_to_child = true}};

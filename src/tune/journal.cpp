@@ -18,6 +18,11 @@ constexpr std::string_view schema = "exastep.tuning/1";
 
 std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
+bool is_heading(const std::string& line) {
+  const Json json = Json::parse(line, nullptr, false);
+  return json.contains("schema") && json["schema"] == schema;
+}
+
 }  // namespace
 
 Journal::Journal(const std::filesystem::path& path, std::string fingerprint, bool fresh)
@@ -25,7 +30,7 @@ Journal::Journal(const std::filesystem::path& path, std::string fingerprint, boo
   std::ifstream stored(path);
   std::string line;
   const bool is_new = !std::getline(stored, line);
-  if (!is_new && Json::parse(line, nullptr, false) != Json{{"schema", schema}}) {
+  if (!is_new && !is_heading(line)) {
     throw InputError(
         fmt::format("{}: this is no store of tuning results that this version can add to; name another with --store",
                     path.string()));

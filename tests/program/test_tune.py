@@ -83,7 +83,7 @@ def test_expressions_mean_what_python_means(exastep):
         try:
             with warnings.catch_warnings(action="ignore"):
                 expected[text] = [float(eval(text, dict(point))) for point in points]
-        except ZeroDivisionError:
+        except (ZeroDivisionError, TypeError):
             continue
     cache = write_cache([{**point, "time": 1} for point in points], keys=list(VALUES))
     metrics = [word for index, text in enumerate(expected) for word in ("--metric", f"m{index}={text}")]

@@ -41,11 +41,13 @@ int nvmlDeviceGetPciInfo_v3(void* /*device*/, unsigned* words) {
 
 int nvmlDeviceGetName(void* /*device*/, char* name, unsigned room) { return copy_text("Mock GPU", name, room); }
 
-int nvmlDeviceGetUUID(void* /*device*/, char* uuid, unsigned room) { return copy_text("GPU-mock", uuid, room); }
+int nvmlDeviceGetUUID(void* device, char* uuid, unsigned room) {
+  return device == &the_gpu ? copy_text("GPU-mock", uuid, room) : not_supported;
+}
 
-int nvmlDeviceGetTotalEnergyConsumption(void* /*device*/, unsigned long long* millijoules) {
+int nvmlDeviceGetTotalEnergyConsumption(void* device, unsigned long long* millijoules) {
   *millijoules = std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(100) * 20'000;
-  return std::getenv("MOCK_NO_COUNTER") == nullptr ? 0 : not_supported;
+  return device == &the_gpu && std::getenv("MOCK_NO_COUNTER") == nullptr ? 0 : not_supported;
 }
 
 int nvmlDeviceGetPowerUsage(void* /*device*/, unsigned* milliwatts) {

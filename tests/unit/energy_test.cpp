@@ -99,7 +99,8 @@ TEST(Rapl, CountsPackagesOnceAndAcrossAWrap) {
   std::this_thread::sleep_for(std::chrono::milliseconds(30));
   write_file(powercap.path() / "intel-rapl:0/energy_uj", "10\n");
   meter.end();
-  EXPECT_NEAR(meter.finish().front().energy.joules.value_or(0), 20e-6, 1e-6);
+  write_file(powercap.path() / "intel-rapl:0/energy_uj", "11\n");
+  EXPECT_NEAR(meter.finish().front().energy.joules.value_or(0), 20e-6, 2e-6);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "profile/binary/inventory.hpp"
-#include "profile/kernels/shown.hpp"
+#include "profile/shown.hpp"
 
 namespace exastep::profile::binary {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "profile/check/faults.hpp"
-#include "profile/trace/vocabulary.hpp"
+#include "profile/shown.hpp"
 #include "results/json.hpp"
 
 namespace exastep::profile::check {
@@ -38,15 +38,15 @@ Json evidence_of(const Fault& fault) {
 
 std::string faults_text(const Faults& faults, const std::string& tool) {
   std::string text;
-  for (const std::string& warning : faults.warnings) text += "warning: " + trace::shown(warning, 1000) + "\n";
+  for (const std::string& warning : faults.warnings) text += "warning: " + shown(warning, 1000) + "\n";
   const std::vector<Fault> list = faults.ranked();
   bool lacks_lines = false;
   for (std::size_t i = 0; i < list.size(); ++i) {
     const Fault& fault = list[i];
     const std::string ranks = fmt::format(", on rank{} {}", fault.ranks.size() > 1 ? "s" : "", runs_text(fault.ranks));
-    text += fmt::format("  {}. {} at {}: {}{}\n     {}\n     Try: {}\n", i + 1, fault.rule,
-                        trace::shown(where(fault), 300), counted(fault.reports, "report"),
-                        fault.ranks.empty() ? "" : ranks, trace::shown(fault.example, 1000), advice_for(fault.rule));
+    text += fmt::format("  {}. {} at {}: {}{}\n     {}\n     Try: {}\n", i + 1, fault.rule, shown(where(fault), 300),
+                        counted(fault.reports, "report"), fault.ranks.empty() ? "" : ranks, shown(fault.example, 1000),
+                        advice_for(fault.rule));
     lacks_lines = lacks_lines || fault.place.file.empty();
   }
   if (lacks_lines) text += "For source lines, compile kernels with -lineinfo and host code with -g.\n";

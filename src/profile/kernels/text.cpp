@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "profile/kernels/profile.hpp"
-#include "profile/kernels/shown.hpp"
+#include "profile/shown.hpp"
 
 namespace exastep::profile::ncu {
 namespace {

@@ -1,4 +1,5 @@
 #include "profile/trace/host.hpp"
+#include "profile/shown.hpp"
 
 #include <algorithm>
 

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "profile/csv.hpp"
+#include "profile/shown.hpp"
 #include "profile/trace/vocabulary.hpp"
 
 namespace exastep::profile::trace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/shown.hpp"
 #include "profile/trace/outcome.hpp"
 #include "profile/trace/vocabulary.hpp"
 

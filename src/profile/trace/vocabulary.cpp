@@ -6,6 +6,8 @@
 
 #include "base/text.hpp"
 
+#include "profile/shown.hpp"
+
 namespace exastep::profile::trace {
 namespace {
 
@@ -72,18 +74,6 @@ std::string short_kernel_name(const std::string& name) {
   for (std::size_t at = 0; (at = outside.find("::::", at)) != std::string::npos;) outside.erase(at, 2);
   outside.erase(0, outside.find_first_not_of(':'));
   return shown(outside.empty() ? name : outside, 64);
-}
-
-std::string shown(const std::string& text, std::size_t longest) {
-  std::string safe = text;
-  if (safe.size() > longest) {
-    std::size_t end = longest - 3;
-    while (end > 0 && (safe[end] & 0xC0) == 0x80) --end;  // Not within a character of UTF-8.
-    safe = safe.substr(0, end) + "...";
-  }
-  std::replace_if(
-      safe.begin(), safe.end(), [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, ' ');
-  return safe;
 }
 
 }  // namespace exastep::profile::trace

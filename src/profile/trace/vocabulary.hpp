@@ -33,7 +33,4 @@ bool is_preparation_range(const std::string& name);
 /// A kernel's name without its return type, template arguments and parameters, for sentences and tables.
 std::string short_kernel_name(const std::string& name);
 
-/// At most `longest` bytes, and nothing that a terminal would obey.
-std::string shown(const std::string& text, std::size_t longest);
-
 }  // namespace exastep::profile::trace

@@ -181,7 +181,8 @@ Section kernels_section(const Inputs& inputs, Document& document) {
   Section section{"Kernels"};
   Listings listings;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].kind != "profile") continue;
+    // The kernels of a trace are in the timeline's section.
+    if (inputs[i].kind != "profile" || inputs[i].record()["judged_ns"].number()) continue;
     add_kernels(inputs[i], i, listings, section, document);
     add_changes(inputs[i], listings.changes);
     add_lesson(inputs[i], i, listings.lesson, document);

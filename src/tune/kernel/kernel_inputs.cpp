@@ -20,8 +20,8 @@ std::string digest_of(std::string_view bytes) {
 std::string digest_of_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string chain;
-  for (std::string piece(1 << 20, '\0'); file.read(piece.data(), std::ssize(piece)).gcount() > 0;) {
-    chain = digest_of(chain + digest_of(std::string_view(piece).substr(0, file.gcount())));
+  for (std::vector<char> piece(1 << 20); file.read(piece.data(), std::ssize(piece)).gcount() > 0;) {
+    chain = digest_of(chain + digest_of({piece.data(), static_cast<std::size_t>(file.gcount())}));
   }
   return chain;
 }

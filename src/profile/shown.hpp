@@ -8,11 +8,15 @@
 namespace exastep::profile {
 
 /// A name from a file must not steer the terminal, and one with templates can fill a screen.
-inline std::string shown(std::string text) {
-  constexpr std::size_t longest = 150;
+inline std::string shown(std::string text, std::size_t longest = 150) {
+  if (text.size() > longest) {
+    std::size_t end = longest - 3;
+    while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // Not within a character of UTF-8.
+    text.replace(end, std::string::npos, "...");
+  }
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '?');
-  return text.size() > longest ? text.substr(0, longest) + "..." : text;
+  return text;
 }
 
 /// What follows the first `top` of `count` kernels.
