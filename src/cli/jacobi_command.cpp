@@ -169,8 +169,8 @@ Command parse_jacobi(Options& options, const Invocation& invocation) {
   options.flag(
       "--csv", [&] { jacobi.csv = true; }, "Print one line of comma-separated figures");
   options.value(
-      "--initial", "zero|random|FILE.npy", [&](const std::string& text) { jacobi.initial = text; },
-      "The starting field (zero)");
+      "--initial", "zero|random|FILE.npy",
+      [&](const std::string& text) { jacobi.run.outputs.input = jacobi.initial = text; }, "The starting field (zero)");
   options.flag(
       "--no-verify", [&] { jacobi.verify = false; }, "On several devices, skip the check against one");
   Words transports = with_auto(transport_names());
@@ -184,9 +184,7 @@ Command parse_jacobi(Options& options, const Invocation& invocation) {
       "Example: mpirun -np 2 exastep jacobi -nx 4096 -ny 4096 -nccheck 100");
   if (const auto help = options.parse(with_two_dashes(invocation.arguments))) return printing(*help);
   check_together(jacobi.run);
-  return {[jacobi](MpiSession& session) {
-    with_trace(session.world(), jacobi.run, jacobi.initial, [&] { run(session, jacobi); });
-  }};
+  return {[jacobi](MpiSession& session) { with_trace(session.world(), jacobi.run, [&] { run(session, jacobi); }); }};
 }
 
 }  // namespace exastep::cli

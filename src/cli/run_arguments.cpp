@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "backend/backends.hpp"
-#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "engine/devices.hpp"
 #include "profile/trace/phase_trace.hpp"
@@ -84,7 +83,7 @@ void add_run_options(Options& options, RunArguments& run, const Words& transport
   options.repeated(
       "--json", "FILE", [&](const std::string& path) { run.outputs.records.emplace_back(path); },
       "Write the result record");
-  options.path("--trace", run.trace, "Write the run's phases, for Perfetto or profile --import");
+  options.path("--trace", run.outputs.trace, "Write the run's phases, for Perfetto or profile --import");
   add_parallel_options(options, run, transports);
   add_checkpoint_options(options, run.outputs.checkpoints);
 }
@@ -110,24 +109,12 @@ void apply_run_arguments(MpiSession& session, RunArguments& run, int dims) {
   run.settings.split = checked_split(run.split, dims, devices);
 }
 
-void with_trace(const Communicator& world, const RunArguments& run, const std::filesystem::path& input,
-                const std::function<void()>& work) {
-  if (!run.trace) {
+void with_trace(const Communicator& world, const RunArguments& run, const std::function<void()>& work) {
+  if (!run.outputs.trace) {
     work();
     return;
   }
-  const Outputs& outputs = run.outputs;
-  std::vector<std::filesystem::path> others = outputs.fields;
-  others.insert(others.end(), outputs.records.begin(), outputs.records.end());
-  others.push_back(outputs.checkpoints.save_to.value_or(""));
-  world.on_root([&] {
-    check_outputs({{"--trace", run.trace}}, {input, outputs.checkpoints.restart_from.value_or("")});
-    for (const std::filesystem::path& other : others) {
-      if (other.empty() || resolved(other) != resolved(*run.trace)) continue;
-      throw InputError(fmt::format("--trace {}: two outputs have this name; give each its own", other.string()));
-    }
-  });
-  profile::trace::trace_phases(world, *run.trace, work);
+  profile::trace::trace_phases(world, *run.outputs.trace, work);
 }
 
 }  // namespace exastep::cli

@@ -14,7 +14,6 @@ struct RunArguments {
   std::vector<Index> split;            ///< As given, before it is checked against the grid.
   double timeout_seconds = default_timeout_seconds;
   Outputs outputs;
-  std::optional<std::filesystem::path> trace;
 };
 
 Words with_auto(Words names);
@@ -29,8 +28,7 @@ void check_together(const RunArguments& run);
 /// Collective. Sets the time-out, and checks the split against the grid and the devices.
 void apply_run_arguments(MpiSession& session, RunArguments& run, int dims);
 
-/// Collective. Runs `work`, and with --trace writes its phases. `input` is the file that it reads, if any.
-void with_trace(const Communicator& world, const RunArguments& run, const std::filesystem::path& input,
-                const std::function<void()>& work);
+/// Collective. Runs `work`, and with --trace writes its phases.
+void with_trace(const Communicator& world, const RunArguments& run, const std::function<void()>& work);
 
 }  // namespace exastep::cli

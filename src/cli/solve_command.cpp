@@ -21,7 +21,7 @@ void choose_outputs(const std::filesystem::path& problem, Outputs& outputs) {
   if (outputs.fields.empty() && outputs.records.empty()) {
     for (const char* ending : {".out.npy", ".out.png"}) outputs.fields.emplace_back(problem.stem().string() + ending);
   }
-  outputs.problem = problem;
+  outputs.input = problem;
 }
 
 void print_summary(const SolveRecord& record, const Outputs& outputs) {
@@ -91,9 +91,7 @@ Command parse_solve(Options& options, const Invocation& invocation) {
       "Example: exastep solve examples/plate.toml --out plate.png --json plate.json");
   if (const auto help = options.parse(invocation.arguments)) return printing(*help);
   check_together(solve.run);
-  return {[solve](MpiSession& session) {
-    with_trace(session.world(), solve.run, solve.problem, [&] { run(session, solve); });
-  }};
+  return {[solve](MpiSession& session) { with_trace(session.world(), solve.run, [&] { run(session, solve); }); }};
 }
 
 }  // namespace exastep::cli

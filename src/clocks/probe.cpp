@@ -49,13 +49,12 @@ Probe::Probe(const tune::WorkerSettings& settings)
 
 SweepPoint Probe::measure() {
   const tune::Result result = evaluator_.evaluate(std::array{space_.at(0)});
-  const auto energy = result.figure(tune::energy_j);
+  const auto power = result.figure(tune::power_w);
   const auto clock = result.figure(tune::clock_mhz);
-  if (!energy || !clock)
+  if (!power || !clock)
     throw RunError("the probe gave no power or no clock: " +
                    (result.message.empty() ? "NVML tells none" : result.message));
-  const double time = result.figures.at(tune::time_ms);
-  return {*clock, 1e3 * *energy / time, time};
+  return {*clock, *power, result.figure(tune::time_ms)};
 }
 
 std::vector<int> spread_of(const std::vector<int>& supported, double low, double high, std::size_t count) {

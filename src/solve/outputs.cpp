@@ -22,10 +22,11 @@ void Outputs::check(const Communicator& group) const {
       if (extension_of(path) == ".npy" || extension_of(path) == ".png") continue;
       throw InputError(fmt::format("--out {}: unknown format; end the name in .npy, .png or .json", path.string()));
     }
-    std::vector<Destination> destinations{{"--checkpoint", checkpoints.save_to}};
-    for (const std::filesystem::path& path : fields) destinations.push_back({"--out", path});
+    std::vector<Destination> destinations{{"--checkpoint", checkpoints.save_to}, {"--trace", trace}};
     for (const std::filesystem::path& path : records) destinations.push_back({"--json", path});
-    check_outputs(destinations, {problem});
+    check_outputs(destinations, {input});
+    for (const std::filesystem::path& path : fields) destinations.push_back({"--out", path});
+    check_outputs(destinations, {});
     // A new checkpoint may replace the one that the run starts from. Any other output would end the chance to go on.
     destinations.erase(destinations.begin());
     if (checkpoints.restart_from) check_outputs(destinations, {*checkpoints.restart_from});

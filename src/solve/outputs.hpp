@@ -12,9 +12,10 @@ namespace exastep {
 struct Outputs {
   std::vector<std::filesystem::path> fields;  ///< .npy or .png
   std::vector<std::filesystem::path> records;
+  std::optional<std::filesystem::path> trace;  ///< Only checked here; the caller writes it.
   CheckpointOptions checkpoints;
   std::vector<std::string> command;  ///< For the records.
-  std::filesystem::path problem;     ///< Which none of them may replace.
+  std::filesystem::path input;       ///< Only a field may replace it.
 
   /// Throws InputError for an unknown extension, a path that cannot be written, one given twice, or an input.
   void check(const Communicator& group) const;

@@ -39,10 +39,9 @@ void meter_best(KernelEvaluator& kernel, double seconds, const Spec& spec, Tunin
     if (again.verdict != Verdict::correct)
       tuning.warnings.push_back("the best failed when it ran again: " + again.message);
     Result& best = tuning.best->result;
-    for (const char* figure : {energy_j, energy_uncertainty_j}) {
+    for (const char* figure : {energy_j, energy_uncertainty_j, power_w}) {
       if (again.figure(figure)) best.figures[figure] = *again.figure(figure);
     }
-    if (again.figure(energy_j)) best.figures[power_w] = 1e3 * *again.figure(energy_j) / *again.figure(time_ms);
     best.message = again.message;
     derive_figures(tuning.space, spec.metrics, *tuning.best);
   } catch (const Interrupted&) {

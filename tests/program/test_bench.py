@@ -121,3 +121,8 @@ def test_a_frozen_record_opens_whole(exastep, name):
     path = Path(__file__).parent.parent / "samples" / name
     for stored, read in zip(json.loads(path.read_text())["runs"], exastep.record("import", path)["runs"], strict=True):
         assert read == stored | {"settings": stored["settings"] | {"file": str(path)}}
+
+
+def test_two_outputs_may_not_share_a_name(exastep):
+    flags = ("--library", "nccl", "--json", "same.json", "-J", "./same.json")
+    assert "two outputs" in exastep.refusal("bench", "all_reduce", *flags)

@@ -243,6 +243,7 @@ void Runner::meter(Trial& trial, double time, double seconds, Result& result) {
   // At once, while the clock is still that of sustained work: a power limit shows in no short burst.
   result.times_ms = trial.time_enough(time);
   if (metered.clock_mhz) result.figures[clock_mhz] = *metered.clock_mhz;
+  if (metered.mean_watts()) result.figures[power_w] = *metered.mean_watts();
   Energy energy = metered.energy;
   if (restored > 0 && energy.joules) {
     const auto [known, is_new] =
