@@ -33,12 +33,14 @@ struct ShapeChoices {
   int most_sweeps = 1;
 };
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct SweepSetup {
   BlockGeometry geometry;
   Terms terms;
   std::variant<Operator<float>, Operator<double>> op;
   std::optional<KernelShape> shape{};
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// Bit i stands for sweep i of a pass or a round.
 using SweepSet = std::bitset<64>;

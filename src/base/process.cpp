@@ -22,7 +22,7 @@ namespace {
 
 std::vector<std::string> environment_of(const Program& program) {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  for (const char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
   for (const auto& [name, value] : program.variables) {
     std::erase_if(entries, [lead = name + "="](const std::string& entry) { return entry.starts_with(lead); });
     entries.push_back(fmt::format("{}={}", name, value));

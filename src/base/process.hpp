@@ -11,6 +11,7 @@
 
 namespace exastep {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// Another program to run. No shell reads its words.
 struct Program {
   std::vector<std::string> words;                                ///< The first is looked up in PATH.
@@ -19,6 +20,7 @@ struct Program {
   std::optional<int> channel{};                                  ///< A descriptor that it gets as `child_channel`.
   bool own_group = false;                                        ///< Keeps the terminal's Ctrl-C from it.
 };
+// NOLINTEND(readability-redundant-member-init)
 
 constexpr int child_channel = 3;
 

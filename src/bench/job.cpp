@@ -22,7 +22,7 @@ void run_metered(Job& job) {
   // Which GPUs a test opens is known only afterwards, and NVML is slow to start.
   const auto [senders, others] = job.settings.osu.on_device;
   const bool may_use_gpus = job.test.library != "mpi" || senders || others;
-  JobMeter meter(job.world, may_use_gpus ? nvml_buses() : std::vector<std::string>(), Meter::Watch::quiet);
+  JobMeter meter(job.world, may_use_gpus ? nvml_buses() : std::vector<std::string>());
   meter.meter().begin();
   job.test.run(job);
   meter.meter().end();

@@ -72,7 +72,7 @@ void finish(const tune::Tuning& tuning, const TuneArguments& arguments, const Ma
   throw Error(Status::not_achieved,
               std::any_of(tuning.evaluations.begin(), tuning.evaluations.end(), is_correct)
                   ? "no configuration has the objective's figure within --max-error; raise that, or --budget"
-                  : "every configuration failed; mend the first cause above");
+                  : "every configuration failed; --json lists the causes");
 }
 
 void run(MpiSession& session, TuneArguments arguments) {

@@ -30,6 +30,7 @@ std::vector<Level> levels_of(const std::vector<SweepPoint>& points) {
     level = {level.mhz + point.clock_mhz, level.watts + point.power_w, level.weight + 1};
   }
   std::vector<Level> levels;
+  levels.reserve(by_clock.size());
   for (const auto& [key, sums] : by_clock)
     levels.push_back({sums.mhz / sums.weight, sums.watts / sums.weight, sums.weight});
   return levels;
@@ -65,7 +66,7 @@ PowerModel line_through(std::span<const Level> levels, double ridge, double rise
 template <class Make>
 PowerModel best_between(double low, double high, std::span<const Level> levels, const Make& make) {
   PowerModel best;
-  for (int steps : {48, 8, 8, 8}) {
+  for (const int steps : {48, 8, 8, 8}) {
     const double step = (high - low) / steps;
     double least = HUGE_VAL;
     double best_at = low;
@@ -107,7 +108,7 @@ double PowerModel::watts_at(double mhz) const {
   return std::min(idle_w + watts_per_mhz * mhz * voltage * voltage, cap_w.value_or(HUGE_VAL));
 }
 
-Fit fit_model(std::vector<SweepPoint> points, const std::string& source) {
+Fit fit_model(const std::vector<SweepPoint>& points, const std::string& source) {
   const std::vector<Level> levels = levels_of(points);
   if (levels.size() < least_clocks) {
     throw InputError(fmt::format("{}: the GPU ran at only {}; the model needs {} or more, from low to high", source,

@@ -7,6 +7,7 @@
 
 namespace exastep::clocks {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// One kernel at one clock.
 struct SweepPoint {
   double clock_mhz;  ///< As observed.
@@ -18,6 +19,7 @@ struct SweepPoint {
     return time_ms ? std::optional(power_w * *time_ms / 1e3) : std::nullopt;
   }
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// P(f) = min(cap, idle + slope f v^2), where the voltage v is 1 up to the ridge and then rises in a straight line.
 /// See Schoonhoven et al., "Going green: optimizing GPUs for energy efficiency through model-steered auto-tuning".
@@ -42,6 +44,6 @@ struct Fit {
 constexpr std::size_t least_clocks = 5;
 
 /// Least squares. Throws InputError, which starts with `source`, if the points do not determine the model.
-Fit fit_model(std::vector<SweepPoint> points, const std::string& source);
+Fit fit_model(const std::vector<SweepPoint>& points, const std::string& source);
 
 }  // namespace exastep::clocks

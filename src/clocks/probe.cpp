@@ -72,10 +72,10 @@ std::vector<int> spread_of(const std::vector<int>& supported, double low, double
 
 void sweep_clocks(ClockGuard& guard, const std::vector<int>& clocks, const std::function<SweepPoint()>& measure,
                   std::vector<SweepPoint>& points) {
-  for (auto clock = clocks.rbegin(); clock != clocks.rend(); ++clock) {
+  for (const int clock : std::vector(clocks.rbegin(), clocks.rend())) {
     StopSignals::check();
-    guard.apply(*clock, std::nullopt);
-    points.emplace_back(measure()).asked_mhz = *clock;
+    guard.apply(clock, std::nullopt);
+    points.emplace_back(measure()).asked_mhz = clock;
   }
 }
 

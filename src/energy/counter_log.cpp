@@ -14,7 +14,14 @@ bool CounterLog::note(double seconds, double joules) {
   last_reading_ = seconds;
   if (!steps_.empty() && joules == steps_.back().joules) return false;
   was_reset_ = was_reset_ || (!steps_.empty() && joules < steps_.back().joules);
-  steps_.push_back({seconds - unseen / 2, unseen / 2, joules});
+  const Step step{seconds - unseen / 2, unseen / 2, joules};
+  // A step that was watched for dates the one before it, which a single reading may have found.
+  if (!steps_.empty() && step.doubt < step_seconds_ / 4 && steps_.back().doubt > step_seconds_ / 4) {
+    Step& last = steps_.back();
+    last.seconds = std::clamp(step.seconds - step_seconds_, last.seconds - last.doubt, last.seconds + last.doubt);
+    last.doubt = step.doubt;
+  }
+  steps_.push_back(step);
   // An end of a span needs two steps on either side, and one more may turn out to lie before the next mark.
   constexpr std::size_t kept = 3;
   if (steps_.size() > 2 * kept && steps_[steps_.size() - 2 * kept - 1].seconds > last_mark_) {
@@ -23,8 +30,8 @@ bool CounterLog::note(double seconds, double joules) {
   return true;
 }
 
-void CounterLog::begin(double seconds) {
-  spans_.push_back({seconds, seconds});
+void CounterLog::begin(double seconds, std::optional<double> watts_before) {
+  spans_.push_back({seconds, seconds, watts_before});
   last_mark_ = seconds;
 }
 
@@ -53,9 +60,9 @@ Energy CounterLog::part_before(std::size_t step, double seconds, std::optional<d
   const double watts = watts_before(step);
   const double whole = steps_[step].joules - steps_[step - 1].joules;
   const double least = std::min(watts * seconds, whole);
-  // No processor draws more than about this many times its idle power.
-  constexpr double greatest_surge = 10;
-  const double most = std::min(greatest_surge * least, whole);
+  // No processor draws more than about ten times its idle power. A long stretch holds work already.
+  const bool is_one_step = steps_[step].seconds - steps_[step - 1].seconds < 3 * step_seconds_;
+  const double most = std::min((is_one_step ? 10 : 2) * least, whole);
   const double joules = likely_watts ? std::clamp(*likely_watts * seconds, least, most) : (least + most) / 2;
   const double doubt = std::max(steps_[step - 1].doubt, steps_[step].doubt);
   return {joules, std::max(joules - least, most - joules) + doubt * std::max(watts, likely_watts.value_or(0))};
@@ -66,12 +73,19 @@ Energy CounterLog::energy_of(const Span& span) const {
   const std::size_t after = first_step_after(span.to);
   if (after <= first) return part_before(first, span.to - span.from, std::nullopt);
   const std::size_t last = after - 1;
-  const auto inner_watts = [&](std::size_t step) {
-    return last > first ? std::optional(watts_before(step)) : std::nullopt;
-  };
   Energy energy{steps_[last].joules - steps_[first].joules, 0};
-  energy += part_before(first, steps_[first].seconds - span.from, inner_watts(first + 1));
-  energy += part_before(after, span.to - steps_[last].seconds, inner_watts(last));
+  if (const Step& before = steps_[first - 1]; span.watts_before) {
+    const double whole = steps_[first].joules - before.joules;
+    const double lead = std::max(span.from - before.seconds, 0.0);
+    energy += {std::max(whole - lead * *span.watts_before, 0.0), (before.doubt + lead / 2) * *span.watts_before};
+  } else {
+    energy += part_before(first, steps_[first].seconds - span.from,
+                          last > first ? std::optional(watts_before(first + 1)) : std::nullopt);
+  }
+  const bool is_mostly_inside =
+      2 * (span.from - steps_[last - 1].seconds) < steps_[last].seconds - steps_[last - 1].seconds;
+  energy += part_before(after, span.to - steps_[last].seconds,
+                        is_mostly_inside ? std::optional(watts_before(last)) : std::nullopt);
   return energy;
 }
 

@@ -15,7 +15,8 @@ class CounterLog {
 
   /// Returns whether the counter has moved.
   bool note(double seconds, double joules);
-  void begin(double seconds);
+  /// `watts_before` is the power just before, if a sensor tells it.
+  void begin(double seconds, std::optional<double> watts_before = {});
   void end(double seconds);
 
   [[nodiscard]] bool has_readings() const { return !steps_.empty(); }
@@ -38,6 +39,7 @@ class CounterLog {
   struct Span {
     double from;
     double to;
+    std::optional<double> watts_before;
   };
 
   [[nodiscard]] std::size_t first_step_after(double seconds) const;

@@ -5,6 +5,7 @@
 
 namespace exastep {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// Joules with their uncertainty, or why there are none.
 struct Energy {
   std::optional<double> joules{};
@@ -25,6 +26,7 @@ struct Energy {
   /// "512.3 J ± 4.1", or the reason.
   [[nodiscard]] std::string text() const;
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// That of all of a job's ranks.
 struct JobEnergy {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/clock.hpp"
@@ -15,15 +16,12 @@ using Seconds = std::chrono::duration<double>;
 constexpr Seconds quick_poll(0.004);
 /// Often enough to see each wrap of RAPL's counter, which takes minutes.
 constexpr Seconds slow_poll(10);
-constexpr double vitals_seconds = 0.05;
+constexpr Seconds vitals_poll(0.05);
 /// A counter that has not moved in this many of its periods is taken to be dead.
 constexpr double patience_steps = 5;
 
-/// Such a counter can be read right at the ends of a span, and costs microseconds.
-bool is_continuous(const Gauge& gauge) { return gauge.step_seconds < quick_poll.count(); }
-
 std::string causes_of(unsigned long long clock_limits) {
-  const std::string faults = throttling_text(clock_limits);
+  std::string faults = throttling_text(clock_limits);
   if ((clock_limits & power_cap) == 0) return faults;
   return faults.empty() ? "power cap" : "power cap, " + faults;
 }
@@ -36,124 +34,108 @@ void Meter::Mean::add(std::optional<double> value) {
 }
 
 Meter::Meter(std::vector<Gauge> gauges, Watch watch) : watch_(watch) {
-  Seconds poll = watch == Watch::vitals ? Seconds(vitals_seconds) : slow_poll;
-  bool any_speaks = false;
-  channels_.reserve(gauges.size());
   for (Gauge& gauge : gauges) {
     const CounterLog log(gauge.step_seconds);
-    Channel& channel = channels_.emplace_back(Channel{std::move(gauge), log});
-    read(channel);
-    if (!channel.log.has_readings() && (watch != Watch::vitals || !channel.gauge.vitals)) continue;
-    any_speaks = true;
-    if (watch != Watch::quiet && !is_continuous(channel.gauge)) poll = quick_poll;
+    read(channels_.emplace_back(Channel{std::move(gauge), log}));
   }
-  if (!any_speaks) return;
-  thread_ = std::thread([this, poll] {
-    for (;;) {
-      if (std::unique_lock lock(state_); wake_.wait_for(lock, poll, [this] { return stops_; })) return;
-      for (Channel& channel : channels_) read(channel);
-    }
-  });
+  const auto speaks = [&](const Channel& each) {
+    return each.log.has_readings() || (watch != Watch::energy && each.gauge.vitals);
+  };
+  if (std::any_of(channels_.begin(), channels_.end(), speaks)) thread_ = std::thread(&Meter::poll, this);
 }
 
 Meter::~Meter() {
   if (!thread_.joinable()) return;
   {
-    const std::scoped_lock lock(state_);
+    const std::scoped_lock lock(mutex_);
     stops_ = true;
   }
-  wake_.notify_one();
+  wake_.notify_all();
   thread_.join();
 }
 
-void Meter::read(Channel& channel) {
-  const std::scoped_lock in_order(reading_);
+void Meter::read(Channel& channel) const {
   const double before = seconds_now();
   const std::optional<double> joules = channel.gauge.joules();
+  if (!joules) return;
   const double seconds = (before + seconds_now()) / 2;
-  if (joules) {
-    const std::scoped_lock lock(state_);
-    if (channel.log.note(seconds, *joules)) ++channel.steps;
+  channel.log.note(seconds, *joules);
+  // A CPU has no power sensor.
+  if (is_inside_ && !channel.gauge.vitals && seconds - channel.read_at > vitals_poll.count() / 2) {
+    channel.peak_watts = std::max(channel.peak_watts, (*joules - channel.joules) / (seconds - channel.read_at));
   }
-  if (watch_ == Watch::vitals && seconds - channel.vitals_read_at >= vitals_seconds) {
-    read_vitals(channel, seconds, joules.value_or(0));
-  }
+  channel.read_at = seconds;
+  channel.joules = *joules;
 }
 
-void Meter::read_vitals(Channel& channel, double seconds, double joules) {
-  Vitals vitals;
-  if (channel.gauge.vitals) vitals = channel.gauge.vitals();
-  const std::scoped_lock lock(state_);
-  if (is_inside_) {
-    const double counted = (joules - channel.joules_then) / (seconds - channel.vitals_read_at);
-    channel.peak_watts =
-        std::max(channel.peak_watts, vitals.watts.value_or(is_continuous(channel.gauge) ? counted : 0));
-    channel.watts.add(vitals.watts);
-    channel.clock.add(vitals.clock_mhz);
-    channel.clock_limits |= vitals.clock_limits;
-  }
-  channel.vitals_read_at = seconds;
-  channel.joules_then = joules;
+void Meter::Channel::read_vitals() {
+  const Vitals vitals = gauge.vitals();
+  peak_watts = std::max(peak_watts, vitals.watts.value_or(0));
+  watts.add(vitals.watts);
+  clock.add(vitals.clock_mhz);
+  clock_limits |= vitals.clock_limits;
 }
 
-void Meter::await_step() {
-  const double start = seconds_now();
-  std::vector<std::int64_t> steps_before;
-  steps_before.reserve(channels_.size());
-  for (Channel& channel : channels_) {
-    read(channel);
-    const std::scoped_lock lock(state_);
-    steps_before.push_back(channel.steps);
-  }
-  for (bool waits = true; waits;) {
-    std::this_thread::sleep_for(quick_poll / 2);
-    waits = false;
-    for (std::size_t i = 0; i < channels_.size(); ++i) {
-      Channel& channel = channels_[i];
-      read(channel);
-      const std::scoped_lock lock(state_);
-      const bool may_move = seconds_now() - start < patience_steps * channel.gauge.step_seconds;
-      waits = waits || (channel.log.has_readings() && channel.steps == steps_before[i] && may_move);
+bool Meter::awaits_step(const Channel& channel) const {
+  const CounterLog& log = channel.log;
+  return !is_inside_ && log.has_readings() && log.seconds() > 0 && !log.is_complete() &&
+         channel.read_at - ended_at_ < patience_steps * channel.gauge.step_seconds &&
+         seconds_now() - ended_at_ < slow_poll.count();
+}
+
+void Meter::poll() {
+  std::unique_lock lock(mutex_);
+  for (double vitals_at = 0; !stops_;) {
+    Seconds pause = is_inside_ && watch_ != Watch::energy ? vitals_poll : slow_poll;
+    const bool wants_vitals = is_inside_ && watch_ != Watch::energy && seconds_now() - vitals_at >= vitals_poll.count();
+    if (wants_vitals) vitals_at = seconds_now();
+    for (Channel& channel : channels_) {
+      const bool is_watched = watch_ == Watch::steady || awaits_step(channel);
+      const bool is_due =
+          seconds_now() - channel.read_at >= slow_poll.count() || (wants_vitals && !channel.gauge.vitals);
+      if (channel.log.has_readings() && (is_watched || is_due)) read(channel);
+      if (wants_vitals && channel.gauge.vitals) channel.read_vitals();
+      if (is_watched) pause = quick_poll;
     }
+    wake_.notify_all();
+    wake_.wait_for(lock, pause);
   }
-}
-
-void Meter::mark(void (CounterLog::*marker)(double), bool is_inside) {
-  const auto is_live = [&](const Channel& channel) {
-    const std::scoped_lock lock(state_);
-    return channel.log.has_readings();
-  };
-  for (Channel& channel : channels_) {
-    if (is_continuous(channel.gauge) && is_live(channel)) read(channel);
-  }
-  const std::scoped_lock lock(state_);
-  const double seconds = seconds_now();
-  for (Channel& channel : channels_) (channel.log.*marker)(seconds);
-  is_inside_ = is_inside;
 }
 
 void Meter::begin() {
-  if (watch_ == Watch::quiet && thread_.joinable()) await_step();
-  mark(&CounterLog::begin, true);
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::optional<double>> watts(channels_.size());
+  for (std::size_t i = 0; i < channels_.size() && watch_ != Watch::steady; ++i) {
+    if (!channels_[i].log.has_readings()) continue;
+    if (channels_[i].gauge.vitals) watts[i] = channels_[i].gauge.vitals().watts;
+    read(channels_[i]);
+  }
+  const double seconds = seconds_now();
+  for (std::size_t i = 0; i < channels_.size(); ++i) channels_[i].log.begin(seconds, watts[i]);
+  is_inside_ = true;
+  wake_.notify_all();
 }
 
 void Meter::end() {
-  if (watch_ == Watch::quiet && thread_.joinable()) await_step();
-  mark(&CounterLog::end, false);
+  const double seconds = seconds_now();
+  const std::scoped_lock lock(mutex_);
+  for (Channel& channel : channels_) {
+    channel.log.end(seconds);
+    if (channel.log.has_readings() && watch_ != Watch::steady) read(channel);
+  }
+  is_inside_ = false;
+  ended_at_ = seconds;
+  wake_.notify_all();
 }
 
-std::vector<Metered> Meter::finish(bool steady) {
-  const auto lacks_a_step = [&] {
-    const std::scoped_lock lock(state_);
-    return std::any_of(channels_.begin(), channels_.end(), [](const Channel& channel) {
-      const CounterLog& log = channel.log;
-      return log.has_readings() && log.seconds() >= channel.gauge.least_seconds && !log.is_complete();
-    });
+std::vector<Metered> Meter::finish() {
+  const bool steady = watch_ == Watch::steady;
+  const auto holds_up = [&](const Channel& each) {
+    return !steady && each.log.seconds() >= each.gauge.least_seconds && awaits_step(each);
   };
-  // A step that is seen just after the end may be dated just before it.
-  for (int tries = 0; tries < 2 && !steady && lacks_a_step(); ++tries) await_step();
-
-  const std::scoped_lock lock(state_);
+  std::unique_lock lock(mutex_);
+  wake_.wait(lock, [&] { return std::none_of(channels_.begin(), channels_.end(), holds_up); });
+  stops_ = true;
   std::vector<Metered> all;
   for (const Channel& channel : channels_) {
     const Gauge& gauge = channel.gauge;
@@ -184,13 +166,13 @@ Metered meter_repeats(const Gauge& gauge, const std::function<std::int64_t()>& b
     for (const double start = seconds_now(); seconds_now() - start < length;) repeats += batch();
     return static_cast<double>(repeats);
   };
-  Meter meter({gauge}, Meter::Watch::vitals);
+  Meter meter({gauge}, Meter::Watch::steady);
   // Power takes a moment to rise, and the counter shows it a step later.
   repeat_for(2 * gauge.step_seconds);
   meter.begin();
   const double repeats = repeat_for(std::max(seconds, gauge.least_seconds + gauge.step_seconds));
   meter.end();
-  Metered metered = meter.finish(true).front();
+  Metered metered = meter.finish().front();
   metered.seconds /= repeats;
   if (metered.energy.joules) metered.energy = {*metered.energy.joules / repeats, *metered.energy.uncertainty / repeats};
   return metered;

@@ -10,6 +10,7 @@
 
 namespace exastep {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// What one gauge showed over all spans.
 struct Metered {
   std::string source;
@@ -27,14 +28,16 @@ struct Metered {
     return energy.joules ? std::optional(*energy.joules / seconds) : std::nullopt;
   }
 };
+// NOLINTEND(readability-redundant-member-init)
 
-/// Reads gauges on a thread of its own, and tells the energy between each `begin` and `end`.
+/// Tells the energy between each `begin` and `end`. Reading NVML's counter keeps a core busy for milliseconds, so its
+/// thread polls that only after an `end`, unless the watch is `steady`.
 class Meter {
  public:
   enum class Watch {
     energy,
     vitals,  ///< Power, clock and throttling too.
-    quiet,   ///< Seldom, so as not to disturb a benchmark. Spans then widen to the counters' steps.
+    steady,  ///< The same, of one span of work that goes on alike before and after it.
   };
 
   Meter(std::vector<Gauge> gauges, Watch watch);
@@ -42,14 +45,11 @@ class Meter {
   Meter& operator=(const Meter&) = delete;
   ~Meter();
 
-  /// Waits until every counter has moved, for a few periods at most.
-  void await_step();
   void begin();
   void end();
 
-  /// Waits for the counters' next step, unless the spans are too short anyway. `steady` work is one span that goes on
-  /// alike before and after.
-  std::vector<Metered> finish(bool steady = false);
+  /// Waits for the counters' next step, unless the spans are too short anyway.
+  std::vector<Metered> finish();
 
  private:
   struct Mean {
@@ -63,25 +63,26 @@ class Meter {
   struct Channel {
     Gauge gauge;
     CounterLog log;
-    std::int64_t steps = 0;
     Mean watts{};
     Mean clock{};
     double peak_watts = 0;
     unsigned long long clock_limits = 0;
-    double vitals_read_at = 0;
-    double joules_then = 0;
+    double read_at = 0;
+    double joules = 0;
+
+    void read_vitals();
   };
 
-  void read(Channel& channel);
-  void read_vitals(Channel& channel, double seconds, double joules);
-  void mark(void (CounterLog::*marker)(double), bool is_inside);
+  void read(Channel& channel) const;
+  [[nodiscard]] bool awaits_step(const Channel& channel) const;
+  void poll();
 
   Watch watch_;
   std::vector<Channel> channels_;
   bool is_inside_ = false;
+  double ended_at_ = 0;
   bool stops_ = false;
-  std::mutex reading_;  ///< Held around a gauge's calls, which take milliseconds; so `begin` and `end` do not take it.
-  std::mutex state_;
+  std::mutex mutex_;  ///< Held around a gauge's calls too, so that none runs on into a span.
   std::condition_variable wake_;
   std::thread thread_;
 };

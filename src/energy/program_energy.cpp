@@ -91,7 +91,6 @@ Energy total_of(const std::vector<HostReading>& readings) {
 ProgramEnergy meter_program(const std::vector<std::string>& words, const std::vector<std::string>& command) {
   const Letterbox letterbox(command);
   Meter meter(all_gauges(), Meter::Watch::vitals);
-  meter.await_step();
   meter.begin();
   const double start = seconds_now();
   ProgramEnergy result;

@@ -28,7 +28,7 @@ Engine::Engine(Communicator group, const Domain& domain, const Equations& equati
       placement_(place(group_, domain, equations, settings)),
       rounds_(group_, domain, placement_, settings) {}
 
-void Engine::start_meter() { meter_.emplace(group_, buses_of(placement_.devices), Meter::Watch::energy); }
+void Engine::start_meter() { meter_.emplace(group_, buses_of(placement_.devices)); }
 
 JobEnergy Engine::energy() { return meter_->finish(buses_of(placement_.devices)); }
 
@@ -71,7 +71,10 @@ void Engine::run(std::optional<Index> limit, Monitor& monitor, Interruption* int
   std::chrono::duration<double> taken{};
   do {
     const Phase phase("sweeps");
-    if (meter_) meter_->meter().begin();
+    if (meter_) {
+      meter_->meter().begin();
+      group_.barrier();  // Readings take some ranks longer, and the others must not time their wait for them.
+    }
     const Clock::time_point started = Clock::now();
     for (bool interrupted = false; unfinished() && !interrupted;) {
       const auto sweeps = static_cast<int>(std::min(depth - done % depth, end - done));

@@ -7,6 +7,7 @@
 
 namespace exastep::gpu {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct Compilation {
   std::string name;  ///< Of the source, for messages.
   std::string text;
@@ -20,5 +21,6 @@ struct Binary {
   std::string cubin{};
   std::vector<std::string> symbols{};  ///< Of the kernels.
 };
+// NOLINTEND(readability-redundant-member-init)
 
 }  // namespace exastep::gpu

@@ -12,7 +12,8 @@ inline std::string shown(std::string text, std::size_t longest = 150) {
   if (text.size() > longest) {
     std::size_t end = longest - 3;
     while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // Not within a character of UTF-8.
-    text.replace(end, std::string::npos, "...");
+    text.resize(end);
+    text += "...";
   }
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' ' || letter == 0x7F; }, '?');

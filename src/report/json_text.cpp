@@ -137,18 +137,21 @@ class Sieve {
   }
 
   /// Only single values pass under the keys whose members users name.
-  Json nested(const Json& given, const Test& allows) {
+  Json nested(const Json& given, const Test& allows) {  // NOLINT(misc-no-recursion): a record is 64 deep at most
     if (given.is_primitive()) return given;
-    if (given.is_array()) {
-      Json items = Json::array();
-      for (const Json& item : given) items.push_back(nested(item, allows));
-      return items;
+    Json kept = given.is_array() ? Json::array() : Json::object();
+    for (const auto& [key, value] : given.items()) {
+      if (given.is_array()) {
+        kept.push_back(nested(value, allows));
+      } else if (!allows(key)) {
+        withheld_.insert(key);
+      } else if (value.is_object() && (key == "parameters" || key == "metrics" || key == "evidence")) {
+        kept[key] = flat(value, [](auto&) { return true; });
+      } else {
+        kept[key] = nested(value, allows);
+      }
     }
-    return members(given, [&](const std::string& key, const Json& value) -> std::optional<Json> {
-      if (!allows(key)) return std::nullopt;
-      const bool is_open = value.is_object() && among("parameters metrics evidence")(key);
-      return is_open ? flat(value, [](auto&) { return true; }) : nested(value, allows);
-    });
+    return kept;
   }
 
   Json table(const Json& given, const std::string& keys) {

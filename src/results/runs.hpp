@@ -57,6 +57,7 @@ struct DataPath {
   Facts variables;
 };
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// The record of `bench` or of `import`.
 struct RunsRecord {
   std::string kind;
@@ -67,6 +68,7 @@ struct RunsRecord {
   std::optional<std::string> output;  ///< What `bench` printed.
   std::optional<JobEnergy> energy{};
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// In pieces, since the text may run to gigabytes. The file appears whole or not at all.
 void write_record(const std::filesystem::path& path, const RunsRecord& record, const std::vector<std::string>& command);

@@ -72,6 +72,7 @@ Objective objective_named(const std::string& name, const std::vector<std::string
 std::vector<std::size_t> ranked(const Evaluations& evaluations, const Goal& goal, const Objective& objective) {
   const std::vector<double> excesses = excesses_of(evaluations, goal);
   std::vector<std::pair<double, double>> keys;
+  keys.reserve(evaluations.size());
   for (std::size_t i = 0; i < evaluations.size(); ++i) {
     keys.emplace_back(excesses[i], excesses[i] == HUGE_VAL ? 0 : cost_of(evaluations[i].result, objective));
   }

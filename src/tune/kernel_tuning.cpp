@@ -60,7 +60,6 @@ std::optional<std::string> reference_of(const KernelEvaluator& kernel, bool chec
 }  // namespace
 
 Tuning tune_kernel(const Request& request, const std::string& text) {
-  const StopSignals signals;
   Spec spec = parse_spec(text, *request.spec);
   const auto permission = permission_for(request, spec);
   KernelEvaluator kernel(spec, request.workers);
@@ -83,6 +82,7 @@ Tuning tune_kernel(const Request& request, const std::string& text) {
   if (meters && kernel.meter_obstacle()) throw RunError(*kernel.meter_obstacle() + "; tune for time instead");
   kernel.use(tuning.space, meters ? std::optional(request.energy_seconds) : std::nullopt);
 
+  const StopSignals signals;
   Journal journal(request.journal(), kernel.fingerprint(), request.fresh);
   std::optional<clocks::ClockGuard> guard;
   std::optional<clocks::Clocked> clocked;

@@ -44,6 +44,7 @@ inline std::optional<Verdict> verdict_named(std::string_view name) {
   return std::nullopt;
 }
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct Result {
   Verdict verdict = Verdict::correct;
   std::string message{};  ///< Why it failed, or why it has no energy.
@@ -55,6 +56,7 @@ struct Result {
     return found == figures.end() ? std::nullopt : std::optional(found->second);
   }
 };
+// NOLINTEND(readability-redundant-member-init)
 
 struct Evaluation {
   Config config;

@@ -144,7 +144,8 @@ bool wins_rematch(Conductor& conductor, const Spec& spec, Tuning& tuning) {
   Evaluations both{*tuning.best, {tuning.best->config, {}}};
   for (Evaluation& each : both) each.result.figures.clear();
   for (int round = 0; round < 2 * rounds; ++round) {
-    Result result = round % 2 == 0 ? conductor.evaluate(std::array{tuning.best->config}) : conductor.evaluate_untuned();
+    const Result result =
+        round % 2 == 0 ? conductor.evaluate(std::array{tuning.best->config}) : conductor.evaluate_untuned();
     if (result.verdict != Verdict::correct) return false;
     for (const auto& [name, value] : result.figures) both[round % 2].result.figures[name] += value / rounds;
   }

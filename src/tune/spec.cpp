@@ -46,7 +46,7 @@ std::vector<std::filesystem::path> KernelSpec::folders() const {
   return all;
 }
 
-void Spec::add_parameter(Parameter parameter, const Place& place) {
+void Spec::add_parameter(const Parameter& parameter, const Place& place) {
   const auto& [name, values] = parameter;
   if (std::count(scope.variables.begin(), scope.variables.end(), name) > 0 || scope.constants.contains(name)) {
     place.refuse(fmt::format("'{}' is defined twice; rename one", name));
@@ -68,7 +68,7 @@ void Spec::add_parameter(Parameter parameter, const Place& place) {
 
 void Spec::add_metric(const std::string& name, const std::string& formula, const Place& place) {
   Scope with_figures = scope;
-  with_figures.variables.insert(with_figures.variables.end(), metric_figures().begin(), metric_figures().end());
+  with_figures.variables.insert(with_figures.variables.begin(), metric_figures().begin(), metric_figures().end());
   if (name.empty() || name.find(',') != std::string::npos || is_own_figure(name)) {
     place.refuse(fmt::format("a metric cannot be named '{}'; choose another name", name));
   }
@@ -96,7 +96,7 @@ bool is_precision(const Parameter& parameter) {
 void check_kernel_spec(const KernelSpec& kernel, const Parameters& parameters, const Place& place) {
   if (std::none_of(kernel.arguments.begin(), kernel.arguments.end(), std::mem_fn(&Argument::is_output))) {
     place.refuse(
-        "no argument is an output, so nothing could be checked; give one the role \"out\", or in T1 \"Output\": 1");
+        R"(no argument is an output, so nothing could be checked; give one the role "out", or in T1 "Output": 1)");
   }
   for (const Argument& argument : kernel.arguments) {
     const auto gives = [&](const Parameter& parameter) { return parameter.name == argument.type; };

@@ -6,6 +6,7 @@
 
 namespace exastep::tune {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// What an output must be, where no reference kernel gives it.
 struct Expectation {
   Fill values;
@@ -70,9 +71,10 @@ struct Spec {
   std::function<KernelSpec()> kernel{};
 
   /// Each throws InputError.
-  void add_parameter(Parameter parameter, const Place& place);
+  void add_parameter(const Parameter& parameter, const Place& place);
   void add_metric(const std::string& name, const std::string& formula, const Place& place);
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// By its content, as T1 or TOML. Throws InputError.
 Spec parse_spec(const std::string& text, const std::filesystem::path& path);

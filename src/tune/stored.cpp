@@ -41,7 +41,8 @@ const Json& member(const Json& object, const char* key) {
 }
 
 std::optional<std::string> text_in(const Json& json) {
-  return json.is_string() && json != "" ? std::optional(json.get<std::string>()) : std::nullopt;
+  return json.is_string() && !json.get_ref<const std::string&>().empty() ? std::optional(json.get<std::string>())
+                                                                         : std::nullopt;
 }
 
 std::vector<double> numbers_in(const Json& list) {
@@ -72,7 +73,7 @@ class Reader {
       refuse_json(failure, file_);
     }
     if (entries_.empty())
-      refuse("it has no entry under \"cache\" or \"results\"; name a Kernel Tuner cache or a T4 file");
+      refuse(R"(it has no entry under "cache" or "results"; name a Kernel Tuner cache or a T4 file)");
     const Json& metadata = member(head_, "metadata");
     stored_.device = text_in(head_.contains("device_name") ? head_["device_name"] : member(metadata, "device"));
     stored_.kernel = text_in(head_.contains("kernel_name") ? head_["kernel_name"] : member(metadata, "kernel"));
@@ -100,7 +101,11 @@ class Reader {
     return false;
   }
 
-  static Entry cache_entry(const Json& json) {
+  [[nodiscard]] Entry cache_entry(const Json& json) const {
+    if (const Json& time = member(json, "time");
+        time.is_string() && std::isdigit(static_cast<unsigned char>(time.get<std::string>()[0])) != 0) {
+      refuse(fmt::format("the time {} is text; write numbers without quotes", time.dump()));
+    }
     Entry entry;
     for (const auto& [key, value] : json.items()) {
       if (const auto failure = failure_in(value)) entry.result.verdict = *failure;

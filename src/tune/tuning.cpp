@@ -81,8 +81,8 @@ Goal goal_of(const Request& request, const Spec& spec, std::vector<std::string> 
 bool needs_energy(const Request& request, const Spec& spec, const Goal& goal) {
   const auto uses_energy = [&](const Metric& metric) {
     return std::any_of(metric.formula.uses().begin(), metric.formula.uses().end(), [&](std::size_t used) {
-      if (used < spec.parameters.size()) return false;
-      const std::string& figure = metric_figures()[used - spec.parameters.size()];
+      if (used >= metric_figures().size()) return false;
+      const std::string& figure = metric_figures()[used];
       return figure == energy_j || figure == power_w;
     });
   };
@@ -133,6 +133,7 @@ Tuning replay(const Request& request, const std::optional<std::string>& text) {
     throw InputError(request.replay->string() + ": it holds no valid configuration; check that it is this kernel's");
   if (figures.contains(energy_j)) figures.insert({edp_j_ms, power_w});
   std::vector<Config> configs;
+  configs.reserve(results.size());
   for (const auto& [config, result] : results) configs.push_back(config);
 
   Tuning tuning{"replay", stored.kernel.value_or(request.replay->string()), Space(spec.parameters, configs),

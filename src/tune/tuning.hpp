@@ -39,6 +39,7 @@ struct Request {
   }
 };
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct Tuning {
   std::string mode;  ///< "count", "replay", "kernel" or "solver"
   std::string subject;
@@ -60,6 +61,7 @@ struct Tuning {
   std::optional<Result> untuned{};
   std::optional<std::string> stored{};
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// `text` is that of the request's spec. They throw Error.
 Tuning count_space(const Request& request, const std::string& text);

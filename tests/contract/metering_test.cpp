@@ -8,8 +8,8 @@
 namespace exastep::test {
 namespace {
 
-JobEnergy meter_sleep(Meter::Watch watch, double seconds, const std::vector<std::string>& used) {
-  JobMeter job(context().world, {"0000:3b:00.0", "0000:af:00.0"}, watch);
+JobEnergy meter_sleep(double seconds, const std::vector<std::string>& used) {
+  JobMeter job(context().world, {"0000:3b:00.0", "0000:af:00.0"});
   job.meter().begin();
   const double start = seconds_now();
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
@@ -21,16 +21,14 @@ JobEnergy meter_sleep(Meter::Watch watch, double seconds, const std::vector<std:
 }
 
 TEST(Metering, CountsACardThatRanksShareOnce) {
-  for (const Meter::Watch watch : {Meter::Watch::energy, Meter::Watch::quiet}) {
-    const JobEnergy watts = meter_sleep(watch, 0.65, {"0000:3b:00.0"});
-    EXPECT_EQ(watts.source, "nvml");
-    EXPECT_NEAR(watts.energy.joules.value_or(0), 200, 60);
-  }
+  const JobEnergy watts = meter_sleep(0.65, {"0000:3b:00.0"});
+  EXPECT_EQ(watts.source, "nvml");
+  EXPECT_NEAR(watts.energy.joules.value_or(0), 200, 60);
 }
 
 TEST(Metering, OneCardWithoutAMeterLeavesTheSumUnknown) {
   const bool is_last = context().world.rank() == context().world.size() - 1;
-  const JobEnergy result = meter_sleep(Meter::Watch::energy, 0.35, {is_last ? "0000:af:00.0" : "0000:3b:00.0"});
+  const JobEnergy result = meter_sleep(0.35, {is_last ? "0000:af:00.0" : "0000:3b:00.0"});
   EXPECT_FALSE(result.energy.joules);
   EXPECT_NE(result.energy.reason.find("NVML gives no energy"), std::string::npos);
 }

@@ -133,11 +133,14 @@ def test_a_bad_spec_names_its_cause(exastep, old, new, cause):
     assert cause in exastep.refusal("tune", write_spec("[64]", (old, new)), *QUICK)
 
 
-def test_adds_to_the_frozen_store_but_to_no_other_file(exastep):
-    stored = (SAMPLES / "tuning-1.jsonl").read_text()
-    Path("add.tuning.jsonl").write_text(stored)
-    exastep.run("tune", write_spec("[64]"), *QUICK)
-    assert Path("add.tuning.jsonl").read_text().startswith(stored)
+def test_resumes_from_the_frozen_store_and_adds_to_no_other_file(exastep):
+    store = Path("add.tuning.jsonl")
+    exastep.run("tune", write_spec("[512]"), *QUICK)
+    frozen = (SAMPLES / "tuning-1.jsonl").read_text()
+    own, old = (json.loads(text.splitlines()[1])["fingerprint"] for text in (store.read_text(), frozen))
+    store.write_text(frozen.replace(old, own))
+    record = exastep.record("tune", write_spec(), *QUICK)
+    assert record["recalled"] == 3 and [each["time_ms"] for each in record["results"]] == [1.75, 1.5, 1]
     assert "no store" in exastep.refusal("tune", "add.toml", "--store", "spec-1.kernel")
 
 

@@ -47,7 +47,9 @@ CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
 CUresult cuDeviceGetName(char* name, int room, CUdevice /*device*/) { return copy_text("Mock GPU", name, room); }
 CUresult cuDeviceGetPCIBusId(char* bus, int room, CUdevice /*device*/) { return copy_text("0000:3B:00.0", bus, room); }
 CUresult cuStreamSynchronize(CUstream /*stream*/) { return state; }
-CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) { return answer(event, std::bit_cast<CUevent>(new float)); }
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  return answer(event, reinterpret_cast<CUevent>(new float));
+}
 
 /// NVRTC asks for the driver's cache of compiled code.
 CUresult cuGetExportTable(const void** /*table*/, const CUuuid* /*identity*/) { return CUDA_ERROR_NOT_SUPPORTED; }
@@ -77,16 +79,16 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUst
 }
 
 CUresult cuEventDestroy(CUevent event) {
-  delete std::bit_cast<float*>(event);
+  delete reinterpret_cast<float*>(event);
   return state;
 }
 
 CUresult cuEventRecordWithFlags(CUevent event, CUstream /*stream*/, unsigned /*flags*/) {
-  return answer(std::bit_cast<float*>(event), elapsed_ms);
+  return answer(reinterpret_cast<float*>(event), elapsed_ms);
 }
 
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
-  return answer(milliseconds, *std::bit_cast<float*>(end) - *std::bit_cast<float*>(start));
+  return answer(milliseconds, *reinterpret_cast<float*>(end) - *reinterpret_cast<float*>(start));
 }
 
 CUresult cuFuncGetParamInfo(CUfunction /*function*/, std::size_t index, std::size_t* /*offset*/, std::size_t* bytes) {

@@ -146,7 +146,7 @@ TEST_F(Clocks, TheTunerSearchesWithinTheRange) {
   } on_fake(device);
   sweep([] {});
   const clocks::Fit fit = fit_model(points, "sweep");
-  tune::Spec spec = tune::parse_spec("parameters = { block = [1, 2] }", "spec.toml");
+  tune::Spec spec = tune::parse_spec("parameters = { block = [1, 2] }\nmetrics = { same = 'time_ms' }", "spec.toml");
   search_clocks_within(fit, device, spec);
   search_power_within(fit, device, spec);
   check_settings(spec, device);
@@ -160,6 +160,7 @@ TEST_F(Clocks, TheTunerSearchesWithinTheRange) {
   EXPECT_TRUE(device.is_as_found());
   EXPECT_EQ(tuning.evaluations.size(), 2 * 10 * 5);
   EXPECT_NEAR(tuning.best->result.figures.at(tune::clock_mhz), 1020, 15);
+  EXPECT_EQ(tuning.best->result.figure("same"), tuning.best->result.figure(tune::time_ms));
   EXPECT_EQ(*on_fake.limits.begin(), 80);
   EXPECT_NEAR(*on_fake.limits.rbegin(), true_model.watts_at(1122), 1);
   EXPECT_THROW(check_settings(tune::parse_spec("parameters = { nvml_pwr_limit = 400 }", "spec.toml"), device),
@@ -183,8 +184,8 @@ TEST(PowerModel, FitFindsTheRidgeThroughNoiseAndACap) {
 }
 
 TEST(PowerModel, AStraightLineHasNoRidgeInsideIt) {
-  std::vector<SweepPoint> points;
-  for (int i = 0; i < 12; ++i) points.push_back({300.0 + 100 * i, 50 + 5 * i + 0.2 * (i % 3)});
+  std::vector<SweepPoint> points(12);
+  for (int i = 0; i < 12; ++i) points[i] = {300.0 + 100 * i, 50 + 5 * i + 0.2 * (i % 3)};
   const clocks::Fit fit = fit_model(points, "");
   EXPECT_EQ(fit.model.ridge_mhz, 1400);
   EXPECT_EQ(fit.warnings.size(), 1);

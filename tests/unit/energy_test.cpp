@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include "base/clock.hpp"
 #include "base/output_file.hpp"
 #include "energy/meter.hpp"
@@ -23,28 +25,37 @@ struct Card {
     return 1000 + 70 * step + (watts - 70) * std::clamp(step - from, 0.0, to - from);
   }
 
-  [[nodiscard]] CounterLog watched(double poll) const {
+  /// As Meter reads it: once at each end of the work, and then until the next step.
+  [[nodiscard]] CounterLog watched(double poll, bool has_sensor) const {
     CounterLog log(0.1);
-    for (int i = 0; i * poll < to + 0.25; ++i) {
-      const double now = i * poll;
-      if (now >= from && now - poll < from) log.begin(from);
-      if (now >= to && now - poll < to) log.end(to);
-      log.note(now, counter_at(now));
-    }
+    log.note(from, counter_at(from));
+    log.begin(from, has_sensor ? std::optional(70.0) : std::nullopt);
+    log.end(to);
+    for (int i = 0; !log.is_complete(); ++i) log.note(to + i * poll, counter_at(to + i * poll));
     return log;
   }
 };
 
 TEST(CounterLog, FindsTheEnergyWithinItsUncertainty) {
-  for_all(300, [] {
+  for_all(500, [] {
     const double from = draw_real(0.01, 1);
     const Card card{from, from + draw_real(0.3, 6), draw_real(70, 700), draw_real(0, 0.1)};
-    const Energy energy = card.watched(draw_real(0.002, 0.008)).energy();
+    const bool has_sensor = !draw_one_in(4);
+    const Energy energy = card.watched(draw_real(0.002, 0.015), has_sensor).energy();
     const double truth = card.watts * (card.to - card.from);
     const double miss = std::abs(energy.joules.value_or(0) - truth);
-    const bool good = miss <= energy.uncertainty && miss <= 0.03 * card.watts && energy.uncertainty < 0.2 * card.watts;
+    const bool good = miss <= energy.uncertainty && miss <= 0.07 * card.watts && energy.uncertainty < 0.2 * card.watts;
     return good ? "" : fmt::format("{} for {} J", energy.text(), truth);
   });
+}
+
+TEST(Meter, LeavesTheCounterAloneWhileTheWorkRuns) {
+  std::atomic<int> readings = 0;
+  Meter meter({{"nvml", "fake", "0", 0.1, 0.3, [&] { return ++readings; }, nullptr, ""}}, Meter::Watch::energy);
+  meter.begin();
+  const int before = readings;
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  EXPECT_EQ(readings, before);
 }
 
 TEST(CounterLog, GivesAReasonAndNeverZero) {

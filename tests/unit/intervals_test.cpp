@@ -51,7 +51,7 @@ TEST(KernelNames, LoseTheirTypesAndParameters) {
   EXPECT_EQ(short_kernel_name("(anonymous namespace)::work(long long)"), "work");
   EXPECT_EQ(short_kernel_name("lib::<unnamed>::gemv(const float *)"), "lib::gemv");
   EXPECT_EQ(short_kernel_name("CUDA graph 3"), "CUDA graph 3");
-  EXPECT_EQ(short_kernel_name("<<\x1b"), "<< ");
+  EXPECT_EQ(short_kernel_name("<<\x1b"), "<<?");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 namespace exastep::profile::binary {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct KernelCode {
   std::string name;  ///< Demangled.
   Target target;
@@ -14,6 +15,7 @@ struct KernelCode {
   /// Stores and loads of spilled registers. Nothing if there is a stack and the compiler marks no spills.
   std::optional<std::uint32_t> spill_instructions{};
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// Of a cubin by itself, which does not record a family.
 Target target_of_cubin(const Elf& cubin);

@@ -10,6 +10,7 @@
 namespace exastep::profile::ncu {
 namespace {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct Names {
   Metric metric;
   /// Each costs replays of the kernel, so these are only what the rules need.
@@ -17,6 +18,7 @@ struct Names {
   /// Labels on the details page, new and old, and names that other people's exports may hold.
   std::vector<std::string> others{};
 };
+// NOLINTEND(readability-redundant-member-init)
 
 std::string of_elapsed(std::string_view counter) { return fmt::format("{}.pct_of_peak_sustained_elapsed", counter); }
 std::string of_active(std::string_view counter) { return fmt::format("{}.pct_of_peak_sustained_active", counter); }

@@ -5,11 +5,13 @@
 
 namespace exastep::profile::ncu {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// `judged` is false if the export lacks the rule's figures, so that its silence means nothing.
 struct Verdict {
   bool judged = true;
   std::optional<Finding> finding{};
 };
+// NOLINTEND(readability-redundant-member-init)
 
 inline Verdict unjudged() { return {false}; }
 

@@ -16,6 +16,7 @@ struct Settings {
 
 constexpr std::int64_t longest_array = std::int64_t{1} << 34;
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct StepResult {
   Step step;
   std::string mistake{};  ///< The first wrong sum, in words.
@@ -38,6 +39,7 @@ struct Outcome {
   /// The fastest step's bandwidth as a percentage of CUB's.
   [[nodiscard]] std::optional<double> best_of_cub_pct() const;
 };
+// NOLINTEND(readability-redundant-member-init)
 
 /// With room for the array and a margin behind it. Throws RunError without the module or a GPU.
 std::unique_ptr<Reducer> open_reducer(const Settings& settings);

@@ -61,8 +61,7 @@ void KernelEvaluator::use(const Space& space, std::optional<double> energy_secon
 }
 
 std::string KernelEvaluator::fingerprint() const {
-  Json all{EXASTEP_VERSION,
-           gpu_.name,
+  Json all{gpu_.name,
            gpu_.driver,
            compiler_,
            digest_of_inputs(kernel_, source_),

@@ -21,9 +21,9 @@ std::string digest_of_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string chain;
   for (std::vector<char> piece(1 << 20); file.read(piece.data(), std::ssize(piece)).gcount() > 0;) {
-    chain = digest_of(chain + digest_of({piece.data(), static_cast<std::size_t>(file.gcount())}));
+    chain += digest_of({piece.data(), static_cast<std::size_t>(file.gcount())});
   }
-  return chain;
+  return digest_of(chain);
 }
 
 std::vector<std::string> included_names(std::istream& text) {

@@ -10,11 +10,13 @@
 
 namespace exastep::tune {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// The names that an expression may use.
 struct Scope {
   std::vector<std::string> variables{};  ///< Their values come with each evaluation, in this order.
   std::map<std::string, Object> constants{};
 };
+// NOLINTEND(readability-redundant-member-init)
 
 struct Frame;
 

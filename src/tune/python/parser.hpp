@@ -4,12 +4,14 @@
 
 namespace exastep::tune {
 
+// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 /// The state of one evaluation.
 struct Frame {
   std::span<const Object> variables;
   Objects locals{};  ///< Those of comprehensions.
   std::int64_t items_handled = 0;
 };
+// NOLINTEND(readability-redundant-member-init)
 
 using Code = std::function<Object(Frame&)>;
 

@@ -26,11 +26,13 @@ MatrixXf matrix_of(std::span<const float> points, Index features) {
 }  // namespace
 
 struct GaussianProcess::State {
+  explicit State(std::vector<double> weights) : usual_weights(std::move(weights)) {}
+
   std::vector<double> usual_weights;
   ArrayXf shifts = ArrayXf::Zero(std::ssize(usual_weights));  ///< Of the weights' logarithms from the usual ones.
-  MatrixXf known{};
-  MatrixXf inverse{};  ///< Of the known points' covariance.
-  VectorXf amplitudes{};
+  MatrixXf known;
+  MatrixXf inverse;  ///< Of the known points' covariance.
+  VectorXf amplitudes;
 
   [[nodiscard]] float weight(Index feature) const { return usual_weights[feature] * std::exp(shifts[feature]); }
 
@@ -71,7 +73,8 @@ struct GaussianProcess::State {
   }
 };
 
-GaussianProcess::GaussianProcess(std::vector<double> usual_weights) : state_(new State{std::move(usual_weights)}) {}
+GaussianProcess::GaussianProcess(std::vector<double> usual_weights)
+    : state_(std::make_unique<State>(std::move(usual_weights))) {}
 
 GaussianProcess::~GaussianProcess() = default;
 

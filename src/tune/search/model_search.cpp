@@ -211,6 +211,7 @@ class ModelSearch final : public Strategy {
 
   [[nodiscard]] std::vector<Config> most_promising(std::size_t count) const {
     std::vector<std::pair<double, std::int64_t>> all;
+    all.reserve(scores_.size());
     for (const auto& [index, score] : scores_) all.emplace_back(-score, index);
     std::vector<Config> configs(std::min(count, all.size()));
     std::partial_sort(all.begin(), all.begin() + std::ssize(configs), all.end());

@@ -20,11 +20,13 @@ void derive_figures(const Space& space, const std::vector<Metric>& metrics, Eval
     result.figures[edp_j_ms] = *time * *energy;
     if (*time > 0) result.figures.try_emplace(power_w, 1e3 * *energy / *time);
   }
-  Objects values = objects_of(space.values_of(evaluation.config));
+  Objects values;
   for (const std::string& name : metric_figures()) {
     const auto figure = result.figure(name);
-    values.push_back(figure ? Object(*figure) : Object());
+    Object& value = values.emplace_back();
+    if (figure) value.emplace<double>(*figure);
   }
+  for (const auto& [name, value] : space.values_of(evaluation.config)) values.push_back(object_of(value));
   for (const auto& [name, formula] : metrics) {
     const auto is_missing = [&](std::size_t used) { return std::holds_alternative<std::monostate>(values[used]); };
     if (std::any_of(formula.uses().begin(), formula.uses().end(), is_missing)) continue;

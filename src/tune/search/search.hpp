@@ -20,7 +20,7 @@ class Evaluator {
   virtual Result evaluate(std::span<const Config> next) = 0;
 };
 
-/// A user's figure. Its variables are the parameters, then `metric_figures`.
+/// A user's figure. Its variables are `metric_figures` and then the parameters, to which more may be added later.
 struct Metric {
   std::string name;
   Expression formula;
