@@ -163,7 +163,9 @@ void write_trace_part(const ProcessTrace& process, int place, std::int64_t origi
         R"({{"ph":"X","cat":"{}","name":{},"pid":{},"tid":{},"ts":{},"dur":{},"args":{{{}}}}})",
         kind_names[static_cast<int>(event->kind)], name, pid, first_tid + rows.row_of(*event),
         microseconds(event->start - origin_ns), microseconds(event->duration()), arguments_of(*event));
-    if (text.size() > piece_bytes) write(std::exchange(text, ""));
+    if (text.size() <= piece_bytes) continue;
+    write(text);
+    text.clear();
   }
   int position = 0;
   for (const auto& [row, title] : rows.titles()) {
