@@ -11,6 +11,7 @@ struct Grid {
   Domain domain;
   Coordinates size{1, 1, 1};
   Coordinates origin{};
+  bool cells = false;  ///< The nodes are the centres of voxels, and a side lies half a spacing beyond the last.
 
   /// A periodic axis does not repeat its end node. A lone node owns its whole axis.
   [[nodiscard]] Index intervals(int axis) const {

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "io/npy.hpp"
+#include "problem/array_field.hpp"
 #include "problem/expression.hpp"
 #include "problem/toml_entry.hpp"
 
@@ -170,17 +170,17 @@ class ProblemReader {
       time.step = step->positive_number();
       time.step_place = step->place();
     }
-    const auto scheme = table.find("scheme");
-    if (scheme && scheme->choice({"explicit", "implicit"}) == "implicit")
-      table.refuse_unsupported("scheme", "use \"explicit\"");
+    if (const auto scheme = table.find("scheme"))
+      time.implicit = scheme->choice({"explicit", "implicit"}) == "implicit";
     problem_.time = time;
   }
 
   void read_solver(const Entry& entry) {
     const Section table = entry.table({"method", "tolerance", "max_iterations", "precision"});
-    const auto method = table.find("method");
-    if (method && method->choice({"auto", "jacobi", "multigrid"}) == "multigrid")
-      table.refuse_unsupported("method", "use \"jacobi\"");
+    if (const auto method = table.find("method")) {
+      const std::string name = method->choice({"auto", "jacobi", "multigrid"});
+      if (name != "auto") problem_.method = name == "jacobi" ? Method::jacobi : Method::multigrid;
+    }
     if (const auto tolerance = table.find("tolerance")) {
       problem_.tolerance = tolerance->number();
       if (*problem_.tolerance < 0) tolerance->refuse("this is negative; give a small positive number, such as 1e-8");
@@ -216,26 +216,7 @@ class ProblemReader {
     if (entry.node().is_number()) return Field(entry.number(), entry.place());
     if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
 
-    const Section table = entry.table({"file", "labels"});
-    table.refuse_unsupported("labels", "store the values themselves in the file");
-    const std::filesystem::path path = folder_ / table.require("file", "file = \"values.npy\"").text();
-    std::shared_ptr<const NpyReader> array;
-    try {
-      array = std::make_shared<NpyReader>(path);
-    } catch (const InputError& error) {
-      entry.refuse(error.what());
-    }
-    std::vector<int> axes = all_axes(domain().dims);
-    if (normal && array->shape().size() != axes.size()) std::erase(axes, *normal);
-    const Shape expected = shape_of(domain().box(), axes);
-    if (array->shape() != expected) {
-      const bool transposed =
-          std::equal(expected.rbegin(), expected.rend(), array->shape().begin(), array->shape().end());
-      entry.refuse(fmt::format("{} has shape {}, but the grid needs {}, with x last; {}", path.string(),
-                               shape_text(array->shape()), shape_text(expected),
-                               transposed ? "transpose it" : "save an array of that shape"));
-    }
-    return {[array, axes](const Box& box) { return array->read(box, axes); }, entry.place()};
+    return array_field(entry, domain(), folder_, normal);
   }
 
   std::filesystem::path folder_;

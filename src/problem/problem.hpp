@@ -28,7 +28,10 @@ struct TimeSpan {
   std::optional<double> step;
   Place end_place;
   Place step_place;
+  bool implicit = false;
 };
+
+enum class Method { jacobi, multigrid };
 
 struct Probe {
   std::string name;
@@ -47,6 +50,8 @@ struct Problem {
   std::array<Side, max_sides> sides;
   std::vector<FixedRegion> fixed;
   std::optional<TimeSpan> time;
+  std::vector<double> output_times;  ///< Of snapshots and histories, in rising order.
+  std::optional<Method> method;
   std::optional<double> tolerance;
   std::optional<Index> max_iterations;
   Precision precision = Precision::f64;

@@ -46,9 +46,19 @@ struct History {
   }
 };
 
+/// Of a steady problem that is held at two opposite sides, and driven by nothing else.
+struct Conduction {
+  std::string axis;
+  bool connected = true;  ///< Whether a conducting path joins the sides.
+  double effective_conductivity = 0;
+  std::optional<double> conducting_fraction;  ///< Like the next, only if all that conducts has one conductivity.
+  std::optional<double> tortuosity_factor;
+};
+
 struct SolveRecord {
   RunFigures run;
   std::string problem;
+  std::string method;  ///< jacobi, multigrid, explicit or implicit
   std::optional<double> tolerance;
   std::optional<double> residual;
   History residuals;
@@ -61,6 +71,7 @@ struct SolveRecord {
   double max = 0;
   std::vector<std::vector<double>> preview;
   std::vector<std::string> warnings;
+  std::optional<Conduction> conduction;
 };
 
 /// One row of `--transport all`. It has either an obstacle or figures.

@@ -22,6 +22,7 @@ constexpr Index longest_unwatched = 256;
 
 /// How the sweeps of a solve ended.
 struct Outcome {
+  std::string method;
   Survey survey;
   std::optional<std::string> shortfall;  ///< Why the goal was not reached, and the remedy.
   std::vector<std::string> warnings;
@@ -32,6 +33,9 @@ struct Outcome {
   std::optional<double> time_step;
 };
 
+/// Called on every rank at each of the problem's output times, with the halos current.
+using SnapshotTaker = std::function<void(double time)>;
+
 /// Each starts the engine as the solve of that name would, for a caller that only wants its sweeps.
 void start_steady(Model& model);
 void start_transient(Model& model);
@@ -40,6 +44,7 @@ void start_transient(Model& model);
 Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress);
 
 /// Explicit steps of equal length to the end time.
-Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress);
+Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress,
+                        const SnapshotTaker& take_snapshot);
 
 }  // namespace exastep

@@ -34,12 +34,14 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
   Model model(group, problem, settings);
   for (const std::string& note : model.engine.placement().notes) listener.note(note);
   model.engine.start_meter();
-  const Outcome outcome = (problem.time ? solve_transient : solve_steady)(model, checkpoints, listener.progress);
+  const Outcome outcome = problem.time ? solve_transient(model, checkpoints, listener.progress, [](double) {})
+                                       : solve_steady(model, checkpoints, listener.progress);
   checkpoints.finish();
 
   const Grid& grid = problem.grid;
   SolveRecord record{.run = run_figures(model.engine, grid.domain.box(), model.nodes_off_held_walls()),
                      .problem = problem.place.text,
+                     .method = outcome.method,
                      .tolerance = outcome.tolerance,
                      .residual = outcome.residual,
                      .residuals = outcome.residuals,
@@ -51,7 +53,8 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
                      .min = outcome.survey.min,
                      .max = outcome.survey.max,
                      .preview = preview_of(model.engine, grid),
-                     .warnings = outcome.warnings};
+                     .warnings = outcome.warnings,
+                     .conduction = std::nullopt};
   record.run.converged = !outcome.shortfall;
   outputs.write_fields(model.engine, grid, grid.domain.box());
   outputs.write_records(group, record);

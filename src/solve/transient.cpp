@@ -62,7 +62,8 @@ std::pair<Index, double> start(Model& model) {
 
 void start_transient(Model& model) { start(model); }
 
-Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
+Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress,
+                        const SnapshotTaker& /*take_snapshot*/) {
   const TimeSpan& time = *model.problem.time;
   const auto [needed, step] = start(model);
   const Index steps = std::min(needed, model.problem.max_iterations.value_or(needed));
@@ -71,6 +72,7 @@ Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressRe
   checkpoints.run(steps);
 
   Outcome outcome;
+  outcome.method = "explicit";
   outcome.survey = survey(model);
   outcome.time = steps == needed ? time.end : static_cast<double>(steps) * step;
   if (needed > 0) outcome.time_step = step;
