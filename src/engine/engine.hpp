@@ -72,6 +72,13 @@ class Engine {
   /// end it has heard of all, and the halos are current.
   void run(std::optional<Index> limit, Monitor& monitor, Interruption* interruption = nullptr);
 
+  /// `run` for a method that changes the field by itself. Each call of `iterate` counts as a sweep, and the method
+  /// leaves the devices idle. It is called while `unfinished` says so.
+  void run(const std::function<bool()>& unfinished, const std::function<void()>& iterate, Interruption* interruption);
+  /// Counts other work as part of `seconds` and the energy.
+  void timed(const std::function<void()>& work);
+  void exchange_halos() { rounds_.exchange_halos(); }
+
  private:
   void collect(std::size_t keep);
   void tell(Monitor& monitor, Index before_sweep);

@@ -37,6 +37,7 @@ class Rounds {
   /// No round may be under way. Returns when the halos are filled.
   void exchange_halos();
 
+  [[nodiscard]] Transport& transport() const { return *transport_; }
   /// On any rank.
   [[nodiscard]] bool overlaps() const { return any_overlaps_; }
   [[nodiscard]] bool uses_graphs() const { return uses_graphs_; }
