@@ -186,8 +186,9 @@ Operator<Real> Block::device_operator(const Equations& equations) {
 
 void Block::start(const Equations& equations, const std::optional<KernelShape>& shape) {
   with_real(precision_, [&]<class Real>(Real) {
-    sweeper_ = device_.make_sweeper({geometry_, equations.terms, device_operator<Real>(equations), shape});
+    setup_ = {geometry_, equations.terms, device_operator<Real>(equations), shape};
   });
+  sweeper_ = device_.make_sweeper(setup_);
 }
 
 bool Block::overlap_pays() const {

@@ -45,6 +45,9 @@ class Block {
   [[nodiscard]] const Box& owned() const { return geometry_.owned; }
   /// Its box adds the halo to the owned nodes, and a layer of zeros beyond each wall.
   [[nodiscard]] const Layout& layout() const { return geometry_.layout; }
+  [[nodiscard]] std::byte* field() const { return fields_[current_].get(); }
+  /// The copy that a sweep would write. A method that does no sweeps may use its free nodes.
+  [[nodiscard]] std::byte* spare_field() const { return fields_[1 - current_].get(); }
   /// Where the field will lie after a round of that many sweeps.
   [[nodiscard]] std::byte* field_after(int sweeps) const { return fields_[copy_after(sweeps)].get(); }
 
@@ -63,6 +66,8 @@ class Block {
   /// Comes after all coefficients are written, and before any of the calls below.
   void start(const Equations& equations, const std::optional<KernelShape>& shape);
 
+  /// The equations as the device holds them.
+  [[nodiscard]] const SweepSetup& setup() const { return setup_; }
   [[nodiscard]] bool fills_device() const { return sweeper_->fills_device(); }
   /// Whether the interior takes long enough to be worth a pass of its own for the edges.
   [[nodiscard]] bool overlap_pays() const;
@@ -85,7 +90,6 @@ class Block {
 
   [[nodiscard]] std::vector<Step> steps_of(int sweeps, SweepSet measured) const;
   [[nodiscard]] int copy_after(int sweeps) const;
-  [[nodiscard]] std::byte* field() const { return fields_[current_].get(); }
   [[nodiscard]] Queue& main_queue() const { return device_.queue(Lane::main); }
   [[nodiscard]] std::byte* array_of(Quantity quantity) const;
   [[nodiscard]] std::byte* staging(Index bytes);
@@ -106,6 +110,7 @@ class Block {
   std::vector<Memory> uploaded_;  ///< The device's copies of `fixed_` and `walls_`.
   Memory staging_;
   Index staging_bytes_ = 0;
+  SweepSetup setup_;
   std::unique_ptr<Sweeper> sweeper_;
 };
 

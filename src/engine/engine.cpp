@@ -1,9 +1,9 @@
 #include "engine/engine.hpp"
 
-#include <chrono>
 #include <cmath>
 #include <limits>
 
+#include "base/clock.hpp"
 #include "base/phase.hpp"
 
 namespace exastep {
@@ -60,22 +60,41 @@ void Engine::tell(Monitor& monitor, Index before_sweep) {
   unheard.erase(unheard.begin(), next);
 }
 
+void Engine::timed(const std::function<void()>& work) {
+  if (meter_) {
+    meter_->meter().begin();
+    group_.barrier();  // Readings take some ranks longer, and the others must not time their wait for them.
+  }
+  const double started = seconds_now();
+  work();
+  const double taken = seconds_now() - started;
+  if (meter_) meter_->meter().end();
+  seconds_ += group_.reduced(taken, Reduce::max);
+}
+
+void Engine::run(const std::function<bool()>& unfinished, const std::function<void()>& iterate,
+                 Interruption* interruption) {
+  do {
+    timed([&] {
+      for (bool interrupted = false; !interrupted && unfinished();) {
+        iterate();
+        ++position_.sweeps;
+        interrupted = interruption != nullptr && interruption->due();
+      }
+    });
+  } while (interruption != nullptr && interruption->take() && unfinished());
+  exchange_halos();
+}
+
 void Engine::run(std::optional<Index> limit, Monitor& monitor, Interruption* interruption) {
-  using Clock = std::chrono::steady_clock;
   const Index depth = placement_.depth;
   Index& done = position_.sweeps;
   const Index end = limit.value_or(round_down(std::numeric_limits<Index>::max(), depth));
   const auto unfinished = [&] { return done < end && !monitor.says_stop(); };
   if (unfinished()) rounds_.prepare(round_lengths(done, end, depth));
 
-  std::chrono::duration<double> taken{};
-  do {
+  const auto sweep_until_interrupted = [&] {
     const Phase phase("sweeps");
-    if (meter_) {
-      meter_->meter().begin();
-      group_.barrier();  // Readings take some ranks longer, and the others must not time their wait for them.
-    }
-    const Clock::time_point started = Clock::now();
     for (bool interrupted = false; unfinished() && !interrupted;) {
       const auto sweeps = static_cast<int>(std::min(depth - done % depth, end - done));
       SweepSet measured;
@@ -88,12 +107,12 @@ void Engine::run(std::optional<Index> limit, Monitor& monitor, Interruption* int
       interrupted = interruption != nullptr && interruption->due();
     }
     collect(0);
-    taken += Clock::now() - started;
-    if (meter_) meter_->meter().end();
+  };
+  do {
+    timed(sweep_until_interrupted);
   } while (interruption != nullptr && interruption->take() && unfinished());
 
   tell(monitor, done);
-  seconds_ += group_.reduced(taken.count(), Reduce::max);
 }
 
 }  // namespace exastep

@@ -97,6 +97,15 @@ void Checkpoints::restore(std::optional<Index> limit) {
 
 void Checkpoints::run(std::optional<Index> limit) {
   engine_->run(limit, *monitor_, options_.save_to ? this : nullptr);
+  throw_if_stopped();
+}
+
+void Checkpoints::run(const std::function<bool()>& unfinished, const std::function<void()>& iterate) {
+  engine_->run(unfinished, iterate, options_.save_to ? this : nullptr);
+  throw_if_stopped();
+}
+
+void Checkpoints::throw_if_stopped() const {
   if (!stopping_) return;
   throw Error(Status::not_achieved, fmt::format("stopped by SIGTERM after {} iterations; go on with --restart {}",
                                                 engine_->sweeps_done(), options_.save_to->string()));

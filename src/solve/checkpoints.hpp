@@ -34,6 +34,7 @@ class Checkpoints final : private Interruption {
 
   /// Engine::run. After a stop, it throws an Error of status `not_achieved`.
   void run(std::optional<Index> limit);
+  void run(const std::function<bool()>& unfinished, const std::function<void()>& iterate);
 
   /// Nothing more will be saved, so SIGTERM ends the process again.
   void finish() { terminate_.reset(); }
@@ -41,6 +42,7 @@ class Checkpoints final : private Interruption {
  private:
   bool due() override;
   bool take() override;
+  void throw_if_stopped() const;
   void restore(std::optional<Index> limit);
   void keep(SavedState state, Position& position) const;
 
