@@ -1,0 +1,205 @@
+#pragma once
+// The equations of one multigrid level, in f32. NVRTC compiles this folder too, except for task.hpp.
+//
+// Code here works on `Lanes`: some neighbours along x, as many as suit the back end. OneLane shows what they offer.
+
+#include "backend/cell.hpp"
+
+namespace exastep::multigrid {
+
+/// How a level's equations are held.
+enum class Form {
+  separable,  ///< As products of one factor for each axis, so no array covers the grid.
+  nodal,      ///< The same, times harmonic means of the nodes' conductivities.
+  stored,     ///< A weight for each face.
+  graph,      ///< A list of neighbours for each node. The nodes lie along x.
+};
+
+/// One axis's factors, from the position Couplings::first on.
+struct AxisFactors {
+  const float* face = nullptr;  ///< Between a node and the one before it.
+  const float* share = nullptr;
+  const float* leak = nullptr;
+};
+
+/// (A z)(node) = leak * z + sum of weight * (z - neighbour). It is symmetric. A node that is held or insulated has no
+/// weight and no leak, and its correction stays 0.
+struct Couplings {
+  Form form = Form::separable;
+  Index origin = 0;  ///< Of all the level's arrays.
+  Index stride[3] = {};
+
+  Index first[3] = {};
+  AxisFactors axes[3];
+  float mass = 0;                     ///< A whole cell's leak, if the form is separable.
+  const float* leak = nullptr;        ///< In every other form.
+  const float* resistance = nullptr;  ///< As in Operator. It is infinite at held nodes.
+  const float* face[3] = {};          ///< Between a node and the one before it.
+  const Index* starts = nullptr;      ///< Of each node's neighbours and weights.
+  const int* neighbours = nullptr;
+  const float* weights = nullptr;
+};
+
+/// Where the nodes of another array lie.
+struct Indexing {
+  Index origin = 0;
+  Index stride[3] = {};
+};
+
+/// The plainest lanes.
+struct OneLane {
+  template <class Value>
+  using Of = Value;
+  using Floats = float;
+
+  template <class Value>
+  static EXASTEP_INLINE Value all(Value value) {
+    return value;
+  }
+  template <class Value>
+  static EXASTEP_INLINE Value load(const Value* from) {
+    return *from;
+  }
+  /// Each lane's neighbour along x. `Step` is -1 or 1.
+  template <int Step, class Value>
+  static EXASTEP_INLINE Value load_beside(const Value* from) {
+    return from[Step];
+  }
+  /// Lanes outside the task's box may load, but they store nothing, and `counted` makes them 0.
+  template <class Value>
+  static EXASTEP_INLINE void store(Value* to, Value value) {
+    *to = value;
+  }
+  static EXASTEP_INLINE float counted(float value) { return value; }
+
+  /// Lanes x and x + 1 of a row share element x / 2 of `row`, for even x.
+  static EXASTEP_INLINE float load_halved(const float* row, Index x) { return row[x / 2]; }
+  static EXASTEP_INLINE void store_pair_sums(float* row, Index x, float value) {
+    row[x / 2] = x % 2 == 0 ? value : row[x / 2] + value;
+  }
+
+  template <class To, class From>
+  static EXASTEP_INLINE To convert(From value) {
+    return static_cast<To>(value);
+  }
+  template <class Value>
+  static EXASTEP_INLINE Value reciprocal(Value value) {
+    return exastep::reciprocal(value);
+  }
+  static EXASTEP_INLINE float where_positive(float test, float value) { return test > 0 ? value : 0; }
+};
+
+template <class Floats>
+struct Stencil {
+  Floats weight[6];
+  Floats leak;
+  Floats diagonal;
+};
+
+/// The lanes' neighbours across one side.
+template <class Lanes, class Value>
+EXASTEP_INLINE auto load_across(const Lanes& lanes, const Value* centre, const Index* stride, int side) {
+  if (side == 0) return lanes.template load_beside<-1>(centre);
+  if (side == 1) return lanes.template load_beside<1>(centre);
+  return lanes.load(side % 2 == 0 ? centre - stride[side / 2] : centre + stride[side / 2]);
+}
+
+template <int Dims, Form Kind, class Lanes>
+EXASTEP_INLINE void set_from_axes(const Couplings& a, const Lanes& lanes, const Index* at,
+                                  Stencil<typename Lanes::Floats>& stencil) {
+  const Index x = at[0] - a.first[0];
+  const Index y = at[1] - a.first[1];
+  const Index z = at[2] - a.first[2];
+  const auto share_x = lanes.load(a.axes[0].share + x);
+  const float share_y = a.axes[1].share[y];
+  const float share_z = Dims == 3 ? a.axes[2].share[z] : 1;
+  const float across = share_y * share_z;
+  stencil.weight[0] = lanes.load(a.axes[0].face + x) * across;
+  stencil.weight[1] = lanes.template load_beside<1>(a.axes[0].face + x) * across;
+  EXASTEP_UNROLL
+  for (int high = 0; high < 2; ++high) {
+    stencil.weight[2 + high] = share_x * (a.axes[1].face[y + high] * share_z);
+    if constexpr (Dims == 3) stencil.weight[4 + high] = share_x * (a.axes[2].face[z + high] * share_y);
+  }
+  if constexpr (Kind == Form::separable) {
+    const float row = a.mass * across + a.axes[1].leak[y] * share_z + (Dims == 3 ? a.axes[2].leak[z] * share_y : 0);
+    stencil.leak = lanes.load(a.axes[0].leak + x) * across + share_x * row;
+  }
+}
+
+/// For every form but `graph`.
+template <int Dims, Form Kind, class Lanes>
+EXASTEP_INLINE auto stencil_at(const Couplings& a, const Lanes& lanes, const Index* at) {
+  const Index index = index_in(a, at);
+  Stencil<typename Lanes::Floats> stencil{};
+  if constexpr (Kind != Form::stored) set_from_axes<Dims, Kind>(a, lanes, at, stencil);
+  if constexpr (Kind != Form::separable) stencil.leak = lanes.load(a.leak + index);
+  stencil.diagonal = stencil.leak;
+  EXASTEP_UNROLL
+  for (int side = 0; side < 2 * Dims; ++side) {
+    auto& weight = stencil.weight[side];
+    if constexpr (Kind == Form::stored) {
+      const float* faces = a.face[side / 2] + index;
+      weight = side % 2 == 0 ? lanes.load(faces) : load_across(lanes, faces, a.stride, side);
+    } else if constexpr (Kind == Form::nodal) {
+      const float* own = a.resistance + index;
+      weight = weight * lanes.reciprocal(lanes.load(own) + load_across(lanes, own, a.stride, side));
+    }
+    stencil.diagonal = stencil.diagonal + weight;
+  }
+  return stencil;
+}
+
+template <class Floats>
+struct Applied {
+  Floats centre;
+  Floats product;  ///< A z
+  Floats diagonal;
+};
+
+/// Differences come first: rounding then cannot make a constant leak, however large the weights are.
+template <int Dims, Form Kind, class Lanes>
+EXASTEP_INLINE Applied<typename Lanes::Floats> apply(const Couplings& a, const Lanes& lanes, const Index* at,
+                                                     const float* z) {
+  const Index index = index_in(a, at);
+  const auto centre = lanes.load(z + index);
+  if constexpr (Kind == Form::graph) {
+    Applied<float> applied{centre, a.leak[index] * centre, a.leak[index]};
+    for (Index edge = a.starts[index]; edge < a.starts[index + 1]; ++edge) {
+      applied.product += a.weights[edge] * (centre - z[a.neighbours[edge]]);
+      applied.diagonal += a.weights[edge];
+    }
+    return applied;
+  } else {
+    const auto stencil = stencil_at<Dims, Kind>(a, lanes, at);
+    auto product = stencil.leak * centre;
+    EXASTEP_UNROLL
+    for (int side = 0; side < 2 * Dims; ++side) {
+      product = product + stencil.weight[side] * (centre - load_across(lanes, z + index, a.stride, side));
+    }
+    return {centre, product, stencil.diagonal};
+  }
+}
+
+/// What a back end must know to run a step. Each has `run(lanes, at, sums)`.
+struct Traits {
+  bool wide;  ///< Takes any lanes, unless its form is `graph`. Otherwise it needs OneLane.
+  int forms;  ///< Above 0, it has Couplings `a` of one of this many first forms, and `run` takes <Dims, Form>.
+  int sums;   ///< How many sums `run` adds to.
+};
+
+constexpr int most_sums = 4;
+
+template <class Step, int Dims, Form Kind, class Lanes>
+EXASTEP_INLINE void run_step(const Step& step, const Lanes& lanes, const Index* at, typename Lanes::Floats* sums) {
+  if constexpr (Step::traits.forms > 0) {
+    step.template run<Dims, Kind>(lanes, at, sums);
+  } else {
+    step.run(lanes, at, sums);
+  }
+}
+
+template <class Step, Form Kind>
+constexpr bool is_wide = Step::traits.wide && Kind != Form::graph;
+
+}  // namespace exastep::multigrid

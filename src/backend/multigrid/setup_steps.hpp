@@ -1,0 +1,103 @@
+#pragma once
+// The steps that build the levels' equations.
+
+#include "backend/multigrid/cycle_steps.hpp"
+#include "backend/multigrid/field_steps.hpp"
+
+namespace exastep::multigrid {
+
+/// Sums the binary logarithms of the resistances of the nodes that conduct, and counts those.
+template <class Real>
+struct Weigh {
+  static constexpr Traits traits{false, 0, 2};
+  Indexing block;
+  const Real* resistance;
+
+  EXASTEP_INLINE void run(OneLane /*lane*/, const Index* at, float* sums) const {
+    const double value = resistance[index_in(block, at)];
+    if (value * 2 == value) return;  // Infinite.
+    sums[0] += static_cast<float>(ilogb(value));
+    sums[1] += 1;
+  }
+};
+
+/// Fills the arrays of the finest level's nodal form. Its equations are the block's, by volume, over `unit`.
+template <class Real>
+struct Describe {
+  static constexpr Traits traits{false, 0, 0};
+  Couplings level;
+  System<Real> system;
+  double unit;
+  float infinity;
+  float* resistance;
+  float* leak;
+
+  EXASTEP_INLINE void run(OneLane lane, const Index* at, float* /*sums*/) const {
+    const Operator<Real>& op = system.op;
+    const Terms& terms = system.terms;
+    const Index index = index_in(op, at);
+    if (is_held(op, terms, at)) {
+      resistance[index_in(level, at)] = infinity;
+      return;
+    }
+    const Balance<Real> balance = balance_at(op, terms, at);
+    double lost = static_cast<double>(balance.leak) + system.mass_at(lane, index);
+    EXASTEP_UNROLL
+    for (int side = 0; side < 6; ++side) {
+      Index beside[3] = {at[0], at[1], at[2]};
+      beside[side / 2] += side % 2 == 0 ? -1 : 1;
+      if (side < 2 * terms.dims && is_held(op, terms, beside)) lost += balance.weight[side];
+    }
+    for (int axis = 0; axis < terms.dims; ++axis) lost *= level.axes[axis].share[at[axis] - level.first[axis]];
+    resistance[index_in(level, at)] = static_cast<float>((terms.resistance_field ? op.resistance[index] : 0.5) * unit);
+    leak[index_in(level, at)] = static_cast<float>(lost / unit);
+  }
+};
+
+/// Fills a stored form with the sums over each group. It runs over the groups, numbered from 0 along each axis.
+struct Coarsen {
+  static constexpr Traits traits{false, 3, 0};
+  Couplings a;
+  Pairing pairing;
+  float face_factor[3];
+  float* face[3];
+  float* leak;
+
+  template <int Dims, Form Kind>
+  EXASTEP_INLINE void run(OneLane lane, const Index* at, float* /*sums*/) const {
+    Index first[3];
+    for (int axis = 0; axis < 3; ++axis) first[axis] = pairing.lo[axis] + (at[axis] << pairing.halved[axis]);
+    float faces[3] = {};
+    float leaks = 0;
+    for (Index z = first[2]; z < pairing.end(first, 2); ++z) {
+      for (Index y = first[1]; y < pairing.end(first, 1); ++y) {
+        for (Index x = first[0]; x < pairing.end(first, 0); ++x) {
+          const Index node[3] = {x, y, z};
+          const Stencil<float> stencil = stencil_at<Dims, Kind>(a, lane, node);
+          leaks += stencil.leak;
+          EXASTEP_UNROLL
+          for (Index axis = 0; axis < Dims; ++axis) faces[axis] += node[axis] == first[axis] ? stencil.weight[2 * axis] : 0;
+        }
+      }
+    }
+    const Index index = index_in(pairing.coarse, at);
+    for (int axis = 0; axis < Dims; ++axis) face[axis][index] = faces[axis] * face_factor[axis];
+    leak[index] = leaks;
+  }
+};
+
+/// Stores 1 / diagonal, or 0 where that is 0.
+struct Invert {
+  static constexpr Traits traits{true, 4, 0};
+  Couplings a;
+  const float* any_vector;
+  float* scaling;
+
+  template <int Dims, Form Kind, class Lanes>
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+    const auto diagonal = apply<Dims, Kind>(a, lanes, at, any_vector).diagonal;
+    lanes.store(scaling + index_in(a, at), lanes.where_positive(diagonal, lanes.reciprocal(diagonal)));
+  }
+};
+
+}  // namespace exastep::multigrid

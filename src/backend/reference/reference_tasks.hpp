@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/multigrid/task.hpp"
+
+namespace exastep::multigrid {
+
+std::unique_ptr<TaskRunner> make_reference_runner(int dims);
+
+}  // namespace exastep::multigrid
