@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
 
@@ -22,7 +24,7 @@ inline std::string shown(std::string text, std::size_t longest = 150) {
 
 /// What follows the first `top` of `count` kernels.
 inline std::string not_shown(std::size_t count, std::size_t top) {
-  return count > top ? "\n" + counted(count - top, "more kernel") + " not shown; raise --top.\n" : "";
+  return count > top ? fmt::format("\n{} not shown; raise --top.\n", counted(count - top, "more kernel")) : "";
 }
 
 }  // namespace exastep::profile
