@@ -35,6 +35,7 @@ template <class Real>
 struct Wall {
   Index position = nowhere;
   bool held = false;
+  Real inner_factor = 2;  ///< One over the share of a volume that a wall node owns: 2 for points, 1 for cells.
   /// A wall node gains inflow - leak * u. Both are null on a held or an insulated wall.
   const Real* inflow = nullptr;
   const Real* leak = nullptr;
@@ -174,7 +175,7 @@ EXASTEP_INLINE Real diagonal_of(const Balance<Real>& balance, const Terms& terms
   return diagonal;
 }
 
-/// A wall node owns half a volume: it has no outer neighbour, and the inner one counts twice.
+/// A wall node has no outer neighbour. If it owns half a volume, the inner one counts twice.
 template <class Real>
 EXASTEP_INLINE void add_walls(const Operator<Real>& op, const Terms& terms, const Index* at, Balance<Real>& balance) {
   EXASTEP_UNROLL
@@ -183,7 +184,7 @@ EXASTEP_INLINE void add_walls(const Operator<Real>& op, const Terms& terms, cons
     if (side >= 2 * terms.dims || wall.position != at[side / 2]) continue;
     balance.on_wall = true;
     balance.weight[side] = 0;
-    balance.weight[side ^ 1] *= 2;
+    balance.weight[side ^ 1] *= wall.inner_factor;
     if (wall.inflow != nullptr) {
       balance.inflow += wall.inflow[index_in(wall, at)];
       balance.leak += wall.leak[index_in(wall, at)];

@@ -39,6 +39,7 @@ Operator<Real> operator_of(const Equations& equations, const Domain& domain, con
     if (!domain.is_wall(side)) continue;
     op.walls[side].position = domain.wall_position(side);
     op.walls[side].held = equations.walls[side] == WallKind::held;
+    op.walls[side].inner_factor = constant(equations.inner_factor);
   }
   return op;
 }
@@ -97,13 +98,16 @@ std::byte* Block::staging(Index bytes) {
   return staging_.get();
 }
 
-void Block::upload(std::byte* to, const Layout& layout, const Patch& patch) {
-  const Index count = patch.box().cells();
-  std::byte* staged = staging(count * bytes_of(precision_));
+std::byte* Block::staged(std::span<const double> values) {
+  std::byte* bytes = staging(std::ssize(values) * bytes_of(precision_));
   with_real(precision_,
-            [&]<class Real>(Real) { convert(patch.values.data(), reinterpret_cast<Real*>(staged), count); });
+            [&]<class Real>(Real) { convert(values.data(), reinterpret_cast<Real*>(bytes), std::ssize(values)); });
+  return bytes;
+}
+
+void Block::upload(std::byte* to, const Layout& layout, const Patch& patch) {
   const BoxCopy copy = BoxCopy::between(layout, patch.box().lo, patch.layout, patch.box());
-  main_queue().copy(to, staged, {&copy, 1}, bytes_of(precision_));
+  main_queue().copy(to, staged(patch.values), {&copy, 1}, bytes_of(precision_));
 }
 
 void Block::write(Quantity quantity, const Patch& patch) {
@@ -114,17 +118,58 @@ void Block::write(Quantity quantity, const Patch& patch) {
   main_queue().copy(fields_[1 - current_].get(), field(), {&copy, 1}, bytes_of(precision_));
 }
 
-Patch Block::read(Quantity quantity, const Box& box) {
-  std::byte* staged = staging(box.cells() * bytes_of(precision_));
+void Block::write_held(std::span<const Box> boxes, std::span<const double> values) {
+  std::vector<BoxCopy> copies;
+  copies.reserve(boxes.size());
+  Index first = 0;
+  for (const Box& box : boxes) {
+    copies.push_back(BoxCopy::between(layout(), box.lo, Layout::dense(box), box));
+    copies.back().from = std::exchange(first, first + box.cells());
+  }
+  const std::byte* from = staged(values);
+  for (const Memory& field : fields_) main_queue().copy(field.get(), from, copies, bytes_of(precision_));
+}
+
+void Block::fill(Quantity quantity, double value) {
+  const Box box = geometry_.domain.reach(owned(), depth_);
+  // Every row is copied from the same one.
+  const BoxCopy copy{layout().index(box.lo), layout().stride, 0, {1, 0, 0}, box.shape()};
+  main_queue().copy(array_of(quantity), staged(std::vector(box.extent(0), value)), {&copy, 1}, bytes_of(precision_));
+}
+
+void Block::shorten_sweep(double share) {
+  for (const Box& box : slab_boxes(owned())) {
+    const Patch before = download(spare_field(), box);
+    Patch after = download(field(), box);
+    for (std::size_t i = 0; i < after.values.size(); ++i) {
+      // A held node keeps its bits, down to the sign of a zero.
+      const double change = after.values[i] - before.values[i];
+      if (change != 0) after.values[i] = before.values[i] + share * change;
+    }
+    upload(field(), layout(), after);
+  }
+}
+
+void Block::send_wall(int side, bool with_leak) {
+  const auto& [inflow, leak] = device_walls_[side];
+  if (!inflow) return;
+  const Layout guarded = Layout::guarded(walls_[side].inflow.box());
+  upload(inflow.get(), guarded, walls_[side].inflow);
+  if (with_leak) upload(leak.get(), guarded, walls_[side].leak);
+}
+
+Patch Block::download(const std::byte* from, const Box& box) {
+  std::byte* to = staging(box.cells() * bytes_of(precision_));
   const BoxCopy copy = BoxCopy::between(Layout::dense(box), box.lo, layout(), box);
-  main_queue().copy(staged, array_of(quantity), {&copy, 1}, bytes_of(precision_));
+  main_queue().copy(to, from, {&copy, 1}, bytes_of(precision_));
   Patch patch(box);
   main_queue().wait();
-  with_real(precision_, [&]<class Real>(Real) {
-    convert(reinterpret_cast<const Real*>(staged), patch.values.data(), box.cells());
-  });
+  with_real(precision_,
+            [&]<class Real>(Real) { convert(reinterpret_cast<const Real*>(to), patch.values.data(), box.cells()); });
   return patch;
 }
+
+Patch Block::read(Quantity quantity, const Box& box) { return download(array_of(quantity), box); }
 
 LocalSystem Block::fetch(const Box& box, const Equations& equations) {
   const Box around = grown(box, 1, geometry_.domain.dims);
@@ -154,32 +199,28 @@ Operator<Real> Block::device_operator(const Equations& equations) {
   op.resistance = as<Real>(coefficients_[0]);
   op.sources = as<Real>(coefficients_[1]);
   op.inverse_capacity = as<Real>(coefficients_[2]);
-  const auto allocate = [&](Index bytes) { return uploaded_.emplace_back(device_.allocate(bytes)).get(); };
 
   if (equations.terms.held_mask) {
     constexpr Index word_bytes = sizeof(BitMask::Word);
     const Layout words = Layout::dense({{}, {std::ssize(fixed_.words()), 1, 1}});
-    std::byte* mask = allocate(words.size * word_bytes);
+    device_fixed_ = device_.allocate(words.size * word_bytes);
     for (const Box& piece : slab_boxes(words.box)) {
-      std::byte* staged = staging(piece.cells() * word_bytes);
-      std::memcpy(staged, &fixed_.words()[piece.lo[0]], piece.cells() * word_bytes);
+      std::byte* from = staging(piece.cells() * word_bytes);
+      std::memcpy(from, &fixed_.words()[piece.lo[0]], piece.cells() * word_bytes);
       const BoxCopy copy = BoxCopy::between(words, piece.lo, Layout::dense(piece), piece);
-      main_queue().copy(mask, staged, {&copy, 1}, word_bytes);
+      main_queue().copy(device_fixed_.get(), from, {&copy, 1}, word_bytes);
     }
-    op.held = reinterpret_cast<const unsigned*>(mask);
+    op.held = as<unsigned>(device_fixed_);
   }
 
   for (int side = 0; side < max_sides; ++side) {
     if (walls_[side].inflow.values.empty()) continue;
     const Layout guarded = Layout::guarded(walls_[side].inflow.box());
-    const auto copy_of = [&](const Patch& patch) {
-      std::byte* array = allocate(guarded.size * bytes_of(precision_));
-      upload(array, guarded, patch);
-      return reinterpret_cast<const Real*>(array);
-    };
+    for (Memory& array : device_walls_[side]) array = device_.allocate(guarded.size * bytes_of(precision_));
+    send_wall(side, true);
     set_indexing(op.walls[side], guarded);
-    op.walls[side].inflow = copy_of(walls_[side].inflow);
-    op.walls[side].leak = copy_of(walls_[side].leak);
+    op.walls[side].inflow = as<Real>(device_walls_[side][0]);
+    op.walls[side].leak = as<Real>(device_walls_[side][1]);
   }
   return op;
 }

@@ -54,11 +54,19 @@ class Block {
   /// Rounds to the block's precision.
   void write(Quantity quantity, const Patch& patch);
   [[nodiscard]] Patch read(Quantity quantity, const Box& box);
+  /// Disjoint boxes of the field, in both copies. `values` has one box after the other.
+  void write_held(std::span<const Box> boxes, std::span<const double> values);
+  /// Gives the whole array of a coefficient one value, but for the layer beyond the walls.
+  void fill(Quantity quantity, double value);
+  /// Comes after a round of one sweep. Takes the owned nodes back to that share of the way from their old values.
+  void shorten_sweep(double share);
 
   void fix(const Point& at) { fixed_.set(layout().index(at)); }
   [[nodiscard]] bool is_fixed(const Point& at) const { return count_fixed(box_at(at)) != 0; }
   [[nodiscard]] Index count_fixed(const Box& box) const { return fixed_.count(layout(), box); }
   [[nodiscard]] WallTerms& wall(int side) { return walls_[side]; }
+  /// Tells the device of a change in `wall(side)` after the start. Its arrays stay where they are.
+  void send_wall(int side, bool with_leak);
 
   /// For the owned nodes in `box`. Their neighbours are current only after an exchange.
   [[nodiscard]] LocalSystem fetch(const Box& box, const Equations& equations);
@@ -93,7 +101,9 @@ class Block {
   [[nodiscard]] Queue& main_queue() const { return device_.queue(Lane::main); }
   [[nodiscard]] std::byte* array_of(Quantity quantity) const;
   [[nodiscard]] std::byte* staging(Index bytes);
+  [[nodiscard]] std::byte* staged(std::span<const double> values);
   void upload(std::byte* to, const Layout& layout, const Patch& patch);
+  [[nodiscard]] Patch download(const std::byte* from, const Box& box);
   template <class Real>
   Operator<Real> device_operator(const Equations& equations);
 
@@ -107,7 +117,8 @@ class Block {
   std::array<Memory, 3> coefficients_;  ///< In the order of Quantity.
   BitMask fixed_;
   std::array<WallTerms, max_sides> walls_;
-  std::vector<Memory> uploaded_;  ///< The device's copies of `fixed_` and `walls_`.
+  Memory device_fixed_;
+  std::array<std::array<Memory, 2>, max_sides> device_walls_;  ///< Inflow and leak.
   Memory staging_;
   Index staging_bytes_ = 0;
   SweepSetup setup_;

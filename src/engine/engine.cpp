@@ -60,6 +60,26 @@ void Engine::tell(Monitor& monitor, Index before_sweep) {
   unheard.erase(unheard.begin(), next);
 }
 
+void Engine::sweep_once() {
+  rounds_.queue(position_.sweeps, 1, {});
+  rounds_.collect(0);
+}
+
+void Engine::look_ahead(double share, const std::function<void()>& look) {
+  prepare_single_sweeps();
+  sweep_once();
+  for (Block& block : blocks()) block.shorten_sweep(share);
+  wait_for_devices();
+  exchange_halos();
+  look();
+  // The sweep only read the other copy, so that still has the field and its halos.
+  for (Block& block : blocks()) block.count(1);
+}
+
+void Engine::wait_for_devices() {
+  for (const auto& device : placement_.devices) device->queue(Lane::main).wait();
+}
+
 void Engine::timed(const std::function<void()>& work) {
   if (meter_) {
     meter_->meter().begin();

@@ -75,9 +75,17 @@ class Engine {
   /// `run` for a method that changes the field by itself. Each call of `iterate` counts as a sweep, and the method
   /// leaves the devices idle. It is called while `unfinished` says so.
   void run(const std::function<bool()>& unfinished, const std::function<void()>& iterate, Interruption* interruption);
+  /// Compiles what `sweep_once` needs, which would otherwise count as its time.
+  void prepare_single_sweeps() { rounds_.prepare({1}); }
+  /// One sweep that is not counted, for such a method. It leaves the devices idle and the halos current.
+  void sweep_once();
+  /// Calls `look` while the field is `share` of the way through the next sweep, and then takes that sweep back.
+  void look_ahead(double share, const std::function<void()>& look);
   /// Counts other work as part of `seconds` and the energy.
   void timed(const std::function<void()>& work);
   void exchange_halos() { rounds_.exchange_halos(); }
+  /// For what blocks were told to write. One graph drives all devices, and is not ordered after the others' queues.
+  void wait_for_devices();
 
  private:
   void collect(std::size_t keep);

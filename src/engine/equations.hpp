@@ -13,6 +13,7 @@ enum class WallKind { insulated, held, fed };
 struct Equations {
   Terms terms;
   std::array<WallKind, max_sides> walls{};  ///< A fed wall has inflow and leak arrays.
+  double inner_factor = 2;                  ///< Of every wall.
   std::array<double, 3> weight{};
   double source = 0;
   double scale = 1;

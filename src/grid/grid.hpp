@@ -15,20 +15,31 @@ struct Grid {
 
   /// A periodic axis does not repeat its end node. A lone node owns its whole axis.
   [[nodiscard]] Index intervals(int axis) const {
-    return domain.periodic[axis] ? domain.points[axis] : std::max<Index>(1, domain.points[axis] - 1);
+    return cells || domain.periodic[axis] ? domain.points[axis] : std::max<Index>(1, domain.points[axis] - 1);
   }
 
   [[nodiscard]] double spacing(int axis) const { return size[axis] / static_cast<double>(intervals(axis)); }
 
   /// Multiplies before it divides, so that a node at a round fraction of the size gets exactly that coordinate.
   [[nodiscard]] double coordinate(int axis, Index position) const {
-    return origin[axis] + size[axis] * static_cast<double>(position) / static_cast<double>(intervals(axis));
+    const double spacings = static_cast<double>(position) + (cells && axis < domain.dims ? 0.5 : 0);
+    return origin[axis] + size[axis] * spacings / static_cast<double>(intervals(axis));
   }
 
-  /// The share of a spacing that a node owns: a half on a wall.
+  /// The grid on which a side's data is sampled: that of cells is moved, so that the last centres lie on the side.
+  [[nodiscard]] Grid with_nodes_on(int side) const {
+    Grid moved = *this;
+    if (!cells) return moved;
+    // No spacing is left along the side's axis, so its coordinate is exact.
+    moved.origin[side / 2] += side % 2 == 0 ? 0 : size[side / 2];
+    moved.size[side / 2] = 0;
+    return moved;
+  }
+
+  /// The share of a spacing that a node owns: a half for a point on a wall.
   [[nodiscard]] double share(int axis, Index position) const {
     const bool on_one_wall = (position == 0) != (position == domain.points[axis] - 1);
-    return on_one_wall && !domain.periodic[axis] ? 0.5 : 1.0;
+    return on_one_wall && !domain.periodic[axis] && !cells ? 0.5 : 1.0;
   }
 
   /// A node's volume as a share of `cell_volume()`.

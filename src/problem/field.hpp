@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -16,6 +17,14 @@ struct Place {
   [[noreturn]] void refuse(const std::string& cause_and_remedy) const;
 };
 
+/// Values that change in time.
+struct Course {
+  std::function<Patch(const Box&, double time)> sample;
+  bool uniform = false;       ///< All nodes have the same value.
+  std::string definition;     ///< Two courses with the same definition have the same values.
+  std::vector<double> kinks;  ///< The times of a table's rows.
+};
+
 /// A value for every node: one number, or something that is sampled box by box.
 class Field {
  public:
@@ -23,16 +32,24 @@ class Field {
 
   explicit Field(double value = 0, Place place = {}) : constant_(value), place_(std::move(place)) {}
   Field(Sampler sampler, Place place) : sampler_(std::move(sampler)), place_(std::move(place)) {}
+  Field(Course course, Place place) : course_(std::make_shared<Course>(std::move(course))), place_(std::move(place)) {}
 
   [[nodiscard]] const std::optional<double>& constant() const { return constant_; }
+  /// Null unless the field changes in time.
+  [[nodiscard]] const Course* course() const { return course_.get(); }
+  [[nodiscard]] bool changes() const { return course_ != nullptr; }
   [[nodiscard]] const Place& place() const { return place_; }
 
   /// `box` lies within the grid. The values are not checked.
-  [[nodiscard]] Patch sample(const Box& box) const { return constant_ ? Patch(box, *constant_) : sampler_(box); }
+  [[nodiscard]] Patch sample(const Box& box, double time = 0) const {
+    if (course_) return course_->sample(box, time);
+    return constant_ ? Patch(box, *constant_) : sampler_(box);
+  }
 
  private:
   std::optional<double> constant_;
   Sampler sampler_;
+  std::shared_ptr<const Course> course_;
   Place place_;
 };
 

@@ -20,7 +20,7 @@ std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1};
 
 class ProblemReader {
  public:
-  explicit ProblemReader(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  ProblemReader(std::filesystem::path folder, int refinement) : folder_(std::move(folder)), refinement_(refinement) {}
 
   Problem read(const Entry& file) {
     check_version(file);
@@ -37,6 +37,7 @@ class ProblemReader {
     std::optional<Section> boundary;
     if (const auto entry = root.find("boundary")) boundary = read_periodic_axes(*entry);
     read_extent(grid);
+    refine();
 
     if (boundary) read_sides(*boundary);
     if (const auto entry = root.find("equation")) read_equation(*entry);
@@ -69,8 +70,10 @@ class ProblemReader {
   }
 
   void read_points(const Section& grid) {
-    grid.refuse_unsupported("cells", "give points");
-    const Entry points = grid.require("points", "points = [nx, ny]");
+    const auto cells = grid.find("cells");
+    if (cells && grid.find("points")) cells->refuse("the grid has points too; keep one of the two");
+    problem_.grid.cells = cells.has_value();
+    const Entry points = cells ? *cells : grid.require("points", "points = [nx, ny] or cells = [nx, ny]");
     const std::vector<Entry> counts = points.items();
     if (counts.size() != 2 && counts.size() != 3) points.refuse("give [nx, ny] or [nx, ny, nz]; a line is [nx, 1]");
     domain().dims = static_cast<int>(counts.size());
@@ -93,14 +96,25 @@ class ProblemReader {
     }
   }
 
+  void refine() {
+    for (int axis = 0; axis < domain().dims && refinement_ != 1; ++axis) {
+      Index& points = domain().points[axis];
+      if (points == 1) continue;
+      if (static_cast<double>(points) * refinement_ > Domain::most_nodes) {
+        problem_.grid_place.refuse(fmt::format("{} times finer, the grid has more than {:g} nodes; refine it less",
+                                               refinement_, Domain::most_nodes));
+      }
+      points += problem_.grid.intervals(axis) * (refinement_ - 1);
+    }
+  }
+
   Section read_periodic_axes(const Entry& entry) {
     std::vector<std::string> keys(side_names.begin(), side_names.end());
     for (const char* axis : {"x", "y", "z"}) keys.emplace_back(axis);
     Section boundary = entry.table(keys);
     for (const char* key : {"z", "z_min", "z_max"}) {
       const auto found = boundary.find(key);
-      if (found && domain().dims == 2)
-        found->refuse("a 2D grid has no z; remove this, or give three counts in grid.points");
+      if (found && domain().dims == 2) found->refuse("a 2D grid has no z; remove this, or give three counts in [grid]");
     }
     for (int axis = 0; axis < domain().dims; ++axis) {
       if (const auto kind = boundary.find(axis_name(axis)))
@@ -126,14 +140,14 @@ class ProblemReader {
 
       Side& into = problem_.sides[side];
       if (convects) {
-        into.transfer = field(table.require("transfer", "transfer = ..., and no value or flux"), axis);
-        into.ambient = field(table.require("ambient", "ambient = ..., and no value or flux"), axis);
+        into.transfer = field(table.require("transfer", "transfer = ..., and no value or flux"), side);
+        into.ambient = field(table.require("ambient", "ambient = ..., and no value or flux"), side);
       } else if (const auto flux = table.find("flux")) {
-        into.flux = field(*flux, axis);
+        into.flux = field(*flux, side);
       } else {
-        if (domain().points[axis] == 1)
+        if (domain().points[axis] == 1 && !problem_.grid.cells)
           entry->refuse("a value on an axis of one point would hold the whole grid; give that axis more points");
-        into.value = field(table.require("value", "value = ..."), axis);
+        into.value = field(table.require("value", "value = ..."), side);
       }
     }
   }
@@ -172,6 +186,7 @@ class ProblemReader {
     }
     if (const auto scheme = table.find("scheme"))
       time.implicit = scheme->choice({"explicit", "implicit"}) == "implicit";
+    if (time.step) *time.step /= time.implicit ? refinement_ : static_cast<double>(refinement_) * refinement_;
     problem_.time = time;
   }
 
@@ -210,24 +225,25 @@ class ProblemReader {
     }
   }
 
-  /// For a side, `normal` is its axis.
-  Field field(const Entry& entry, std::optional<int> normal = std::nullopt) {
-    if (entry.node().is_string()) return expression_field(entry.text(), problem_.grid, entry.place());
+  Field field(const Entry& entry, std::optional<int> side = std::nullopt) {
+    const Grid grid = side ? problem_.grid.with_nodes_on(*side) : problem_.grid;
+    if (entry.node().is_string()) return expression_field(entry.text(), grid, entry.place());
     if (entry.node().is_number()) return Field(entry.number(), entry.place());
     if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
 
-    return array_field(entry, domain(), folder_, normal);
+    return array_field(entry, domain(), folder_, side ? std::optional(*side / 2) : std::nullopt);
   }
 
   std::filesystem::path folder_;
+  int refinement_;
   Problem problem_;
 };
 
 }  // namespace
 
-Problem parse_problem(const std::string& text, const std::filesystem::path& path) {
+Problem parse_problem(const std::string& text, const std::filesystem::path& path, int refinement) {
   const toml::table document = parse_toml(text, path.string());
-  return ProblemReader(path.parent_path()).read(Entry(document, path.string(), ""));
+  return ProblemReader(path.parent_path(), refinement).read(Entry(document, path.string(), ""));
 }
 
 }  // namespace exastep

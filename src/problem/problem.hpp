@@ -15,6 +15,11 @@ struct Side {
   Field flux;
   Field transfer;
   Field ambient;
+
+  [[nodiscard]] bool is_insulated() const { return !value && flux.constant() == 0.0 && transfer.constant() == 0.0; }
+  [[nodiscard]] bool changes() const {
+    return value ? value->changes() : flux.changes() || transfer.changes() || ambient.changes();
+  }
 };
 
 struct FixedRegion {
@@ -56,9 +61,18 @@ struct Problem {
   std::optional<Index> max_iterations;
   Precision precision = Precision::f64;
   std::vector<Probe> probes;
+  std::vector<std::string> warnings;  ///< Of what the file says, but its writer may not mean.
+
+  /// Whether the source, a side's data or a fixed region's value changes in time.
+  [[nodiscard]] bool changes() const {
+    return source.changes() ||
+           std::any_of(sides.begin(), sides.end(), [](const Side& side) { return side.changes(); }) ||
+           std::any_of(fixed.begin(), fixed.end(), [](const FixedRegion& region) { return region.value.changes(); });
+  }
 };
 
 /// `path` names the text in messages, and anchors the paths in it. Throws InputError.
-Problem parse_problem(const std::string& text, const std::filesystem::path& path);
+/// `refinement` divides the spacing, and a given time step so that its error shrinks as that of the spacing does.
+Problem parse_problem(const std::string& text, const std::filesystem::path& path, int refinement = 1);
 
 }  // namespace exastep

@@ -36,6 +36,9 @@ class Checkpoints final : private Interruption {
   void run(std::optional<Index> limit);
   void run(const std::function<bool()>& unfinished, const std::function<void()>& iterate);
 
+  /// Whether a `run` saves as it ends, which it does at first. If not, it saves only when that is due.
+  void set_saves_at_end(bool saves) { saves_at_end_ = saves; }
+
   /// Nothing more will be saved, so SIGTERM ends the process again.
   void finish() { terminate_.reset(); }
 
@@ -54,6 +57,8 @@ class Checkpoints final : private Interruption {
   ResumableMonitor* monitor_ = nullptr;
   Fingerprint problem_;
   std::chrono::steady_clock::time_point last_saved_;
+  bool saves_at_end_ = true;
+  bool is_due_ = false;
   bool stopping_ = false;
 };
 

@@ -56,7 +56,7 @@ Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
   const auto listed = [&](const auto& values) {
     return fmt::format("{}", fmt::join(values.begin(), values.begin() + domain.dims, " x "));
   };
-  Fingerprint found{{"grid", listed(domain.points)},
+  Fingerprint found{{"grid", listed(domain.points) + (problem.grid.cells ? " cells" : "")},
                     {"grid size", listed(problem.grid.size)},
                     {"periodicity", listed(domain.periodic)},
                     {"precision", std::string(name_of(engine.precision()))},

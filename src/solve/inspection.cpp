@@ -33,6 +33,14 @@ struct Sums {
   }
 };
 
+/// Beyond cells, such a side is a leak, but it holds the solution as firmly as one that goes through points.
+bool on_value_side(const Problem& problem, const Point& at) {
+  for (int side = 0; side < max_sides; ++side) {
+    if (problem.sides[side].value && problem.grid.domain.wall_position(side) == at[side / 2]) return true;
+  }
+  return false;
+}
+
 /// The field with every free node at 0.
 Patch held_values(const Model& model, const Block& block, const Patch& field) {
   Patch held(field.box());
@@ -60,6 +68,7 @@ Inspection inspect(Model& model) {
       if (node.held) return;
       const Balance<double>& balance = node.balance;
       sums.any_leak |= balance.leak > 0;
+      sums.any_held |= balance.leak > 0 && on_value_side(model.problem, node.at);
       sums.any_insulator |= node.terms.resistance_field && std::isinf(system.coefficients[0][node.at]);
       if (node.terms.steady) {
         sums.right_hand_side.add(node.residual(held));

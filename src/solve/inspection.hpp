@@ -10,7 +10,7 @@ struct Inspection {
   double residual = 0;         ///< The norm of the residuals of the starting field.
   double net_inflow = 0;       ///< Sources and fluxes, summed by each node's share of a cell.
   double gross_inflow = 0;     ///< The same without their signs.
-  bool any_held = false;
+  bool any_held = false;       ///< Some node is held, or conducts to a side that has a value.
   bool any_leak = false;
   bool any_insulator = false;  ///< Some node has conductivity 0.
   double stable_step = 0;      ///< No mode grows with time steps up to this.

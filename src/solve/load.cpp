@@ -1,51 +1,14 @@
 #include "solve/load.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
 
 #include "base/phase.hpp"
+#include "solve/wall_feed.hpp"
 
 namespace exastep {
 namespace {
-
-/// A sum of this many values of the field must fit its precision.
-constexpr double neighbours_summed = 8;
-
-enum class Sign { any, not_negative, positive };
-
-bool obeys(double value, Sign sign) {
-  return std::isfinite(value) && (sign == Sign::any || value > 0 || (sign == Sign::not_negative && value == 0));
-}
-
-[[noreturn]] void refuse_value(const Field& field, double value, Sign sign, const std::string& where) {
-  const std::string shown = std::isnan(value) ? "NaN" : fmt::format("{:g}", value);
-  const char* rule = sign == Sign::positive ? "above 0" : "0 or more, not negative";
-  field.place().refuse(
-      fmt::format("this is {}{}; it must be {}", shown, where, std::isfinite(value) ? rule : "a finite number"));
-}
-
-void check_at(const Grid& grid, const Field& field, double value, Sign sign, const Point& at) {
-  if (obeys(value, sign)) return;
-  const Coordinates place{grid.coordinate(0, at[0]), grid.coordinate(1, at[1]), grid.coordinate(2, at[2])};
-  const std::string where = fmt::format(" at ({:g})", fmt::join(place.begin(), place.begin() + grid.domain.dims, ", "));
-  refuse_value(field, value, sign, field.constant() ? "" : where);
-}
-
-Patch sample_checked(const Grid& grid, const Field& field, const Box& box, Sign sign) {
-  Patch patch = field.sample(box);
-  if (!std::all_of(patch.values.begin(), patch.values.end(), [&](double value) { return obeys(value, sign); })) {
-    for_each_node(box, [&](const Point& at) { check_at(grid, field, patch[at], sign, at); });
-  }
-  return patch;
-}
-
-double uniform_value(const Field& field, Sign sign) {
-  const double value = field.constant().value_or(1);
-  if (!obeys(value, sign)) refuse_value(field, value, sign, "");
-  return value;
-}
 
 class BlockLoader {
  public:
@@ -110,18 +73,7 @@ class BlockLoader {
 
   void load_wall(int side, const Box& nodes) {
     if (model_.equations.walls[side] != WallKind::fed || nodes.empty()) return;
-    const Side& given = problem_.sides[side];
-    const int axis = side / 2;
-    const double per_volume = model_.unit / (grid_.spacing(axis) * grid_.share(axis, nodes.lo[axis]));
-    const Patch flux = sample_checked(grid_, given.flux, nodes, Sign::any);
-    const Patch transfer = sample_checked(grid_, given.transfer, nodes, Sign::not_negative);
-    const Patch ambient = sample_checked(grid_, given.ambient, nodes, Sign::any);
-    WallTerms& terms = block_.wall(side);
-    for_each_node(nodes, [&](const Point& at) {
-      const double leak = terms.leak[stored(at)] = storable(given.transfer, transfer[at] * per_volume);
-      terms.inflow[stored(at)] =
-          storable(leak > 0 ? given.ambient : given.flux, flux[at] * per_volume + leak * ambient[at]);
-    });
+    WallFeed(model_, side, nodes, shift_).write(0, block_.wall(side));
   }
 
   /// A fixed region wins over a side, and two sides give their shared nodes the mean. A field is checked only where
@@ -129,21 +81,18 @@ class BlockLoader {
   void load_field(const Box& box) {
     Patch field = problem_.initial.sample(box);
     const auto checked = [&](const Field& from, double value, const Point& at) {
-      check_at(grid_, from, value, Sign::any, at);
-      static_cast<void>(storable(from, neighbours_summed * value));
-      return value;
+      return checked_level(grid_, from, value, model_.engine.precision(), at);
     };
 
     std::vector<std::uint8_t> sides_met(field.values.size());
     for (int side = 0; side < max_sides; ++side) {
       const std::optional<Field>& value = problem_.sides[side].value;
       const Box nodes = grid_.domain.on_side(box, side);
-      if (!value || nodes.empty()) continue;
+      if (model_.equations.walls[side] != WallKind::held || nodes.empty()) continue;
       const Patch values = value->sample(nodes);
       for_each_node(nodes, [&](const Point& at) {
         const int before = sides_met[field.layout.index(at)]++;
-        const double own = checked(*value, values[at], at);
-        field[at] = before == 0 ? own : field[at] + (own - field[at]) / (before + 1);
+        field[at] = mean_with(checked(*value, values[at], at), field[at], before);
       });
     }
 
@@ -157,9 +106,7 @@ class BlockLoader {
       ++region_nodes_[region];
     });
 
-    const auto fits = [&](double value) {
-      return std::isfinite(rounded(neighbours_summed * value, model_.engine.precision()));
-    };
+    const auto fits = [&](double value) { return fits_field(value, model_.engine.precision()); };
     if (!std::all_of(field.values.begin(), field.values.end(), fits)) {
       for_each_node(box, [&](const Point& at) { checked(problem_.initial, field[at], at); });
     }
@@ -175,19 +122,6 @@ class BlockLoader {
 };
 
 }  // namespace
-
-double uniform_property(const Field& property) { return uniform_value(property, Sign::positive); }
-
-double uniform_source(const Field& source) { return uniform_value(source, Sign::any); }
-
-double storable(const Field& field, double value, Precision precision) {
-  const double stored = rounded(value, precision);
-  if (!std::isfinite(stored)) {
-    field.place().refuse(fmt::format("its size is beyond the range of {}; choose other units{}", name_of(precision),
-                                     precision == Precision::f32 ? " or f64" : ""));
-  }
-  return stored;
-}
 
 void for_each_fixed(const Problem& problem, const Box& box,
                     const std::function<void(std::size_t, const Point&)>& visit) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solve/field_checks.hpp"
 #include "solve/model.hpp"
 
 namespace exastep {
@@ -7,14 +8,10 @@ namespace exastep {
 /// Samples the problem's fields into the blocks, halos included, and checks every value.
 void load_blocks(Model& model);
 
-/// A uniform conductivity or capacity, checked; or 1 if it varies.
-double uniform_property(const Field& property);
-
-/// A uniform source, checked.
-double uniform_source(const Field& source);
-
-/// Rounds a number that was derived from `field`, and refuses the field if that overflows.
-double storable(const Field& field, double value, Precision precision);
+/// Takes one more side's value into the mean of `count` others that share a node.
+inline double mean_with(double value, double mean, int count) {
+  return count == 0 ? value : mean + (value - mean) / (count + 1);
+}
 
 /// Calls `visit(region, node)` for each node of a box and each fixed region that it lies in, later regions last.
 void for_each_fixed(const Problem& problem, const Box& box,

@@ -23,9 +23,9 @@ double inner_diagonal(const Grid& grid) {
   return diagonal > 0 ? diagonal : 1;
 }
 
-WallKind kind_of(const Side& side) {
-  if (side.value) return WallKind::held;
-  return side.flux.constant() == 0.0 && side.transfer.constant() == 0.0 ? WallKind::insulated : WallKind::fed;
+WallKind kind_of(const Side& side, const Grid& grid) {
+  if (side.value && !grid.cells) return WallKind::held;
+  return side.is_insulated() ? WallKind::insulated : WallKind::fed;
 }
 
 Equations equations_of(const Problem& problem, double unit, Precision precision) {
@@ -39,10 +39,11 @@ Equations equations_of(const Problem& problem, double unit, Precision precision)
   terms.capacity_field = problem.time && !problem.capacity.constant();
   terms.held_mask = !problem.fixed.empty();
   for (int side = 0; side < max_sides; ++side) {
-    equations.walls[side] = kind_of(problem.sides[side]);
+    equations.walls[side] = kind_of(problem.sides[side], problem.grid);
     if (domain.is_wall(side) && equations.walls[side] != WallKind::held) terms.open_walls = true;
   }
 
+  equations.inner_factor = problem.grid.cells ? 1 : 2;
   equations.weight = axis_weights(problem.grid);
   for (double& weight : equations.weight) weight /= inner_diagonal(problem.grid);
   // Spacings such as 0.6 / 120 and 1 / 200 differ by rounding alone.
@@ -50,7 +51,8 @@ Equations equations_of(const Problem& problem, double unit, Precision precision)
   const bool square = domain.dims == 2 && is_quarter(equations.weight[0]) && is_quarter(equations.weight[1]);
   if (square) equations.weight = {0.25, 0.25, 0};
   // The halos' depth is chosen for the kernel, so this must be known before allocating. Damping may still undo it.
-  const bool holds = terms.held_mask || std::count(equations.walls.begin(), equations.walls.end(), WallKind::held) > 0;
+  const bool holds = terms.held_mask || std::any_of(problem.sides.begin(), problem.sides.end(),
+                                                    [](const Side& side) { return side.value.has_value(); });
   terms.averaging = square && terms.steady && holds && !terms.resistance_field;
 
   if (problem.source.constant())
@@ -79,6 +81,12 @@ void add_to(Engine& engine, Quantity quantity, double amount) {
 
 }  // namespace
 
+class ChangingData {};
+
+double half_cell_weight(const Grid& grid, int axis) {
+  return 2 / (grid.spacing(axis) * grid.spacing(axis) * inner_diagonal(grid));
+}
+
 Model::Model(const Communicator& group, const Problem& problem, const EngineSettings& settings)
     : problem(problem),
       unit(1 / (inner_diagonal(problem.grid) * uniform_property(problem.conductivity))),
@@ -86,6 +94,8 @@ Model::Model(const Communicator& group, const Problem& problem, const EngineSett
       engine(allocate(group, problem, equations, settings)) {
   load_blocks(*this);
 }
+
+Model::~Model() = default;
 
 double Model::nodes_off_held_walls() const {
   Point points = engine.domain().points;

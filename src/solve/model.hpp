@@ -5,10 +5,15 @@
 
 namespace exastep {
 
+class ChangingData;
+
 /// A problem's finite-volume equations, and the engine that holds them. Everything that takes a Model is collective.
 struct Model {
   /// Allocates the blocks, and fills them with the coefficients and the starting field. Throws InputError.
   Model(const Communicator& group, const Problem& problem, const EngineSettings& settings);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model();
 
   /// What counts as updated in a sweep.
   [[nodiscard]] double nodes_off_held_walls() const;
@@ -16,6 +21,12 @@ struct Model {
   /// Adds a constant to the source of the discrete equations.
   void shift_source(double by);
   void shift_field(double by);
+
+  /// Brings the sources, the walls' terms and the held values to that time, in place: in the halos too, and in both
+  /// copies of the field. They start at time 0. The devices must be idle, and are left so. Throws InputError.
+  void set_time(double time);
+  /// Whether `set_time` changes any leak, and so the matrix.
+  [[nodiscard]] bool transfer_changes() const;
 
   /// Sets Jacobi's damping, 1 for none, and starts the engine.
   void start_jacobi(double damping, double norm_scale);
@@ -27,6 +38,13 @@ struct Model {
   double unit;
   Equations equations;
   Engine engine;
+
+ private:
+  std::unique_ptr<ChangingData> changing_;  ///< Null if nothing changes in time.
 };
+
+/// What conducts between the centre of a cell and its face across `axis`, per volume, in a Model's unit. It is still
+/// to be multiplied by the conductivity, if that varies.
+double half_cell_weight(const Grid& grid, int axis);
 
 }  // namespace exastep

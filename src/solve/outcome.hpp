@@ -33,7 +33,7 @@ struct Outcome {
   std::optional<double> time_step;
 };
 
-/// Called on every rank at each of the problem's output times, with the halos current.
+/// Called on every rank at each of the problem's output times, with the field, its halos and the data of that time.
 using SnapshotTaker = std::function<void(double time)>;
 
 /// Each starts the engine as the solve of that name would, for a caller that only wants its sweeps.
@@ -43,7 +43,7 @@ void start_transient(Model& model);
 /// Jacobi sweeps until the residual meets the tolerance, stalls, or the limit is reached.
 Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress);
 
-/// Explicit steps of equal length to the end time.
+/// Steps to the end time. A restart takes the snapshots that were not taken before its checkpoint.
 Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress,
                         const SnapshotTaker& take_snapshot);
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "solve/model.hpp"
+
 namespace exastep {
 namespace {
 
@@ -14,26 +16,60 @@ std::vector<Index> evenly_spaced(Index points, Index most) {
   return positions;
 }
 
-/// The probe's value if this block owns the first of the nodes around it. The others are then its own or in its halo.
-std::optional<double> interpolate(Block& block, const Grid& grid, const Coordinates& at) {
+/// How far the value on a side lies above that of a cell beside it: the flux times the half cell's resistance.
+double rise_to_side(Block& block, const Grid& grid, int side, const Point& cell, double value) {
+  const WallTerms& wall = block.wall(side);
+  if (wall.inflow.values.empty()) return 0;
+  double resistance = 1 / half_cell_weight(grid, side / 2);
+  if (block.setup().terms.resistance_field) resistance *= 2 * block.read(Quantity::resistance, box_at(cell))[cell];
+  return std::isinf(resistance) ? 0 : (wall.inflow[cell] - wall.leak[cell] * value) * resistance;
+}
+
+/// Where a probe lies among the nodes.
+struct Bracket {
   Box around = box_at({});
-  Coordinates fraction{};
-  for (int axis = 0; axis < grid.domain.dims; ++axis) {
-    if (grid.domain.points[axis] == 1) continue;
-    const auto intervals = static_cast<double>(grid.intervals(axis));
-    const double position = std::clamp((at[axis] - grid.origin[axis]) * intervals / grid.size[axis], 0.0, intervals);
-    const Index low = std::min(static_cast<Index>(position), grid.intervals(axis) - 1);
-    around = around.with(axis, low, low + 2);
-    fraction[axis] = position - static_cast<double>(low);
+  Coordinates fraction{};                       ///< Of the way from the first node to the second.
+  std::array<double, max_sides> toward_side{};  ///< The same from the last cell's centre to a side.
+
+  Bracket(const Grid& grid, const Coordinates& at) {
+    for (int axis = 0; axis < grid.domain.dims; ++axis) {
+      const auto intervals = static_cast<double>(grid.intervals(axis));
+      const bool periodic = grid.domain.periodic[axis];
+      const Index last = grid.domain.points[axis] - (periodic ? 0 : 1);
+      double position = std::clamp((at[axis] - grid.origin[axis]) * intervals / grid.size[axis], 0.0, intervals);
+      if (grid.cells) position -= 0.5;
+      if (grid.cells && periodic && position < 0) position += intervals;
+      if (grid.cells && !periodic) {
+        toward_side[std::size_t{2} * axis] = 2 * std::max(0.0, -position);
+        toward_side[std::size_t{2} * axis + 1] = 2 * std::max(0.0, position - static_cast<double>(last));
+        position = std::clamp(position, 0.0, static_cast<double>(last));
+      }
+      if (grid.domain.points[axis] == 1) continue;
+      const Index low = std::min(static_cast<Index>(position), last - 1);
+      around = around.with(axis, low, low + 2);
+      fraction[axis] = position - static_cast<double>(low);
+    }
   }
+};
+
+/// The probe's value if this block owns the first of the nodes around it. The others are then its own or in its halo.
+std::optional<double> interpolate(Block& block, const Grid& grid, const Bracket& bracket) {
+  const Box& around = bracket.around;
   if (!block.owned().contains(around.lo)) return std::nullopt;
 
   const Patch nodes = block.read(Quantity::field, around);
   double value = 0;
   for_each_node(around, [&](const Point& node) {
     double weight = 1;
-    for (int axis = 0; axis < 3; ++axis) weight *= node[axis] == around.lo[axis] ? 1 - fraction[axis] : fraction[axis];
-    value += weight * nodes[node];
+    for (int axis = 0; axis < 3; ++axis) {
+      weight *= node[axis] == around.lo[axis] ? 1 - bracket.fraction[axis] : bracket.fraction[axis];
+    }
+    double own = nodes[node];
+    for (int side = 0; side < max_sides; ++side) {
+      if (bracket.toward_side[side] == 0 || node[side / 2] != grid.domain.wall_position(side)) continue;
+      own += bracket.toward_side[side] * rise_to_side(block, grid, side, node, nodes[node]);
+    }
+    value += weight * own;
   });
   return value;
 }
@@ -43,7 +79,7 @@ std::optional<double> interpolate(Block& block, const Grid& grid, const Coordina
 NamedValues read_probes(Engine& engine, const Grid& grid, const std::vector<Probe>& probes) {
   std::vector<double> values(probes.size());
   for (std::size_t i = 0; i < probes.size(); ++i) {
-    for (Block& block : engine.blocks()) values[i] += interpolate(block, grid, probes[i].at).value_or(0);
+    for (Block& block : engine.blocks()) values[i] += interpolate(block, grid, {grid, probes[i].at}).value_or(0);
   }
   engine.group().reduce_all(values, Reduce::sum);
   NamedValues named;
@@ -57,8 +93,8 @@ Plane sample_plane(Engine& engine, const Grid& grid, Index most) {
   const std::vector<Index> ys = evenly_spaced(points[1], most);
   const Index z = points[2] / 2;
   Plane plane{Patch({{}, {std::ssize(xs), std::ssize(ys), 1}}),
-              {grid.origin[0], grid.coordinate(0, xs.back())},
-              {grid.origin[1], grid.coordinate(1, ys.back())},
+              {grid.coordinate(0, 0), grid.coordinate(0, xs.back())},
+              {grid.coordinate(1, 0), grid.coordinate(1, ys.back())},
               grid.domain.dims == 3 ? std::optional(grid.coordinate(2, z)) : std::nullopt};
 
   for (Block& block : engine.blocks()) {

@@ -7,7 +7,7 @@
 
 namespace exastep {
 
-/// Collective. Interpolates linearly between the nodes around each probe.
+/// Collective. Interpolates linearly between the nodes around each probe, or a cell's centre and the side.
 NamedValues read_probes(Engine& engine, const Grid& grid, const std::vector<Probe>& probes);
 
 /// Collective. Gives every rank at most `most` evenly spaced nodes along x and along y, from the middle plane in z.

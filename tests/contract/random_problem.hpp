@@ -52,6 +52,7 @@ inline void draw_regions(Problem& problem) {
 inline Problem draw_problem(const Domain& domain) {
   Problem problem;
   problem.grid.domain = domain;
+  problem.grid.cells = draw_one_in(3);
   const bool equal_spacing = !draw_one_in(3);
   for (int axis = 0; axis < domain.dims; ++axis) {
     problem.grid.size[axis] = static_cast<double>(problem.grid.intervals(axis)) * (equal_spacing ? 1 : 1 + 0.3 * axis);
@@ -66,7 +67,8 @@ inline Problem draw_problem(const Domain& domain) {
   for (int side = 0; side < max_sides; ++side) {
     if (!domain.is_wall(side)) continue;
     const Index kind = draw(0, 4);
-    if (kind <= 1 && domain.points[side / 2] > 1) problem.sides[side].value = draw_field(-size, size, 2);
+    if (kind <= 1 && (problem.grid.cells || domain.points[side / 2] > 1))
+      problem.sides[side].value = draw_field(-size, size, 2);
     if (kind == 2) problem.sides[side].flux = draw_field(-size, size, 2);
     if (kind == 3) problem.sides[side] = {std::nullopt, Field(), draw_field(0.1, 1, 2), draw_field(-size, size, 2)};
   }

@@ -8,15 +8,17 @@ SIDES = [f"{axis}_{end}" for axis in "xyz" for end in ("min", "max")]
 class RandomProblem:
     """Every field varies, and each side is of a drawn kind. The arrays are saved in the current folder."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, cells=False):
+        self.cells = cells
         self.random = random = np.random.default_rng(seed)
         self.dims = 2 + seed % 2
-        self.points = random.integers(3, 10 if self.dims == 2 else 6, self.dims)
+        self.points = random.integers(1 if cells else 3, 10 if self.dims == 2 else 6, self.dims)
         self.shape = tuple(self.points[::-1])
         self.size = random.uniform(0.5, 2, self.dims)
         self.periodic = [False, *(random.random(self.dims - 1) < 0.3)]
         self.files = 0
-        self.text = f"[grid]\npoints = {self.points.tolist()}\nsize = {self.size.tolist()}\n[equation]\n"
+        self.text = f"[grid]\n{'cells' if cells else 'points'} = {self.points.tolist()}\n"
+        self.text += f"size = {self.size.tolist()}\n[equation]\n"
         self.conductivity = self.add_field("conductivity", 0.2, 5, uniform=seed % 3 == 0)
         self.capacity = self.add_field("capacity", 1, 3, uniform=seed % 5 == 0)
         self.source = self.add_field("source", -9, 9)
@@ -37,17 +39,17 @@ class RandomProblem:
 
     def assemble_faces(self):
         self.nodes = np.arange(np.prod(self.shape)).reshape(self.shape)
-        self.spacing = self.size / (self.points - 1 + np.array(self.periodic))
+        self.spacing = self.size / (self.points - 1 + (np.array(self.periodic) | self.cells))
         self.widths = []
         for axis, position in enumerate(np.indices(self.shape)[::-1]):
-            on_wall = np.isin(position, (0, self.points[axis] - 1)) & (not self.periodic[axis])
+            on_wall = np.isin(position, (0, self.points[axis] - 1)) & (not self.periodic[axis] and not self.cells)
             self.widths.append((self.spacing[axis] * np.where(on_wall, 0.5, 1)).ravel())
         self.volume = np.prod(self.widths, axis=0)
         self.matrix = np.zeros((self.nodes.size, self.nodes.size))
         self.inflow = self.source * self.volume
         for axis in range(self.dims):
             for one, other in zip(self.nodes.ravel(), np.roll(self.nodes, -1, -1 - axis).ravel(), strict=True):
-                if other > one or self.periodic[axis]:
+                if other > one or (self.periodic[axis] and other != one):
                     mean = 2 / (1 / self.conductivity[one] + 1 / self.conductivity[other])
                     conductance = mean * self.volume[one] / self.widths[axis][one] / self.spacing[axis]
                     self.matrix[np.ix_([one, other], [one, other])] += conductance * np.array([[1, -1], [-1, 1]])
@@ -62,18 +64,22 @@ class RandomProblem:
             face = np.take(self.nodes, -(side % 2), -1 - side // 2)
             nodes, (first, second) = face.ravel(), self.random.uniform(0.5, 3, (2, *face.shape))
             area = (self.volume / self.widths[side // 2])[nodes]
+            half_cell = 2 * self.conductivity[nodes] / self.spacing[side // 2] if self.cells else np.inf
             kind = self.random.integers(3)
             if kind == 0:
                 self.text += f"{name} = {{ value = {self.saved(first)} }}\n"
-                total[nodes] += first.ravel()
-                count[nodes] += 1
-                continue
-            if kind == 1:
+                if not self.cells:
+                    total[nodes] += first.ravel()
+                    count[nodes] += 1
+                    continue
+                inflow, leak = area * half_cell * first.ravel(), area * half_cell
+            elif kind == 1:
                 self.text += f"{name} = {{ flux = {self.saved(first)} }}\n"
                 inflow, leak = area * first.ravel(), 0 * area
             else:
                 self.text += f"{name} = {{ transfer = {self.saved(first)}, ambient = {self.saved(second)} }}\n"
-                inflow, leak = area * (first * second).ravel(), area * first.ravel()
+                leak = area / (1 / first.ravel() + 1 / half_cell)
+                inflow = leak * second.ravel()
             self.open_sides[name] = nodes, inflow, leak
             self.inflow[nodes] += inflow
             self.matrix[nodes, nodes] += leak

@@ -53,7 +53,7 @@ struct RowWalls {
       const Wall<Real>& wall = op.walls[side];
       if (wall.position != at[side / 2]) continue;
       factor[side] = 0;
-      factor[side ^ 1] *= 2;
+      factor[side ^ 1] *= wall.inner_factor;
       if (wall.inflow == nullptr) continue;
       inflow[count] = wall.inflow + index_in(wall, at.data());
       leak[count++] = wall.leak + index_in(wall, at.data());

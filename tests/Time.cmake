@@ -1,0 +1,4 @@
+foreach(area IN ITEMS cells)
+  register_program(cpu host ${area} ${area})
+  register_program(cuda gpu ${area} ${area})
+endforeach()
