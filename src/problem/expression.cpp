@@ -50,9 +50,10 @@ std::string normalised(const std::string& text, const Place& place) {
   return clean;
 }
 
-/// One thread's parser, which reads the coordinates from `at`.
+/// One thread's parser, which reads its variables from `at` and `time`. With no axes it has none.
 struct Evaluator {
   Coordinates at{};
+  double time = 0;
   mu::Parser parser;
 
   Evaluator(const std::string& expression, int dims) {
@@ -72,24 +73,30 @@ struct Evaluator {
     parser.DefineFun(
         "hypot", +[](double one, double other) { return std::hypot(one, other); });
     for (int axis = 0; axis < dims; ++axis) parser.DefineVar(axis_names[axis], &at[axis]);
+    if (dims > 0) parser.DefineVar("t", &time);
     parser.SetExpr(expression);
   }
 };
 
-/// Returns the value if the expression names no coordinate.
-std::optional<double> check(const std::string& text, const std::string& clean, int dims, const Place& place) {
+struct Reading {
+  double value = 0;  ///< With all variables at 0.
+  bool names_position = false;
+  bool names_time = false;
+};
+
+Reading check(const std::string& text, const std::string& clean, int dims, const Place& place) {
   const std::string allowed =
-      dims == 0 ? "pi" : fmt::format("{} and pi", fmt::join(axis_names.begin(), axis_names.begin() + dims, ", "));
+      dims == 0 ? "pi" : fmt::format("{}, t and pi", fmt::join(axis_names.begin(), axis_names.begin() + dims, ", "));
   try {
     const Evaluator evaluator(clean, dims);
     const double value = evaluator.parser.Eval();
     if (evaluator.parser.GetNumResults() != 1) {
       place.refuse(fmt::format("'{}' has a comma outside a function; write decimals with a point", text));
     }
-    return evaluator.parser.GetUsedVar().empty() ? std::optional(value) : std::nullopt;
+    const mu::varmap_type& used = evaluator.parser.GetUsedVar();
+    return {value, used.size() > used.count("t"), used.contains("t")};
   } catch (const mu::ParserError& error) {
-    if (error.GetToken() == "t")
-      place.refuse(fmt::format("this version has no values that change in time; use only {}", allowed));
+    if (error.GetToken() == "t") place.refuse("this is one number, which cannot change in time; remove t");
     std::string cause = error.GetMsg();
     if (cause.ends_with('.')) cause.pop_back();
     place.refuse(
@@ -101,7 +108,7 @@ class ExpressionSampler {
  public:
   ExpressionSampler(std::string expression, const Grid& grid) : expression_(std::move(expression)), grid_(grid) {}
 
-  Patch operator()(const Box& box) {
+  Patch operator()(const Box& box, double time = 0) {
     while (std::ssize(evaluators_) < omp_get_max_threads()) {
       evaluators_.push_back(std::make_shared<Evaluator>(expression_, grid_.domain.dims));
     }
@@ -109,6 +116,7 @@ class ExpressionSampler {
 #pragma omp parallel for schedule(static) if (box.cells() > 4096)
     for (Index row = 0; row < box.extent(1) * box.extent(2); ++row) {
       Evaluator& evaluator = *evaluators_[omp_get_thread_num()];
+      evaluator.time = time;
       evaluator.at[1] = grid_.coordinate(1, box.lo[1] + row % box.extent(1));
       evaluator.at[2] = grid_.coordinate(2, box.lo[2] + row / box.extent(1));
       for (Index x = 0; x < box.extent(0); ++x) {
@@ -129,12 +137,23 @@ class ExpressionSampler {
 
 Field expression_field(const std::string& text, const Grid& grid, const Place& place) {
   const std::string clean = normalised(text, place);
-  if (const auto value = check(text, clean, grid.domain.dims, place)) return Field(*value, place);
-  return {ExpressionSampler(clean, grid), place};
+  const Reading reading = check(text, clean, grid.domain.dims, place);
+  if (!reading.names_time) {
+    return reading.names_position ? Field(ExpressionSampler(clean, grid), place) : Field(reading.value, place);
+  }
+  Course course{ExpressionSampler(clean, grid), !reading.names_position, clean, {}};
+  std::erase(course.definition, ' ');
+  if (course.uniform) {
+    course.sample = [evaluator = std::make_shared<Evaluator>(clean, grid.domain.dims)](const Box& box, double time) {
+      evaluator->time = time;
+      return Patch(box, evaluator->parser.Eval());
+    };
+  }
+  return {std::move(course), place};
 }
 
 double constant_expression(const std::string& text, const Place& place) {
-  return check(text, normalised(text, place), 0, place).value();
+  return check(text, normalised(text, place), 0, place).value;
 }
 
 }  // namespace exastep

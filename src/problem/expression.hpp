@@ -4,7 +4,7 @@
 
 namespace exastep {
 
-/// An expression in the grid's coordinates and pi. It is a constant field if it names no coordinate.
+/// An expression in the grid's coordinates, t and pi. It is a constant field if it names no variable.
 Field expression_field(const std::string& text, const Grid& grid, const Place& place);
 
 /// An expression with no coordinate, such as "2 * pi".

@@ -9,12 +9,15 @@
 #include "base/text.hpp"
 #include "problem/array_field.hpp"
 #include "problem/expression.hpp"
+#include "problem/output_times.hpp"
+#include "problem/table_field.hpp"
 #include "problem/toml_entry.hpp"
 
 namespace exastep {
 namespace {
 
 constexpr Index format_version = 1;
+constexpr double default_implicit_steps = 100;
 
 std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1}; }
 
@@ -26,7 +29,6 @@ class ProblemReader {
     check_version(file);
     const Section root = file.table(
         {"version", "grid", "equation", "boundary", "fixed", "time", "solver", "probes", "output", "stencil"});
-    root.refuse_unsupported("output", "remove it; --out writes the final field");
     root.refuse_unsupported("stencil", "describe the problem with [equation]");
     problem_.place = file.place();
 
@@ -39,10 +41,11 @@ class ProblemReader {
     read_extent(grid);
     refine();
 
+    if (const auto entry = root.find("time")) read_time(*entry);
     if (boundary) read_sides(*boundary);
     if (const auto entry = root.find("equation")) read_equation(*entry);
     if (const auto entry = root.find("fixed")) read_fixed(*entry);
-    if (const auto entry = root.find("time")) read_time(*entry);
+    if (const auto entry = root.find("output")) read_output(*entry);
     if (const auto entry = root.find("solver")) read_solver(*entry);
     if (const auto entry = root.find("probes")) read_probes(*entry);
     return std::move(problem_);
@@ -156,10 +159,10 @@ class ProblemReader {
     const Section table = entry.table({"conductivity", "capacity", "source", "initial"});
     for (const auto& [key, into] : {std::pair{"conductivity", &problem_.conductivity},
                                     {"capacity", &problem_.capacity},
-                                    {"source", &problem_.source},
                                     {"initial", &problem_.initial}}) {
-      if (const auto given = table.find(key)) *into = field(*given);
+      if (const auto given = table.find(key)) *into = lasting_field(*given);
     }
+    if (const auto given = table.find("source")) problem_.source = field(*given);
   }
 
   void read_fixed(const Entry& entry) {
@@ -170,8 +173,8 @@ class ProblemReader {
       const std::string name = named ? named->text() : fmt::format("fixed_{}", problem_.fixed.size() + 1);
       if (!names.insert(name).second)
         named.value_or(item).refuse(fmt::format("a side or another region is called '{}'; choose another name", name));
-      problem_.fixed.push_back(
-          {name, field(table.require("where", "where = \"x < 0.5\"")), field(table.require("value", "value = 1"))});
+      problem_.fixed.push_back({name, lasting_field(table.require("where", "where = \"x < 0.5\"")),
+                                field(table.require("value", "value = 1"))});
     }
   }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): each Field's std::function owns what it allocated
 
@@ -186,8 +189,14 @@ class ProblemReader {
     }
     if (const auto scheme = table.find("scheme"))
       time.implicit = scheme->choice({"explicit", "implicit"}) == "implicit";
+    if (time.implicit && !time.step && time.end > 0) time.step = time.end / default_implicit_steps;
     if (time.step) *time.step /= time.implicit ? refinement_ : static_cast<double>(refinement_) * refinement_;
     problem_.time = time;
+  }
+
+  void read_output(const Entry& entry) {
+    if (!problem_.time) entry.refuse("a steady problem has no times; add a [time] table, or remove this and use --out");
+    problem_.output_times = output_times(entry, problem_.time->end);
   }
 
   void read_solver(const Entry& entry) {
@@ -225,12 +234,35 @@ class ProblemReader {
     }
   }
 
+  Field lasting_field(const Entry& entry) {
+    Field found = any_field(entry, std::nullopt);
+    if (found.changes()) {
+      entry.refuse(
+          "only the source, the sides' data and fixed values can change in time; give this without t or a table");
+    }
+    return found;
+  }
+
+  /// One that may change in time.
   Field field(const Entry& entry, std::optional<int> side = std::nullopt) {
+    Field found = any_field(entry, side);
+    if (!found.changes()) return found;
+    if (!problem_.time) entry.refuse("this changes in time, but the problem is steady; add a [time] table");
+    const std::vector<double>& rows = found.course()->kinks;
+    if (!rows.empty() && (rows.front() > 0 || rows.back() < problem_.time->end)) {
+      problem_.warnings.push_back(fmt::format(
+          "{}: the table goes from time {:g} to {:g}, and the run from 0 to {:g}; outside it, its nearest row holds",
+          entry.place().text, rows.front(), rows.back(), problem_.time->end));
+    }
+    return found;
+  }
+
+  Field any_field(const Entry& entry, std::optional<int> side) {
     const Grid grid = side ? problem_.grid.with_nodes_on(*side) : problem_.grid;
     if (entry.node().is_string()) return expression_field(entry.text(), grid, entry.place());
     if (entry.node().is_number()) return Field(entry.number(), entry.place());
     if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
-
+    if (names_time_table(entry)) return table_field(entry, folder_);
     return array_field(entry, domain(), folder_, side ? std::optional(*side / 2) : std::nullopt);
   }
 

@@ -16,7 +16,7 @@ void check_same_problem(const std::filesystem::path& path, const Fingerprint& sa
     return problem.contains(name) ? problem.at(name) : "none";
   };
   // The grid comes first, since all digests differ with it.
-  std::vector<std::string> names{"grid", "precision", "grid size"};
+  std::vector<std::string> names{"grid", "precision", "grid size", "time scheme"};
   for (const Fingerprint* problem : {&saved, &now}) {
     for (const auto& entry : *problem) names.push_back(entry.first);
   }
@@ -119,10 +119,12 @@ bool Checkpoints::due() {
   // A signal may reach one rank only, or the ranks in different rounds.
   const auto agreed = engine_->group().reduced<Index>(request, Reduce::max);
   stopping_ = agreed == stop;
-  return agreed != none;
+  is_due_ = agreed != none;
+  return is_due_;
 }
 
 bool Checkpoints::take() {
+  if (!std::exchange(is_due_, false) && !saves_at_end_) return true;
   const Phase phase("checkpoint");
   Position position = engine_->position();
   const Box grid = engine_->domain().box();

@@ -11,6 +11,7 @@ namespace exastep {
 namespace {
 
 std::string text_of(Engine& engine, const Field& field, const Box& nodes) {
+  if (field.changes()) return field.course()->definition;
   if (field.constant()) return fmt::format("{}", *field.constant());
   return "digest " + digest_over(engine, nodes, [&](Digest& digest, Block& /*block*/, const Box& box) {
            Patch patch = field.sample(box);
@@ -66,6 +67,17 @@ Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
                     {"initial field", text_of(engine, problem.initial, domain.box())}};
   if (time_step) found["capacity"] = text_of(engine, problem.capacity, domain.box());
   if (!problem.fixed.empty()) found["set of fixed nodes"] = text_of_fixed(engine, problem);
+  if (problem.time && problem.time->implicit) found["time scheme"] = "implicit";
+  if (problem.changes()) {
+    // Samples at time 0 do not tell what comes later, or where.
+    found["origin"] = listed(problem.grid.origin);
+    for (std::size_t region = 0; region < problem.fixed.size(); ++region) {
+      const auto& [name, where, value] = problem.fixed[region];
+      std::string& text = found[fmt::format("fixed region {}", region + 1)];
+      text = text_of(engine, where, domain.box());
+      if (value.changes()) text += " at " + value.course()->definition;
+    }
+  }
   for (int side = 0; side < max_sides; ++side) {
     if (!domain.is_wall(side)) continue;
     const auto& [value, flux, transfer, ambient] = problem.sides[side];

@@ -17,8 +17,6 @@ struct Sums {
   bool any_held = false;
   bool any_leak = false;
   bool any_insulator = false;
-  double stable_rate = 0;
-  double monotone_rate = 0;
 
   void merge(const Sums& other) {
     right_hand_side.merge(other.right_hand_side);
@@ -28,8 +26,17 @@ struct Sums {
     any_held |= other.any_held;
     any_leak |= other.any_leak;
     any_insulator |= other.any_insulator;
-    stable_rate = std::max(stable_rate, other.stable_rate);
-    monotone_rate = std::max(monotone_rate, other.monotone_rate);
+  }
+};
+
+/// The inverses of the steps' limits.
+struct Rates {
+  double stable = 0;
+  double monotone = 0;
+
+  void merge(const Rates& other) {
+    stable = std::max(stable, other.stable);
+    monotone = std::max(monotone, other.monotone);
   }
 };
 
@@ -70,32 +77,38 @@ Inspection inspect(Model& model) {
       sums.any_leak |= balance.leak > 0;
       sums.any_held |= balance.leak > 0 && on_value_side(model.problem, node.at);
       sums.any_insulator |= node.terms.resistance_field && std::isinf(system.coefficients[0][node.at]);
-      if (node.terms.steady) {
-        sums.right_hand_side.add(node.residual(held));
-        sums.residual.add(node.residual(system.field));
-        if (balance.inflow == 0) return;
-        sums.net_inflow.add(node.share * balance.inflow);
-        sums.gross_inflow.add(node.share * std::abs(balance.inflow));
-      } else {
-        // By Gershgorin, no mode decays faster than twice the weights plus the leak.
-        const double diagonal = diagonal_of(balance, node.terms);
-        sums.stable_rate = std::max(sums.stable_rate, (diagonal - balance.leak / 2) * node.inverse_capacity);
-        sums.monotone_rate = std::max(sums.monotone_rate, diagonal * node.inverse_capacity);
-      }
+      if (!node.terms.steady) return;
+      sums.right_hand_side.add(node.residual(held));
+      sums.residual.add(node.residual(system.field));
+      if (balance.inflow == 0) return;
+      sums.net_inflow.add(node.share * balance.inflow);
+      sums.gross_inflow.add(node.share * std::abs(balance.inflow));
     });
   });
 
   const Communicator& group = model.engine.group();
+  return {total.right_hand_side.total(group), total.residual.total(group), total.net_inflow.total(group),
+          total.gross_inflow.total(group),    group.any(total.any_held),   group.any(total.any_leak),
+          group.any(total.any_insulator)};
+}
+
+StepLimits step_limits(Model& model, const Box& nodes) {
+  const Phase phase("inspect");
+  Rates total;
+  for (Block& block : model.engine.blocks()) {
+    for (const Box& box : patch_boxes(intersect(block.owned(), nodes))) {
+      walk_nodes(model, block, block.fetch(box, model.equations), box, total, [](Rates& rates, const Node& node) {
+        if (node.held) return;
+        // By Gershgorin, no mode decays faster than twice the weights plus the leak.
+        const double diagonal = diagonal_of(node.balance, node.terms);
+        rates.merge({(diagonal - node.balance.leak / 2) * node.inverse_capacity, diagonal * node.inverse_capacity});
+      });
+    }
+  }
+  std::array rates{total.stable, total.monotone};
+  model.engine.group().reduce_all(rates, Reduce::max);
   const double time_unit = model.unit * uniform_property(model.problem.capacity);
-  return {total.right_hand_side.total(group),
-          total.residual.total(group),
-          total.net_inflow.total(group),
-          total.gross_inflow.total(group),
-          group.any(total.any_held),
-          group.any(total.any_leak),
-          group.any(total.any_insulator),
-          time_unit / group.reduced(total.stable_rate, Reduce::max),
-          time_unit / group.reduced(total.monotone_rate, Reduce::max)};
+  return {time_unit / rates[0], time_unit / rates[1]};
 }
 
 }  // namespace exastep

@@ -13,11 +13,18 @@ struct Inspection {
   bool any_held = false;       ///< Some node is held, or conducts to a side that has a value.
   bool any_leak = false;
   bool any_insulator = false;  ///< Some node has conductivity 0.
-  double stable_step = 0;      ///< No mode grows with time steps up to this.
-  double monotone_step = 0;    ///< No new maximum or minimum appears with time steps up to this.
 };
 
 /// All but the norms are the same on any number of ranks and threads.
 Inspection inspect(Model& model);
+
+/// Of explicit time steps.
+struct StepLimits {
+  double stable = 0;    ///< No mode grows with steps up to this.
+  double monotone = 0;  ///< No new maximum or minimum appears with steps up to this.
+};
+
+/// The limits that some of the nodes set, with the data that the model has now.
+StepLimits step_limits(Model& model, const Box& nodes);
 
 }  // namespace exastep

@@ -61,10 +61,7 @@ class BlockLoader {
         return value == 0 ? HUGE_VAL : reciprocal(problem_.conductivity, 2 * value);
       });
     }
-    if (terms.source_field) {
-      load_coefficient(Quantity::source, problem_.source, box, Sign::any,
-                       [&](double value) { return storable(problem_.source, value * model_.unit); });
-    }
+    if (terms.source_field) write(Quantity::source, source_terms(model_, box, 0));
     if (terms.capacity_field) {
       load_coefficient(Quantity::inverse_capacity, problem_.capacity, box, Sign::positive,
                        [&](double value) { return reciprocal(problem_.capacity, value); });
@@ -122,6 +119,13 @@ class BlockLoader {
 };
 
 }  // namespace
+
+Patch source_terms(const Model& model, const Box& box, double time) {
+  const Field& source = model.problem.source;
+  Patch patch = sample_checked(model.problem.grid, source, box, Sign::any, time);
+  for (double& value : patch.values) value = storable(source, value * model.unit, model.engine.precision());
+  return patch;
+}
 
 void for_each_fixed(const Problem& problem, const Box& box,
                     const std::function<void(std::size_t, const Point&)>& visit) {

@@ -8,6 +8,9 @@ namespace exastep {
 /// Samples the problem's fields into the blocks, halos included, and checks every value.
 void load_blocks(Model& model);
 
+/// The source of the discrete equations at some nodes, checked.
+Patch source_terms(const Model& model, const Box& box, double time);
+
 /// Takes one more side's value into the mean of `count` others that share a node.
 inline double mean_with(double value, double mean, int count) {
   return count == 0 ? value : mean + (value - mean) / (count + 1);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "solve/changing_data.hpp"
 #include "solve/load.hpp"
 
 namespace exastep {
@@ -61,7 +62,9 @@ Equations equations_of(const Problem& problem, double unit, Precision precision)
 }
 
 Engine allocate(const Communicator& group, const Problem& problem, const Equations& equations,
-                const EngineSettings& settings) {
+                EngineSettings settings) {
+  // New data comes between any two steps, so a deeper halo would be of no use.
+  if (problem.changes()) settings.depth = 1;
   try {
     return {group, problem.grid.domain, equations, settings};
   } catch (const TooLarge& error) {
@@ -81,8 +84,6 @@ void add_to(Engine& engine, Quantity quantity, double amount) {
 
 }  // namespace
 
-class ChangingData {};
-
 double half_cell_weight(const Grid& grid, int axis) {
   return 2 / (grid.spacing(axis) * grid.spacing(axis) * inner_diagonal(grid));
 }
@@ -93,6 +94,7 @@ Model::Model(const Communicator& group, const Problem& problem, const EngineSett
       equations(equations_of(problem, unit, settings.precision)),
       engine(allocate(group, problem, equations, settings)) {
   load_blocks(*this);
+  if (problem.changes()) changing_ = std::make_unique<ChangingData>(*this);
 }
 
 Model::~Model() = default;
@@ -112,6 +114,14 @@ void Model::shift_source(double by) {
 }
 
 void Model::shift_field(double by) { add_to(engine, Quantity::field, by); }
+
+void Model::set_time(double time) {
+  if (changing_) changing_->set_time(time);
+}
+
+bool Model::transfer_changes() const {
+  return std::ranges::any_of(problem.sides, [](const Side& side) { return side.transfer.changes(); });
+}
 
 void Model::start_jacobi(double damping, double norm_scale) {
   Terms& terms = equations.terms;

@@ -2,85 +2,157 @@
 
 #include <cmath>
 
-#include "solve/inspection.hpp"
+#include "solve/explicit_step.hpp"
 #include "solve/outcome.hpp"
+#include "solve/schedule.hpp"
 
 namespace exastep {
 namespace {
 
-/// At the limit itself, the checkerboard mode would never decay.
-constexpr double default_share_of_limit = 0.9;
+/// Takes the field from one time to a later one. It finds the data of `from` in the model, may leave it with that of
+/// any time, and leaves the devices idle.
+using Step = std::function<void(double from, double length)>;
 
-constexpr double most_steps = 1e15;
+struct Scheme {
+  Schedule schedule;
+  Step step;  ///< Empty if the steps are sweeps with nothing between them, of which the engine fuses many.
+};
 
-/// Measures a step now and then, only to learn how far the device has come.
-class Clock final : public ResumableMonitor {
+Scheme start_explicit(Model& model) {
+  const Schedule schedule(*model.problem.time, longest_explicit_step(model), {});
+  model.start_stepping(schedule.length_of(0));
+  if (!model.problem.changes()) return {schedule, nullptr};
+  model.engine.prepare_single_sweeps();
+  return {schedule, [&model](double from, double length) {
+            check_changed_transfer(model, length, from);
+            model.engine.sweep_once();
+          }};
+}
+
+/// Its steps may differ in length, so they end on the output times.
+Scheme start_implicit(Model& model) {
+  const TimeSpan& time = *model.problem.time;
+  Scheme scheme{{time, time.step.value_or(time.end), model.problem.output_times}, nullptr};
+  if (!scheme.step) time.end_place.refuse("this version has no implicit steps; remove time.scheme");
+  return scheme;
+}
+
+Scheme start(Model& model) { return model.problem.time->implicit ? start_implicit(model) : start_explicit(model); }
+
+/// Leads a scheme through its steps and the snapshots between them.
+class Stepping final : private ResumableMonitor {
  public:
-  Clock(double step, Index steps, ProgressReport progress)
-      : step_(step), steps_(steps), progress_(std::move(progress)) {}
+  Stepping(Model& model, Checkpoints& checkpoints, ProgressReport progress)
+      : model_(model),
+        checkpoints_(checkpoints),
+        progress_(std::move(progress)),
+        scheme_(start(model)),
+        steps_(std::min(schedule().steps(), model.problem.max_iterations.value_or(schedule().steps()))) {}
 
-  bool wants(Index step) override { return step % longest_unwatched == 0; }
+  [[nodiscard]] const Schedule& schedule() const { return scheme_.schedule; }
 
-  void observe(Index done, double /*norm*/) override {
-    if (progress_)
-      progress_({done, std::nullopt, static_cast<double>(done) * step_, static_cast<double>(steps_ - done)});
+  void run(const SnapshotTaker& take_snapshot) {
+    checkpoints_.attach(model_, schedule().length_of(0), steps_, *this);
+    check_restored_time();
+    model_.set_time(now());
+    checkpoints_.set_saves_at_end(false);
+    for (const double time : model_.problem.output_times) {
+      const Moment moment = schedule().moment_of(time);
+      if (time <= last_snapshot_ || moment.step < done()) continue;
+      if (moment.step + (moment.share > 0 ? 1 : 0) > steps_) break;
+      if (moment.step > done()) advance_to(moment.step);
+      snapshot(time, moment.share, take_snapshot);
+    }
+    checkpoints_.set_saves_at_end(true);
+    advance_to(steps_);
   }
 
  private:
-  double step_;
-  Index steps_;
-  ProgressReport progress_;
-};
+  [[nodiscard]] Index done() const { return model_.engine.sweeps_done(); }
+  [[nodiscard]] double now() const { return schedule().time_at(done()); }
 
-Index count_steps(const TimeSpan& time, const Inspection& found, Precision precision) {
-  // The limit comes from rounded coefficients, and must not refuse the exact one or the digits printed here.
-  if (time.step && std::min(*time.step, time.end) > found.stable_step * (1 + 16 * epsilon_of(precision) + 1e-9)) {
-    time.step_place.refuse(fmt::format("{:g} is unstable; the limit is {:.10g}, so give a smaller step or leave it out",
-                                       *time.step, found.stable_step));
+  /// A step is measured now and then, only to learn how far the device has come.
+  bool wants(Index step) override { return step % longest_unwatched == 0; }
+
+  void observe(Index step, double /*norm*/) override {
+    if (progress_) progress_({step, std::nullopt, schedule().time_at(step), static_cast<double>(steps_ - step)});
   }
-  const double longest = time.step.value_or(default_share_of_limit * found.monotone_step);
-  // An end of 0.3 is three steps of 0.1, though the quotient may round to more.
-  const double steps = std::ceil(time.end / longest * (1 - 4 * epsilon_of(Precision::f64)));
-  if (steps > most_steps) {
+
+  void keep(SavedState& state) override {
+    kept_time_ = now();
+    state.keep("time", kept_time_);
+    state.keep("last_snapshot", last_snapshot_);
+  }
+
+  /// Where the steps depend on the output times, the same count of them may now stand for another time.
+  void check_restored_time() const {
+    const TimeSpan& time = *model_.problem.time;
+    if (!time.implicit || std::abs(kept_time_ - now()) <= 16 * epsilon_of(Precision::f64) * kept_time_) return;
     time.end_place.refuse(
-        fmt::format("this needs {:.3g} steps of {:.3g}, and the most is {:g}; shorten the time or coarsen the grid",
-                    steps, longest, most_steps));
+        fmt::format("the checkpoint is at time {}, but its {} steps now lead to {}; restart with the output times "
+                    "that wrote it",
+                    kept_time_, done(), now()));
   }
-  return time.end == 0 ? 0 : std::max<Index>(1, static_cast<Index>(steps));
-}
 
-/// Returns the number of steps to the end, and their length.
-std::pair<Index, double> start(Model& model) {
-  const TimeSpan& time = *model.problem.time;
-  const Index needed = count_steps(time, inspect(model), model.engine.precision());
-  const double step = needed == 0 ? 0 : time.end / static_cast<double>(needed);
-  model.start_stepping(step);
-  return {needed, step};
-}
+  void advance_to(Index goal) {
+    if (!scheme_.step) {
+      checkpoints_.run(goal);
+      return;
+    }
+    checkpoints_.run([&] { return done() < goal; },
+                     [&] {
+                       if (model_.problem.time->implicit || wants(done())) observe(done(), 0);
+                       scheme_.step(now(), schedule().length_of(done()));
+                       model_.set_time(schedule().time_at(done() + 1));
+                     });
+  }
+
+  /// A share of an explicit step is exactly a shorter one. It is taken aside, so that snapshots change no result.
+  void snapshot(double time, double share, const SnapshotTaker& take) {
+    if (share == 0) {
+      take(time);
+    } else {
+      model_.engine.look_ahead(share, [&] {
+        model_.set_time(time);
+        take(time);
+      });
+      model_.set_time(now());
+    }
+    last_snapshot_ = time;
+  }
+
+  Model& model_;
+  Checkpoints& checkpoints_;
+  ProgressReport progress_;
+  Scheme scheme_;
+  Index steps_;  ///< Of the schedule, or fewer if the problem limits them.
+  double kept_time_ = 0;
+  double last_snapshot_ = -1;
+};
 
 }  // namespace
 
 void start_transient(Model& model) { start(model); }
 
 Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress,
-                        const SnapshotTaker& /*take_snapshot*/) {
+                        const SnapshotTaker& take_snapshot) {
   const TimeSpan& time = *model.problem.time;
-  const auto [needed, step] = start(model);
-  const Index steps = std::min(needed, model.problem.max_iterations.value_or(needed));
-  Clock clock(step, steps, progress);
-  checkpoints.attach(model, step, steps, clock);
-  checkpoints.run(steps);
+  Stepping stepping(model, checkpoints, progress);
+  stepping.run(take_snapshot);
+  const Schedule& schedule = stepping.schedule();
+  const Index steps = model.engine.sweeps_done();
 
   Outcome outcome;
-  outcome.method = "explicit";
+  outcome.method = time.implicit ? "implicit" : "explicit";
+  outcome.warnings = model.problem.warnings;
   outcome.survey = survey(model);
-  outcome.time = steps == needed ? time.end : static_cast<double>(steps) * step;
-  if (needed > 0) outcome.time_step = step;
+  outcome.time = schedule.time_at(steps);
+  if (schedule.steps() > 0) outcome.time_step = schedule.longest();
   if (!std::isfinite(outcome.survey.integral)) {
     outcome.shortfall = fmt::format("the field overflowed {}; choose other units", name_of(model.engine.precision()));
-  } else if (steps < needed) {
+  } else if (steps < schedule.steps()) {
     outcome.shortfall = fmt::format("stopped at time {:g} of {:g}, after {} of {} steps; raise solver.max_iterations",
-                                    *outcome.time, time.end, steps, needed);
+                                    *outcome.time, time.end, steps, schedule.steps());
   }
   return outcome;
 }

@@ -113,7 +113,8 @@ def test_large_arrays_are_read_in_parts_and_found_beside_the_problem(exastep):
         (BAR + '[equation]\nsource = "1 <= abs(x) < 2"\n', "chains comparisons; write a < x && x < b"),
         (BAR + '[equation]\nsource = "x = 2"\n', "compare with '=='"),
         (BAR + '[equation]\nsource = "2 * z"\n', ":9: equation.source: cannot read '2 * z'"),
-        (BAR + '[equation]\nsource = "sin(t)"\n', "no values that change in time"),
+        (BAR + '[equation]\nsource = "sin(t)"\n', ":9: equation.source: this changes in time, but the problem is steady"),
+        (BAR + "[output]\nevery = 1\n", ":8: output: a steady problem has no times"),
         (
             BAR + '[[fixed]]\nname = "a"\nwhere = "x > 9"\nvalue = 1\n',
             ":10: fixed.where: no node lies in the region 'a'",

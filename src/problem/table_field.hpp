@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "problem/toml_entry.hpp"
+
+namespace exastep {
+
+/// Whether a table has the form { table = "ramp.csv", ... }, and so names no array.
+bool names_time_table(const Entry& entry);
+
+/// A field that follows a CSV file in time: linear between its rows, and level outside them. The path starts at
+/// `folder`.
+Field table_field(const Entry& entry, const std::filesystem::path& folder);
+
+}  // namespace exastep

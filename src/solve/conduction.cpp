@@ -1,0 +1,108 @@
+#include "solve/conduction.hpp"
+
+#include <cmath>
+
+#include "solve/conducting_parts.hpp"
+
+namespace exastep {
+namespace {
+
+struct Drive {
+  int axis = 0;
+  double drop = 0;  ///< From the low side's value to the high one's.
+};
+
+std::optional<Drive> drive_of(const Problem& problem) {
+  if (problem.time || problem.source.constant() != 0.0 || !problem.fixed.empty()) return std::nullopt;
+  const auto& sides = problem.sides;
+  if (std::count_if(sides.begin(), sides.end(), [](const Side& side) { return !side.is_insulated(); }) != 2) {
+    return std::nullopt;
+  }
+  const auto level = [&](int side) {
+    const std::optional<Field>& value = sides[side].value;
+    return value ? value->constant() : std::nullopt;
+  };
+  for (int axis = 0; axis < problem.grid.domain.dims; ++axis) {
+    const std::optional<double> low = level(2 * axis);
+    const std::optional<double> high = level(2 * axis + 1);
+    if (low && high && *low != *high) return Drive{axis, *low - *high};
+  }
+  return std::nullopt;
+}
+
+bool is_connected(Model& model, int axis) {
+  const unsigned both = 3U << 2 * axis;
+  const auto spans = [&](const ConductingPart& part) { return (part.sides & both) == both; };
+  return model.engine.group().any(std::ranges::any_of(ConductingParts(model.engine).joined(), spans));
+}
+
+/// What conducts, taken together.
+struct Conductor {
+  double fraction = 1;                 ///< Of the volume.
+  std::optional<double> conductivity;  ///< If it has only one.
+};
+
+Conductor conductor_of(Model& model) {
+  const Grid& grid = model.problem.grid;
+  if (!model.equations.terms.resistance_field) return {1, model.problem.conductivity.constant()};
+  // Sums of eighths are exact, and so the same for any split.
+  std::array<double, 2> volumes{};  // That conducts, and that does not.
+  double least = HUGE_VAL;
+  double greatest = 0;
+  for (Block& block : model.engine.blocks()) {
+    for (const Box& box : slab_boxes(block.owned())) {
+      const Patch resistance = block.read(Quantity::resistance, box);
+      for_each_row(box, [&](const Point& row) {
+        const double* values = &resistance[row];
+        double conducting = 0;
+        double all = 0;
+        for (Index x = 0; x < box.extent(0); ++x) {
+          const double share = grid.share(0, row[0] + x);
+          const bool conducts = !std::isinf(values[x]);
+          all += share;
+          conducting += conducts ? share : 0;
+          least = std::min(least, values[x]);
+          greatest = std::max(greatest, conducts ? values[x] : 0);
+        }
+        const double area = grid.share(1, row[1]) * grid.share(2, row[2]);
+        volumes[0] += area * conducting;
+        volumes[1] += area * (all - conducting);
+      });
+    }
+  }
+  const Communicator& group = model.engine.group();
+  group.reduce_all(volumes, Reduce::sum);
+  least = group.reduced(least, Reduce::min);
+  greatest = group.reduced(greatest, Reduce::max);
+  return {volumes[0] / (volumes[0] + volumes[1]), least >= greatest ? std::optional(1 / (2 * least)) : std::nullopt};
+}
+
+double flux_through(const Outcome& outcome, int side) {
+  const NamedValues& fluxes = outcome.survey.flux;
+  return std::ranges::find(fluxes, side_names[side], &NamedValues::value_type::first)->second;
+}
+
+}  // namespace
+
+std::optional<Conduction> conduction_of(Model& model, const Outcome& outcome) {
+  const std::optional<Drive> drive = drive_of(model.problem);
+  if (!drive) return std::nullopt;
+  const auto [axis, drop] = *drive;
+  const Conductor conductor = conductor_of(model);
+  Conduction found;
+  found.axis = std::string(side_names[std::size_t{2} * axis], 1);
+  found.connected = conductor.fraction == 1 || is_connected(model, axis);
+  if (conductor.conductivity) found.conducting_fraction = conductor.fraction;
+  if (!found.connected) return found;
+
+  const Grid& grid = model.problem.grid;
+  // What enters and what leaves differ by the sum of the residuals.
+  const double flux = (flux_through(outcome, 2 * axis) - flux_through(outcome, 2 * axis + 1)) / 2;
+  found.effective_conductivity = flux / (grid.volume() / grid.size[axis]) / (drop / grid.size[axis]);
+  if (conductor.conductivity && found.effective_conductivity > 0) {
+    found.tortuosity_factor = conductor.fraction * *conductor.conductivity / found.effective_conductivity;
+  }
+  return found;
+}
+
+}  // namespace exastep
