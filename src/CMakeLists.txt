@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp store/*.cpp
-  backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp solve/*.cpp api/*.cpp
+  backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp engine/multigrid/*.cpp
+  solve/*.cpp api/*.cpp
   bench/*.cpp bench/mpi/*.cpp bench/collectives/*.cpp bench/fleet/*.cpp energy/*.cpp import/*.cpp compare/*.cpp
   clocks/*.cpp tune/*.cpp tune/python/*.cpp tune/search/*.cpp tune/kernel/*.cpp
   profile/*.cpp profile/kernels/*.cpp profile/trace/*.cpp profile/check/*.cpp)
@@ -29,7 +30,7 @@ precompile_common_headers(exastep_program)
 
 if(EXASTEP_WITH_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*.cuh
-    backend/cuda/kernels/*.hpp ../include/exastep/*.cuh)
+    backend/cuda/kernels/*.hpp backend/multigrid/couplings.hpp backend/multigrid/*_steps.hpp ../include/exastep/*.cuh)
   add_custom_command(
     OUTPUT kernel_files.cpp
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${CMAKE_CURRENT_SOURCE_DIR}" "-DFILES=${kernels}" -DOUTPUT=kernel_files.cpp

@@ -10,6 +10,10 @@
 
 namespace exastep {
 
+namespace multigrid {
+class TaskRunner;
+}
+
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
 template <class Element>
@@ -67,6 +71,8 @@ class Device {
   [[nodiscard]] virtual ShapeChoices shape_choices(const Terms& /*terms*/, Precision /*precision*/) const { return {}; }
 
   virtual std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) = 0;
+  /// For multigrid on fields of that precision. It compiles all that it will need.
+  virtual std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) = 0;
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;

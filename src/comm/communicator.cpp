@@ -103,6 +103,29 @@ std::vector<std::string> Communicator::gather_all(const std::string& text) const
   return texts;
 }
 
+std::vector<std::byte> Communicator::all_to_all_bytes(const std::vector<std::span<const std::byte>>& parcels) const {
+  std::vector<std::byte> out;
+  std::vector<int> out_lengths;
+  std::vector<int> out_starts;
+  for (const auto& parcel : parcels) {
+    out_starts.push_back(mpi_count(out.size()));
+    out_lengths.push_back(mpi_count(parcel.size()));
+    out.insert(out.end(), parcel.begin(), parcel.end());
+  }
+  if (size_ == 1) return out;
+  const Waiting waiting("an exchange between all ranks");
+  std::vector<int> lengths(size_);
+  check_mpi(MPI_Alltoall(out_lengths.data(), 1, MPI_INT, lengths.data(), 1, MPI_INT, native_->handle.get()),
+            "MPI_Alltoall");
+  std::vector<std::byte> in(mpi_count(std::accumulate(lengths.begin(), lengths.end(), std::size_t{0})));
+  std::vector<int> starts(size_);
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+  check_mpi(MPI_Alltoallv(out.data(), out_lengths.data(), out_starts.data(), MPI_BYTE, in.data(), lengths.data(),
+                          starts.data(), MPI_BYTE, native_->handle.get()),
+            "MPI_Alltoallv");
+  return in;
+}
+
 std::optional<std::string> Communicator::first_of(const std::optional<std::string>& text) const {
   const auto first = static_cast<int>(reduced<std::int64_t>(text ? rank_ : size_, Reduce::min));
   return first == size_ ? std::nullopt : std::optional(broadcast(text.value_or(""), first));

@@ -40,6 +40,7 @@ class Rounds {
   [[nodiscard]] Transport& transport() const { return *transport_; }
   /// On any rank.
   [[nodiscard]] bool overlaps() const { return any_overlaps_; }
+  [[nodiscard]] bool may_use_graphs() const { return settings_.graphs; }
   [[nodiscard]] bool uses_graphs() const { return uses_graphs_; }
   /// The longest that one of this rank's devices has stood between its sweeps and its halos, if that is timed.
   [[nodiscard]] std::optional<double> wait_seconds() const;

@@ -99,7 +99,13 @@ Kernel Context::load(const std::string& cubin, const char* name) const {
   CUmodule module = nullptr;
   check(current().cuModuleLoadData(&module, cubin.data()), "loading a kernel");
   Kernel kernel{decltype(Kernel::module)(module)};
-  check(driver().cuModuleGetFunction(&kernel.function, module, name), "finding a kernel");
+  kernel.function = sibling(kernel, name).function;
+  return kernel;
+}
+
+Kernel Context::sibling(const Kernel& loaded, const char* name) const {
+  Kernel kernel;
+  check(current().cuModuleGetFunction(&kernel.function, loaded.module.get(), name), "finding a kernel");
   return kernel;
 }
 

@@ -48,6 +48,8 @@ class Context {
   void open_path_to(const Context& peer) const;
 
   [[nodiscard]] Kernel load(const std::string& cubin, const char* name) const;
+  /// Another kernel of the same code. `loaded` must outlive it.
+  [[nodiscard]] Kernel sibling(const Kernel& loaded, const char* name) const;
   /// How many blocks of a kernel one multiprocessor runs at once.
   [[nodiscard]] int resident_blocks(const Kernel& kernel, int threads) const;
 

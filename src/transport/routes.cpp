@@ -15,6 +15,7 @@ Parcel stow(const std::vector<Transfer>& transfers, const HaloSpec& spec, Index&
     }
     end = round_up(end, parcel_alignment);
   }
+  end = std::max(end, start + parcel_alignment);
   return {start, end - start};
 }
 
@@ -26,11 +27,12 @@ DevicePlan plan_near_ends(const HaloSpec& spec, Endpoint device, bool through_se
   };
   DevicePlan plan;
   std::map<Endpoint, Traffic> peers;
-  for (const Transfer& transfer : plan_halos(spec.domain, spec.parts, spec.depth, device)) {
+  const auto halos = spec.transfers ? std::vector<Transfer>() : plan_halos(spec.domain, spec.parts, spec.depth, device);
+  for (const Transfer& transfer : spec.transfers ? *spec.transfers : halos) {
     const Endpoint from = spec.parts[transfer.from_part].owner;
     const Endpoint to = spec.parts[transfer.to_part].owner;
     if (from == to && !through_self) {
-      plan.direct.push_back(transfer);
+      if (from == device) plan.direct.push_back(transfer);
       continue;
     }
     if (from == device) peers[to].out.push_back(transfer);

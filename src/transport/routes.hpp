@@ -1,6 +1,7 @@
 #pragma once
 
 #include <numeric>
+#include <optional>
 
 #include "grid/halo_plan.hpp"
 
@@ -12,6 +13,8 @@ struct HaloSpec {
   Decomposition parts;
   Index depth = 1;
   std::vector<int> element_bytes;  ///< Of each field.
+  /// All ranks' transfers, if they are not those of halos.
+  std::optional<std::vector<Transfer>> transfers{};  // NOLINT(readability-redundant-member-init): GCC wants it
 };
 
 /// Bytes in an outbox or an inbox. Both numbers are multiples of `parcel_alignment`.
@@ -25,7 +28,7 @@ constexpr int parcel_alignment = 16;
 /// The unit of copies. Every stowage starts at a whole number of these, which is not so of elements.
 constexpr int word_bytes_of(int element_bytes) { return std::gcd(element_bytes, parcel_alignment); }
 
-/// The traffic with one neighbouring device. Halos are equally deep everywhere, so it always flows both ways.
+/// The traffic with one neighbouring device. It always flows both ways, if only as padding: see Buffers.
 struct Route {
   Endpoint peer;
   Parcel out;

@@ -1,6 +1,7 @@
 // NVRTC needs no GPU, so every kind of kernel is at least compiled on any machine that has the toolkit.
 #include <gtest/gtest.h>
 
+#include "backend/cuda/cuda_tasks.hpp"
 #include "backend/cuda/programs.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "support/scratch.hpp"
@@ -33,6 +34,13 @@ TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
     }
   }
   for (const int bytes : {1, 2, 4, 8, 16}) expect_compiles(cuda::copy_program(bytes, 80));
+}
+
+TEST(Kernels, HaveEveryStepOfMultigrid) {
+  for (const auto& [dims, precision, architecture] : {std::tuple{2, Precision::f32, 75}, {3, Precision::f64, 90}}) {
+    const std::string cubin = gpu::compile(cuda::task_program(dims, precision, architecture).program);
+    for (const std::string& name : cuda::task_kernel_names()) EXPECT_NE(cubin.find(".text." + name), std::string::npos);
+  }
 }
 
 TEST(KernelCache, MakesAnEntryOnceAndAgainIfItIsDamaged) {

@@ -8,6 +8,7 @@
 #include "backend/cpu/pipeline.hpp"
 #include "backend/cpu/plain_tiles.hpp"
 #include "backend/host_device.hpp"
+#include "backend/cpu/cpu_tasks.hpp"
 
 namespace exastep {
 namespace {
@@ -153,6 +154,10 @@ class CpuDevice final : public HostDevice {
 
   [[nodiscard]] ShapeChoices shape_choices(const Terms& terms, Precision /*precision*/) const override {
     return choices_for(terms);
+  }
+
+  std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision /*precision*/) override {
+    return multigrid::make_cpu_runner(dims);
   }
 
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override {

@@ -62,16 +62,17 @@ class CpuRunner final : public TaskRunner {
     Index end = std::numeric_limits<Index>::min();
     Index slice_nodes = 1;
     for (const Task& task : chain) {
+      if (task.box.empty()) continue;
       first = std::min(first, task.box.lo[last]);
       end = std::max(end, task.box.hi[last] + lag * std::ssize(chain));
       slice_nodes = std::max(slice_nodes, task.box.with(last, 0, 1).cells());
     }
     const Index slices = round_up(divide_up(nodes_at_once * threads, slice_nodes), 2);
     for (Index front = first; front < end; front += slices) {
-      Index from = front;
+      Index from = front + lag;
       for (const Task& task : chain) {
+        if (!task.independent) from -= lag;
         const Box box = intersect(task.box, task.box.with(last, from, from + slices));
-        from -= lag;
         if (box.empty()) continue;
         run_part(task, share_of_thread(box, task.aligned_x, thread, threads), sums);
         if (threads == 1) continue;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/cuda/cuda_sweeper.hpp"
+#include "backend/cuda/cuda_tasks.hpp"
 #include "backend/cuda/module.hpp"
 #include "base/error.hpp"
 #include "base/phase.hpp"
@@ -60,6 +61,10 @@ std::unique_ptr<Queue> CudaDevice::make_queue() {
 }
 
 std::unique_ptr<Sweeper> CudaDevice::make_sweeper(const SweepSetup& setup) { return make_cuda_sweeper(*this, setup); }
+
+std::unique_ptr<multigrid::TaskRunner> CudaDevice::make_task_runner(int dims, Precision precision) {
+  return make_cuda_runner(*this, dims, precision);
+}
 
 const gpu::Kernel& CudaDevice::kernel(const KernelSource& source) {
   gpu::Kernel& loaded = kernels_[source.name + source.program.files.at("settings.cuh")];

@@ -29,6 +29,7 @@ class CudaDevice final : public Device {
     return choices_for(terms, precision);
   }
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;
+  std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) override;
 
   [[nodiscard]] const gpu::Context& context() const { return context_; }
 

@@ -24,10 +24,13 @@ struct SweepPrograms {
   [[nodiscard]] KernelSource faces(bool measure) const;
 };
 
+/// All steps of multigrid. Each is named by its traits and its form, and the source's own name is that of one.
+KernelSource task_program(int dims, Precision precision, int architecture);
+
 /// Copies in words of 1, 2, 4, 8 or 16 bytes.
 KernelSource copy_program(int word_bytes, int architecture);
 
-/// The text of the files in kernels/, and of cell.hpp. The build generates the definition.
+/// The text of the files in kernels/, and of the headers that they include. The build generates the definition.
 const std::map<std::string, std::string>& kernel_files();
 
 }  // namespace exastep::cuda

@@ -183,6 +183,7 @@ EXASTEP_INLINE Applied<typename Lanes::Floats> apply(const Couplings& a, const L
 
 /// What a back end must know to run a step. Each has `run(lanes, at, sums)`.
 struct Traits {
+  const char* name;
   bool wide;  ///< Takes any lanes, unless its form is `graph`. Otherwise it needs OneLane.
   int forms;  ///< Above 0, it has Couplings `a` of one of this many first forms, and `run` takes <Dims, Form>.
   int sums;   ///< How many sums `run` adds to.

@@ -8,7 +8,7 @@ namespace exastep::multigrid {
 
 /// A weighted Jacobi sweep from `in_factor * in`.
 struct Smooth {
-  static constexpr Traits traits{true, 4, 0};
+  static constexpr Traits traits{"smooth", true, 4, 0};
   Couplings a;
   const float* demand;
   const float* in;
@@ -52,7 +52,7 @@ struct Pairing {
 
 /// Sums the residuals of each group, and multiplies them by `scaling`, if there is one.
 struct Restrict {
-  static constexpr Traits traits{true, 4, 0};
+  static constexpr Traits traits{"restrict", true, 4, 0};
   Couplings a;
   Pairing pairing;
   const float* demand;
@@ -82,7 +82,7 @@ struct Restrict {
 };
 
 struct Prolong {
-  static constexpr Traits traits{true, 0, 0};
+  static constexpr Traits traits{"prolong", true, 0, 0};
   Indexing fine;
   Pairing pairing;
   const float* coarse;
@@ -97,7 +97,7 @@ struct Prolong {
 
 /// Restriction to groups of any shape.
 struct Collect {
-  static constexpr Traits traits{false, 0, 0};
+  static constexpr Traits traits{"collect", false, 0, 0};
   const Index* starts;
   const int* members;
   const float* residuals;
@@ -113,7 +113,7 @@ struct Collect {
 
 /// Prolongation from them. A node in no group has a negative number.
 struct Spread {
-  static constexpr Traits traits{false, 0, 0};
+  static constexpr Traits traits{"spread", false, 0, 0};
   const int* groups;
   const float* coarse;
   float* correction;
@@ -123,19 +123,21 @@ struct Spread {
   }
 };
 
-/// Lines up the values that a graph's neighbours need. It moves any four bytes unchanged.
+/// Lines up the values that a graph's neighbours need, further on in the same array.
 struct Pack {
-  static constexpr Traits traits{false, 0, 0};
+  static constexpr Traits traits{"pack", false, 0, 0};
   const int* nodes;
-  const int* from;
-  int* to;
+  Index outbox;
+  float* values;
 
-  EXASTEP_INLINE void run(OneLane /*lane*/, const Index* at, float* /*sums*/) const { to[*at] = from[nodes[*at]]; }
+  EXASTEP_INLINE void run(OneLane /*lane*/, const Index* at, float* /*sums*/) const {
+    values[outbox + *at] = values[nodes[*at]];
+  }
 };
 
 /// The coarsest level's solution is a matrix times its demand. Row y of this step takes the y-th run of columns.
 struct MultiplyColumns {
-  static constexpr Traits traits{true, 0, 0};
+  static constexpr Traits traits{"multiply_columns", true, 0, 0};
   static constexpr Index run_length = 16;
   Index size;  ///< A multiple of `run_length`.
   const double* columns;
@@ -155,7 +157,7 @@ struct MultiplyColumns {
 };
 
 struct AddColumns {
-  static constexpr Traits traits{false, 0, 0};
+  static constexpr Traits traits{"add_columns", false, 0, 0};
   Index size;
   const double* parts;
   const int* nodes;

@@ -24,7 +24,7 @@ struct System {
 /// would cause. `OnWalls` is for the nodes on walls; the others go faster without.
 template <class Real, bool OnWalls>
 struct Measure {
-  static constexpr Traits traits{!OnWalls, 2, 2};
+  static constexpr Traits traits{OnWalls ? "measure_walls" : "measure", !OnWalls, 2, 2};
   Couplings a;
   System<Real> system;
   double scale;           ///< Of the residuals, in the sum and in the demand.
@@ -75,7 +75,7 @@ struct Measure {
 
 /// With the cycle's correction z, the last direction p and the residual r, it sums z A z, p A z, r z and r p.
 struct Products {
-  static constexpr Traits traits{true, 2, 4};
+  static constexpr Traits traits{"products", true, 2, 4};
   Couplings a;
   const float* demand;
   const float* correction;
@@ -97,7 +97,7 @@ struct Products {
 /// Turns the direction, and moves the field along it.
 template <class Real>
 struct Advance {
-  static constexpr Traits traits{true, 0, 0};
+  static constexpr Traits traits{"advance", true, 0, 0};
   Indexing level;
   Indexing block;
   const float* correction;
@@ -120,7 +120,7 @@ struct Advance {
 /// Sets the anchor to field + beyond * (field - anchor).
 template <class Real>
 struct MoveAnchor {
-  static constexpr Traits traits{true, 0, 0};
+  static constexpr Traits traits{"move_anchor", true, 0, 0};
   Indexing block;
   const Real* field;
   Real* anchor;

@@ -9,7 +9,7 @@ namespace exastep::multigrid {
 /// Sums the binary logarithms of the resistances of the nodes that conduct, and counts those.
 template <class Real>
 struct Weigh {
-  static constexpr Traits traits{false, 0, 2};
+  static constexpr Traits traits{"weigh", false, 0, 2};
   Indexing block;
   const Real* resistance;
 
@@ -24,7 +24,7 @@ struct Weigh {
 /// Fills the arrays of the finest level's nodal form. Its equations are the block's, by volume, over `unit`.
 template <class Real>
 struct Describe {
-  static constexpr Traits traits{false, 0, 0};
+  static constexpr Traits traits{"describe", false, 0, 0};
   Couplings level;
   System<Real> system;
   double unit;
@@ -56,7 +56,7 @@ struct Describe {
 
 /// Fills a stored form with the sums over each group. It runs over the groups, numbered from 0 along each axis.
 struct Coarsen {
-  static constexpr Traits traits{false, 3, 0};
+  static constexpr Traits traits{"coarsen", false, 3, 0};
   Couplings a;
   Pairing pairing;
   float face_factor[3];
@@ -88,7 +88,7 @@ struct Coarsen {
 
 /// Stores 1 / diagonal, or 0 where that is 0.
 struct Invert {
-  static constexpr Traits traits{true, 4, 0};
+  static constexpr Traits traits{"invert", true, 4, 0};
   Couplings a;
   const float* any_vector;
   float* scaling;

@@ -19,6 +19,7 @@ struct Task {
   Step step;
   Box box;
   Index aligned_x = 0;  ///< A column that is aligned in all the step's arrays, as by Layout::padded.
+  bool independent = false;  ///< Of the task before it in a chain.
 };
 
 /// Runs tasks on a device's main queue.

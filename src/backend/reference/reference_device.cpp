@@ -1,6 +1,7 @@
 #include "backend/reference/reference_device.hpp"
 
 #include "backend/host_device.hpp"
+#include "backend/reference/reference_tasks.hpp"
 
 namespace exastep {
 namespace {
@@ -41,6 +42,10 @@ class ReferenceDevice final : public HostDevice {
   [[nodiscard]] int preferred_depth(const Terms& /*terms*/, Precision /*precision*/,
                                     const Point& /*shape*/) const override {
     return 1;
+  }
+
+  std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision /*precision*/) override {
+    return multigrid::make_reference_runner(dims);
   }
 
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override {

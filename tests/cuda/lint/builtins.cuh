@@ -16,6 +16,11 @@
 struct uint4 {
   unsigned x, y, z, w;
 };
+struct float2 {
+  float x, y;
+};
+int ilogb(double);
+void __stwb(uint4*, uint4);
 template <class T>
 T __ldg(const T*);
 template <class T>

@@ -18,6 +18,8 @@ constexpr int max_tile_columns = 512;
 constexpr int face_threads = 128;
 constexpr int column_threads = 256;
 constexpr int copy_threads = 256;
+constexpr int task_threads = 256;
+constexpr int quad_nodes = 4;
 
 /// The rectangle that one warp of the strip kernel writes.
 struct Strip {
@@ -42,6 +44,16 @@ struct Tile {
 struct Range {
   Index lo[3];
   Index hi[3];
+};
+
+/// How a step of multigrid is dealt to threads: along x first, then along y in 3D, then in runs of slices.
+struct TaskLaunch {
+  Range box;
+  Index first_x;
+  unsigned columns;
+  unsigned rows;
+  int slices;
+  double* sums;
 };
 
 /// Where the blocks of a pass sum each sweep's squared residuals.

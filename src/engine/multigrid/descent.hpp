@@ -1,0 +1,50 @@
+#pragma once
+
+#include "engine/multigrid/cycle.hpp"
+#include "engine/multigrid/finest.hpp"
+
+namespace exastep::multigrid {
+
+/// Of the field as it stands, in the unit of the engine's equations.
+struct Residual {
+  double norm = 0;
+  double floor = 0;  ///< The norm that one rounding of every value would cause.
+};
+
+/// Conjugate gradients on an engine's field, with a cycle as the preconditioner. The residual is always taken from the
+/// field itself, so f32 in all the rest limits only the progress of one step. Every call is collective.
+class Descent {
+ public:
+  /// `mass` is as in System.
+  Descent(Workers& workers, Engine& engine, const Equations& equations, double mass, Hierarchy hierarchy);
+
+  /// Comes first, and after any other change to the field or the data. `expected` is a guess of the norm.
+  Residual restart(double expected);
+  /// Moves the field to the least error along a new direction. Leaves the devices idle.
+  Residual step();
+  /// The binary logarithm of what the last step took off the error's energy. That can fall while the norm does not.
+  [[nodiscard]] double log_gain() const { return log_gain_; }
+
+  /// Returns false, and changes nothing, if there is no room for them. Otherwise a restart must follow.
+  bool change_to_graphs();
+  /// Sets the anchor to field + beyond * (field - anchor).
+  void move_anchor(double beyond);
+
+ private:
+  [[nodiscard]] Level& level() const { return *finest_.level; }
+  void make_cycle(Hierarchy hierarchy);
+  Sums measure_once();
+  Residual measure(double expected);
+
+  Engine& engine_;
+  double mass_;
+  Finest finest_;
+  std::map<const Piece*, float*> directions_;
+  std::optional<Cycle> cycle_;
+  double scale_ = 1;      ///< A power of two that brings the residual's norm near 1.
+  double curvature_ = 0;  ///< p A p of the last direction, or 0 if there is none.
+  double norm_ = 0;
+  double log_gain_ = 0;
+};
+
+}  // namespace exastep::multigrid

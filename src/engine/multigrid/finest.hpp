@@ -1,0 +1,42 @@
+#pragma once
+
+#include "engine/engine.hpp"
+#include "engine/multigrid/box_levels.hpp"
+
+namespace exastep::multigrid {
+
+/// A block's equations, for the steps of conjugate gradients. Its spare field is the anchor.
+template <class Real>
+System<Real> system_of(const Block& block, double mass) {
+  Terms terms = block.setup().terms;
+  terms.steady = terms.averaging = false;  // Both only change how a sweep would use the residual.
+  return {std::get<Operator<Real>>(block.setup().op), terms, static_cast<Real>(mass),
+          reinterpret_cast<const Real*>(block.field()), reinterpret_cast<const Real*>(block.spare_field())};
+}
+
+inline Indexing indexing_of(const Block& block) {
+  const Layout& layout = block.layout();
+  return {layout.origin, {1, layout.stride[1], layout.stride[2]}};
+}
+
+/// Calls `visit(Real(), block, piece)` for each of this rank's blocks, and its piece of the finest level.
+template <class Visit>
+void for_each_block(Engine& engine, Level& finest, Visit visit) {
+  auto piece = finest.pieces().begin();
+  for (Block& block : engine.blocks()) {
+    with_real(engine.precision(), [&](auto real) { visit(real, block, *piece); });
+    ++piece;
+  }
+}
+
+/// The engine's equations, by volume and in f32.
+struct Finest {
+  std::unique_ptr<Level> level;
+  BoxEquations equations;
+  double unit = 1;  ///< The level's equations are divided by this power of two, which brings them near 1.
+};
+
+/// Collective. `mass` is as in System.
+Finest make_finest(Workers& workers, Engine& engine, const Equations& equations, double mass);
+
+}  // namespace exastep::multigrid

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "backend/device.hpp"
+#include "backend/multigrid/task.hpp"
+
+namespace exastep::multigrid {
+
+/// One part of a level, and its arrays on one of this rank's devices. A graph's nodes lie along x.
+class Piece {
+ public:
+  Piece(Device& device, int slot, const Box& owned, const Layout& layout);
+
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] int slot() const { return slot_; }
+  [[nodiscard]] const Box& owned() const { return owned_; }
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] Indexing indexing() const;
+  /// The same arrays, by a node's distance from the first owned one.
+  [[nodiscard]] Indexing indexing_from_corner() const;
+  /// Where each owned node lies in the arrays, x fastest.
+  [[nodiscard]] std::vector<int> node_indices() const;
+  [[nodiscard]] Task task(const Step& step, const Box& box) const { return {step, box, owned_.lo[0]}; }
+
+  /// These live as long as the piece. The first two give zeros.
+  float* make_array() { return allocate<float>(layout_.size); }
+  template <class Value>
+  Value* allocate(Index count) {
+    const Index bytes = count * Index{sizeof(Value)};
+    return reinterpret_cast<Value*>(keep(device_->allocate(bytes), bytes));
+  }
+  template <class Value>
+  const Value* upload(const std::vector<Value>& values) {
+    const auto bytes = std::as_bytes(std::span(values));
+    return reinterpret_cast<const Value*>(keep(device_->upload(bytes), std::ssize(bytes)));
+  }
+  [[nodiscard]] std::vector<float> download(const float* array) const;
+
+  Couplings a;
+  float* demand = nullptr;
+  float* correction = nullptr;
+  float* spare = nullptr;
+  float* scaling = nullptr;  ///< 1 / diagonal. The finest level has none.
+
+ private:
+  std::byte* keep(Memory memory, Index bytes);
+
+  Device* device_;
+  int slot_;
+  Box owned_;
+  Layout layout_;
+  std::map<const void*, std::pair<Memory, Index>> arrays_;  ///< With their bytes.
+};
+
+/// One array of each of some pieces.
+using ArrayList = std::vector<float*>;
+using Pieces = std::list<Piece>;
+
+ArrayList arrays_of(const Pieces& pieces, float* Piece::*array);
+
+/// The nodes from 0 up to `count`, along x.
+inline Box line_of(Index count) { return {{}, {count, 1, 1}}; }
+
+}  // namespace exastep::multigrid

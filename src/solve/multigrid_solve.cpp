@@ -1,0 +1,81 @@
+#include "solve/multigrid_solve.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/multigrid/solver.hpp"
+
+namespace exastep {
+namespace {
+
+using State = multigrid::Solver::State;
+
+/// A checkpoint keeps the field and this. Conjugate gradients start afresh from it.
+class KeptResiduals final : public ResumableMonitor {
+ public:
+  bool wants(Index /*iteration*/) override { return true; }
+  void observe(Index iteration, double residual) override {
+    if (history.iterations.empty() || history.iterations.back() < iteration) history.add(iteration, residual);
+  }
+  void keep(SavedState& state) override {
+    state.keep("history_iterations", history.iterations);
+    state.keep("history_values", history.values);
+  }
+
+  History history;
+};
+
+std::string shortfall_of(const Model& model, const multigrid::Solver& solver, const Outcome& outcome) {
+  const Precision precision = model.engine.precision();
+  if (solver.state() == State::overflowed) {
+    return fmt::format("the residual overflowed {}; choose other units, or a contrast below 1e20", name_of(precision));
+  }
+  const Index done = model.engine.sweeps_done();
+  if (solver.state() == State::falling && done == model.problem.max_iterations) {
+    return fmt::format(
+        "no convergence in {} iterations: the residual is {:.3g}, above the tolerance {:g}; raise solver.max_iterations",
+        done, *outcome.residual, *outcome.tolerance);
+  }
+  return fmt::format("the residual stalled at {:.3g} after {} iterations, above the tolerance {:g}; {}",
+                     *outcome.residual, done, *outcome.tolerance,
+                     solver.state() == State::stalled ? slow_levels_remedy(solver.lacked_room()) : floor_remedy(precision));
+}
+
+}  // namespace
+
+std::string slow_levels_remedy(bool lacked_room) {
+  return lacked_room ? "this contrast needs levels that the memory has no room for, so use more machines or fewer points"
+                     : "lower the contrast of the conductivity, or raise solver.tolerance";
+}
+
+void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints, const ProgressReport& progress,
+                       Outcome& outcome) {
+  Engine& engine = model.engine;
+  const std::optional<Index> limit = model.problem.max_iterations;
+  KeptResiduals residuals;
+  checkpoints.attach(model, std::nullopt, limit, residuals);
+  multigrid::Solver solver(engine, model.equations);
+  engine.timed([&] {
+    solver.build(0);
+    solver.restart();
+  });
+  const auto can_go_on = [&] { return solver.state() == State::falling && solver.norm() > 0 && engine.sweeps_done() != limit; };
+  // The solver's own norm is rounded as the field is. Only the survey can say "done".
+  for (double target = *outcome.tolerance * reference;; target = solver.norm() / 2) {
+    checkpoints.run([&] { return solver.norm() > target && can_go_on(); },
+                    [&] {
+                      residuals.observe(engine.sweeps_done(), solver.norm() / reference);
+                      if (progress) progress({engine.sweeps_done(), solver.norm() / reference, {}, {}});
+                      solver.iterate();
+                    });
+    outcome.survey = survey(model);
+    outcome.residual = outcome.survey.residual / reference;
+    if (*outcome.residual <= *outcome.tolerance) break;
+    if (can_go_on()) continue;
+    outcome.shortfall = shortfall_of(model, solver, outcome);
+    break;
+  }
+  residuals.observe(engine.sweeps_done(), *outcome.residual);
+  outcome.residuals = residuals.history;
+}
+
+}  // namespace exastep

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "solve/outcome.hpp"
+
+namespace exastep {
+
+/// Iterates until the residual over `reference` meets the outcome's tolerance, stalls, or the limit is reached. Fills
+/// in the survey, the residuals and any shortfall. The engine must have started.
+void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints, const ProgressReport& progress,
+                       Outcome& outcome);
+
+/// The remedy for a solve that multigrid's own levels were too weak for.
+std::string slow_levels_remedy(bool lacked_room);
+
+}  // namespace exastep
