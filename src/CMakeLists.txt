@@ -17,7 +17,7 @@ precompile_common_headers(exastep)
 file(GLOB unhurried clocks/*.cpp tune/*.cpp tune/kernel/*.cpp energy/*.cpp store/tuned_choice.cpp
   profile/*.cpp profile/check/*.cpp profile/kernels/*.cpp profile/lesson/lesson.cpp profile/trace/outcome*.cpp
   profile/trace/rules*.cpp)
-list(FILTER unhurried EXCLUDE REGEX "/(array|csv|export|goal|json_input|space|stored).cpp")
+list(FILTER unhurried EXCLUDE REGEX "/(array|export|goal|json_input|space|stored).cpp")
 set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -78,6 +78,7 @@ if(EXASTEP_WITH_REPORT)
   register_program(cpu host crate crate)
 endif()
 
+include(Time.cmake)
 include(Tuning.cmake)
 include(ProfileKernels.cmake)
 include(ProfileTrace.cmake)

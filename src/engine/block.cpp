@@ -132,9 +132,15 @@ void Block::write_held(std::span<const Box> boxes, std::span<const double> value
 
 void Block::fill(Quantity quantity, double value) {
   const Box box = geometry_.domain.reach(owned(), depth_);
-  // Every row is copied from the same one.
-  const BoxCopy copy{layout().index(box.lo), layout().stride, 0, {1, 0, 0}, box.shape()};
-  main_queue().copy(array_of(quantity), staged(std::vector(box.extent(0), value)), {&copy, 1}, bytes_of(precision_));
+  const Box row = box_at(box.lo).with(0, box.lo[0], box.hi[0]);
+  std::byte* array = array_of(quantity);
+  upload(array, layout(), Patch(row, value));
+  // The other rows are copied from that one, so that no more crosses the bus.
+  std::vector<BoxCopy> copies;
+  for (const Box& rest : subtract(box, row)) {
+    copies.push_back({layout().index(rest.lo), layout().stride, layout().index(row.lo), {1, 0, 0}, rest.shape()});
+  }
+  main_queue().copy(array, array, copies, bytes_of(precision_));
 }
 
 void Block::shorten_sweep(double share) {

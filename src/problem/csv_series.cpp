@@ -7,10 +7,10 @@
 #include <cmath>
 #include <sstream>
 
+#include "base/csv_fields.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "problem/field.hpp"
-#include "profile/csv.hpp"
 
 namespace exastep {
 namespace {
@@ -30,7 +30,7 @@ std::string plain(std::string text) {
 
 /// Without the empty ones at the end. NumPy writes a header as a comment.
 Cells cells_of(std::string_view line, char separator) {
-  Cells cells = profile::csv_fields(line.substr(line.starts_with('#') ? 1 : 0), separator);
+  Cells cells = csv_fields(line.substr(line.starts_with('#') ? 1 : 0), separator);
   for (std::string& cell : cells) cell = plain(std::move(cell));
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
@@ -50,7 +50,7 @@ bool is_number(const std::string& cell) { return number_in(cell).has_value(); }
 /// Among numbers, a comma separates only if nothing else does.
 char separator_of(std::string line) {
   std::erase(line, ',');
-  return profile::csv_separator(line);
+  return csv_separator(line);
 }
 
 /// "t", "Time (s)" or "time_s". A capital T is a temperature, if there is a choice.
@@ -113,8 +113,11 @@ class SeriesReader {
     for (std::size_t line = first_row_; line-- > 0;) {
       const Cells cells = cells_at(line);
       const bool is_sure = cells.size() >= 2 && std::any_of(cells.begin(), cells.end(), is_wanted);
-      if (is_sure || (header_.empty() && cells.size() >= width))
+      if (!is_sure && header_.empty() && !cells.empty() && is_number(cells.front())) {
+        if (!is_comment(line)) first_row_ = line;  // A row with a fault in it.
+      } else if (is_sure || (header_.empty() && cells.size() >= width)) {
         std::tie(header_, header_line_) = std::pair(cells, line);
+      }
       if (is_sure) break;
     }
     if (header_.empty()) {

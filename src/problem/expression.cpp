@@ -5,6 +5,7 @@
 #include <muParser.h>
 #include <omp.h>
 
+#include <cctype>
 #include <cmath>
 #include <memory>
 #include <numbers>
@@ -150,6 +151,15 @@ Field expression_field(const std::string& text, const Grid& grid, const Place& p
     };
   }
   return {std::move(course), place};
+}
+
+bool has_capital_t(const std::string& text) {
+  const std::string padded = fmt::format(" {} ", text);
+  const auto is_letter = [&](std::size_t at) { return std::isalpha(static_cast<unsigned char>(padded[at])) != 0; };
+  for (std::size_t at = 0; (at = padded.find('T', at + 1)) != std::string::npos;) {
+    if (!is_letter(at - 1) && !is_letter(at + 1)) return true;
+  }
+  return false;
 }
 
 double constant_expression(const std::string& text, const Place& place) {

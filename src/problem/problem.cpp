@@ -248,6 +248,9 @@ class ProblemReader {
     Field found = any_field(entry, side);
     if (!found.changes()) return found;
     if (!problem_.time) entry.refuse("this changes in time, but the problem is steady; add a [time] table");
+    if (entry.node().is_string() && has_capital_t(entry.text())) {
+      problem_.warnings.push_back(entry.place().text + ": T is read as the time; no value can depend on the solution");
+    }
     const std::vector<double>& rows = found.course()->kinks;
     if (!rows.empty() && (rows.front() > 0 || rows.back() < problem_.time->end)) {
       problem_.warnings.push_back(fmt::format(

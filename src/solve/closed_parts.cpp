@@ -14,23 +14,14 @@ double harmless_imbalance(const Model& model) {
   return std::max({model.problem.tolerance.value_or(0), 1e-9, 4 * epsilon_of(model.engine.precision())});
 }
 
-/// Those of a block's nodes that may have an inflow, leak or be held.
-std::vector<Box> nodes_to_visit(const Problem& problem, const Box& owned) {
-  if (problem.source.constant() != 0.0 || !problem.fixed.empty()) return patch_boxes(owned);
-  std::vector<Box> boxes;
-  for (const Box& wall : subtract(owned, problem.grid.domain.away_from_walls(owned, 1))) {
-    for (const Box& box : patch_boxes(wall)) boxes.push_back(box);
-  }
-  return boxes;
-}
-
 /// Keeps the first in storage order of the parts that have no steady state, so that any split names the same.
+/// A part's sum is its net inflow, and its weight the same without the signs.
 class FirstUnbalanced {
  public:
   explicit FirstUnbalanced(const Model& model) : model_(model), harmless_(harmless_imbalance(model)) {}
 
   void consider(const ConductingPart& part, bool conducts) {
-    if (part.drains || std::abs(part.net_inflow) <= harmless_ * part.gross_inflow) return;
+    if (part.drains || std::abs(part.sum) <= harmless_ * part.weight) return;
     const Index place = Layout::dense(model_.engine.domain().box()).index(part.node);
     if (place < place_) std::tie(place_, part_, conducts_) = std::tuple(place, part, conducts);
   }
@@ -53,7 +44,7 @@ class FirstUnbalanced {
     problem.conductivity.place().refuse(fmt::format(
         "{} {} from all that is held or has a transfer, and its net inflow is {:g}, so there is no steady "
         "state; make the source and the flux 0 there, or add a [time] table",
-        what, position_text(problem.grid, part_.node), part_.net_inflow * problem.grid.cell_volume() / model_.unit));
+        what, position_text(problem.grid, part_.node), part_.sum * problem.grid.cell_volume() / model_.unit));
   }
 
   const Model& model_;
@@ -63,34 +54,110 @@ class FirstUnbalanced {
   bool conducts_ = false;
 };
 
+/// Calls `visit(block, node)` for the nodes that may have an inflow, leak or be held.
+template <class Visit>
+void walk_open_nodes(Model& model, bool with_sources, Visit visit) {
+  for (Block& block : model.engine.blocks()) {
+    for (const Box& patch : patch_boxes(block.owned())) {
+      const bool whole = with_sources || block.count_fixed(patch) > 0;
+      const Box skipped = whole ? Box{} : model.engine.domain().away_from_walls(patch, 1);
+      for (const Box& box : subtract(patch, skipped)) {
+        const LocalSystem system = block.fetch(box, model.equations);
+        for_each_node(box, [&](const Point& at) { visit(block, Node(model, block, system, at)); });
+      }
+    }
+  }
+}
+
+bool drains(const Node& node) { return node.held || node.balance.leak > 0; }
+
+/// The least box around the nodes of closed parts, for each of a block's patches that has any.
+std::vector<Box> boxes_with_closed_nodes(ConductingParts& parts, const Block& block) {
+  std::vector<Box> boxes;
+  for (const Box& patch : patch_boxes(block.owned())) {
+    Box around{patch.hi, patch.lo};
+    parts.for_each_run(block, patch, [&](const Box& nodes, const ConductingPart& part) {
+      for (int axis = 0; axis < 3 && !part.drains; ++axis) {
+        around =
+            around.with(axis, std::min(around.lo[axis], nodes.lo[axis]), std::max(around.hi[axis], nodes.hi[axis]));
+      }
+    });
+    if (!around.empty()) boxes.push_back(around);
+  }
+  return boxes;
+}
+
+/// A sweep moves a node by its residual over its diagonal, and in a closed part the residuals, by volume, sum to 0. So
+/// with these weights, sweeps keep the sum of the changes at 0.
+void sum_changes(const Model& model, ConductingParts& parts, Block& block, const Box& box) {
+  const LocalSystem system = block.fetch(box, model.equations);
+  const Patch initial = model.problem.initial.sample(box);
+  parts.for_each_run(block, box, [&](const Box& nodes, ConductingPart& part) {
+    if (part.drains) return;
+    for_each_node(nodes, [&](const Point& at) {
+      const Node node(model, block, system, at);
+      const double weight = node.share * diagonal_of(node.balance, node.terms);
+      part.sum += weight * (system.field[at] - rounded(initial[at], model.engine.precision()));
+      part.weight += weight;
+    });
+  });
+}
+
+void take_off_changes(ConductingParts& parts, Block& block, const Box& box) {
+  Patch field = block.read(Quantity::field, box);
+  parts.for_each_run(block, box, [&](const Box& nodes, const ConductingPart& part) {
+    if (part.weight > 0) for_each_node(nodes, [&](const Point& at) { field[at] -= part.sum / part.weight; });
+  });
+  block.write(Quantity::field, field);
+}
+
 }  // namespace
 
 void check_closed_parts(Model& model) {
   const Problem& problem = model.problem;
+  const bool has_source = problem.source.constant() != 0.0;
   const auto has_flux = [](const Side& side) { return side.flux.constant() != 0.0; };
-  const bool is_fed = problem.source.constant() != 0.0 || std::ranges::any_of(problem.sides, has_flux);
-  if (!is_fed || !model.equations.terms.resistance_field) return;
+  if (!model.has_insulators || !(has_source || std::ranges::any_of(problem.sides, has_flux))) return;
 
   ConductingParts parts(model.engine);
   FirstUnbalanced unbalanced(model);
-  for (Block& block : model.engine.blocks()) {
-    for (const Box& box : nodes_to_visit(problem, block.owned())) {
-      const LocalSystem system = block.fetch(box, model.equations);
-      for_each_node(box, [&](const Point& at) {
-        const Node node(model, block, system, at);
-        const double inflow = node.share * node.balance.inflow;
-        const ConductingPart own{at, 0, node.held || node.balance.leak > 0, inflow, std::abs(inflow)};
-        if (!own.drains && inflow == 0) return;
-        if (ConductingPart* piece = parts.piece_at(block, at)) {
-          piece->merge(own);
-        } else {
-          unbalanced.consider(own, false);
-        }
-      });
+  walk_open_nodes(model, has_source, [&](const Block& block, const Node& node) {
+    const double inflow = node.share * node.balance.inflow;
+    const ConductingPart own{node.at, 0, drains(node), inflow, std::abs(inflow)};
+    if (!own.drains && inflow == 0) return;
+    if (ConductingPart* piece = parts.piece_at(block, node.at)) {
+      piece->merge(own);
+    } else {
+      unbalanced.consider(own, false);
     }
-  }
-  for (const ConductingPart& part : parts.joined()) unbalanced.consider(part, true);
+  });
+  parts.join();
+  for (const ConductingPart& part : parts.pieces()) unbalanced.consider(part, true);
   unbalanced.refuse_if_any();
+}
+
+void level_closed_parts(Model& model) {
+  if (!model.has_insulators) return;
+  Engine& engine = model.engine;
+  ConductingParts parts(engine);
+  walk_open_nodes(model, false, [&](const Block& block, const Node& node) {
+    if (ConductingPart* piece = drains(node) ? parts.piece_at(block, node.at) : nullptr) piece->drains = true;
+  });
+  parts.join();
+
+  std::vector<std::pair<Block*, Box>> closed;
+  engine.group().agree([&] {
+    for (Block& block : engine.blocks()) {
+      for (const Box& box : boxes_with_closed_nodes(parts, block)) {
+        sum_changes(model, parts, block, box);
+        closed.emplace_back(&block, box);
+      }
+    }
+  });
+  parts.join();
+  for (const auto& [block, box] : closed) take_off_changes(parts, *block, box);
+  engine.wait_for_devices();
+  engine.exchange_halos();
 }
 
 }  // namespace exastep

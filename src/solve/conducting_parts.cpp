@@ -74,8 +74,8 @@ void ConductingPart::merge(const ConductingPart& other) {
     node = other.node;
   sides |= other.sides;
   drains |= other.drains;
-  net_inflow += other.net_inflow;
-  gross_inflow += other.gross_inflow;
+  sum += other.sum;
+  weight += other.weight;
 }
 
 ConductingParts::ConductingParts(Engine& engine) : engine_(engine) {
@@ -149,6 +149,20 @@ ConductingPart* ConductingParts::piece_at(const Block& block, const Point& at) {
   return number < 0 ? nullptr : &pieces_[number];
 }
 
+void ConductingParts::for_each_run(const Block& block, const Box& box,
+                                   const std::function<void(const Box&, ConductingPart&)>& visit) {
+  const Runs& found = blocks_.at(block.owned());
+  for_each_row(box, [&](const Point& at) {
+    const Index row = row_of(block.owned(), at);
+    const auto last = found.runs.begin() + found.row_starts[row + 1];
+    auto run = std::ranges::upper_bound(found.runs.begin() + found.row_starts[row], last, box.lo[0], {}, &Run::to);
+    for (; run != last && run->from < box.hi[0]; ++run) {
+      visit(box_at(at).with(0, std::max(run->from, box.lo[0]), std::min(run->to, box.hi[0])),
+            pieces_[found.pieces[run - found.runs.begin()]]);
+    }
+  });
+}
+
 /// As doubles, which is what ranks can send. They hold any name exactly.
 std::vector<double> ConductingParts::names_on(const Box& owned, const Box& face) const {
   std::vector<double> names;
@@ -189,7 +203,7 @@ std::vector<std::array<Index, 2>> ConductingParts::find_contacts() const {
   return contacts;
 }
 
-std::vector<ConductingPart> ConductingParts::joined() const {
+void ConductingParts::join() {
   const Communicator& group = engine_.group();
   const std::vector<std::array<Index, 2>> contacts = gathered(group, find_contacts());
   std::vector<Index> names;  // Of the pieces that touch another.
@@ -199,20 +213,15 @@ std::vector<ConductingPart> ConductingParts::joined() const {
   Sets sets(names.size());
   for (const auto& [one, other] : contacts) sets.unite(place_of(one), place_of(other));
 
-  std::vector<ConductingPart> parts;
+  const auto own = std::span(names).subspan(place_of(first_name_),
+                                            place_of(first_name_ + std::ssize(pieces_)) - place_of(first_name_));
   std::vector<ConductingPart> touching;
-  for (Index number = 0; number < std::ssize(pieces_); ++number) {
-    (std::ranges::binary_search(names, first_name_ + number) ? touching : parts).push_back(pieces_[number]);
-  }
+  for (const Index name : own) touching.push_back(pieces_[name - first_name_]);
   touching = gathered(group, touching);  // Now in the order of `names`.
-  for (Index place = std::ssize(touching); place-- > 0;) {
-    if (const Index root = sets.root_of(place); root != place) {
-      touching[root].merge(touching[place]);
-    } else {
-      parts.push_back(touching[place]);
-    }
+  for (Index place = 0; place < std::ssize(touching); ++place) {
+    if (const Index root = sets.root_of(place); root != place) touching[root].merge(touching[place]);
   }
-  return parts;
+  for (const Index name : own) pieces_[name - first_name_] = touching[sets.root_of(place_of(name))];
 }
 
 }  // namespace exastep

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <span>
 
 #include "engine/engine.hpp"
 
@@ -11,8 +13,8 @@ struct ConductingPart {
   Point node{};         ///< Its first in storage order.
   unsigned sides = 0;   ///< One bit for each wall that it reaches.
   bool drains = false;  ///< The caller's to set, like the next two.
-  double net_inflow = 0;
-  double gross_inflow = 0;
+  double sum = 0;
+  double weight = 0;  ///< What `sum` is to be measured by.
 
   void merge(const ConductingPart& other);
 };
@@ -27,8 +29,14 @@ class ConductingParts {
   /// The piece that an owned node lies in, or null if it does not conduct.
   [[nodiscard]] ConductingPart* piece_at(const Block& block, const Point& at);
 
-  /// Collective. Merges the pieces across blocks and periodic sides. Each part is returned on at least one rank.
-  [[nodiscard]] std::vector<ConductingPart> joined() const;
+  /// Calls `visit(nodes, piece)` for each stretch of a row, within an owned box, that lies in one piece.
+  void for_each_run(const Block& block, const Box& box, const std::function<void(const Box&, ConductingPart&)>& visit);
+
+  /// This rank's.
+  [[nodiscard]] std::span<ConductingPart> pieces() { return pieces_; }
+
+  /// Collective. Makes each piece the merger of all that form one part with it, across blocks and periodic sides.
+  void join();
 
  private:
   struct Run {

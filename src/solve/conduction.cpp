@@ -33,7 +33,9 @@ std::optional<Drive> drive_of(const Problem& problem) {
 bool is_connected(Model& model, int axis) {
   const unsigned both = 3U << 2 * axis;
   const auto spans = [&](const ConductingPart& part) { return (part.sides & both) == both; };
-  return model.engine.group().any(std::ranges::any_of(ConductingParts(model.engine).joined(), spans));
+  ConductingParts parts(model.engine);
+  parts.join();
+  return model.engine.group().any(std::ranges::any_of(parts.pieces(), spans));
 }
 
 /// What conducts, taken together.
@@ -91,7 +93,7 @@ std::optional<Conduction> conduction_of(Model& model, const Outcome& outcome) {
   const Conductor conductor = conductor_of(model);
   Conduction found;
   found.axis = std::string(side_names[std::size_t{2} * axis], 1);
-  found.connected = conductor.fraction == 1 || is_connected(model, axis);
+  found.connected = !model.has_insulators || is_connected(model, axis);
   if (conductor.conductivity) found.conducting_fraction = conductor.fraction;
   if (!found.connected) return found;
 

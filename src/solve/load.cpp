@@ -12,7 +12,7 @@ namespace {
 
 class BlockLoader {
  public:
-  BlockLoader(const Model& model, Block& block, std::vector<Index>& region_nodes)
+  BlockLoader(Model& model, Block& block, std::vector<Index>& region_nodes)
       : model_(model), problem_(model.problem), grid_(problem_.grid), block_(block), region_nodes_(region_nodes) {}
 
   void load() {
@@ -58,6 +58,7 @@ class BlockLoader {
     const Terms& terms = model_.equations.terms;
     if (terms.resistance_field) {
       load_coefficient(Quantity::resistance, problem_.conductivity, box, Sign::not_negative, [&](double value) {
+        if (value == 0) model_.has_insulators = true;
         return value == 0 ? HUGE_VAL : reciprocal(problem_.conductivity, 2 * value);
       });
     }
@@ -110,7 +111,7 @@ class BlockLoader {
     write(Quantity::field, std::move(field));
   }
 
-  const Model& model_;
+  Model& model_;
   const Problem& problem_;
   const Grid& grid_;
   Block& block_;
@@ -145,6 +146,7 @@ void load_blocks(Model& model) {
     uniform_property(model.problem.capacity);
     for (Block& block : model.engine.blocks()) BlockLoader(model, block, region_nodes).load();
   });
+  model.has_insulators = model.engine.group().any(model.has_insulators);
   model.engine.group().reduce_all(region_nodes, Reduce::sum);
   for (std::size_t region = 0; region < regions.size(); ++region) {
     if (region_nodes[region] > 0) continue;

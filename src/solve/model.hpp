@@ -38,6 +38,7 @@ struct Model {
   double unit;
   Equations equations;
   Engine engine;
+  bool has_insulators = false;  ///< Some node of the grid has conductivity 0.
 
  private:
   std::unique_ptr<ChangingData> changing_;  ///< Null if nothing changes in time.

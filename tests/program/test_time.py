@@ -64,6 +64,12 @@ def test_the_default_step_allows_for_a_later_peak_of_transfer(exastep):
     assert exastep.solve(problem + "[time]\nend = 1\n")["iterations"] == np.ceil(402 / 0.9)
 
 
+def test_a_capital_t_is_not_taken_for_the_time_in_silence(exastep):
+    problem = '[grid]\npoints = [5, 1]\n[time]\nend = 1\n[equation]\nsource = "{}"\n'
+    assert "source: T is read as the time" in exastep.solve(problem.format("1 - T"))["warnings"][0]
+    assert exastep.solve(problem.format("TAN(t) + SQRT(t)"))["warnings"] == []
+
+
 def test_tables_as_users_save_them(exastep):
     tables = [
         ("Time (s),other,heat\r\n0,7,1\r\n2,7,4\r\n", 'column = "Heat"'),
@@ -86,6 +92,7 @@ def test_tables_as_users_save_them(exastep):
         ("t,a,b\n0,1,2\n", ":1: the columns are t, a, b; choose one"),
         ("t,u\n1,1\n0,2\n", ":3: the time 0 comes after 1"),
         ("t,u\n0,n/a\n1,2\n", ":2: u is 'n/a'"),
+        ("0,n/a\n1,2\n", ":1: column 2 is 'n/a'"),
         ("t,u\n0,1\n1,2,5\n", ":3: this row has 3 cells"),
         ('t,u\n0,900\n1,"1,500"\n', ":3: in '1,500', the comma may mark decimals or thousands"),
     ],

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <map>
 
+#include "base/csv_fields.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "import/file_text.hpp"
-#include "profile/csv.hpp"
 #include "profile/kernels/numbers.hpp"
 #include "profile/kernels/remarks.hpp"
 

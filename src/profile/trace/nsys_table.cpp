@@ -8,9 +8,9 @@
 #include <map>
 #include <regex>
 
+#include "base/csv_fields.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "profile/csv.hpp"
 #include "profile/shown.hpp"
 #include "profile/trace/vocabulary.hpp"
 

@@ -1,9 +1,9 @@
-#include "profile/csv.hpp"
+#include "base/csv_fields.hpp"
 
 #include <algorithm>
 #include <array>
 
-namespace exastep::profile {
+namespace exastep {
 
 std::vector<std::string> csv_fields(std::string_view line, char separator) {
   while (line.ends_with('\n') || line.ends_with('\r')) line.remove_suffix(1);
@@ -37,4 +37,4 @@ char csv_separator(std::string_view header_line) {
   return separators[static_cast<std::size_t>(std::ranges::max_element(counts) - counts.begin())];
 }
 
-}  // namespace exastep::profile
+}  // namespace exastep
