@@ -14,6 +14,8 @@ dependencies:
   - libhwy
   - libpng
   - libsqlite
+  - libtiff
+  - hdf5 * nompi*
   - muparser
   - nlohmann_json
   - tomlplusplus
@@ -27,3 +29,6 @@ dependencies:
   - numpy
   - pillow
   - pytest
+  - h5py
+  - tifffile
+  - vtk-base

@@ -55,9 +55,25 @@ struct Conduction {
   std::optional<double> tortuosity_factor;
 };
 
+/// One figure on ever finer grids, and what its values say of the finest one's error.
+struct RefinedFigure {
+  std::string name;  ///< "probe NAME", "flux NAME", or the record's key.
+  std::vector<double> values;
+  std::string convergence;  ///< monotone, assumed, oscillating, diverging or settled
+  std::optional<double> order;
+  std::optional<double> extrapolated;
+  std::optional<double> error_estimate;
+};
+
+struct Refinement {
+  std::vector<std::vector<std::int64_t>> grids;  ///< The points of each, coarsest first.
+  std::vector<RefinedFigure> figures;
+};
+
 struct SolveRecord {
   RunFigures run;
   std::string problem;
+  bool cells = false;
   std::string method;  ///< jacobi, multigrid, explicit or implicit
   std::optional<double> tolerance;
   std::optional<double> residual;
@@ -72,6 +88,7 @@ struct SolveRecord {
   std::vector<std::vector<double>> preview;
   std::vector<std::string> warnings;
   std::optional<Conduction> conduction;
+  std::optional<Refinement> refinement;
 };
 
 /// One row of `--transport all`. It has either an obstacle or figures.

@@ -54,7 +54,8 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
                      .max = outcome.survey.max,
                      .preview = preview_of(model.engine, grid),
                      .warnings = outcome.warnings,
-                     .conduction = std::nullopt};
+                     .conduction = std::nullopt,
+                     .refinement = std::nullopt};
   record.run.converged = !outcome.shortfall;
   outputs.write_fields(model.engine, grid, grid.domain.box());
   outputs.write_records(group, record);

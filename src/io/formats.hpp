@@ -1,0 +1,61 @@
+// The formats that need a library. Each is a module, since loading those libraries would slow every start.
+#pragma once
+
+#include <memory>
+
+#include "base/precision.hpp"
+#include "grid/grid.hpp"
+#include "io/stored_array.hpp"
+
+namespace exastep {
+
+using Paths = std::vector<std::filesystem::path>;
+
+/// Where the values of a field file lie in space and time. Axes are x first.
+struct Frame {
+  int dims = 2;
+  Point counts{1, 1, 1};
+  bool cells = false;
+  Coordinates origin{};  ///< The first point, or the low corner of the first cell.
+  Coordinates spacing{1, 1, 1};
+  Precision precision = Precision::f64;
+  std::optional<double> time;
+
+  [[nodiscard]] Shape shape() const { return shape_of({{}, counts}, all_axes(dims)); }
+};
+
+/// What field files call the field.
+constexpr const char* field_name = "u";
+
+/// Of the layout of our HDF5, VTK and XDMF files.
+constexpr int field_format_version = 1;
+
+struct TiffModule {
+  /// The pages of all the files, in order. One page gives a 2D array.
+  std::unique_ptr<StoredArray> (*open)(const Paths& files);
+};
+
+struct Hdf5Module {
+  /// Without a name, the file's only dataset.
+  std::unique_ptr<StoredArray> (*open)(const std::filesystem::path& path, const std::optional<std::string>& dataset);
+  /// Writes all of a field file but the values, and returns the offset at which they belong, in C's order.
+  /// Nothing comes back if that failed.
+  std::optional<Index> (*lay_out)(const std::filesystem::path& path, const Frame& frame);
+};
+
+/// Both throw RunError, with the remedy, if this build or this machine lacks the library.
+const TiffModule& tiff_module();
+const Hdf5Module& hdf5_module();
+
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+bool names_tiff(const std::filesystem::path& path);
+bool names_hdf5(const std::filesystem::path& path);
+
+/// Whether the path is a folder, or has wildcards in its last part and is no file.
+bool names_slices(const std::filesystem::path& path);
+
+/// The TIFF files that such a path stands for, in the order of the numbers in their names. Throws InputError.
+Paths slices_of(const std::filesystem::path& path);
+
+}  // namespace exastep

@@ -1,0 +1,87 @@
+#include "io/stored_array.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace exastep {
+namespace {
+
+template <class Stored>
+void decode(const char* stored, Index count, double* values) {
+  for (Index i = 0; i < count; ++i) {
+    Stored value{};
+    std::memcpy(&value, stored + i * sizeof value, sizeof value);
+    values[i] = static_cast<double>(value);
+  }
+}
+
+double half_of(double stored) {
+  const auto bits = static_cast<int>(stored);
+  const int exponent = bits >> 10 & 0x1F;
+  const int fraction = bits & 0x3FF;
+  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
+  if (exponent == 0x1F) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
+  return bits >> 15 == 0 ? magnitude : -magnitude;
+}
+
+void decode_half(const char* stored, Index count, double* values) {
+  decode<std::uint16_t>(stored, count, values);
+  std::transform(values, values + count, values, half_of);
+}
+
+template <class Stored>
+Element element(char kind) {
+  return {fmt::format("{}{}", kind, sizeof(Stored)), sizeof(Stored), decode<Stored>};
+}
+
+}  // namespace
+
+std::string shape_text(const Shape& shape) {
+  return fmt::format("({}{})", fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+}
+
+Shape shape_of(const Box& box, const std::vector<int>& axes) {
+  Shape shape(axes.size());
+  std::transform(axes.rbegin(), axes.rend(), shape.begin(), [&](int axis) { return box.extent(axis); });
+  return shape;
+}
+
+std::vector<int> all_axes(int dims) { return dims == 2 ? std::vector{0, 1} : std::vector{0, 1, 2}; }
+
+std::optional<Element> element_of(const std::string& code) {
+  static const std::vector<Element> known{
+      element<std::uint8_t>('b'),  element<std::int8_t>('i'),  element<std::int16_t>('i'),  element<std::int32_t>('i'),
+      element<std::int64_t>('i'),  element<std::uint8_t>('u'), element<std::uint16_t>('u'), element<std::uint32_t>('u'),
+      element<std::uint64_t>('u'), {"f2", 2, decode_half},     element<float>('f'),         element<double>('f'),
+      element<long double>('f')};
+  const auto found = std::find_if(known.begin(), known.end(), [&](const Element& each) { return each.code == code; });
+  return found == known.end() ? std::nullopt : std::optional(*found);
+}
+
+Patch read_along(const StoredArray& array, const Box& box, const std::vector<int>& axes) {
+  if (box.empty()) return Patch(box);
+  const auto in_array = [&](const Point& at, Index beyond) {
+    Point own{beyond, beyond, beyond};
+    for (std::size_t i = 0; i < axes.size(); ++i) own[i] = at[axes[i]];
+    return own;
+  };
+  Patch stored = array.read({in_array(box.lo, 0), in_array(box.hi, 1)});
+  if (stored.box().cells() == box.cells()) {
+    stored.move_to(box);
+    return stored;
+  }
+  Patch patch(box);
+  for_each_node(box, [&](const Point& at) { patch[at] = stored[in_array(at, 0)]; });
+  return patch;
+}
+
+void refuse_file(const std::filesystem::path& path, const std::string& cause_and_remedy) {
+  throw InputError(fmt::format("{}: {}", path.string(), cause_and_remedy));
+}
+
+}  // namespace exastep

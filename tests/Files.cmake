@@ -1,0 +1,1 @@
+register_program(cpu host arrays arrays)
