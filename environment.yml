@@ -31,4 +31,3 @@ dependencies:
   - pytest
   - h5py
   - tifffile
-  - vtk-base

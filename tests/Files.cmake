@@ -1,1 +1,4 @@
-register_program(cpu host arrays arrays)
+foreach(area IN ITEMS arrays field_files refine)
+  register_program(cpu host ${area} ${area})
+endforeach()
+register_program(cuda gpu field_files field_files)

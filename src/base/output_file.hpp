@@ -25,6 +25,7 @@ class OutputFile {
 
   /// Appends, unless an offset is given.
   void write(std::string_view bytes, std::optional<std::int64_t> offset = {});
+  /// Later writes go to the target itself.
   void commit();
 
  private:

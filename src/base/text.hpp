@@ -15,6 +15,9 @@ std::string suggestion(std::string_view given, const std::vector<std::string>& c
 /// "1 pair", "2 pairs"
 std::string counted(std::size_t count, std::string_view noun);
 
+/// Quoted if need be, and marked as text if a spreadsheet would run it as a formula.
+std::string csv_field(std::string text);
+
 /// "17.2 GB"
 std::string bytes_text(double bytes);
 

@@ -27,7 +27,8 @@ ProgressLine::~ProgressLine() {
 
 void ProgressLine::show(const Progress& progress) {
   const Clock::time_point now = Clock::now();
-  if (last_time_) {
+  // The count starts anew on each grid of a refinement.
+  if (last_time_ && progress.iterations > last_iterations_) {
     const double seconds = std::chrono::duration<double>(now - *last_time_).count();
     if (seconds < interval_) return;
     const std::string text =

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "backend/backends.hpp"
-#include "base/text.hpp"
 #include "engine/devices.hpp"
 #include "profile/trace/phase_trace.hpp"
 
@@ -75,11 +74,9 @@ void add_run_options(Options& options, RunArguments& run, const Words& transport
   options.count("--depth", run.settings.depth, 1, max_depth,
                 "Sweeps in a pass, and the halos' depth (default: the fastest)");
   options.repeated(
-      "--out", "FILE",
-      [&](const std::filesystem::path& path) {
-        (lower_case(path.extension().string()) == ".json" ? run.outputs.records : run.outputs.fields).push_back(path);
-      },
-      "Write the field (.npy), a picture (.png) or the record (.json); may repeat");
+      "--out", "FILE", [&](const std::string& path) { run.outputs.add(path); },
+      "Write the field (.npy, .vti, .pvd, .h5, .xdmf), a picture (.png), a history (.csv) or the record (.json); may "
+      "repeat");
   options.repeated(
       "--json", "FILE", [&](const std::string& path) { run.outputs.records.emplace_back(path); },
       "Write the result record");

@@ -52,13 +52,16 @@ void fill_through_mpi(const Communicator& group, const std::filesystem::path& pa
 }  // namespace
 
 void write_shared_file(const Communicator& group, const std::filesystem::path& path,
-                       const std::function<void(const WriteAt&)>& fill) {
+                       const std::function<void(const WriteAt&)>& fill,
+                       const std::function<void(const std::filesystem::path&)>& prepare) {
   std::optional<OutputFile> file;
   group.on_root([&] { file.emplace(path); });
+  const std::string temporary = group.broadcast(file ? file->path().string() : "");
+  if (prepare) prepare(temporary);
   if (group.size() == 1) {
     fill([&](std::int64_t offset, std::string_view bytes) { file->write(bytes, offset); });
   } else {
-    fill_through_mpi(group, path, group.broadcast(file ? file->path().string() : ""), fill);
+    fill_through_mpi(group, path, temporary, fill);
   }
   group.on_root([&] { file->commit(); });
 }

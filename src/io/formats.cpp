@@ -30,6 +30,8 @@ bool names_tiff(const fs::path& path) {
 
 bool names_hdf5(const fs::path& path) { return extension_of(path) == ".h5" || extension_of(path) == ".hdf5"; }
 
+bool names_vti(const fs::path& path) { return extension_of(path) == ".vti"; }
+
 bool names_slices(const fs::path& path) {
   std::error_code unknown;
   if (fs::exists(path, unknown)) return fs::is_directory(path, unknown);

@@ -22,12 +22,19 @@ struct Frame {
   std::optional<double> time;
 
   [[nodiscard]] Shape shape() const { return shape_of({{}, counts}, all_axes(dims)); }
+  [[nodiscard]] Index bytes() const { return Box{{}, counts}.cells() * bytes_of(precision); }
+  /// The points of a viewer's mesh.
+  [[nodiscard]] Point corners() const {
+    Point points = counts;
+    for (int axis = 0; axis < dims && cells; ++axis) ++points[axis];
+    return points;
+  }
 };
 
 /// What field files call the field.
 constexpr const char* field_name = "u";
 
-/// Of the layout of our HDF5, VTK and XDMF files.
+/// Of the layout of our HDF5 and VTK files, and of the indexes of series.
 constexpr int field_format_version = 1;
 
 struct TiffModule {
@@ -51,6 +58,7 @@ const Hdf5Module& hdf5_module();
 std::string extension_of(const std::filesystem::path& path);
 bool names_tiff(const std::filesystem::path& path);
 bool names_hdf5(const std::filesystem::path& path);
+bool names_vti(const std::filesystem::path& path);
 
 /// Whether the path is a folder, or has wildcards in its last part and is no file.
 bool names_slices(const std::filesystem::path& path);

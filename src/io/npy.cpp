@@ -35,7 +35,8 @@ std::string npy_header(const Shape& shape, Precision precision) {
 
 NpyReader::NpyReader(const std::filesystem::path& path) : RawArray(path) {
   const std::string start = bytes_at(0, std::min<Index>(file_bytes(), 12));
-  if (start.size() < 12 || !start.starts_with(magic)) refuse("this is not a .npy file; save one array with numpy.save, or see docs/files.md for other formats");
+  if (start.size() < 12 || !start.starts_with(magic))
+    refuse("this is not a .npy file; save one array with numpy.save, or see docs/files.md for other formats");
   const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3)
     refuse(fmt::format("its .npy version {} is unknown; save it as version 1, 2 or 3", version));

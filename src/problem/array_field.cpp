@@ -72,9 +72,10 @@ class ArraySampler {
       place_.refuse(error.what());
     }
     if (const auto at = labels_ ? labels_->apply(patch) : std::nullopt) {
-      place_.refuse(fmt::format("{} has the label {} at index {}, with x last, and no value is given for it; add it to "
-                                "labels",
-                                path_.string(), patch[*at], shape_text(shape_of({{}, *at}, axes_))));
+      place_.refuse(
+          fmt::format("{} has the label {} at index {}, with x last, and no value is given for it; add it to "
+                      "labels",
+                      path_.string(), patch[*at], shape_text(shape_of({{}, *at}, axes_))));
     }
     return patch;
   }
@@ -89,9 +90,14 @@ class ArraySampler {
 
 }  // namespace
 
-Field array_field(const Entry& entry, const Domain& domain, const std::filesystem::path& folder,
-                  std::optional<int> normal, int refinement) {
-  const auto sampler = std::make_shared<ArraySampler>(entry, domain, folder, normal, refinement);
+Field array_field(const Entry& entry, const Grid& grid, const std::filesystem::path& folder, std::optional<int> normal,
+                  int refinement) {
+  if (refinement > 1 && !grid.cells) {
+    entry.refuse(
+        "an array has no values between the points, so it cannot be refined; give an expression, or use a "
+        "grid of cells");
+  }
+  const auto sampler = std::make_shared<ArraySampler>(entry, grid.domain, folder, normal, refinement);
   return {[sampler](const Box& box) { return sampler->sample(box); }, entry.place()};
 }
 

@@ -2,14 +2,16 @@
 
 #include <filesystem>
 
+#include "grid/grid.hpp"
 #include "problem/field.hpp"
 #include "problem/toml_entry.hpp"
 
 namespace exastep {
 
 /// The field of a table such as { file = "k.npy" }, whose path starts at `folder`. For a side, `normal` is its axis.
-/// `domain` is `refinement` times finer than the file along each axis of more than one node, and voxels are repeated.
-Field array_field(const Entry& entry, const Domain& domain, const std::filesystem::path& folder,
-                  std::optional<int> normal, int refinement = 1);
+/// A grid of cells may be `refinement` times finer than the file, along each axis of more than one: voxels are then
+/// repeated. A finer grid of points is refused.
+Field array_field(const Entry& entry, const Grid& grid, const std::filesystem::path& folder, std::optional<int> normal,
+                  int refinement);
 
 }  // namespace exastep

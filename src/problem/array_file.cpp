@@ -13,8 +13,8 @@ namespace {
 using Opener = std::function<std::unique_ptr<StoredArray>()>;
 
 Element element_named(const Entry& entry) {
-  const std::string name = entry.choice({"uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64",
-                                         "float16", "float32", "float64"});
+  const std::string name = entry.choice(
+      {"uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16", "float32", "float64"});
   return *element_of(fmt::format("{}{}", name[0], std::stoi(name.substr(name.find('t') + 1)) / 8));
 }
 

@@ -45,7 +45,8 @@ std::optional<Point> Labels::apply(Patch& patch) const {
       if (found == values_.end() || std::isnan(value)) {
         const Index index = &value - patch.values.data();
         const Point& stride = patch.layout.stride;
-        return shifted(box_at({index % stride[1], index % stride[2] / stride[1], index / stride[2]}), patch.box().lo).lo;
+        return shifted(box_at({index % stride[1], index % stride[2] / stride[1], index / stride[2]}), patch.box().lo)
+            .lo;
       }
       std::tie(last_label, last_value) = *found;
     }

@@ -263,7 +263,7 @@ class ProblemReader {
     if (entry.node().is_number()) return Field(entry.number(), entry.place());
     if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
     if (names_time_table(entry)) return table_field(entry, folder_);
-    return array_field(entry, domain(), folder_, side ? std::optional(*side / 2) : std::nullopt);
+    return array_field(entry, problem_.grid, folder_, side ? std::optional(*side / 2) : std::nullopt, refinement_);
   }
 
   std::filesystem::path folder_;

@@ -10,15 +10,7 @@ namespace {
 
 std::string field_of(const Value& value) {
   const auto* given = std::get_if<std::string>(&value);
-  if (given == nullptr) return value_text(value);
-  std::string text = printable(*given, given->size());
-  // A spreadsheet would run these as formulas.
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first != std::string::npos && text.find_first_of("=+-@") == first) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return given == nullptr ? value_text(value) : csv_field(printable(*given, given->size()));
 }
 
 Run run_of_solver(const Input& input) {
@@ -27,12 +19,14 @@ Run run_of_solver(const Input& input) {
   if (const Value ranks = record["ranks"].value(); std::holds_alternative<std::int64_t>(ranks))
     run.ranks = std::get<std::int64_t>(ranks);
   Facts row;
-  for (const char* key : {"backend", "transport", "precision", "converged", "verified", "iterations", "seconds",
-                          "cell_updates_per_second", "joules", "time", "residual", "integral", "min", "max"}) {
+  for (const char* key :
+       {"method", "backend", "transport", "precision", "converged", "verified", "iterations", "seconds",
+        "cell_updates_per_second", "joules", "time", "residual", "integral", "min", "max"}) {
     if (record[key].value() != Value()) row.emplace_back(key, record[key].value());
   }
   for (const auto& [name, value] : record["probes"].facts()) row.emplace_back("probe_" + name, value);
   for (const auto& [name, value] : record["flux"].facts()) row.emplace_back("flux_" + name, value);
+  for (const auto& [name, value] : record["conduction"].facts()) row.emplace_back("conduction_" + name, value);
   for (auto& [key, value] : row) {
     run.rows.keys.push_back(key);
     run.rows.cells.push_back(std::move(value));

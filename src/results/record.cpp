@@ -34,11 +34,35 @@ Json common_keys(const char* kind, const RunFigures& run, const std::vector<std:
   return json;
 }
 
+Json conduction_keys(const Conduction& found) {
+  return {{"axis", found.axis},
+          {"connected", found.connected},
+          {"effective_conductivity", found.effective_conductivity},
+          {"conducting_fraction", or_null(found.conducting_fraction)},
+          {"tortuosity_factor", or_null(found.tortuosity_factor)}};
+}
+
+Json refinement_keys(const Refinement& refinement) {
+  Json figures = Json::array();
+  for (const RefinedFigure& figure : refinement.figures) {
+    figures.push_back({{"name", figure.name},
+                       {"values", figure.values},
+                       {"convergence", figure.convergence},
+                       {"order", or_null(figure.order)},
+                       {"extrapolated", or_null(figure.extrapolated)},
+                       {"error_estimate", or_null(figure.error_estimate)},
+                       {"gci", or_null(figure.gci())}});
+  }
+  return {{"grids", refinement.grids}, {"figures", figures}};
+}
+
 }  // namespace
 
 std::string to_json(const SolveRecord& record, const std::vector<std::string>& command) {
   Json json = common_keys("solve", record.run, command);
   json.update({{"problem", record.problem},
+               {"method", record.method},
+               {"cells", record.cells},
                {"warnings", record.warnings},
                {"time", or_null(record.time)},
                {"time_step", or_null(record.time_step)},
@@ -47,6 +71,8 @@ std::string to_json(const SolveRecord& record, const std::vector<std::string>& c
                {"integral", record.integral},
                {"min", record.min},
                {"max", record.max},
+               {"conduction", record.conduction ? conduction_keys(*record.conduction) : Json()},
+               {"refinement", record.refinement ? refinement_keys(*record.refinement) : Json()},
                {"tolerance", or_null(record.tolerance)},
                {"residual", or_null(record.residual)},
                {"residuals", record.residuals.values},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -63,6 +64,12 @@ struct RefinedFigure {
   std::optional<double> order;
   std::optional<double> extrapolated;
   std::optional<double> error_estimate;
+
+  /// The grid convergence index.
+  [[nodiscard]] std::optional<double> gci() const {
+    return error_estimate && values.back() != 0 ? std::optional(*error_estimate / std::abs(values.back()))
+                                                : std::nullopt;
+  }
 };
 
 struct Refinement {

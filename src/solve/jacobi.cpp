@@ -120,7 +120,7 @@ class Benchmark {
     result_.record.run.converged = check.says_stop();
     result_.record.norm_check_interval = options_.norm_check_interval;
     result_.record.norms = check.history();
-    outputs_.write_fields(model.engine, problem_.grid, jacobi_array(problem_));
+    outputs_.write_fields(model.engine, problem_, jacobi_array(problem_));
   }
 
   const Communicator& group_;
@@ -156,7 +156,7 @@ std::vector<TransportRow> run_each_transport(const Communicator& group, Benchmar
 
 JacobiResult run_jacobi(const Communicator& group, const Problem& problem, const JacobiOptions& options,
                         const EngineSettings& settings, const Outputs& outputs) {
-  outputs.check(group);
+  outputs.check(group, problem);
   Benchmark benchmark(group, problem, options, outputs);
   if (settings.transport == "all") return benchmark.finish(run_each_transport(group, benchmark, settings));
   benchmark.run(settings, false);

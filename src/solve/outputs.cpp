@@ -5,43 +5,80 @@
 
 #include "base/output_file.hpp"
 #include "base/phase.hpp"
-#include "base/text.hpp"
+#include "io/series_index.hpp"
 #include "solve/field_file.hpp"
-#include "solve/sampling.hpp"
 
 namespace exastep {
 namespace {
 
-std::string extension_of(const std::filesystem::path& path) { return lower_case(path.extension().string()); }
+void check_not_snapshots(const std::vector<Destination>& others, const std::filesystem::path& field) {
+  for (const auto& [flag, path] : others) {
+    if (!path || !is_numbered(*path, field)) continue;
+    throw InputError(fmt::format("{} {}: a snapshot of --out {} could replace this; choose another name", flag,
+                                 path->string(), field.string()));
+  }
+}
 
 }  // namespace
 
-void Outputs::check(const Communicator& group) const {
-  group.on_root([&] {
-    for (const std::filesystem::path& path : fields) {
-      if (extension_of(path) == ".npy" || extension_of(path) == ".png") continue;
-      throw InputError(fmt::format("--out {}: unknown format; end the name in .npy, .png or .json", path.string()));
+void Outputs::add(const std::filesystem::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".json") {
+    records.push_back(path);
+  } else {
+    (extension == ".csv" ? histories : fields).push_back(path);
+  }
+}
+
+std::vector<FieldOutput> Outputs::field_outputs(const Problem& problem) const {
+  std::vector<FieldOutput> outputs;
+  for (const std::filesystem::path& path : fields) {
+    if (const auto field = field_for(path)) {
+      outputs.push_back({*field, path});
+    } else if (std::ranges::none_of(fields, [&](const auto& other) { return field_for(other) == path; })) {
+      outputs.push_back({path, problem.output_times.empty() ? std::nullopt : std::optional(index_for(path))});
     }
+  }
+  return outputs;
+}
+
+void Outputs::check(const Communicator& group, const Problem& problem) const {
+  group.on_root([&] {
+    if (!histories.empty() && problem.output_times.empty()) {
+      throw InputError(
+          fmt::format("--out {}: a .csv is a history of probes and fluxes, which needs a problem with [output] times; "
+                      "add those, or write the field as .npy, .vti or .h5",
+                      histories[0].string()));
+    }
+    const std::vector<FieldOutput> outputs = field_outputs(problem);
     std::vector<Destination> destinations{{"--checkpoint", checkpoints.save_to}, {"--trace", trace}};
     for (const std::filesystem::path& path : records) destinations.push_back({"--json", path});
+    for (const std::filesystem::path& path : histories) destinations.push_back({"--out", path});
+    for (const FieldOutput& output : outputs) {
+      check_field_format(output.field, problem.grid);
+      if (output.index) check_listable(output.field);
+      destinations.push_back({"--out", output.index});
+    }
     check_outputs(destinations, {input});
-    for (const std::filesystem::path& path : fields) destinations.push_back({"--out", path});
+    for (const FieldOutput& output : outputs) destinations.push_back({"--out", output.field});
     check_outputs(destinations, {});
     // A new checkpoint may replace the one that the run starts from. Any other output would end the chance to go on.
-    destinations.erase(destinations.begin());
-    if (checkpoints.restart_from) check_outputs(destinations, {*checkpoints.restart_from});
+    if (checkpoints.restart_from)
+      check_outputs({destinations.begin() + 1, destinations.end()}, {*checkpoints.restart_from});
+    if (problem.output_times.empty()) return;
+    destinations.push_back({"--restart", checkpoints.restart_from});
+    for (const FieldOutput& output : outputs) check_not_snapshots(destinations, output.field);
   });
 }
 
-void Outputs::write_fields(Engine& engine, const Grid& grid, const Box& view) const {
+void Outputs::write_fields(Engine& engine, const Problem& problem, const Box& view, std::optional<double> time) const {
   const Phase phase("write");
-  for (const std::filesystem::path& path : fields) {
-    if (extension_of(path) == ".npy") {
-      write_npy(engine, view, path);
-    } else {
-      const Plane plane = sample_plane(engine, grid, picture_side);
-      engine.group().on_root([&] { write_file(path, draw_png(plane)); });
-    }
+  for (const FieldOutput& output : field_outputs(problem)) {
+    write_field(engine, problem.grid, view, time, output.field);
+    if (!output.index || !problem.output_times.empty()) continue;
+    const TimeLogForm form = index_form(output.field);
+    const std::string entry = index_entry(output.field, frame_of(engine, problem.grid, view, time));
+    engine.group().on_root([&] { write_file(*output.index, form.header + entry + '\n' + form.footer); });
   }
 }
 

@@ -8,20 +8,32 @@
 
 namespace exastep {
 
-/// The files that a run writes. All calls are collective.
+/// Where the last field goes, and the file that lists it or, if the problem has output times, its snapshots.
+struct FieldOutput {
+  std::filesystem::path field;
+  std::optional<std::filesystem::path> index;
+};
+
+/// The files that a run writes. Calls that take a group or an engine are collective.
 struct Outputs {
-  std::vector<std::filesystem::path> fields;  ///< .npy or .png
+  std::vector<std::filesystem::path> fields;  ///< As given: an index stands for its field file too.
+  std::vector<std::filesystem::path> histories;
   std::vector<std::filesystem::path> records;
   std::optional<std::filesystem::path> trace;  ///< Only checked here; the caller writes it.
   CheckpointOptions checkpoints;
   std::vector<std::string> command;  ///< For the records.
   std::filesystem::path input;       ///< Only a field may replace it.
 
-  /// Throws InputError for an unknown extension, a path that cannot be written, one given twice, or an input.
-  void check(const Communicator& group) const;
+  /// Puts a path among the fields, the histories or the records, by its extension.
+  void add(const std::filesystem::path& path);
 
-  /// `view` is the nodes of a .npy file. It may reach past periodic sides.
-  void write_fields(Engine& engine, const Grid& grid, const Box& view) const;
+  [[nodiscard]] std::vector<FieldOutput> field_outputs(const Problem& problem) const;
+
+  /// Throws InputError for an unknown extension, a path that cannot be written, one given twice, or an input.
+  void check(const Communicator& group, const Problem& problem) const;
+
+  /// `view` is the nodes of a field file. It may reach past periodic sides.
+  void write_fields(Engine& engine, const Problem& problem, const Box& view, std::optional<double> time = {}) const;
 
   template <class Record>
   void write_records(const Communicator& group, const Record& record) const {

@@ -1,8 +1,9 @@
 #include "solve/solve.hpp"
 
 #include "base/text_file.hpp"
-
+#include "solve/conduction.hpp"
 #include "solve/sampling.hpp"
+#include "solve/snapshots.hpp"
 
 namespace exastep {
 namespace {
@@ -16,31 +17,49 @@ std::vector<std::vector<double>> preview_of(Engine& engine, const Grid& grid) {
   return rows;
 }
 
+Outcome solve_in_time(Model& model, Checkpoints& checkpoints, const ProgressReport& progress, Snapshots& snapshots) {
+  const auto under_way = [&](const Progress& now) {
+    snapshots.begin();
+    if (progress) progress(now);
+  };
+  Outcome outcome = solve_transient(model, checkpoints, under_way, [&](double time) { snapshots.take(time); });
+  snapshots.begin();
+  return outcome;
+}
+
 }  // namespace
 
 Problem load_problem(const Communicator& group, const std::filesystem::path& path) {
+  return std::move(load_refined(group, path, 1).front());
+}
+
+std::vector<Problem> load_refined(const Communicator& group, const std::filesystem::path& path, int grids) {
   std::string text;
   group.on_root([&] { text = read_text(path, "put large data in .npy files"); });
   text = group.broadcast(text);
-  Problem problem;
-  group.agree([&] { problem = parse_problem(text, path); });
-  return problem;
+  std::vector<Problem> problems(grids);
+  group.agree([&] {
+    for (int level = 0; level < grids; ++level) problems[level] = parse_problem(text, path, 1 << level);
+  });
+  return problems;
 }
 
 Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,
                const Outputs& outputs, const Listener& listener) {
-  outputs.check(group);
+  outputs.check(group, problem);
   Checkpoints checkpoints(group, outputs.checkpoints);
   Model model(group, problem, settings);
   for (const std::string& note : model.engine.placement().notes) listener.note(note);
+  Snapshots snapshots(model, outputs);
   model.engine.start_meter();
-  const Outcome outcome = problem.time ? solve_transient(model, checkpoints, listener.progress, [](double) {})
+  const Outcome outcome = problem.time ? solve_in_time(model, checkpoints, listener.progress, snapshots)
                                        : solve_steady(model, checkpoints, listener.progress);
   checkpoints.finish();
 
   const Grid& grid = problem.grid;
   SolveRecord record{.run = run_figures(model.engine, grid.domain.box(), model.nodes_off_held_walls()),
                      .problem = problem.place.text,
+                     .cells = grid.cells,
                      .method = outcome.method,
                      .tolerance = outcome.tolerance,
                      .residual = outcome.residual,
@@ -54,12 +73,12 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
                      .max = outcome.survey.max,
                      .preview = preview_of(model.engine, grid),
                      .warnings = outcome.warnings,
-                     .conduction = std::nullopt,
+                     .conduction = conduction_of(model, outcome),
                      .refinement = std::nullopt};
   record.run.converged = !outcome.shortfall;
-  outputs.write_fields(model.engine, grid, grid.domain.box());
+  outputs.write_fields(model.engine, problem, grid.domain.box(), outcome.time);
   outputs.write_records(group, record);
-  return {record, outcome.shortfall};
+  return {record, outcome.shortfall, snapshots.taken()};
 }
 
 }  // namespace exastep

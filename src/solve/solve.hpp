@@ -8,6 +8,7 @@ namespace exastep {
 struct Solution {
   SolveRecord record;
   std::optional<std::string> shortfall;  ///< Set if the run did not converge. The outputs are written all the same.
+  Index snapshots = 0;                   ///< Those that this run took.
 };
 
 /// Called on every rank.
@@ -18,6 +19,9 @@ struct Listener {
 
 /// Collective. Only rank 0 reads the file; every rank opens the arrays that it names.
 Problem load_problem(const Communicator& group, const std::filesystem::path& path);
+
+/// The same for that many grids: the file's own, and then each with half the spacing of the one before.
+std::vector<Problem> load_refined(const Communicator& group, const std::filesystem::path& path, int grids);
 
 /// Collective. Solves in the precision of `settings`, and writes the outputs.
 Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,

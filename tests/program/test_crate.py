@@ -76,6 +76,14 @@ def test_a_study_becomes_a_crate(exastep):
     assert len(report["object"]) == 3
 
 
+def test_conduction_and_refinement_enter_a_crate(exastep):
+    problem = "[grid]\ncells = [3, 2]\n[boundary]\nx_min.value = 1\nx_max.value = 0\n"
+    solved = exastep.solve(problem + '[equation]\nconductivity = "x < 1 || x > 2"', "--refine", 2)
+    assert "No conducting path" in exastep.run("report", "record.json", "--crate", "crate").stdout
+    stored = json.loads(files_of("crate")["inputs/01-record.json"])
+    assert all(stored[key] == solved[key] and stored[key] for key in ("method", "cells", "conduction", "refinement"))
+
+
 def test_no_environment_enters_and_no_credit_is_invented(exastep):
     dump = {"HOME": SECRET}
     measured = get_bw() | {"env": dump, "settings": dump | {"env": SECRET}}

@@ -61,7 +61,8 @@ std::string unpacked(const std::string& packed, const TiffPage& page) {
 
 std::optional<Element> element_for(int format, int bits) {
   if (format == SAMPLEFORMAT_VOID) format = SAMPLEFORMAT_UINT;
-  if (bits % 8 != 0) return format == SAMPLEFORMAT_UINT && bits < 32 ? element_of(bits < 8 ? "u1" : "u4") : std::nullopt;
+  if (bits % 8 != 0)
+    return format == SAMPLEFORMAT_UINT && bits < 32 ? element_of(bits < 8 ? "u1" : "u4") : std::nullopt;
   if (format < SAMPLEFORMAT_UINT || format > SAMPLEFORMAT_IEEEFP || bits > 64) return std::nullopt;
   return element_of(fmt::format("{}{}", "uif"[format - SAMPLEFORMAT_UINT], bits / 8));
 }
@@ -102,7 +103,8 @@ TiffPage TiffFile::current_page() const {
   page.piece_height = tiled ? tag<std::uint32_t>(file, TIFFTAG_TILELENGTH)
                             : std::min<Index>(page.height, tag<std::uint32_t>(file, TIFFTAG_ROWSPERSTRIP));
   if (page.piece_width == 0 || page.piece_height == 0) refuse_damaged();
-  if (static_cast<double>(page.piece_width) * static_cast<double>(page.piece_height * element->bytes) > most_piece_bytes)
+  if (static_cast<double>(page.piece_width) * static_cast<double>(page.piece_height * element->bytes) >
+      most_piece_bytes)
     refuse_file(path_, "one of its strips or tiles holds more than 16 GB; save it with smaller ones");
   return page;
 }

@@ -59,8 +59,8 @@ class TiffStack final : public StoredArray {
       return fmt::format("{} x {} pixels of type {}", of.width, of.height, of.element.code);
     };
     if (text_of(page) == text_of(planes_[0].page)) return;
-    refuse_file(files_[file], fmt::format("slice {} has {}, but the first has {}; save all slices alike", planes_.size(),
-                                          text_of(page), text_of(planes_[0].page)));
+    refuse_file(files_[file], fmt::format("slice {} has {}, but the first has {}; save all slices alike",
+                                          planes_.size(), text_of(page), text_of(planes_[0].page)));
   }
 
   const std::string& decoded(const Key& key) const {

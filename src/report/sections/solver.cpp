@@ -12,8 +12,8 @@ namespace {
 
 Listing blank_speeds() {
   return {"Runs",
-          {"Run", "Points", "Back end", "Transport", "Precision", "Ranks", "Converged", "Iterations", "Seconds",
-           "G updates/s", "Joules"}};
+          {"Run", "Points", "Method", "Back end", "Transport", "Precision", "Ranks", "Converged", "Iterations",
+           "Seconds", "G updates/s", "Joules"}};
 }
 
 void add_run(const Input& input, std::size_t index, Listing& speeds, Document& document) {
@@ -23,7 +23,8 @@ void add_run(const Input& input, std::size_t index, Listing& speeds, Document& d
   for (const Node& count : record["points"].items()) points.push_back(cell_text(count.value()));
   const auto rate = record["cell_updates_per_second"].number();
   speeds.add(
-      {{input.label, fmt::format("{}", fmt::join(points, " × ")), cell(record, "backend"), cell(record, "transport"),
+      {{input.label, fmt::format("{}", fmt::join(points, " × ")),
+        input.kind == "jacobi" ? "jacobi" : cell(record, "method"), cell(record, "backend"), cell(record, "transport"),
         cell(record, "precision"), cell(record, "ranks"), cell(record, "converged"), cell(record, "iterations"),
         cell(record, "seconds"), rate ? number_text(*rate / 1e9) : "", cell(record, "joules")}});
   if (rate) {
@@ -83,13 +84,26 @@ void add_field(const Input& input, Section& section) {
                std::move(map)});
 }
 
+void add_refinement(const Input& input, Listing& listing) {
+  const auto digits = [](Node node) { return node.number() ? fmt::format("{:.9g}", *node.number()) : ""; };
+  for (const Node& figure : input.record()["refinement"]["figures"].items()) {
+    const std::vector<Node> values = figure["values"].items();
+    listing.add({{input.label, cell(figure, "name"), values.empty() ? "" : digits(values.back()),
+                  cell(figure, "error_estimate"), cell(figure, "gci"), cell(figure, "order"),
+                  digits(figure["extrapolated"]), cell(figure, "convergence")},
+                 figure["convergence"].text() == "diverging"});
+  }
+}
+
 }  // namespace
 
 Section solve_section(const Inputs& inputs, Document& document) {
   Section section{"Solutions"};
   Listing speeds = blank_speeds();
   Listing results{"Results", {"Run", "Figure", "Value"}};
-  Plot residuals{{"Sweeps"}, {"Relative residual", "", Axis::Scale::log}};
+  Listing refinements{"Grid refinement",
+                      {"Run", "Figure", "Finest", "Error", "GCI", "Order", "Extrapolated", "Convergence"}};
+  Plot residuals{{"Iterations"}, {"Relative residual", "", Axis::Scale::log}};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Input& input = inputs[i];
     if (input.kind != "solve") continue;
@@ -107,11 +121,18 @@ Section solve_section(const Inputs& inputs, Document& document) {
     for (const auto& [name, value] : record["probes"].facts()) add_result("probe " + name, value);
     for (const auto& [name, value] : record["flux"].facts()) add_result("flux " + name, value);
     for (const char* key : {"integral", "min", "max", "time", "residual"}) add_result(key, record[key].value());
+    const Node conduction = record["conduction"];
+    for (const auto& [name, value] : conduction.facts()) add_result(name, value);
+    if (conduction["connected"].is(false)) {
+      document.findings.push_back({Finding::Level::warning, "no-path", i, "solve, " + input.label,
+                                   "No conducting path connects the sides along " + cell(conduction, "axis")});
+    }
+    add_refinement(input, refinements);
     add_field(input, section);
     add_history(residuals, input.label, record["residual_iterations"], record["residuals"]);
   }
   section.add(history_chart("solve: convergence", std::move(residuals)));
-  section.listings = {speeds, results};
+  section.listings = {speeds, results, refinements};
   return section;
 }
 

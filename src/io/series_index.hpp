@@ -1,0 +1,29 @@
+// The numbered files of a series in time, and the file that lists them with their times.
+#pragma once
+
+#include "io/formats.hpp"
+#include "io/time_log.hpp"
+
+namespace exastep {
+
+/// u.pvd for u.vti, u.xdmf for u.h5, and u.npy.times for u.npy or the like.
+std::filesystem::path index_for(const std::filesystem::path& field);
+
+/// u.vti for u.pvd, u.h5 for u.xdmf, and nothing for any other name.
+std::optional<std::filesystem::path> field_for(const std::filesystem::path& index);
+
+/// u_0007.vti for u.vti. All numbers below `count` get equally many digits.
+std::filesystem::path numbered(const std::filesystem::path& field, Index number, Index count);
+bool is_numbered(const std::filesystem::path& path, const std::filesystem::path& field);
+
+/// Throws InputError if the index's format cannot hold the field's name.
+void check_listable(const std::filesystem::path& field);
+
+/// These two take the format from the name of a field file, which lies beside its index.
+TimeLogForm index_form(const std::filesystem::path& field);
+std::string index_entry(const std::filesystem::path& field, const Frame& frame);
+
+/// That of the file which an entry names.
+std::optional<Index> number_in_entry(std::string_view entry);
+
+}  // namespace exastep
