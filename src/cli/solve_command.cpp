@@ -52,7 +52,7 @@ void run(MpiSession& session, SolveArguments arguments) {
       return solve_refined(world, problems, arguments.run.settings, arguments.run.outputs, listener);
     return solve(world, problem, arguments.run.settings, arguments.run.outputs, listener);
   }();
-  if (world.is_root()) print_summary(problem, solution, arguments.run.outputs);
+  if (world.is_root()) print_solution(problem, solution, arguments.run.outputs);
   if (solution.shortfall) throw Error(Status::not_achieved, problem.place.text + ": " + *solution.shortfall);
 }
 

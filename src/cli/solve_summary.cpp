@@ -86,7 +86,7 @@ void print_written(const Problem& problem, Index snapshots, const Outputs& outpu
 
 }  // namespace
 
-void print_summary(const Problem& problem, const Solution& solution, const Outputs& outputs) {
+void print_solution(const Problem& problem, const Solution& solution, const Outputs& outputs) {
   const SolveRecord& record = solution.record;
   print_run(record);
   for (const auto& [name, value] : record.probes) print_value("probe " + name, value);

@@ -4,6 +4,6 @@
 
 namespace exastep::cli {
 
-void print_summary(const Problem& problem, const Solution& solution, const Outputs& outputs);
+void print_solution(const Problem& problem, const Solution& solution, const Outputs& outputs);
 
 }  // namespace exastep::cli

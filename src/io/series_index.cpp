@@ -19,6 +19,7 @@ std::string xml_text(std::string_view text) {
 }
 
 /// Every mesh has three axes, z first, since ParaView would put one of two into the plane of y and z.
+/// Its XDMF 3 reader aborts unless each item states its format.
 std::string xdmf_entry(const std::string& name, Frame frame) {
   // Its reader finds no cells in a flat mesh, so they become a thin layer around z = 0.
   if (frame.cells && frame.dims == 2) {
@@ -28,12 +29,13 @@ std::string xdmf_entry(const std::string& name, Frame frame) {
   }
   const auto reversed = [](const auto& axes) { return fmt::format("{} {} {}", axes[2], axes[1], axes[0]); };
   const auto item = [&](const Coordinates& values) {
-    return fmt::format(R"(<DataItem Dimensions="3" Precision="8">{}</DataItem>)", reversed(values));
+    return fmt::format(R"(<DataItem Format="XML" Dimensions="3" NumberType="Float" Precision="8">{}</DataItem>)",
+                       reversed(values));
   };
   return fmt::format(
       R"(<Grid Name="{0}"><Time Value="{1}"/><Topology TopologyType="3DCoRectMesh" Dimensions="{2}"/>)"
       R"(<Geometry GeometryType="ORIGIN_DXDYDZ">{3}{4}</Geometry><Attribute Name="{0}" Center="{5}">)"
-      R"(<DataItem Format="HDF" Dimensions="{6}" Precision="{7}">{8}:/{0}</DataItem></Attribute></Grid>)",
+      R"(<DataItem Format="HDF" Dimensions="{6}" NumberType="Float" Precision="{7}">{8}:/{0}</DataItem></Attribute></Grid>)",
       field_name, frame.time.value_or(0), reversed(frame.corners()), item(frame.origin), item(frame.spacing),
       frame.cells ? "Cell" : "Node", reversed(frame.counts), bytes_of(frame.precision), name);
 }

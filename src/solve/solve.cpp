@@ -76,6 +76,8 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
                      .conduction = conduction_of(model, outcome),
                      .refinement = std::nullopt};
   record.run.converged = !outcome.shortfall;
+  // That no path exists is certain. Any other figure of an unfinished solve may be off by orders of magnitude.
+  if (outcome.shortfall && record.conduction && record.conduction->connected) record.conduction.reset();
   outputs.write_fields(model.engine, problem, grid.domain.box(), outcome.time);
   outputs.write_records(group, record);
   return {record, outcome.shortfall, snapshots.taken()};

@@ -95,6 +95,7 @@ Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressRepor
   const Problem& problem = model.problem;
   const Engine& engine = model.engine;
   Outcome outcome;
+  outcome.method = "jacobi";
   const auto [found, tolerance, reference, floating] = start(model, outcome);
 
   const Point& points = engine.domain().points;

@@ -60,6 +60,8 @@ def test_voxels_are_split_and_conduction_is_reported(exastep):
     assert result["conduction"] == approx(expected | {"axis": "x", "connected": True})
     assert figures_of(result)["tortuosity_factor"]["values"] == approx([1, 1, 1])
     assert "16 x 12 cells" in done.stdout and "tortuosity factor" in done.stdout
+    unfinished = VOXELS.format("cells") + "max_iterations = 0"
+    assert exastep.solve(unfinished, status=3)["conduction"] is None
     assert "cannot be refined" in exastep.refusal("solve", exastep.write(VOXELS.format("points")), "--refine", 2)
 
     np.save("k.npy", [[0, 0, 0, 0], [1, 1, 0, 1], [0, 0, 1, 0]])
