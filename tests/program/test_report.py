@@ -128,13 +128,13 @@ def test_records_with_wrong_types_and_unknown_kinds(exastep):
     odd = [None, "text", -1e308, [[1e308, -1e308, "x"], {}, [], 5], {"ranks": [7], "mpi": 3, "variables": [1]}]
     files = [
         record(f"{kind}{i}.json", kind=kind, **dict.fromkeys(keys.split(), value))
-        for kind in ("solve", "jacobi", "bench", "tune")
+        for kind in ("solve", "jacobi", "bench", "tune", "clocks", "energy", "profile", "future")
         for i, value in enumerate(odd)
     ]
     rows = [{"bytes": size, "bandwidth_mb_s": rate, "rank_a": size} for size in (0, -1, 1e300) for rate in (0, 1e308)]
     files.append(record("rows.json", run("bw", rows), run("pairs", rows), run("acceptance", rows)))
     found = findings(exastep, *files, "--out", "rows.csv", "--zip", "crate.zip")
-    assert sum("'tune'" in each["text"] for each in found["not-shown"]) == len(odd)
+    assert sum("'future'" in each["text"] for each in found["not-shown"]) == len(odd)
 
 
 @pytest.mark.parametrize(

@@ -39,5 +39,5 @@ def test_a_crate_keeps_these_records_whole(exastep, records):
     exastep.run("report", *records, "--crate", "crate", "--author", "A. Author", "--license", "CC0-1.0")
     assert Image.open("fit.png").width > 1000
     for name in records:
-        (kept,) = Path("crate").rglob(name)
+        (kept,) = Path("crate").rglob(f"*-{name}")
         assert json.loads(kept.read_text()) == json.loads(Path(name).read_text())
