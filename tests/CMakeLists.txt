@@ -81,6 +81,7 @@ endif()
 include(Tuning.cmake)
 include(ProfileKernels.cmake)
 include(ProfileTrace.cmake)
+include(Files.cmake)
 
 set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
 
