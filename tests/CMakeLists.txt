@@ -82,6 +82,7 @@ include(Time.cmake)
 include(Tuning.cmake)
 include(ProfileKernels.cmake)
 include(ProfileTrace.cmake)
+include(Files.cmake)
 
 set_tests_properties(large.cpu large.cuda PROPERTIES RESOURCE_LOCK memory SKIP_REGULAR_EXPRESSION SKIPPED)
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -55,9 +56,31 @@ struct Conduction {
   std::optional<double> tortuosity_factor;
 };
 
+/// One figure on ever finer grids, and what its values say of the finest one's error.
+struct RefinedFigure {
+  std::string name;  ///< "probe NAME", "flux NAME", or the record's key.
+  std::vector<double> values;
+  std::string convergence;  ///< monotone, assumed, oscillating, diverging or settled
+  std::optional<double> order;
+  std::optional<double> extrapolated;
+  std::optional<double> error_estimate;
+
+  /// The grid convergence index.
+  [[nodiscard]] std::optional<double> gci() const {
+    return error_estimate && values.back() != 0 ? std::optional(*error_estimate / std::abs(values.back()))
+                                                : std::nullopt;
+  }
+};
+
+struct Refinement {
+  std::vector<std::vector<std::int64_t>> grids;  ///< The points of each, coarsest first.
+  std::vector<RefinedFigure> figures;
+};
+
 struct SolveRecord {
   RunFigures run;
   std::string problem;
+  bool cells = false;
   std::string method;  ///< jacobi, multigrid, explicit or implicit
   std::optional<double> tolerance;
   std::optional<double> residual;
@@ -72,6 +95,7 @@ struct SolveRecord {
   std::vector<std::vector<double>> preview;
   std::vector<std::string> warnings;
   std::optional<Conduction> conduction;
+  std::optional<Refinement> refinement;
 };
 
 /// One row of `--transport all`. It has either an obstacle or figures.
