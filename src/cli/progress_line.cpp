@@ -13,7 +13,7 @@ constexpr double longest_log_interval = 60;
 }  // namespace
 
 std::string progress_text(const Progress& progress, double seconds_per_iteration) {
-  std::string text = fmt::format("{} {}", progress.time ? "step" : "sweep", progress.iterations);
+  std::string text = fmt::format("{} {}", progress.time ? "step" : "iteration", progress.iterations);
   if (progress.time) text += fmt::format("  time {:.6g}", *progress.time);
   if (progress.residual) text += fmt::format("  residual {:.2e}", *progress.residual);
   if (progress.iterations_left)

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "engine/devices.hpp"
+#include "engine/multigrid/solver.hpp"
 #include "engine/tuned.hpp"
 
 namespace exastep {
@@ -41,6 +42,10 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
   if (settings.use_tuned) {
     placed.is_tuned = apply_tuned_choice(group, placed.devices, domain, equations.terms, settings, placed.notes);
   }
+  if (settings.multigrid) {
+    if (settings.depth > 1) placed.notes.emplace_back("--depth is not used: it is for Jacobi sweeps and explicit steps");
+    settings.depth = 1;
+  }
   placed.transport = choose_transport(settings.transport, settings.preferred_transport, site);
   placed.notes.insert(placed.notes.end(), placed.transport.notes.begin(), placed.transport.notes.end());
   placed.split = settings.split.value_or(choose_split(domain, Index{group.size()} * site.slots()));
@@ -56,6 +61,8 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
   std::vector<double> needs(site.slots());
   for (const Part& part : own) {
     needs[part.owner.slot] += Block::bytes_needed(domain, part.box, placed.depth, precision, equations);
+    if (!settings.multigrid) continue;
+    needs[part.owner.slot] += multigrid::Solver::bytes_per_node(equations.terms) * static_cast<double>(part.box.cells());
   }
   double needed = *std::max_element(needs.begin(), needs.end());
   if (!site.on_gpu) needed = group.same_machine().reduced(needed, Reduce::sum);

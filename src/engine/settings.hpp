@@ -23,6 +23,7 @@ struct EngineSettings {
   std::optional<std::string> preferred_transport;  ///< What "auto" takes if it can.
   std::optional<bool> overlap;                     ///< Of the exchange with the interior. By default, where it pays.
   bool use_tuned = false;  ///< What is not set here is taken from the choice that `tune` stored, if there is one.
+  bool multigrid = false;  ///< In place of sweeps. It needs room for its levels, and no depth or tile.
   bool graphs = true;
   bool peer_access = true;
   bool time_waits = false;  ///< Costs two timed events in each round.

@@ -63,11 +63,11 @@ bool apply_tuned_choice(const Communicator& group, const Devices& devices, const
   // The parts were found fastest together, so flags that contradict one set the whole aside.
   const bool same_transport = settings.transport == "auto" || settings.transport == choice->transport;
   if (settings.depth || settings.split.value_or(choice->split) != choice->split || !same_transport) return false;
-  settings.depth = choice->depth;
-  settings.tile = choice->tile;
+  if (!settings.multigrid) std::tie(settings.depth, settings.tile) = std::pair(choice->depth, choice->tile);
   settings.split = choice->split;
   settings.preferred_transport = choice->transport;
-  notes.push_back(fmt::format("using the tuned choice: {} (--no-tuned ignores it)", choice->text()));
+  notes.push_back(fmt::format("using the tuned choice: {}{} (--no-tuned ignores it)", choice->text(),
+                              settings.multigrid ? "; multigrid takes its transport and split" : ""));
   return true;
 }
 

@@ -204,6 +204,9 @@ class ProblemReader {
     if (const auto method = table.find("method")) {
       const std::string name = method->choice({"auto", "jacobi", "multigrid"});
       if (name != "auto") problem_.method = name == "jacobi" ? Method::jacobi : Method::multigrid;
+      if (problem_.time && problem_.method && problem_.time->implicit != (problem_.method == Method::multigrid)) {
+        method->refuse("implicit steps take multigrid, and explicit ones are sweeps; remove this, or set time.scheme");
+      }
     }
     if (const auto tolerance = table.find("tolerance")) {
       problem_.tolerance = tolerance->number();

@@ -13,7 +13,8 @@ namespace {
 
 void check_same_problem(const std::filesystem::path& path, const Fingerprint& saved, const Fingerprint& now) {
   const auto text_in = [](const Fingerprint& problem, const std::string& name) {
-    return problem.contains(name) ? problem.at(name) : "none";
+    if (problem.contains(name)) return problem.at(name);
+    return std::string(name == "method" ? "jacobi" : "none");
   };
   // The grid comes first, since all digests differ with it.
   std::vector<std::string> names{"grid", "precision", "grid size", "time scheme"};

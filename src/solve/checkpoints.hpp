@@ -28,6 +28,9 @@ class Checkpoints final : private Interruption {
   /// path to save to, SIGUSR1 asks for a checkpoint, and SIGTERM for one and then a stop.
   Checkpoints(const Communicator& group, CheckpointOptions options);
 
+  /// Whether there is a restart, from a run of sweeps.
+  [[nodiscard]] bool resumes_sweeps() const { return restart_ && !restart_->problem.contains("method"); }
+
   /// Comes after the engine has started. Restores the field, the position and the monitor, if there is a restart.
   /// Throws InputError for a checkpoint that is damaged, of another problem, or past the limit.
   void attach(Model& model, std::optional<double> time_step, std::optional<Index> limit, ResumableMonitor& monitor);

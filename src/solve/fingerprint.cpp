@@ -68,6 +68,7 @@ Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
   if (time_step) found["capacity"] = text_of(engine, problem.capacity, domain.box());
   if (!problem.fixed.empty()) found["set of fixed nodes"] = text_of_fixed(engine, problem);
   if (problem.time && problem.time->implicit) found["time scheme"] = "implicit";
+  if (!problem.time && model.uses_multigrid) found["method"] = "multigrid";
   if (problem.changes()) {
     // Samples at time 0 do not tell what comes later, or where.
     found["origin"] = listed(problem.grid.origin);

@@ -13,6 +13,15 @@ struct Inspection {
   bool any_held = false;       ///< Some node is held, or conducts to a side that has a value.
   bool any_leak = false;
   bool any_insulator = false;  ///< Some node has conductivity 0.
+
+  /// Whether any constant can be added to a solution.
+  [[nodiscard]] bool floats() const { return !any_held && !any_leak; }
+
+  /// What residuals are relative to. With no right-hand side, the starting field's residual sets the scale.
+  [[nodiscard]] double reference() const {
+    if (right_hand_side > 0) return right_hand_side;
+    return residual > 0 ? residual : 1;
+  }
 };
 
 /// All but the norms are the same on any number of ranks and threads.

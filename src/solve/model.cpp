@@ -92,7 +92,8 @@ Model::Model(const Communicator& group, const Problem& problem, const EngineSett
     : problem(problem),
       unit(1 / (inner_diagonal(problem.grid) * uniform_property(problem.conductivity))),
       equations(equations_of(problem, unit, settings.precision)),
-      engine(allocate(group, problem, equations, settings)) {
+      engine(allocate(group, problem, equations, settings)),
+      uses_multigrid(settings.multigrid) {
   load_blocks(*this);
   if (problem.changes()) changing_ = std::make_unique<ChangingData>(*this);
 }
@@ -103,6 +104,10 @@ double Model::nodes_off_held_walls() const {
   Point points = engine.domain().points;
   for (int side = 0; side < max_sides; ++side) points[side / 2] -= equations.walls[side] == WallKind::held ? 1 : 0;
   return static_cast<double>(Box{{}, points}.cells());
+}
+
+double Model::tolerance() const {
+  return problem.tolerance.value_or(engine.precision() == Precision::f32 ? 1e-5 : 1e-8);
 }
 
 void Model::shift_source(double by) {

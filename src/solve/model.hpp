@@ -18,6 +18,9 @@ struct Model {
   /// What counts as updated in a sweep.
   [[nodiscard]] double nodes_off_held_walls() const;
 
+  /// The problem's, or the precision's default.
+  [[nodiscard]] double tolerance() const;
+
   /// Adds a constant to the source of the discrete equations.
   void shift_source(double by);
   void shift_field(double by);
@@ -38,6 +41,7 @@ struct Model {
   double unit;
   Equations equations;
   Engine engine;
+  bool uses_multigrid;
   bool has_insulators = false;  ///< Some node of the grid has conductivity 0.
 
  private:

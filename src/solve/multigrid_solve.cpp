@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/multigrid/solver.hpp"
+#include "solve/closed_parts.hpp"
 
 namespace exastep {
 namespace {
@@ -51,6 +52,7 @@ void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints,
                        Outcome& outcome) {
   Engine& engine = model.engine;
   const std::optional<Index> limit = model.problem.max_iterations;
+  engine.start(model.equations);
   KeptResiduals residuals;
   checkpoints.attach(model, std::nullopt, limit, residuals);
   multigrid::Solver solver(engine, model.equations);
@@ -67,10 +69,15 @@ void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints,
                       if (progress) progress({engine.sweeps_done(), solver.norm() / reference, {}, {}});
                       solver.iterate();
                     });
+    if (solver.state() != State::overflowed) level_closed_parts(model);
     outcome.survey = survey(model);
-    outcome.residual = outcome.survey.residual / reference;
+    const auto before = std::exchange(outcome.residual, outcome.survey.residual / reference);
     if (*outcome.residual <= *outcome.tolerance) break;
-    if (can_go_on()) continue;
+    if (can_go_on() && *outcome.residual < before.value_or(HUGE_VAL)) {
+      // Levelling has moved the field, and rounded it.
+      if (model.has_insulators) engine.timed([&] { solver.restart(); });
+      continue;
+    }
     outcome.shortfall = shortfall_of(model, solver, outcome);
     break;
   }

@@ -5,7 +5,7 @@
 namespace exastep {
 
 /// Iterates until the residual over `reference` meets the outcome's tolerance, stalls, or the limit is reached. Fills
-/// in the survey, the residuals and any shortfall. The engine must have started.
+/// in the survey, the residuals and any shortfall.
 void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints, const ProgressReport& progress,
                        Outcome& outcome);
 

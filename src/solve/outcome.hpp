@@ -20,7 +20,7 @@ using ProgressReport = std::function<void(const Progress&)>;
 /// Residuals are measured at least this often, in sweeps.
 constexpr Index longest_unwatched = 256;
 
-/// How the sweeps of a solve ended.
+/// How a solve ended.
 struct Outcome {
   std::string method;
   Survey survey;
@@ -36,11 +36,14 @@ struct Outcome {
 /// Called on every rank at each of the problem's output times, with the field, its halos and the data of that time.
 using SnapshotTaker = std::function<void(double time)>;
 
+/// For a residual that has stalled at the rounding of that precision.
+std::string floor_remedy(Precision precision);
+
 /// Each starts the engine as the solve of that name would, for a caller that only wants its sweeps.
 void start_steady(Model& model);
 void start_transient(Model& model);
 
-/// Jacobi sweeps until the residual meets the tolerance, stalls, or the limit is reached.
+/// Iterates, by the model's method, until the residual meets the tolerance, stalls, or the limit is reached.
 Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress);
 
 /// Steps to the end time. A restart takes the snapshots that were not taken before its checkpoint.

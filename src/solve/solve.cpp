@@ -48,7 +48,11 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
                const Outputs& outputs, const Listener& listener) {
   outputs.check(group, problem);
   Checkpoints checkpoints(group, outputs.checkpoints);
-  Model model(group, problem, settings);
+  EngineSettings chosen = settings;
+  // A run that `auto` began with Jacobi goes on with it.
+  const Method method = problem.method.value_or(checkpoints.resumes_sweeps() ? Method::jacobi : Method::multigrid);
+  chosen.multigrid = problem.time ? problem.time->implicit : method == Method::multigrid;
+  Model model(group, problem, chosen);
   for (const std::string& note : model.engine.placement().notes) listener.note(note);
   Snapshots snapshots(model, outputs);
   model.engine.start_meter();

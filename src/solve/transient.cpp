@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "solve/explicit_step.hpp"
+#include "solve/implicit_step.hpp"
 #include "solve/outcome.hpp"
 #include "solve/schedule.hpp"
 
@@ -32,9 +33,9 @@ Scheme start_explicit(Model& model) {
 /// Its steps may differ in length, so they end on the output times.
 Scheme start_implicit(Model& model) {
   const TimeSpan& time = *model.problem.time;
-  Scheme scheme{{time, time.step.value_or(time.end), model.problem.output_times}, nullptr};
-  if (!scheme.step) time.end_place.refuse("this version has no implicit steps; remove time.scheme");
-  return scheme;
+  const auto step = std::make_shared<ImplicitStep>(model);
+  return {{time, time.step.value_or(time.end), model.problem.output_times},
+          [step](double from, double length) { (*step)(from, length); }};
 }
 
 Scheme start(Model& model) { return model.problem.time->implicit ? start_implicit(model) : start_explicit(model); }
@@ -132,7 +133,11 @@ class Stepping final : private ResumableMonitor {
 
 }  // namespace
 
-void start_transient(Model& model) { start(model); }
+void start_transient(Model& model) {
+  const TimeSpan& time = *model.problem.time;
+  if (time.implicit) time.end_place.refuse("implicit steps have no sweeps to tune; solve the problem as it is");
+  start(model);
+}
 
 Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress,
                         const SnapshotTaker& take_snapshot) {
