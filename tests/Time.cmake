@@ -1,4 +1,4 @@
-foreach(area IN ITEMS cells time)
+foreach(area IN ITEMS cells time multigrid)
   register_program(cpu host ${area} ${area})
   register_program(cuda gpu ${area} ${area})
 endforeach()

@@ -23,6 +23,15 @@ double norm_scale_for(double first_residual, double reference) {
   return std::abs(exponent) < 20 ? 1 : std::ldexp(1, -exponent);
 }
 
+std::string stall_message(const Model& model, const Inspection& found, const Outcome& outcome) {
+  std::string remedy = floor_remedy(model.engine.precision());
+  if (found.any_insulator && outcome.survey.residual > floor_factor * outcome.survey.rounding_floor) {
+    remedy = "check for a source in a part that conductivity 0 cuts off, which has no steady state";
+  }
+  return fmt::format("the residual stalled at {:.3g} after {} sweeps, above the tolerance {:g}; {}", *outcome.residual,
+                     model.engine.sweeps_done(), *outcome.tolerance, remedy);
+}
+
 }  // namespace
 
 void start_sweeps(Model& model, const Inspection& found) {
@@ -61,7 +70,7 @@ void iterate_jacobi(Model& model, const Inspection& found, Checkpoints& checkpoi
     } else if (verdict == Verdict::stalled || (verdict == Verdict::no_new_low && at_floor) ||
                (verdict == Verdict::reached &&
                 (residual >= convergence.last_surveyed() || convergence.latest() == 0))) {
-      outcome.shortfall = fmt::format("the residual stalled at {:.3g} after {} sweeps, above the tolerance {:g}; {}", residual, engine.sweeps_done(), tolerance, floor_remedy(engine.precision()));
+      outcome.shortfall = stall_message(model, found, outcome);
     }
     if (outcome.shortfall) break;
     convergence.resume(verdict == Verdict::reached ? 0.9 * convergence.latest() * tolerance / residual : tolerance,

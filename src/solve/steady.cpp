@@ -59,8 +59,8 @@ Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressRepor
   outcome.method = model.uses_multigrid ? "multigrid" : "jacobi";
   outcome.tolerance = model.tolerance();
   const Inspection found = prepare_steady(model, outcome);
-  check_closed_parts(model);
   if (model.uses_multigrid) {
+    check_closed_parts(model);
     iterate_multigrid(model, found.reference(), checkpoints, progress, outcome);
   } else {
     iterate_jacobi(model, found, checkpoints, progress, outcome);

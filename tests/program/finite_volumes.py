@@ -105,6 +105,20 @@ class RandomProblem:
             field += ~self.held * step * (self.inflow - self.matrix @ field) / (self.capacity * self.volume)
         return field
 
+    def stepped_implicitly(self, step, steps):
+        """By Alexander's diagonally implicit Runge-Kutta method of two stages."""
+        share, field = 1 - np.sqrt(0.5), self.initial.copy()
+        per_mass = ~self.held / (self.capacity * self.volume)
+        stage = np.eye(field.size) + share * step * per_mass[:, None] * self.matrix
+
+        def slope(start):
+            return np.linalg.solve(stage, per_mass * (self.inflow - self.matrix @ start))
+
+        for _ in range(steps):
+            field += (1 - share) * step * slope(field)
+            field += share * step * slope(field)
+        return field
+
     def fluxes(self, field):
         """Of the sides that are not held, and of the region."""
         found = {name: np.sum(inflow - leak * field[nodes]) for name, (nodes, inflow, leak) in self.open_sides.items()}

@@ -1,0 +1,134 @@
+// Multigrid solves the equations that the survey checks, with any levels, split and transport.
+#include <hwy/targets.h>
+
+#include "contract/random_problem.hpp"
+#include "contract/transports.hpp"
+#include "engine/multigrid/solver.hpp"
+#include "solve/closed_parts.hpp"
+#include "solve/inspection.hpp"
+#include "solve/outcome.hpp"
+
+namespace exastep::test {
+namespace {
+
+using multigrid::Solver;
+using multigrid::Thresholds;
+
+EngineSettings for_multigrid(const std::string& backend, Precision precision) {
+  EngineSettings settings;
+  settings.backend = backend;
+  settings.precision = precision;
+  settings.multigrid = true;
+  return settings;
+}
+
+/// Returns the iterations. Where a part of the grid floats, it gets the level that it started with.
+int converge(Model& model, const Thresholds& thresholds, double share) {
+  model.engine.start(model.equations);
+  Solver solver(model.engine, model.equations, thresholds);
+  solver.build(0);
+  solver.restart();
+  const double target = share * solver.norm();
+  int iterations = 0;
+  for (; solver.norm() > target && solver.state() == Solver::State::falling; ++iterations) solver.iterate();
+  model.engine.exchange_halos();
+  model.has_insulators = true;
+  level_closed_parts(model);
+  return iterations;
+}
+
+std::string differences(Model& model, Model& reference, double share) {
+  const Survey wanted = survey(reference);
+  const double allowed = share * std::max({wanted.max, -wanted.min, 1e-37});
+  std::string fault;
+  for (Block& block : model.engine.blocks()) {
+    const Patch field = block.read(Quantity::field, block.owned());
+    const Patch oracle = reference.engine.blocks().front().read(Quantity::field, block.owned());
+    for_each_node(block.owned(), [&](const Point& at) {
+      if (!(std::abs(field[at] - oracle[at]) <= allowed) && fault.empty())
+        fault = fmt::format("node {} {} {} is {}, not {}", at[0], at[1], at[2], field[at], oracle[at]);
+    });
+  }
+  return fault;
+}
+
+std::string check_solve(const Problem& problem, const EngineSettings& settings, const Thresholds& thresholds) {
+  const bool is_f32 = settings.precision == Precision::f32;
+  Model reference({}, problem, for_multigrid("reference", Precision::f64));
+  converge(reference, {}, 1e-12);
+  Model model(context().world, problem, settings);
+  const double before = inspect(model).residual;
+  const int iterations = converge(model, thresholds, is_f32 ? 1e-7 : 1e-12);
+  const Survey after = survey(model);
+  if (!(after.residual <= (is_f32 ? 2e-7 : 2e-12) * before + 30 * after.rounding_floor + (is_f32 ? 1e-42 : 0)))
+    return fmt::format("the residual went from {} to {} in {} iterations", before, after.residual, iterations);
+  if (iterations > 60) return fmt::format("it took {} iterations", iterations);
+  return differences(model, reference, is_f32 ? 2e-3 : 1e-7);
+}
+
+/// Nothing flows into a part that might float.
+Problem draw_solvable(const Domain& domain) {
+  Problem problem = draw_problem(domain);
+  problem.time.reset();
+  const Patch conductivity = problem.conductivity.sample(domain.box());
+  bool is_held = !problem.fixed.empty();
+  for (const Side& side : problem.sides) is_held = is_held || side.value || side.transfer.constant() != 0.0;
+  if (is_held && std::ranges::min(conductivity.values) > 0) return problem;
+  problem.source = Field();
+  for (Side& side : problem.sides) side.flux = Field();
+  return problem;
+}
+
+std::string multigrid_trial(int dims, const Point& largest) {
+  const Problem problem = draw_solvable(draw_domain(dims, largest));
+  EngineSettings settings = for_multigrid(context().backend, draw_one_in(3) ? Precision::f32 : Precision::f64);
+  if (draw_one_in(2)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
+  if (draw_one_in(2)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
+  settings.graphs = !draw_one_in(3);
+  return check_solve(problem, settings, {draw(1, 200), draw_one_in(2) ? draw(1, 30) : 200, draw_one_in(3)});
+}
+
+int multigrid_cases(int on_cpu) {
+  return context().backend == "cpu" && context().world.size() <= 2 ? on_cpu : (on_cpu + 3) / 4;
+}
+
+TEST(Multigrid, SolvesRandomPlanes) {
+  for_all(multigrid_cases(100), [] { return multigrid_trial(2, {70, 50, 1}); });
+}
+
+TEST(Multigrid, SolvesRandomVolumes) {
+  for_all(multigrid_cases(60), [] { return multigrid_trial(3, {30, 14, 14}); });
+}
+
+/// Large enough that threads share a task, and that a chain of tasks passes in several advances.
+TEST(Multigrid, SolvesLargeRandomGrids) {
+  for_all(multigrid_cases(3), [] { return multigrid_trial(2, {700, 500, 1}); });
+  for_all(multigrid_cases(3), [] { return multigrid_trial(3, {150, 60, 40}); });
+}
+
+TEST(Multigrid, SolvesWithEveryInstructionSet) {
+  if (context().backend != "cpu" || context().world.size() > 1) GTEST_SKIP() << "one rank of the cpu back end tests it";
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    SCOPED_TRACE(hwy::TargetName(target));
+    hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
+    for_all(16, [] { return draw_one_in(2) ? multigrid_trial(3, {40, 9, 9}) : multigrid_trial(2, {70, 30, 1}); });
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Transports, CarryMultigridOnBoxesAndGraphs) {
+  Problem problem;
+  problem.grid.domain = {3, {23, 19, 13}, {false, true, false}};
+  problem.grid.size = {22, 19, 12};
+  problem.conductivity = noise(7, 0.1, 1, 0.1);
+  problem.sides[0].value = Field(1);
+  problem.sides[1].value = Field(-2);
+  for_each_transport([&](EngineSettings settings, const Site& site) {
+    settings.multigrid = true;
+    // Ranks that share a GPU take milliseconds over each exchange, so the rank counts share out the hierarchies.
+    EXPECT_EQ(check_solve(problem, settings, {100, 100, (site.group.size() + site.slots()) % 2 == 0}), "");
+  });
+}
+
+}  // namespace
+}  // namespace exastep::test
