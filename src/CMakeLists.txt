@@ -29,8 +29,8 @@ target_compile_options(exastep_program PRIVATE $<$<CONFIG:Release>:-O1>)
 precompile_common_headers(exastep_program)
 
 if(EXASTEP_WITH_CUDA)
-  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*.cuh
-    backend/cuda/kernels/*.hpp backend/multigrid/couplings.hpp backend/multigrid/*_steps.hpp ../include/exastep/*.cuh)
+  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" base/stored.hpp backend/cell.hpp
+    backend/cuda/kernels/*.cuh backend/cuda/kernels/*.hpp backend/multigrid/couplings.hpp backend/multigrid/*_steps.hpp ../include/exastep/*.cuh)
   add_custom_command(
     OUTPUT kernel_files.cpp
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${CMAKE_CURRENT_SOURCE_DIR}" "-DFILES=${kernels}" -DOUTPUT=kernel_files.cpp

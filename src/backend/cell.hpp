@@ -2,14 +2,7 @@
 // give the same bits. NVRTC compiles it too, so on the device it includes nothing.
 #pragma once
 
-#ifdef __CUDACC__
-#define EXASTEP_INLINE __device__ __forceinline__
-#define EXASTEP_UNROLL _Pragma("unroll")
-#else
-#include <cmath>
-#define EXASTEP_INLINE [[gnu::always_inline]] inline
-#define EXASTEP_UNROLL _Pragma("GCC unroll 6")
-#endif
+#include "base/stored.hpp"
 
 namespace exastep {
 
@@ -26,6 +19,9 @@ struct Terms {
   bool held_mask = false;
   bool open_walls = false;   ///< Some wall is not held at a value.
   bool scaled_norm = false;  ///< Operator::norm_scale is not 1.
+  int taps = 0;              ///< Above 0, a user's stencil takes the place of the equations.
+  int radius = 1;            ///< How far one sweep reaches.
+  bool star = true;          ///< All taps lie on the axes.
 };
 
 /// The position of a wall that does not exist.
@@ -35,6 +31,7 @@ template <class Real>
 struct Wall {
   Index position = nowhere;
   bool held = false;
+  bool mirrors = false;  ///< A user's stencil reads the field's mirror image beyond it, and otherwise the array.
   Real inner_factor = 2;  ///< One over the share of a volume that a wall node owns: 2 for points, 1 for cells.
   /// A wall node gains inflow - leak * u. Both are null on a held or an insulated wall.
   const Real* inflow = nullptr;
@@ -113,14 +110,33 @@ EXASTEP_INLINE Index index_in(const Arrays& arrays, const Index* at) {
 }
 
 /// The six neighbours of an element, in the order of the sides. Beyond a wall, arrays hold 0.
-template <class Real>
-EXASTEP_INLINE void gather_neighbours(const Operator<Real>& op, const Terms& terms, const Real* centre, Real* into) {
+template <class Real, class Stored>
+EXASTEP_INLINE void gather_neighbours(const Index* strides, const Terms& terms, const Stored* centre, Real* into) {
   EXASTEP_UNROLL
   for (Index axis = 0; axis < 3; ++axis) {
     if (axis >= terms.dims) break;
-    const Index stride = axis == 0 ? 1 : op.stride[axis];
-    into[2 * axis] = centre[-stride];
-    into[2 * axis + 1] = centre[stride];
+    const Index stride = axis == 0 ? 1 : strides[axis];
+    into[2 * axis] = static_cast<Real>(centre[-stride]);
+    into[2 * axis + 1] = static_cast<Real>(centre[stride]);
+  }
+}
+
+/// The position along an axis that a user's stencil reads in place of this one.
+template <class Real>
+EXASTEP_INLINE Index folded(const Operator<Real>& op, Index axis, Index position) {
+  const Wall<Real>& low = op.walls[2 * axis];
+  const Wall<Real>& high = op.walls[2 * axis + 1];
+  // The mirror goes through the last point, or along the last cell's face.
+  const Index gap = low.inner_factor == 1 ? 1 : 0;
+  for (;;) {
+    if (low.mirrors && position < low.position) {
+      position = 2 * low.position - gap - position;
+    } else if (high.mirrors && position > high.position) {
+      position = 2 * high.position + gap - position;
+    } else {
+      return position;
+    }
+    if (gap == 0 && low.position == high.position) return low.position;
   }
 }
 
@@ -154,7 +170,7 @@ template <class Real>
 EXASTEP_INLINE Material<Real> material_at(const Operator<Real>& op, const Terms& terms, Index index) {
   Material<Real> material;
   if (terms.resistance_field) {
-    gather_neighbours(op, terms, op.resistance + index, material.face);
+    gather_neighbours(op.stride, terms, op.resistance + index, material.face);
     EXASTEP_UNROLL
     for (int side = 0; side < 6; ++side) {
       if (side < 2 * terms.dims) material.face[side] = face_between(op.resistance[index], material.face[side]);
@@ -246,13 +262,13 @@ EXASTEP_INLINE Update<Real> update(const Terms& terms, const Balance<Real>& bala
 }
 
 /// One sweep of one node that is not held, straight from the arrays.
-template <class Real>
-EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Terms& terms, const Real* field,
+template <class Real, class Stored>
+EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Terms& terms, const Stored* field,
                                       const Index* at) {
-  const Real* centre = field + index_in(op, at);
+  const Stored* centre = field + index_in(op, at);
   Real neighbours[6] = {};
-  gather_neighbours(op, terms, centre, neighbours);
-  return update(terms, balance_at(op, terms, at), *centre, neighbours);
+  gather_neighbours(op.stride, terms, centre, neighbours);
+  return update(terms, balance_at(op, terms, at), static_cast<Real>(*centre), neighbours);
 }
 
 }  // namespace exastep

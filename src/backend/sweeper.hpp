@@ -10,6 +10,7 @@
 #include "base/precision.hpp"
 #include "grid/bit_mask.hpp"
 #include "grid/domain.hpp"
+#include "grid/taps.hpp"
 #include "grid/layout.hpp"
 
 namespace exastep {
@@ -39,6 +40,20 @@ struct SweepSetup {
   Terms terms;
   std::variant<Operator<float>, Operator<double>> op;
   std::optional<KernelShape> shape{};
+  Precision precision = Precision::f64;  ///< Every sweep rounds its result to it.
+  Taps taps{};
+
+  /// Those of the block's arrays that lie within the walls, and on none that is held.
+  [[nodiscard]] Box free_nodes() const {
+    Box free = geometry.domain.away_from_walls(geometry.layout.box, 0);
+    for (int side = 0; side < max_sides; ++side) {
+      if (!std::visit([&](const auto& own) { return own.walls[side].held; }, op)) continue;
+      const int axis = side / 2;
+      free = intersect(free, side % 2 == 0 ? free.with(axis, 1, free.hi[axis])
+                                           : free.with(axis, free.lo[axis], geometry.domain.wall_position(side)));
+    }
+    return free;
+  }
 };
 // NOLINTEND(readability-redundant-member-init)
 
@@ -47,7 +62,7 @@ using SweepSet = std::bitset<64>;
 
 /// Sweeps that read `in` and leave their last result in `out`.
 struct Pass {
-  Box target;  ///< The nodes to write. `in` must be current for `sweeps` nodes around them.
+  Box target;  ///< The nodes to write. `in` must be current as far around them as the sweeps reach.
   int sweeps = 1;
   SweepSet measured = 0;
   Box hole{};              ///< Within the target, and left to another pass.
@@ -71,7 +86,7 @@ class Sweeper {
 
   /// Queues a pass. For each measured sweep i, `squares[i]`, in staging memory, gets the sum of its squared residuals,
   /// times Operator::norm_scale squared, over the nodes that the block owns. Its other entries may change too. A
-  /// pass with no free node may leave all as they are.
+  /// pass with no free node, or of a user's stencil, may leave all as they are.
   virtual void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) = 0;
 };
 

@@ -1,29 +1,59 @@
 #pragma once
 
-#include <limits>
+#include <algorithm>
+#include <array>
+#include <string>
 #include <string_view>
+#include <vector>
+
+#include "base/stored.hpp"
 
 namespace exastep {
 
-enum class Precision { f32, f64 };
+/// Of a field. With the last two, its arithmetic and its coefficients are f32.
+enum class Precision { f32, f64, f16, bf16 };
 
-constexpr int bytes_of(Precision precision) { return precision == Precision::f32 ? 4 : 8; }
+constexpr std::array precision_names{"f32", "f64", "f16", "bf16"};
 
-constexpr std::string_view name_of(Precision precision) { return precision == Precision::f32 ? "f32" : "f64"; }
+constexpr std::string_view name_of(Precision precision) { return precision_names[static_cast<int>(precision)]; }
 
-/// Calls `function` with a zero of the matching C++ type.
-template <class Function>
-decltype(auto) with_real(Precision precision, Function&& function) {
-  if (precision == Precision::f32) return function(0.0F);
-  return function(0.0);
+inline std::vector<std::string> precision_choices() { return {precision_names.begin(), precision_names.end()}; }
+
+/// Takes one of those.
+inline Precision precision_named(const std::string& name) {
+  return static_cast<Precision>(std::ranges::find(precision_names, name) - precision_names.begin());
 }
 
-constexpr double rounded(double value, Precision precision) {
-  return precision == Precision::f32 ? static_cast<float>(value) : value;
-}
+constexpr int bytes_of(Precision precision) { return std::array{4, 8, 2, 2}[static_cast<int>(precision)]; }
 
 constexpr double epsilon_of(Precision precision) {
-  return precision == Precision::f32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  return std::array{0x1p-23, 0x1p-52, 0x1p-10, 0x1p-7}[static_cast<int>(precision)];
+}
+
+constexpr Precision arithmetic_of(Precision precision) {
+  return precision == Precision::f64 ? precision : Precision::f32;
+}
+
+constexpr bool is_half(Precision precision) { return precision != arithmetic_of(precision); }
+
+/// Calls `function` with a zero of the arithmetic's C++ type.
+template <class Function>
+decltype(auto) with_real(Precision precision, Function&& function) {
+  if (precision == Precision::f64) return function(0.0);
+  return function(0.0F);
+}
+
+/// The same for the stored type.
+template <class Function>
+decltype(auto) with_stored(Precision precision, Function&& function) {
+  if (precision == Precision::f16) return function(F16{});
+  if (precision == Precision::bf16) return function(Bf16{});
+  return with_real(precision, function);
+}
+
+inline double rounded(double value, Precision precision) {
+  return with_stored(precision,
+                     [&]<class Stored>(Stored) -> double { return as_stored<Stored>(static_cast<RealOf<Stored>>(value)); });
 }
 
 }  // namespace exastep

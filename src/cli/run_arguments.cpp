@@ -64,9 +64,8 @@ void add_backend_options(Options& options, EngineSettings& settings, std::option
       "--backend", with_auto(backend_names()), [&](const auto& name) { settings.backend = name; },
       "Where to compute; auto takes a GPU if every rank has one");
   options.choice(
-      "--precision", {"f32", "f64"},
-      [&](const auto& name) { precision = name == "f32" ? Precision::f32 : Precision::f64; },
-      "Of the field and the arithmetic");
+      "--precision", precision_choices(), [&](const auto& name) { precision = precision_named(name); },
+      "Of the field; with f16 and bf16, which are for sweeps, the arithmetic is f32");
 }
 
 void add_run_options(Options& options, RunArguments& run, const Words& transports) {

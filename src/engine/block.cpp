@@ -14,8 +14,8 @@ std::array<bool, 3> coefficients_of(const Terms& terms) {
   return {terms.resistance_field, terms.source_field, terms.capacity_field};
 }
 
-Layout layout_of(const Domain& domain, const Box& owned, int depth) {
-  return Layout::padded(domain.reach(owned, depth, 1), owned.lo[0]);
+Layout layout_of(const Domain& domain, const Box& owned, Index depth, Index radius) {
+  return Layout::padded(domain.reach(owned, depth * radius, radius), owned.lo[0]);
 }
 
 template <class Arrays>
@@ -39,6 +39,7 @@ Operator<Real> operator_of(const Equations& equations, const Domain& domain, con
     if (!domain.is_wall(side)) continue;
     op.walls[side].position = domain.wall_position(side);
     op.walls[side].held = equations.walls[side] == WallKind::held;
+    op.walls[side].mirrors = equations.terms.taps > 0 && equations.walls[side] == WallKind::insulated;
     op.walls[side].inner_factor = constant(equations.inner_factor);
   }
   return op;
@@ -47,32 +48,36 @@ Operator<Real> operator_of(const Equations& equations, const Domain& domain, con
 template <class From, class To>
 void convert(const From* from, To* to, Index count) {
 #pragma omp parallel for simd schedule(static) if (parallel : count > (Index{1} << 15))
-  for (Index i = 0; i < count; ++i) to[i] = static_cast<To>(from[i]);
+  for (Index i = 0; i < count; ++i) to[i] = static_cast<To>(static_cast<RealOf<To>>(static_cast<RealOf<From>>(from[i])));
 }
 
 }  // namespace
 
 double Block::bytes_needed(const Domain& domain, const Box& owned, int depth, Precision precision,
                            const Equations& equations) {
-  const Layout layout = layout_of(domain, owned, depth);
+  const Layout layout = layout_of(domain, owned, depth, equations.terms.radius);
   const std::array<bool, 3> coefficients = coefficients_of(equations.terms);
-  const auto arrays = static_cast<double>(2 + std::count(coefficients.begin(), coefficients.end(), true));
-  double bytes =
-      static_cast<double>(layout.size) * (arrays * bytes_of(precision) + (equations.terms.held_mask ? 0.25 : 0));
+  const int real_bytes = bytes_of(arithmetic_of(precision));
+  const auto node_bytes = static_cast<double>(Index{2} * bytes_of(precision) + std::ranges::count(coefficients, true) * real_bytes);
+  double bytes = static_cast<double>(layout.size) * (node_bytes + (equations.terms.held_mask ? 0.25 : 0));
   for (int side = 0; side < max_sides; ++side) {
     if (equations.walls[side] != WallKind::fed) continue;
-    bytes += 2.0 * static_cast<double>(domain.on_side(layout.box, side).cells()) * (bytes_of(precision) + 8);
+    bytes += 2.0 * static_cast<double>(domain.on_side(layout.box, side).cells()) * (real_bytes + 8);
   }
   return bytes;
 }
 
 Block::Block(Device& device, const Domain& domain, const Box& owned, int depth, Precision precision,
              const Equations& equations)
-    : device_(device), geometry_{domain, owned, layout_of(domain, owned, depth)}, precision_(precision), depth_(depth) {
-  const Index bytes = layout().size * bytes_of(precision);
-  for (Memory& field : fields_) field = device_.allocate(bytes);
+    : device_(device),
+      geometry_{domain, owned, layout_of(domain, owned, depth, equations.terms.radius)},
+      precision_(precision),
+      real_(arithmetic_of(precision)),
+      depth_(depth),
+      radius_(equations.terms.radius) {
+  for (Memory& field : fields_) field = device_.allocate(layout().size * bytes_of(precision));
   for (std::size_t i = 0; i < coefficients_.size(); ++i) {
-    if (coefficients_of(equations.terms)[i]) coefficients_[i] = device_.allocate(bytes);
+    if (coefficients_of(equations.terms)[i]) coefficients_[i] = device_.allocate(layout().size * bytes_of(real_));
   }
   if (equations.terms.held_mask) {
     fixed_ = BitMask(layout().size);
@@ -98,20 +103,21 @@ std::byte* Block::staging(Index bytes) {
   return staging_.get();
 }
 
-std::byte* Block::staged(std::span<const double> values) {
-  std::byte* bytes = staging(std::ssize(values) * bytes_of(precision_));
-  with_real(precision_,
-            [&]<class Real>(Real) { convert(values.data(), reinterpret_cast<Real*>(bytes), std::ssize(values)); });
+std::byte* Block::staged(std::span<const double> values, Precision precision) {
+  std::byte* bytes = staging(std::ssize(values) * bytes_of(precision));
+  with_stored(precision, [&]<class Stored>(Stored) {
+    convert(values.data(), reinterpret_cast<Stored*>(bytes), std::ssize(values));
+  });
   return bytes;
 }
 
-void Block::upload(std::byte* to, const Layout& layout, const Patch& patch) {
+void Block::upload(std::byte* to, const Layout& layout, const Patch& patch, Precision precision) {
   const BoxCopy copy = BoxCopy::between(layout, patch.box().lo, patch.layout, patch.box());
-  main_queue().copy(to, staged(patch.values), {&copy, 1}, bytes_of(precision_));
+  main_queue().copy(to, staged(patch.values, precision), {&copy, 1}, bytes_of(precision));
 }
 
 void Block::write(Quantity quantity, const Patch& patch) {
-  upload(array_of(quantity), layout(), patch);
+  upload(array_of(quantity), layout(), patch, precision_of(quantity));
   if (quantity != Quantity::field) return;
   // Passes skip held nodes, so both copies need their values.
   const BoxCopy copy = BoxCopy::between(layout(), patch.box().lo, layout(), patch.box());
@@ -126,7 +132,7 @@ void Block::write_held(std::span<const Box> boxes, std::span<const double> value
     copies.push_back(BoxCopy::between(layout(), box.lo, Layout::dense(box), box));
     copies.back().from = std::exchange(first, first + box.cells());
   }
-  const std::byte* from = staged(values);
+  const std::byte* from = staged(values, precision_);
   for (const Memory& field : fields_) main_queue().copy(field.get(), from, copies, bytes_of(precision_));
 }
 
@@ -134,25 +140,25 @@ void Block::fill(Quantity quantity, double value) {
   const Box box = geometry_.domain.reach(owned(), depth_);
   const Box row = box_at(box.lo).with(0, box.lo[0], box.hi[0]);
   std::byte* array = array_of(quantity);
-  upload(array, layout(), Patch(row, value));
+  upload(array, layout(), Patch(row, value), real_);
   // The other rows are copied from that one, so that no more crosses the bus.
   std::vector<BoxCopy> copies;
   for (const Box& rest : subtract(box, row)) {
     copies.push_back({layout().index(rest.lo), layout().stride, layout().index(row.lo), {1, 0, 0}, rest.shape()});
   }
-  main_queue().copy(array, array, copies, bytes_of(precision_));
+  main_queue().copy(array, array, copies, bytes_of(real_));
 }
 
 void Block::shorten_sweep(double share) {
   for (const Box& box : slab_boxes(owned())) {
-    const Patch before = download(spare_field(), box);
-    Patch after = download(field(), box);
+    const Patch before = download(spare_field(), box, precision_);
+    Patch after = download(field(), box, precision_);
     for (std::size_t i = 0; i < after.values.size(); ++i) {
       // A held node keeps its bits, down to the sign of a zero.
       const double change = after.values[i] - before.values[i];
       if (change != 0) after.values[i] = before.values[i] + share * change;
     }
-    upload(field(), layout(), after);
+    upload(field(), layout(), after, precision_);
   }
 }
 
@@ -160,28 +166,29 @@ void Block::send_wall(int side, bool with_leak) {
   const auto& [inflow, leak] = device_walls_[side];
   if (!inflow) return;
   const Layout guarded = Layout::guarded(walls_[side].inflow.box());
-  upload(inflow.get(), guarded, walls_[side].inflow);
-  if (with_leak) upload(leak.get(), guarded, walls_[side].leak);
+  upload(inflow.get(), guarded, walls_[side].inflow, real_);
+  if (with_leak) upload(leak.get(), guarded, walls_[side].leak, real_);
 }
 
-Patch Block::download(const std::byte* from, const Box& box) {
-  std::byte* to = staging(box.cells() * bytes_of(precision_));
+Patch Block::download(const std::byte* from, const Box& box, Precision precision) {
+  std::byte* to = staging(box.cells() * bytes_of(precision));
   const BoxCopy copy = BoxCopy::between(Layout::dense(box), box.lo, layout(), box);
-  main_queue().copy(to, from, {&copy, 1}, bytes_of(precision_));
+  main_queue().copy(to, from, {&copy, 1}, bytes_of(precision));
   Patch patch(box);
   main_queue().wait();
-  with_real(precision_,
-            [&]<class Real>(Real) { convert(reinterpret_cast<const Real*>(to), patch.values.data(), box.cells()); });
+  with_stored(precision, [&]<class Stored>(Stored) {
+    convert(reinterpret_cast<const Stored*>(to), patch.values.data(), box.cells());
+  });
   return patch;
 }
 
-Patch Block::read(Quantity quantity, const Box& box) { return download(array_of(quantity), box); }
+Patch Block::read(Quantity quantity, const Box& box) { return download(array_of(quantity), box, precision_of(quantity)); }
 
 LocalSystem Block::fetch(const Box& box, const Equations& equations) {
   const Box around = grown(box, 1, geometry_.domain.dims);
   LocalSystem system{read(Quantity::field, around),
                      {},
-                     operator_of<double>(equations, geometry_.domain, Layout::dense(around), precision_),
+                     operator_of<double>(equations, geometry_.domain, Layout::dense(around), real_),
                      geometry_.domain.away_from_walls(box, 1)};
   for (std::size_t i = 0; i < coefficients_.size(); ++i) {
     if (coefficients_[i]) system.coefficients[i] = read(coefficient_quantities[i], around);
@@ -201,7 +208,7 @@ LocalSystem Block::fetch(const Box& box, const Equations& equations) {
 
 template <class Real>
 Operator<Real> Block::device_operator(const Equations& equations) {
-  Operator<Real> op = operator_of<Real>(equations, geometry_.domain, layout(), precision_);
+  Operator<Real> op = operator_of<Real>(equations, geometry_.domain, layout(), real_);
   op.resistance = as<Real>(coefficients_[0]);
   op.sources = as<Real>(coefficients_[1]);
   op.inverse_capacity = as<Real>(coefficients_[2]);
@@ -222,7 +229,7 @@ Operator<Real> Block::device_operator(const Equations& equations) {
   for (int side = 0; side < max_sides; ++side) {
     if (walls_[side].inflow.values.empty()) continue;
     const Layout guarded = Layout::guarded(walls_[side].inflow.box());
-    for (Memory& array : device_walls_[side]) array = device_.allocate(guarded.size * bytes_of(precision_));
+    for (Memory& array : device_walls_[side]) array = device_.allocate(guarded.size * bytes_of(real_));
     send_wall(side, true);
     set_indexing(op.walls[side], guarded);
     op.walls[side].inflow = as<Real>(device_walls_[side][0]);
@@ -233,7 +240,7 @@ Operator<Real> Block::device_operator(const Equations& equations) {
 
 void Block::start(const Equations& equations, const std::optional<KernelShape>& shape) {
   with_real(precision_, [&]<class Real>(Real) {
-    setup_ = {geometry_, equations.terms, device_operator<Real>(equations), shape};
+    setup_ = {geometry_, equations.terms, device_operator<Real>(equations), shape, precision_, equations.taps};
   });
   sweeper_ = device_.make_sweeper(setup_);
 }
@@ -241,7 +248,7 @@ void Block::start(const Equations& equations, const std::optional<KernelShape>& 
 bool Block::overlap_pays() const {
   // Edges that must go before the interior take about as long as this many of its updates, however few they are.
   constexpr Index least_updates = Index{1} << 27;
-  const Index interior = interior_of(geometry_.domain, owned(), depth_).cells();
+  const Index interior = interior_of(geometry_.domain, owned(), depth_ * radius_).cells();
   return 2 * interior >= owned().cells() && (!fills_device() || interior * depth_ >= least_updates);
 }
 
@@ -255,13 +262,13 @@ std::vector<Block::Step> Block::steps_of(int sweeps, SweepSet measured) const {
   for (int first = 0; first < sweeps; first += sweeper_->max_sweeps()) {
     const int now = std::min(sweeps - first, sweeper_->max_sweeps());
     const SweepSet own = measured >> first & ~(~SweepSet() << now);
-    steps.push_back({Stage::whole, {geometry_.domain.reach(owned(), sweeps - first - now), now, own}, first});
+    steps.push_back({Stage::whole, {geometry_.domain.reach(owned(), (sweeps - first - now) * radius_), now, own}, first});
   }
   if (!edges_first_ || steps.empty()) return steps;
 
   Step interior = steps.back();
   interior.stage = Stage::interior;
-  interior.pass.target = interior_of(geometry_.domain, owned(), depth_);
+  interior.pass.target = interior_of(geometry_.domain, owned(), depth_ * radius_);
   Step& edges = steps.back();
   edges.stage = Stage::edges;
   edges.pass.hole = interior.pass.target;

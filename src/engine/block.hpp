@@ -43,7 +43,8 @@ class Block {
 
   [[nodiscard]] Device& device() const { return device_; }
   [[nodiscard]] const Box& owned() const { return geometry_.owned; }
-  /// Its box adds the halo to the owned nodes, and a layer of zeros beyond each wall.
+  /// Its box adds the halo to the owned nodes, and beyond each wall as many layers as a sweep reaches. Those hold
+  /// zeros, unless they are written.
   [[nodiscard]] const Layout& layout() const { return geometry_.layout; }
   [[nodiscard]] std::byte* field() const { return fields_[current_].get(); }
   /// The copy that a sweep would write. A method that does no sweeps may use its free nodes.
@@ -99,18 +100,21 @@ class Block {
   [[nodiscard]] std::vector<Step> steps_of(int sweeps, SweepSet measured) const;
   [[nodiscard]] int copy_after(int sweeps) const;
   [[nodiscard]] Queue& main_queue() const { return device_.queue(Lane::main); }
+  [[nodiscard]] Precision precision_of(Quantity quantity) const { return quantity == Quantity::field ? precision_ : real_; }
   [[nodiscard]] std::byte* array_of(Quantity quantity) const;
   [[nodiscard]] std::byte* staging(Index bytes);
-  [[nodiscard]] std::byte* staged(std::span<const double> values);
-  void upload(std::byte* to, const Layout& layout, const Patch& patch);
-  [[nodiscard]] Patch download(const std::byte* from, const Box& box);
+  [[nodiscard]] std::byte* staged(std::span<const double> values, Precision precision);
+  void upload(std::byte* to, const Layout& layout, const Patch& patch, Precision precision);
+  [[nodiscard]] Patch download(const std::byte* from, const Box& box, Precision precision);
   template <class Real>
   Operator<Real> device_operator(const Equations& equations);
 
   Device& device_;
   BlockGeometry geometry_;
   Precision precision_;
+  Precision real_;  ///< Of the arithmetic and the coefficients.
   int depth_;
+  Index radius_;
   bool edges_first_ = false;
   std::array<Memory, 2> fields_;
   int current_ = 0;

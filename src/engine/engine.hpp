@@ -45,7 +45,9 @@ class Engine {
 
   [[nodiscard]] const Communicator& group() const { return group_; }
   [[nodiscard]] const Domain& domain() const { return domain_; }
-  [[nodiscard]] Precision precision() const { return precision_; }
+  /// Of the arithmetic and the coefficients, and of the field as it is written to files.
+  [[nodiscard]] Precision precision() const { return arithmetic_of(precision_); }
+  [[nodiscard]] Precision stored_precision() const { return precision_; }
   [[nodiscard]] const Placement& placement() const { return placement_; }
   [[nodiscard]] const Rounds& rounds() const { return rounds_; }
   [[nodiscard]] std::list<Block>& blocks() { return placement_.blocks; }

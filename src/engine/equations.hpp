@@ -4,6 +4,7 @@
 
 #include "backend/cell.hpp"
 #include "grid/domain.hpp"
+#include "grid/taps.hpp"
 
 namespace exastep {
 
@@ -18,6 +19,7 @@ struct Equations {
   double source = 0;
   double scale = 1;
   double norm_scale = 1;
+  Taps taps;
 };
 
 }  // namespace exastep

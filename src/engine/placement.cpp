@@ -20,7 +20,7 @@ int choose_depth(const Device& device, const Domain& domain, const Box& block, c
   Index depth = device.preferred_depth(terms, precision, block.shape());
   for (int axis = 0; axis < domain.dims && block.cells() > large_block; ++axis) {
     const bool has_halo = domain.periodic[axis] || block.extent(axis) < domain.points[axis];
-    if (has_halo) depth = std::clamp<Index>(block.extent(axis) / nodes_per_halo_layer, 1, depth);
+    if (has_halo) depth = std::clamp<Index>(block.extent(axis) / nodes_per_halo_layer / terms.radius, 1, depth);
   }
   return static_cast<int>(depth);
 }
@@ -53,6 +53,7 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
   // The last part is the largest, and the same on every rank.
   placed.depth = settings.depth.value_or(
       choose_depth(*placed.devices.front(), domain, placed.parts.back().box, equations.terms, precision));
+  placed.halo = Index{placed.depth} * equations.terms.radius;
   if (settings.tile) placed.shape = {placed.depth, *settings.tile};
   std::vector<Part> own;
   std::copy_if(placed.parts.begin(), placed.parts.end(), std::back_inserter(own),

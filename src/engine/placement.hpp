@@ -21,6 +21,7 @@ struct Placement {
   Devices devices;
   TransportChoice transport;
   int depth = 1;
+  Index halo = 1;  ///< In nodes: as far as `depth` sweeps reach.
   std::optional<KernelShape> shape;
   bool is_tuned = false;
   std::vector<std::string> notes;  ///< For the user, where a choice is not what they may expect.

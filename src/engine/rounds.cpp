@@ -31,7 +31,7 @@ Rounds::Rounds(const Communicator& group, const Domain& domain, Placement& place
   Site place(group, placement.devices);
   place.peer_access = settings.peer_access;
   transport_ = open_transport(placement.transport.name, place);
-  exchange_.emplace(*transport_, HaloSpec{domain, placement.parts, depth_, {bytes_of(settings.precision)}}, layouts,
+  exchange_.emplace(*transport_, HaloSpec{domain, placement.parts, placement.halo, {bytes_of(settings.precision)}}, layouts,
                     placement.transport.through_self);
   uses_graphs_ = settings.graphs && place.on_gpu && (!exchange_->uses_transport() || transport_->can_be_captured());
 

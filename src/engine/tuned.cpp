@@ -43,6 +43,7 @@ std::string situation_of(const Communicator& group, const Devices& devices, cons
                                   {domain.periodic[2], "z-periodic"}}) {
     if (has) features.emplace_back(name);
   }
+  if (terms.taps > 0) features.push_back(fmt::format("{} of {} taps, radius {}", terms.star ? "star" : "box", terms.taps, terms.radius));
   return group.broadcast(fmt::format("{} on {}; machines {}, ranks {}, devices {}; {}, {}, {}", device.backend(),
                                      processor, machines, group.size(), group.size() * devices.size(),
                                      fmt::join(std::span(domain.points).first(domain.dims), "x"), name_of(precision),

@@ -10,6 +10,7 @@
 #include "problem/array_field.hpp"
 #include "problem/expression.hpp"
 #include "problem/output_times.hpp"
+#include "problem/stencil.hpp"
 #include "problem/table_field.hpp"
 #include "problem/toml_entry.hpp"
 
@@ -29,7 +30,6 @@ class ProblemReader {
     check_version(file);
     const Section root = file.table(
         {"version", "grid", "equation", "boundary", "fixed", "time", "solver", "probes", "output", "stencil"});
-    root.refuse_unsupported("stencil", "describe the problem with [equation]");
     problem_.place = file.place();
 
     // Fields need the spacing, which depends on which axes are periodic.
@@ -42,12 +42,16 @@ class ProblemReader {
     refine();
 
     if (const auto entry = root.find("time")) read_time(*entry);
+    const auto stencil = root.find("stencil");
+    if (stencil && refinement_ != 1) stencil->refuse("its weights are those of one grid; leave --refine out");
+    if (stencil) read_stencil(*stencil, problem_);
     if (boundary) read_sides(*boundary);
     if (const auto entry = root.find("equation")) read_equation(*entry);
     if (const auto entry = root.find("fixed")) read_fixed(*entry);
     if (const auto entry = root.find("output")) read_output(*entry);
     if (const auto entry = root.find("solver")) read_solver(*entry);
     if (const auto entry = root.find("probes")) read_probes(*entry);
+    if (stencil) check_beside_stencil(root, problem_);
     return std::move(problem_);
   }
 
@@ -214,7 +218,7 @@ class ProblemReader {
     }
     if (const auto limit = table.find("max_iterations")) problem_.max_iterations = limit->count(0);
     if (const auto precision = table.find("precision")) {
-      problem_.precision = precision->choice({"f32", "f64"}) == "f32" ? Precision::f32 : Precision::f64;
+      problem_.precision = precision_named(precision->choice(precision_choices()));
     }
   }
 
@@ -250,6 +254,7 @@ class ProblemReader {
   Field field(const Entry& entry, std::optional<int> side = std::nullopt) {
     Field found = any_field(entry, side);
     if (!found.changes()) return found;
+    if (!problem_.taps.empty()) entry.refuse("beside a stencil, no data can change in time; give this without t or a table");
     if (!problem_.time) entry.refuse("this changes in time, but the problem is steady; add a [time] table");
     if (entry.node().is_string() && has_capital_t(entry.text())) {
       problem_.warnings.push_back(entry.place().text + ": T is read as the time; no value can depend on the solution");

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/precision.hpp"
+#include "grid/taps.hpp"
 #include "problem/field.hpp"
 
 namespace exastep {
@@ -54,6 +55,8 @@ struct Problem {
   Field initial;
   std::array<Side, max_sides> sides;
   std::vector<FixedRegion> fixed;
+  Taps taps;  ///< If there are any, they replace the equation. Each step then takes the time 1.
+  Place taps_place;
   std::optional<TimeSpan> time;
   std::vector<double> output_times;  ///< Of snapshots and histories, in rising order.
   std::optional<Method> method;

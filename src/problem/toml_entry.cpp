@@ -122,10 +122,6 @@ Entry Section::require(const std::string& key, const std::string& example) const
   return *entry;
 }
 
-void Section::refuse_unsupported(const std::string& key, const std::string& remedy) const {
-  if (const auto entry = find(key)) entry->refuse("this version does not support this; " + remedy);
-}
-
 toml::table parse_toml(std::string text, const std::string& file) {
   text = with_line_feeds(std::move(text), file);
   std::istringstream lines(text);

@@ -47,8 +47,6 @@ class Section {
   [[nodiscard]] std::optional<Entry> find(const std::string& key) const;
   /// `example` shows the missing line in the message.
   [[nodiscard]] Entry require(const std::string& key, const std::string& example) const;
-  /// Throws InputError if the table has this key, which belongs to the format but not to this version.
-  void refuse_unsupported(const std::string& key, const std::string& remedy) const;
 
  private:
   Entry self_;

@@ -115,7 +115,7 @@ void ChangingData::write_held(BlockData& data, double time) const {
       double* mean = &values[first];
       for_each_node(holder.values.box(), [&](const Point& at) {
         const double own =
-            checked_level(model_.problem.grid, *holder.field, holder.values[at], model_.engine.precision(), at, time);
+            checked_level(model_.problem.grid, *holder.field, holder.values[at], model_.engine.stored_precision(), at, time);
         *mean = mean_with(own, *mean, before);
         ++mean;
       });

@@ -51,13 +51,14 @@ Patch sample_checked(const Grid& grid, const Field& field, const Box& box, Sign 
 }
 
 bool fits_field(double value, Precision precision) {
-  return std::isfinite(rounded(neighbours_summed * value, precision));
+  return std::isfinite(rounded(value, precision) + rounded(neighbours_summed * value, arithmetic_of(precision)));
 }
 
 double checked_level(const Grid& grid, const Field& field, double value, Precision precision, const Point& at,
                      double time) {
   check_at(grid, field, value, Sign::any, at, time);
-  static_cast<void>(storable(field, neighbours_summed * value, precision));
+  static_cast<void>(storable(field, value, precision));
+  static_cast<void>(storable(field, neighbours_summed * value, arithmetic_of(precision)));
   return value;
 }
 
@@ -69,7 +70,7 @@ double storable(const Field& field, double value, Precision precision) {
   const double stored = rounded(value, precision);
   if (!std::isfinite(stored)) {
     field.place().refuse(fmt::format("its size is beyond the range of {}; choose other units{}", name_of(precision),
-                                     precision == Precision::f32 ? " or f64" : ""));
+                                     precision == Precision::f64 ? "" : " or f64"));
   }
   return stored;
 }

@@ -60,7 +60,7 @@ Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
   Fingerprint found{{"grid", listed(domain.points) + (problem.grid.cells ? " cells" : "")},
                     {"grid size", listed(problem.grid.size)},
                     {"periodicity", listed(domain.periodic)},
-                    {"precision", std::string(name_of(engine.precision()))},
+                    {"precision", std::string(name_of(engine.stored_precision()))},
                     {"time step", time_step ? fmt::format("{}", *time_step) : "none"},
                     {"conductivity", text_of(engine, problem.conductivity, domain.box())},
                     {"source", text_of(engine, problem.source, domain.box())},
@@ -69,6 +69,9 @@ Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
   if (!problem.fixed.empty()) found["set of fixed nodes"] = text_of_fixed(engine, problem);
   if (problem.time && problem.time->implicit) found["time scheme"] = "implicit";
   if (!problem.time && model.uses_multigrid) found["method"] = "multigrid";
+  for (const Tap& tap : problem.taps) {
+    found[fmt::format("tap [{}]", fmt::join(std::span(tap.offset).first(domain.dims), ", "))] = fmt::to_string(tap.weight);
+  }
   if (problem.changes()) {
     // Samples at time 0 do not tell what comes later, or where.
     found["origin"] = listed(problem.grid.origin);

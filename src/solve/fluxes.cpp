@@ -50,6 +50,7 @@ void Fluxes::add_held_wall(int side, const Node& node, const LocalSystem& system
 }
 
 NamedValues Fluxes::totals() const {
+  if (!model_.problem.taps.empty()) return {};  // Weights do not say what flows.
   const Problem& problem = model_.problem;
   const auto total = [&](std::size_t number) {
     return sums_[number].total(model_.engine.group()) * problem.grid.cell_volume() / model_.unit;

@@ -54,7 +54,7 @@ Problem jacobi_problem(std::optional<Index> nx, std::optional<Index> ny, const s
                   {0, 1, 0}};
   problem.grid_place = {fmt::format("-nx {} -ny {}", columns, rows)};
   // The benchmark rounds pi to the working precision before it takes the sine in double.
-  const double pi = rounded(std::numbers::pi, precision);
+  const double pi = rounded(std::numbers::pi, arithmetic_of(precision));
   Field walls = field_of(
       [=](Index, Index row) { return std::sin(2 * pi * static_cast<double>(row) / static_cast<double>(rows - 1)); },
       place);

@@ -24,7 +24,7 @@ double norm_scale_for(double first_residual, double reference) {
 }
 
 std::string stall_message(const Model& model, const Inspection& found, const Outcome& outcome) {
-  std::string remedy = floor_remedy(model.engine.precision());
+  std::string remedy = floor_remedy(model.engine.stored_precision());
   if (found.any_insulator && outcome.survey.residual > floor_factor * outcome.survey.rounding_floor) {
     remedy = "check for a source in a part that conductivity 0 cuts off, which has no steady state";
   }
@@ -62,7 +62,7 @@ void iterate_jacobi(Model& model, const Inspection& found, Checkpoints& checkpoi
     const Verdict verdict = convergence.verdict();
     const bool at_floor = outcome.survey.residual <= floor_factor * outcome.survey.rounding_floor;
     if (verdict == Verdict::overflowed) {
-      outcome.shortfall = fmt::format("the residual overflowed {}; choose other units", name_of(engine.precision()));
+      outcome.shortfall = fmt::format("the residual overflowed {}; choose other units", name_of(engine.stored_precision()));
     } else if (engine.sweeps_done() == problem.max_iterations) {
       outcome.shortfall = fmt::format(
           "no convergence in {} sweeps: the residual is {:.3g}, above the tolerance {:g}; raise solver.max_iterations",

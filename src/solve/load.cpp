@@ -22,6 +22,7 @@ class BlockLoader {
         load_coefficients(box);
         for (int side = 0; side < max_sides; ++side) load_wall(side, grid_.domain.on_side(box, side));
         load_field(box);
+        if (!problem_.taps.empty()) load_beyond_walls(box);
       }
     }
   }
@@ -79,7 +80,7 @@ class BlockLoader {
   void load_field(const Box& box) {
     Patch field = problem_.initial.sample(box);
     const auto checked = [&](const Field& from, double value, const Point& at) {
-      return checked_level(grid_, from, value, model_.engine.precision(), at);
+      return checked_level(grid_, from, value, model_.engine.stored_precision(), at);
     };
 
     std::vector<std::uint8_t> sides_met(field.values.size());
@@ -104,11 +105,41 @@ class BlockLoader {
       ++region_nodes_[region];
     });
 
-    const auto fits = [&](double value) { return fits_field(value, model_.engine.precision()); };
+    const auto fits = [&](double value) { return fits_field(value, model_.engine.stored_precision()); };
     if (!std::all_of(field.values.begin(), field.values.end(), fits)) {
       for_each_node(box, [&](const Point& at) { checked(problem_.initial, field[at], at); });
     }
     write(Quantity::field, std::move(field));
+  }
+
+  /// What a user's stencil reads beyond the sides that have a value: that of the nearest place on the side, and beyond
+  /// several sides their mean.
+  void load_beyond_walls(const Box& box) {
+    const Box stored_nodes = shifted(block_.layout().box, {-shift_[0], -shift_[1], -shift_[2]});
+    Box around = box;
+    std::array<Patch, max_sides> values;
+    for (int side = 0; side < max_sides; ++side) {
+      const Box nodes = grid_.domain.on_side(box, side);
+      if (!problem_.sides[side].value || nodes.empty()) continue;
+      values[side] = problem_.sides[side].value->sample(nodes);
+      (side % 2 == 0 ? around.lo : around.hi)[side / 2] = (side % 2 == 0 ? stored_nodes.lo : stored_nodes.hi)[side / 2];
+    }
+    for (const Box& beyond : subtract(around, box)) {
+      Patch patch(beyond);
+      for_each_node(beyond, [&](const Point& at) {
+        Point nearest{};
+        for (int axis = 0; axis < 3; ++axis) nearest[axis] = std::clamp(at[axis], box.lo[axis], box.hi[axis] - 1);
+        int before = 0;
+        for (int axis = 0; axis < 3; ++axis) {
+          if (at[axis] == nearest[axis]) continue;
+          const int side = 2 * axis + (at[axis] > nearest[axis] ? 1 : 0);
+          const double value = checked_level(grid_, *problem_.sides[side].value, values[side][nearest],
+                                             model_.engine.stored_precision(), nearest);
+          patch[at] = mean_with(value, patch[at], before++);
+        }
+      });
+      write(Quantity::field, std::move(patch));
+    }
   }
 
   Model& model_;

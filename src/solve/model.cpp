@@ -39,6 +39,11 @@ Equations equations_of(const Problem& problem, double unit, Precision precision)
   terms.source_field = !problem.source.constant();
   terms.capacity_field = problem.time && !problem.capacity.constant();
   terms.held_mask = !problem.fixed.empty();
+  equations.taps = problem.taps;
+  for (Tap& tap : equations.taps) tap.weight = storable(Field(0, problem.taps_place), tap.weight, precision);
+  terms.taps = static_cast<int>(problem.taps.size());
+  terms.radius = radius_of(problem.taps);
+  terms.star = is_star(problem.taps);
   for (int side = 0; side < max_sides; ++side) {
     equations.walls[side] = kind_of(problem.sides[side], problem.grid);
     if (domain.is_wall(side) && equations.walls[side] != WallKind::held) terms.open_walls = true;
@@ -74,7 +79,7 @@ Engine allocate(const Communicator& group, const Problem& problem, const Equatio
 
 void add_to(Engine& engine, Quantity quantity, double amount) {
   for (Block& block : engine.blocks()) {
-    for (const Box& box : patch_boxes(engine.domain().reach(block.owned(), engine.placement().depth))) {
+    for (const Box& box : patch_boxes(engine.domain().reach(block.owned(), engine.placement().halo))) {
       Patch patch = block.read(quantity, box);
       for (double& value : patch.values) value += amount;
       block.write(quantity, patch);
@@ -91,7 +96,7 @@ double half_cell_weight(const Grid& grid, int axis) {
 Model::Model(const Communicator& group, const Problem& problem, const EngineSettings& settings)
     : problem(problem),
       unit(1 / (inner_diagonal(problem.grid) * uniform_property(problem.conductivity))),
-      equations(equations_of(problem, unit, settings.precision)),
+      equations(equations_of(problem, unit, arithmetic_of(settings.precision))),
       engine(allocate(group, problem, equations, settings)),
       uses_multigrid(settings.multigrid) {
   load_blocks(*this);

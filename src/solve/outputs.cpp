@@ -97,7 +97,7 @@ RunFigures run_figures(Engine& engine, const Box& view, double updates_per_sweep
   run.devices = engine.group().size() * static_cast<int>(placement.devices.size());
   run.overlap = engine.rounds().overlaps();
   run.graphs = engine.rounds().uses_graphs();
-  run.precision = name_of(engine.precision());
+  run.precision = name_of(engine.stored_precision());
   run.threads = omp_get_max_threads();
   run.depth = placement.depth;
   for (int axis = 0; axis < engine.domain().dims; ++axis) {

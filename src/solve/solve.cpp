@@ -1,5 +1,7 @@
 #include "solve/solve.hpp"
 
+#include <fmt/format.h>
+
 #include "base/text_file.hpp"
 #include "solve/conduction.hpp"
 #include "solve/sampling.hpp"
@@ -15,6 +17,15 @@ std::vector<std::vector<double>> preview_of(Engine& engine, const Grid& grid) {
   for_each_row(samples.box(),
                [&](const Point& at) { rows.emplace_back(&samples[at], &samples[at] + samples.box().extent(0)); });
   return rows;
+}
+
+bool takes_multigrid(const Problem& problem, Precision precision, const Checkpoints& checkpoints) {
+  const bool is_asked = problem.time ? problem.time->implicit : problem.method == Method::multigrid;
+  if (is_asked && is_half(precision)) {
+    problem.place.refuse(fmt::format("{} is for sweeps; give multigrid and implicit steps f32 or f64", name_of(precision)));
+  }
+  // A run that `auto` began with Jacobi goes on with it.
+  return is_asked || !(problem.time || problem.method || is_half(precision) || checkpoints.resumes_sweeps());
 }
 
 Outcome solve_in_time(Model& model, Checkpoints& checkpoints, const ProgressReport& progress, Snapshots& snapshots) {
@@ -49,9 +60,7 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
   outputs.check(group, problem);
   Checkpoints checkpoints(group, outputs.checkpoints);
   EngineSettings chosen = settings;
-  // A run that `auto` began with Jacobi goes on with it.
-  const Method method = problem.method.value_or(checkpoints.resumes_sweeps() ? Method::jacobi : Method::multigrid);
-  chosen.multigrid = problem.time ? problem.time->implicit : method == Method::multigrid;
+  chosen.multigrid = takes_multigrid(problem, settings.precision, checkpoints);
   Model model(group, problem, chosen);
   for (const std::string& note : model.engine.placement().notes) listener.note(note);
   Snapshots snapshots(model, outputs);

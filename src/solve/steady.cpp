@@ -46,7 +46,7 @@ Inspection prepare_steady(Model& model, Outcome& outcome) {
 
 std::string floor_remedy(Precision precision) {
   return fmt::format("this is the floor that rounding sets, so raise solver.tolerance{}",
-                     precision == Precision::f32 ? " or use f64" : "");
+                     precision == Precision::f64 ? "" : " or use f64");
 }
 
 void start_steady(Model& model) {

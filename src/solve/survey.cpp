@@ -46,7 +46,7 @@ Survey survey(Model& model) {
 
   const Communicator& group = model.engine.group();
   return {total.residual.total(group),
-          total.magnitude.total(group) * epsilon_of(model.engine.precision()),
+          total.magnitude.total(group) * epsilon_of(model.engine.stored_precision()),
           total.integral.total(group) * model.problem.grid.cell_volume(),
           group.reduced(total.min, Reduce::min),
           group.reduced(total.max, Reduce::max),

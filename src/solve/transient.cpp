@@ -38,7 +38,12 @@ Scheme start_implicit(Model& model) {
           [step](double from, double length) { (*step)(from, length); }};
 }
 
-Scheme start(Model& model) { return model.problem.time->implicit ? start_implicit(model) : start_explicit(model); }
+Scheme start_scheme(Model& model) {
+  const TimeSpan& time = *model.problem.time;
+  if (model.problem.taps.empty()) return time.implicit ? start_implicit(model) : start_explicit(model);
+  model.engine.start(model.equations);
+  return {{time, 1, {}}, nullptr};
+}
 
 /// Leads a scheme through its steps and the snapshots between them.
 class Stepping final : private ResumableMonitor {
@@ -47,7 +52,7 @@ class Stepping final : private ResumableMonitor {
       : model_(model),
         checkpoints_(checkpoints),
         progress_(std::move(progress)),
-        scheme_(start(model)),
+        scheme_(start_scheme(model)),
         steps_(std::min(schedule().steps(), model.problem.max_iterations.value_or(schedule().steps()))) {}
 
   [[nodiscard]] const Schedule& schedule() const { return scheme_.schedule; }
@@ -136,7 +141,7 @@ class Stepping final : private ResumableMonitor {
 void start_transient(Model& model) {
   const TimeSpan& time = *model.problem.time;
   if (time.implicit) time.end_place.refuse("implicit steps have no sweeps to tune; solve the problem as it is");
-  start(model);
+  start_scheme(model);
 }
 
 Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress,
@@ -149,12 +154,14 @@ Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressRe
 
   Outcome outcome;
   outcome.method = time.implicit ? "implicit" : "explicit";
+  if (!model.problem.taps.empty()) outcome.method = "stencil";
   outcome.warnings = model.problem.warnings;
   outcome.survey = survey(model);
   outcome.time = schedule.time_at(steps);
   if (schedule.steps() > 0) outcome.time_step = schedule.longest();
   if (!std::isfinite(outcome.survey.integral)) {
-    outcome.shortfall = fmt::format("the field overflowed {}; choose other units", name_of(model.engine.precision()));
+    outcome.shortfall = fmt::format("the field overflowed {}; {}", name_of(model.engine.stored_precision()),
+ model.problem.taps.empty() ? "choose other units" : "check that the stencil is stable");
   } else if (steps < schedule.steps()) {
     outcome.shortfall = fmt::format("stopped at time {:g} of {:g}, after {} of {} steps; raise solver.max_iterations",
                                     *outcome.time, time.end, steps, schedule.steps());

@@ -16,10 +16,11 @@ void expect_compiles(const cuda::KernelSource& source) {
 }
 
 void expect_compiles(const Terms& terms, Precision precision, int architecture, bool measure) {
-  const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {4096, 4096, 1}),
+  const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {4096, 4096, 4096}),
                                      architecture};
   expect_compiles(terms.dims == 2 ? programs.tiles(measure) : programs.columns(measure));
-  if (terms.dims == 3 && terms.open_walls) expect_compiles(programs.faces(measure));
+  if (terms.dims == 3 && terms.open_walls) expect_compiles(programs.frames(measure));
+  if (cuda::has_walks(terms)) expect_compiles(programs.walks(programs.tuning.depth, measure));
   if (cuda::has_strips(terms)) expect_compiles(programs.strips(programs.tuning.depth, measure));
 }
 
@@ -34,6 +35,18 @@ TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
     }
   }
   for (const int bytes : {1, 2, 4, 8, 16}) expect_compiles(cuda::copy_program(bytes, 80));
+}
+
+TEST(Kernels, CompileForHalfFieldsAndUsersStencils) {
+  expect_compiles({.source_field = true}, Precision::f16, 80, false);
+  expect_compiles({.dims = 3, .open_walls = true}, Precision::bf16, 75, true);
+  const Taps taps{{{0, -4, 0}, 1e-40F}, {{3, 1, 0}, -0.25}};
+  for (const auto& [dims, precision] : {std::pair{2, Precision::f64}, {3, Precision::bf16}}) {
+    const Terms terms{.dims = dims, .open_walls = true, .taps = 2, .radius = radius_of(taps), .star = is_star(taps)};
+    const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {999, 999, 999}), 90, taps};
+    expect_compiles(programs.walks(programs.tuning.depth, false));
+    expect_compiles(programs.frames(false));
+  }
 }
 
 TEST(Kernels, HaveEveryStepOfMultigrid) {

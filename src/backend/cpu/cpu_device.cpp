@@ -7,6 +7,7 @@
 
 #include "backend/cpu/pipeline.hpp"
 #include "backend/cpu/plain_tiles.hpp"
+#include "backend/cpu/tap_pipeline.hpp"
 #include "backend/host_device.hpp"
 #include "backend/cpu/cpu_tasks.hpp"
 
@@ -26,6 +27,7 @@ constexpr Index least_plain_size = 16;
 
 /// The most sweeps whose ring of slices stays in the cache, and whose overlap stays small beside the block.
 int fused_sweeps(const Terms& terms, const Point& shape) {
+  if (terms.taps > 0) return std::max(1, (terms.dims == 3 ? 3 : 8) / terms.radius);
   if (terms.dims == 3) return std::min({shape[0], shape[1], shape[2]}) >= 128 ? 8 : 4;
   const bool large = std::min(shape[0], shape[1]) >= 4096;
   return large && cpu::has_plain_tiles(terms) ? 32 : 16;
@@ -37,7 +39,7 @@ ShapeChoices choices_for(const Terms& terms) { return {{1024, 2048, 4096, 8192, 
 KernelShape shape_for(const SweepSetup& setup) {
   const Terms& terms = setup.terms;
   if (setup.shape) return {std::min(setup.shape->sweeps, choices_for(terms).most_sweeps), setup.shape->tile};
-  return {fused_sweeps(terms, setup.geometry.owned.shape()), terms.dims == 2 ? row_bytes_2d : row_bytes_3d};
+  return {fused_sweeps(terms, setup.geometry.owned.shape()), terms.dims == 2 ? row_bytes_2d : row_bytes_3d / (terms.taps > 0 ? 2 : 1)};
 }
 
 /// Narrow tiles, numerous enough for the threads to end together.
@@ -69,12 +71,12 @@ template <class Real>
 class CpuSweeper final : public Sweeper {
  public:
   CpuSweeper(const SweepSetup& setup, const Operator<Real>& op)
-      : geometry_(setup.geometry),
-        terms_(setup.terms),
+      : setup_(setup),
         op_(op),
         shape_(shape_for(setup)),
         row_kernels_(cpu::choose_row_kernels(terms_, Real{})),
-        plain_kernel_(cpu::choose_plain_tile_kernel(terms_, Real{})),
+        plain_kernel_(is_half(setup.precision) ? nullptr : cpu::choose_plain_tile_kernel(terms_, Real{})),
+        halves_(cpu::choose_half_rows(setup.precision)),
         scratch_(omp_get_max_threads()) {}
 
   [[nodiscard]] int max_sweeps() const override { return shape_.sweeps; }
@@ -83,7 +85,7 @@ class CpuSweeper final : public Sweeper {
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
     const cpu::PassContext<Real> context{
-        geometry_, terms_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out)};
+        geometry_, terms_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out), halves_};
     std::vector<Tile>& tiles = tiles_for(pass);
 #pragma omp parallel for schedule(dynamic) num_threads(threads_for(pass))
     for (Tile& tile : tiles) sweep(context, tile, scratch_[omp_get_thread_num()]);
@@ -127,6 +129,8 @@ class CpuSweeper final : public Sweeper {
     tile.squares.assign(context.pass.sweeps, 0);
     if (tile.plain) {
       plain_kernel_(context, tile.box, scratch, tile.squares);
+    } else if (terms_.taps > 0) {
+      cpu::TapPipeline<Real>(context, setup_, tap_kernel_, tile.box, scratch).run();
     } else if (terms_.dims == 2) {
       cpu::Pipeline<Real, 2>(context, row_kernels_, tile.box, scratch).run(tile.squares);
     } else {
@@ -134,12 +138,15 @@ class CpuSweeper final : public Sweeper {
     }
   }
 
-  BlockGeometry geometry_;
-  Terms terms_;
+  SweepSetup setup_;
+  const BlockGeometry& geometry_ = setup_.geometry;
+  const Terms& terms_ = setup_.terms;
   Operator<Real> op_;
   KernelShape shape_;
   cpu::RowKernels<Real> row_kernels_;
   cpu::PlainTileKernel<Real> plain_kernel_;
+  cpu::TapRowKernel<Real> tap_kernel_ = cpu::choose_tap_row_kernel(Real{});
+  cpu::HalfRows halves_;
   std::vector<std::vector<Real>> scratch_;  ///< One for each thread.
   std::map<std::tuple<Box, Box, int>, std::vector<Tile>> plans_;
 };

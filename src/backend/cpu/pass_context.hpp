@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "backend/cpu/half_rows.hpp"
 #include "backend/sweeper.hpp"
 
 namespace exastep::cpu {
@@ -13,8 +14,36 @@ struct PassContext {
   const Terms& terms;
   const Operator<Real>& op;
   const Pass& pass;
-  const Real* in;
+  const Real* in;  ///< Like the next, it really points to values of two bytes if the field is half.
   Real* out;
+  HalfRows halves;
+
+  [[nodiscard]] bool is_half() const { return halves.round != nullptr; }
+
+  [[nodiscard]] const std::byte* input_at(Index index) const {
+    return reinterpret_cast<const std::byte*>(in) + index * (is_half() ? 2 : Index{sizeof(Real)});
+  }
+
+  void load(Index index, Index count, Real* to) const {
+    if constexpr (sizeof(Real) == 4) {
+      if (is_half()) return halves.widen(input_at(index), to, count);
+    }
+    std::copy_n(in + index, count, to);
+  }
+
+  void store(const Real* from, Index count, Index index) const {
+    if constexpr (sizeof(Real) == 4) {
+      if (is_half()) return halves.narrow(from, reinterpret_cast<std::byte*>(out) + 2 * index, count);
+    }
+    std::copy_n(from, count, out + index);
+  }
+
+  /// To what `store` would keep.
+  void round(Real* row, Index count) const {
+    if constexpr (sizeof(Real) == 4) {
+      if (is_half()) halves.round(row, count);
+    }
+  }
 };
 
 /// Room for `count` values that starts on a cache line. What it holds is left over from earlier tiles.

@@ -13,6 +13,7 @@ namespace exastep::cpu {
 /// A slice is a row in 2D and a plane in 3D. Each sweep follows one slice behind the sweep before it, in a ring of
 /// slices. It writes over the earlier sweep's slice that it reads last, so the ring holds only two slices a sweep.
 /// Where the conductivity varies, further rings keep the faces' weights, whose divisions all sweeps then share.
+/// A half field is first widened into the ring, as if by a sweep before the first.
 template <class Real, int Dims>
 class Pipeline {
  public:
@@ -29,7 +30,7 @@ class Pipeline {
         face_slices_(context.terms.resistance_field ? step_slices + context.pass.sweeps : 0) {
     const Box widest = faces_of(nodes_of(1));
     const Index x = context.geometry.owned.lo[0];
-    const Box slices = widest.with(outer, 0, ring_slices_ + Dims * face_slices_);
+    const Box slices = widest.with(1, widest.lo[1], widest.hi[1] + 1).with(outer, 0, ring_slices_ + Dims * face_slices_);
     ring_ = Layout::padded(slices.with(0, widest.lo[0], widest.hi[0] + 1), x);
     // After the rings comes a row of zeros, the neighbour beyond a wall.
     ring_data_ = aligned_room(scratch, ring_.size + ring_.stride[1]);
@@ -42,6 +43,7 @@ class Pipeline {
     std::vector<Box> nodes;
     for (int sweep = 1; sweep <= sweeps; ++sweep) nodes.push_back(nodes_of(sweep));
     for (Index front = nodes[0].lo[outer]; front < tile_.hi[outer] + sweeps - 1; front += step_slices) {
+      if (context_.is_half()) widen(nodes[0], front == nodes[0].lo[outer] ? front - 1 : front + 1, front + step_slices + 1);
       if (face_slices_ > 0)
         weigh_faces(faces_of(nodes[0]), front == nodes[0].lo[outer] ? front - 1 : front, front + step_slices);
       for (int sweep = 1; sweep <= sweeps; ++sweep) {
@@ -87,6 +89,15 @@ class Pipeline {
     });
   }
 
+  void widen(const Box& first_sweep, Index from, Index to) const {
+    const Box read = grown(first_sweep, 1, Dims);
+    for_each_row(intersect(read, read.with(outer, from, to)), [&](const Point& at) {
+      Point slot = at;
+      slot[outer] -= round_down(at[outer], ring_slices_);
+      context_.load(context_.geometry.layout.index(at), read.extent(0), ring_data_ + ring_.index(slot));
+    });
+  }
+
   /// Asks for this sweep's share of the slices that the next step reads, so that memory works while the cores do.
   void prefetch(const Box& widest, Index first_slice, int sweep) const {
     constexpr Index line = 64 / sizeof(Real);
@@ -94,7 +105,7 @@ class Pipeline {
     const Box part = share(next, Dims == 2 ? 0 : 1, sweep - 1, context_.pass.sweeps);
     for_each_row(part, [&](const Point& at) {
       const Index first = context_.geometry.layout.index(at);
-      for (const Real* array : {context_.in, context_.op.resistance, context_.op.sources}) {
+      for (const Real* array : {context_.is_half() ? nullptr : context_.in, context_.op.resistance, context_.op.sources}) {
         for (Index x = 0; array != nullptr && x < part.extent(0); x += line)
           __builtin_prefetch(array + first + x, 0, 2);
       }
@@ -119,7 +130,7 @@ class Pipeline {
       std::array<const Real*, 3> in{out, ring + next_slot(slot) * ring_.stride[outer],
                                     ring + next_slot(next_slot(slot)) * ring_.stride[outer]};
       Index in_pitch = ring_.stride[1];
-      if (sweep == 1) {
+      if (sweep == 1 && !context_.is_half()) {
         corner[outer] = slice;
         const Real* centre = context_.in + layout.index(corner);
         in = {centre - layout.stride[outer], centre, centre + layout.stride[outer]};
@@ -141,7 +152,9 @@ class Pipeline {
         }
         if (sweep == context_.pass.sweeps) {
           const Index skipped = tile_.lo[0] - row.at[0];
-          std::copy_n(row.out + skipped, tile_.extent(0), context_.out + layout.index(row.at) + skipped);
+          context_.store(row.out + skipped, tile_.extent(0), layout.index(row.at) + skipped);
+        } else {
+          context_.round(row.out, row.length);
         }
       }
     }

@@ -8,7 +8,7 @@
 namespace exastep::cpu {
 
 inline bool has_plain_tiles(const Terms& terms) {
-  return terms.dims == 2 && !terms.resistance_field && !terms.source_field && !terms.capacity_field;
+  return terms.dims == 2 && terms.taps == 0 && !terms.resistance_field && !terms.source_field && !terms.capacity_field;
 }
 
 /// Does a whole pass over an owned 2D tile that has no wall or fixed node within the pass's reach, and adds each

@@ -1,13 +1,13 @@
 #include "backend/cuda/programs.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace exastep::cuda {
 namespace {
 
 /// Blocks that must fit a multiprocessor. Eight strips get all the registers that a thread can have.
 constexpr int strip_blocks = 8;
-constexpr int face_blocks = 4;
 
 gpu::Program program_of(const std::string& file, const std::string& settings, int architecture) {
   gpu::Program program{"backend/cuda/kernels/" + file, kernel_files(), architecture};
@@ -19,14 +19,23 @@ std::string constant(const char* name, int value) { return fmt::format("constexp
 
 std::string common_settings(const Terms& terms, Precision precision, bool measure, int min_blocks) {
   // Binding every member makes this fail to compile when Terms gains one.
-  const auto& [dims, steady, averaging, resistance, source, capacity, mask, open_walls, scaled_norm] = terms;
+  const auto& [dims, steady, averaging, resistance, source, capacity, mask, open_walls, scaled_norm, taps, radius, star] = terms;
+  constexpr std::array types{"float", "double", "F16", "Bf16"};
   return fmt::format(
-             "using Real = {};\n"
-             "__device__ constexpr Terms terms{{{}, {}, {}, {}, {}, {}, {}, {}, {}}};\n"
+             "using Stored = {};\n"
+             "using Real = RealOf<Stored>;\n"
+             "__device__ constexpr Terms terms{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}};\n"
              "constexpr bool measure = {};\n",
-             precision == Precision::f32 ? "float" : "double", dims, steady, averaging, resistance, source, capacity,
-             mask, open_walls, scaled_norm && measure, measure) +
+             types[static_cast<int>(precision)], dims, steady, averaging, resistance, source, capacity, mask,
+             open_walls, scaled_norm && measure, taps, radius, star, measure) +
          constant("min_blocks", min_blocks);
+}
+
+/// The weights are already rounded to Real, and hexadecimal keeps every bit. An array cannot be empty.
+std::string tap_settings(const Taps& taps) {
+  std::string text = "__device__ constexpr KnownTap<Real> taps[] = {\n";
+  for (const auto& [offset, weight] : taps) text += fmt::format("{{{{{}}}, {:a}}},\n", fmt::join(offset, ", "), weight);
+  return text + "{}};\n";
 }
 
 }  // namespace
@@ -51,9 +60,23 @@ KernelSource SweepPrograms::columns(bool measure) const {
   return {program_of("columns.cuh", settings, architecture), "sweep_columns"};
 }
 
-KernelSource SweepPrograms::faces(bool measure) const {
-  return {program_of("faces.cuh", common_settings(terms, precision, measure, face_blocks), architecture),
-          "sweep_faces"};
+KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
+  Terms inner = terms;
+  inner.open_walls = false;
+  // In this order, each sum can take the registers of the one that was finished before it.
+  Taps last_first = taps;
+  std::ranges::stable_sort(last_first, std::greater<>(), [&](const Tap& tap) { return tap.offset[terms.dims - 1]; });
+  const std::string settings = common_settings(inner, precision, measure, terms.dims == 2 ? strip_blocks : 1) +
+                               constant("sweeps", sweeps) + constant("lane_columns", tuning.lane_columns) +
+                               constant("thread_rows", tuning.thread_rows) + tap_settings(last_first) +
+                               fmt::format("using Level = class {}Level;\n", taps.empty() ? "Diffusion" : "Tap");
+  return {program_of("walks.cuh", settings, architecture), "sweep_walks"};
+}
+
+KernelSource SweepPrograms::frames(bool measure) const {
+  const int blocks = terms.resistance_field || terms.radius > 1 || precision == Precision::f64 ? 4 : 8;
+  return {program_of("frames.cuh", common_settings(terms, precision, measure, blocks) + tap_settings(taps), architecture),
+          "sweep_frame"};
 }
 
 KernelSource task_program(int dims, Precision precision, int architecture) {

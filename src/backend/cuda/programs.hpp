@@ -17,11 +17,13 @@ struct SweepPrograms {
   Precision precision;
   Tuning tuning;
   int architecture;
+  Taps taps{};  // NOLINT(readability-redundant-member-init): GCC warns if a list leaves out a member without {}
 
   [[nodiscard]] KernelSource strips(int sweeps, bool measure) const;
   [[nodiscard]] KernelSource tiles(bool measure) const;
   [[nodiscard]] KernelSource columns(bool measure) const;
-  [[nodiscard]] KernelSource faces(bool measure) const;
+  [[nodiscard]] KernelSource walks(int sweeps, bool measure) const;
+  [[nodiscard]] KernelSource frames(bool measure) const;
 };
 
 /// All steps of multigrid. Each is named by its traits and its form, and the source's own name is that of one.

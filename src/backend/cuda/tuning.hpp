@@ -8,7 +8,8 @@ namespace exastep::cuda {
 struct Tuning {
   int depth = 1;  ///< Sweeps in a pass, and the most that one launch does.
 
-  int lane_columns = 4;  ///< Strip kernel: neighbouring nodes in a lane.
+  int lane_columns = 4;  ///< Strip and walk kernels: neighbouring nodes in a lane.
+  int thread_rows = 1;  ///< Walk kernel.
 
   int thread_nodes = 8;  ///< Tile kernel.
   int tile_blocks = 1;   ///< That must fit a multiprocessor, which caps their registers.
@@ -24,11 +25,18 @@ Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape);
 ShapeChoices choices_for(const Terms& terms, Precision precision);
 
 /// That of the set-up's shape, if it has one.
-Tuning tuning_for(const SweepSetup& setup, Precision precision);
+Tuning tuning_for(const SweepSetup& setup);
 
 /// Whether the strip kernel can run where no wall or fixed node is near.
 inline bool has_strips(const Terms& terms) {
-  return terms.dims == 2 && !terms.resistance_field && !terms.capacity_field;
+  return terms.dims == 2 && terms.taps == 0 && !terms.resistance_field && !terms.capacity_field;
+}
+
+/// Whether the walk kernel can run where no wall is near. It unrolls all taps, so too many would take long to compile.
+inline bool has_walks(const Terms& terms) {
+  constexpr int most_taps = 125;
+  if (terms.held_mask || terms.resistance_field || terms.source_field || terms.capacity_field) return false;
+  return terms.taps > 0 ? terms.taps <= most_taps : terms.dims == 3;
 }
 
 }  // namespace exastep::cuda

@@ -10,13 +10,6 @@ namespace {
 /// Limits the rounding error of a lane's sum of squares.
 constexpr Index max_strip_rows = 4096;
 
-/// The largest box within the target that strips can write: it is owned, out of the walls' reach, and aligned.
-Box strip_region(const BlockGeometry& geometry, const Box& target, int sweeps, Index lane_columns) {
-  const Box region = geometry.domain.away_from_walls(intersect(target, geometry.owned), sweeps);
-  const Index x = geometry.owned.lo[0];
-  return region.with(0, x + round_up(region.lo[0] - x, lane_columns), x + round_down(region.hi[0] - x, lane_columns));
-}
-
 enum class Rows { free, near_fixed, all_fixed };
 
 /// Cuts a strip's whole height into runs of rows of one kind.
@@ -87,13 +80,19 @@ void add_tiles(const BlockGeometry& geometry, const Box& box, int sweeps, Index 
 
 }  // namespace
 
+Box clear_region(const BlockGeometry& geometry, const Box& target, Index reach, Index lane_columns) {
+  const Box region = geometry.domain.away_from_walls(intersect(target, geometry.owned), reach);
+  const Index x = geometry.owned.lo[0];
+  return region.with(0, x + round_up(region.lo[0] - x, lane_columns), x + round_down(region.hi[0] - x, lane_columns));
+}
+
 PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, const StripSlots& slots) {
   const Index lane = tuning.lane_columns;
   const Index width = warp_size * lane - 2 * round_up(pass.sweeps, lane);
   std::vector<Box> for_tiles;
   std::vector<Box> for_strips;
   for (const Box& target : pass.boxes()) {
-    const Box region = slots.on_each > 0 ? strip_region(geometry, target, pass.sweeps, lane) : Box{};
+    const Box region = slots.on_each > 0 ? clear_region(geometry, target, pass.sweeps, lane) : Box{};
     for (const Box& rest : subtract(target, region)) for_tiles.push_back(rest);
     for (Index x = region.lo[0]; x < region.hi[0] && !region.empty(); x += width) {
       for (const auto& [kind, box] :
@@ -121,7 +120,7 @@ PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuni
 }
 
 Columns plan_columns(const BlockGeometry& geometry, const Box& target, const Tuning& tuning, Precision precision) {
-  const Index packet = 16 / bytes_of(precision);
+  const Index packet = 16 / bytes_of(arithmetic_of(precision));
   Columns columns{};
   columns.target = range_of(target);
   columns.first_x = geometry.owned.lo[0] + round_down(target.lo[0] - geometry.owned.lo[0], packet);
@@ -135,16 +134,6 @@ Columns plan_columns(const BlockGeometry& geometry, const Box& target, const Tun
   const Index planes = Index{columns.blocks_x} * columns.blocks_y * target.extent(2) / enough_blocks;
   columns.planes = static_cast<int>(std::clamp<Index>(planes, 1, tuning.column_planes));
   return columns;
-}
-
-Faces plan_faces(const Domain& domain, const Box& target) {
-  constexpr Index most_blocks = 4096;
-  Faces faces{};
-  for (const Box& face : subtract(target, domain.away_from_walls(target, 1))) {
-    faces.boxes[faces.count++] = range_of(face);
-    faces.blocks_x = std::max<Index>(faces.blocks_x, std::min(divide_up(face.cells(), face_threads), most_blocks));
-  }
-  return faces;
 }
 
 Index count_blocks(const Columns& columns) {

@@ -19,11 +19,13 @@ struct StripSlots {
   int on_each = 0;
 };
 
+/// The largest box within the target that is owned, aligned to lanes, and `reach` away from the walls.
+Box clear_region(const BlockGeometry& geometry, const Box& target, Index reach, Index lane_columns);
+
 PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, const StripSlots& slots);
 
 Columns plan_columns(const BlockGeometry& geometry, const Box& target, const Tuning& tuning, Precision precision);
 
-Faces plan_faces(const Domain& domain, const Box& target);
 
 Index count_blocks(const Columns& columns);
 

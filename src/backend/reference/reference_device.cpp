@@ -13,19 +13,33 @@ class ReferenceSweeper final : public Sweeper {
   [[nodiscard]] int max_sweeps() const override { return 1; }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
-    const double sum = std::visit([&](const auto& op) { return sweep(op, pass, in, out); }, setup_.op);
+    const double sum = with_stored(setup_.precision, [&]<class Stored>(Stored) {
+      return sweep(pass, reinterpret_cast<const Stored*>(in), reinterpret_cast<Stored*>(out));
+    });
     if (pass.measured[0]) *squares = sum;
   }
 
  private:
-  template <class Real>
-  double sweep(const Operator<Real>& op, const Pass& pass, const std::byte* in, std::byte* out) const {
+  template <class Real, class Stored>
+  Update<Real> sum_taps(const Operator<Real>& op, const Stored* in, const Point& at) const {
+    Real sum = 0;
+    for (const Tap& tap : setup_.taps) {
+      Point from{};
+      for (int axis = 0; axis < 3; ++axis) from[axis] = folded(op, axis, at[axis] + tap.offset[axis]);
+      sum = fused(static_cast<Real>(tap.weight), static_cast<Real>(in[index_in(op, from.data())]), sum);
+    }
+    return {sum, 0};
+  }
+
+  template <class Stored>
+  double sweep(const Pass& pass, const Stored* in, Stored* out) const {
+    const auto& op = std::get<Operator<RealOf<Stored>>>(setup_.op);
     const Terms& terms = setup_.terms;
     double squares = 0;
     for_each_node(pass.target, [&](const Point& at) {
       if (pass.hole.contains(at) || is_held(op, terms, at.data())) return;
-      const Update<Real> result = update_at(op, terms, reinterpret_cast<const Real*>(in), at.data());
-      reinterpret_cast<Real*>(out)[index_in(op, at.data())] = result.value;
+      const auto result = terms.taps > 0 ? sum_taps(op, in, at) : update_at(op, terms, in, at.data());
+      out[index_in(op, at.data())] = static_cast<Stored>(result.value);
       const double scaled = result.residual * op.norm_scale;
       if (setup_.geometry.owned.contains(at)) squares += scaled * scaled;
     });

@@ -16,10 +16,15 @@
 struct uint4 {
   unsigned x, y, z, w;
 };
+struct uint2 {
+  unsigned x, y;
+};
 struct float2 {
   float x, y;
 };
 int ilogb(double);
+unsigned __float_as_uint(float);
+float __uint_as_float(unsigned);
 void __stwb(uint4*, uint4);
 template <class T>
 T __ldg(const T*);

@@ -2,6 +2,7 @@
 #pragma once
 
 namespace exastep::cuda {
+using Stored = F16;
 using Real = float;
 using Word = int;
 __device__ constexpr Terms terms{2, true, false, true, true, false, true, true, true};
@@ -10,4 +11,7 @@ constexpr int min_blocks = 1;
 constexpr int sweeps = 4;
 constexpr int lane_columns = 4;
 constexpr int thread_nodes = 4;
+constexpr int thread_rows = 1;
+__device__ constexpr KnownTap<Real> taps[] = {{}};
+using Level = class TapLevel;
 }  // namespace exastep::cuda

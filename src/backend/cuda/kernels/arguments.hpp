@@ -15,7 +15,11 @@ constexpr int strip_step_rows = 3;
 
 constexpr int tile_threads = 512;
 constexpr int max_tile_columns = 512;
-constexpr int face_threads = 128;
+constexpr int frame_threads = 128;
+/// The slices that a thread of the frame kernel takes in one go.
+constexpr int frame_run = 8;
+/// In a block of the walk kernel in 3D. In 2D it has one.
+constexpr int walk_warps = 8;
 constexpr int column_threads = 256;
 constexpr int copy_threads = 256;
 constexpr int task_threads = 256;
@@ -62,11 +66,11 @@ struct Tally {
   unsigned finished_blocks;
 };
 
-template <class Real>
+template <class Stored>
 struct PassArguments {
-  Operator<Real> op;
-  const Real* in;
-  Real* out;
+  Operator<RealOf<Stored>> op;
+  const Stored* in;
+  Stored* out;
   Range counted;  ///< The nodes whose residuals count.
   int sweeps;
   Tally* tally;
@@ -84,11 +88,45 @@ struct Columns {
   unsigned blocks_y;
 };
 
-/// The face kernel's work: disjoint boxes of wall nodes, one for each blockIdx.y.
-struct Faces {
-  Range boxes[6];
+/// The walk kernel's work: the nodes to write, and how blocks share them, x fastest.
+struct Walks {
+  Range target;
+  int slices;  ///< That one block writes.
+  unsigned blocks_x;
+  unsigned blocks_y;  ///< 1 in 2D.
+  unsigned blocks;
+};
+
+/// Where the nodes of an array lie.
+struct Places {
+  Index origin;
+  Index stride[3];
+};
+
+struct FramePart {
+  Range nodes;
+  Range counted;
+  Places from;
+  Places to;
+};
+
+/// The frame kernel's work: one sweep of some boxes, one for each blockIdx.y.
+struct Frame {
+  static constexpr int capacity = 6;
+  FramePart parts[capacity];
+  Range free;        ///< Within the walls, and on none that is held.
+  const void* from;  ///< Null for the pass's own array, like the next.
+  void* to;
+  int sweep;
   unsigned count;
   unsigned blocks_x;
+};
+
+/// A tap as kernels know it.
+template <class Real>
+struct KnownTap {
+  int offset[3];
+  Real weight;
 };
 
 /// One box to copy. Offsets, strides and the extent along x count words.

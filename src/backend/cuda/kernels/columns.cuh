@@ -16,19 +16,21 @@ struct Neighbourhood {
   Real left;
   Real right;
 
-  EXASTEP_INLINE void start(const Real* at, const Index* stride) {
+  template <class Value>
+  EXASTEP_INLINE void start(const Value* at, const Index* stride) {
     centre = load_packet(at - stride[2]);
     front = load_packet(at);
   }
 
-  EXASTEP_INLINE void move_to(const Real* at, const Index* stride) {
+  template <class Value>
+  EXASTEP_INLINE void move_to(const Value* at, const Index* stride) {
     back = centre;
     centre = front;
     front = load_packet(at + stride[2]);
     above = load_packet(at - stride[1]);
     below = load_packet(at + stride[1]);
-    left = __ldg(at - 1);
-    right = __ldg(at + Packet::size);
+    left = load_node(at - 1);
+    right = load_node(at + Packet::size);
   }
 
   EXASTEP_INLINE void gather(int x, Real* neighbours) const {
@@ -41,14 +43,12 @@ struct Neighbourhood {
   }
 };
 
-EXASTEP_INLINE void prefetch(const Real* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
-
 EXASTEP_INLINE bool on_wall(const Operator<Real>& op, int axis, Index position) {
   return position == op.walls[2 * axis].position || position == op.walls[2 * axis + 1].position;
 }
 
 /// Returns the sum of squared residuals.
-EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& target, const Index* first, int planes) {
+EXASTEP_INLINE Real sweep_column(const PassArguments<Stored>& pass, const Range& target, const Index* first, int planes) {
   const Operator<Real>& op = pass.op;
   // One bit for each node of the packet.
   unsigned inside = 0;
@@ -117,7 +117,7 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& t
     } else {
       EXASTEP_UNROLL
       for (int x = 0; x < Packet::size; ++x) {
-        if ((inside >> x & 1U) != 0) pass.out[index + x] = next.node[x];
+        if ((inside >> x & 1U) != 0) pass.out[index + x] = static_cast<Stored>(next.node[x]);
       }
     }
   }
@@ -126,7 +126,7 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Real>& pass, const Range& t
 
 /// The launch is one-dimensional, because CUDA allows only 65,535 blocks along y and z.
 extern "C" __global__ void __launch_bounds__(column_threads, min_blocks)
-    sweep_columns(const __grid_constant__ PassArguments<Real> pass, const __grid_constant__ Columns work) {
+    sweep_columns(const __grid_constant__ PassArguments<Stored> pass, const __grid_constant__ Columns work) {
   const Index lanes = Index{1} << work.lanes_log2;
   const Index block_x = blockIdx.x % work.blocks_x;
   const Index block_y = blockIdx.x / work.blocks_x % work.blocks_y;

@@ -1,4 +1,5 @@
-// Pieces that the sweep kernels share. The generated "settings.cuh" defines Real, terms, measure and min_blocks.
+// Pieces that the sweep kernels share. The generated "settings.cuh" defines Stored, Real, terms, measure and
+// min_blocks.
 #pragma once
 
 #include "backend/cuda/kernels/arguments.hpp"
@@ -8,19 +9,61 @@ namespace exastep::cuda {
 
 constexpr unsigned all_lanes = 0xFFFFFFFFU;
 
-/// Neighbouring nodes that move in one 16-byte access.
-struct alignas(16) Packet {
+/// Neighbouring nodes that move in one access, of 16 bytes unless they are half.
+template <class Value>
+struct alignas(16 / sizeof(Real) * sizeof(Value)) PacketOf {
   static constexpr int size = 16 / sizeof(Real);
-  Real node[size];
+  Value node[size];
 };
 
-/// For arrays that the running kernel does not write.
-EXASTEP_INLINE Packet load_packet(const Real* from) {
-  const uint4 bits = __ldg(reinterpret_cast<const uint4*>(from));
-  return reinterpret_cast<const Packet&>(bits);
+using Packet = PacketOf<Real>;
+
+template <class To, class From>
+EXASTEP_INLINE PacketOf<To> converted(const PacketOf<From>& packet) {
+  if constexpr (sizeof(To) == sizeof(From)) {
+    return packet;
+  } else {
+    return {{To(packet.node[0]), To(packet.node[1]), To(packet.node[2]), To(packet.node[3])}};
+  }
 }
 
-EXASTEP_INLINE void store_packet(Real* to, const Packet& packet) { *reinterpret_cast<Packet*>(to) = packet; }
+/// These three are for arrays that the running kernel does not write.
+template <class Value>
+EXASTEP_INLINE PacketOf<Value> load_unconverted(const Value* from) {
+  if constexpr (sizeof(Value) == 2) {
+    const uint2 bits = __ldg(reinterpret_cast<const uint2*>(from));
+    return reinterpret_cast<const PacketOf<Value>&>(bits);
+  } else {
+    const uint4 bits = __ldg(reinterpret_cast<const uint4*>(from));
+    return reinterpret_cast<const PacketOf<Value>&>(bits);
+  }
+}
+
+template <class Value>
+EXASTEP_INLINE Packet load_packet(const Value* from) {
+  return converted<Real>(load_unconverted(from));
+}
+
+template <class Value>
+EXASTEP_INLINE Real load_node(const Value* from) {
+  if constexpr (sizeof(Value) == 2) {
+    Value value{};
+    value.bits = __ldg(&from->bits);
+    return static_cast<Real>(value);
+  } else {
+    return __ldg(from);
+  }
+}
+
+EXASTEP_INLINE void store_packet(Stored* to, const Packet& packet) {
+  *reinterpret_cast<PacketOf<Stored>*>(to) = converted<Stored>(packet);
+}
+
+EXASTEP_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+EXASTEP_INLINE bool within(int position, int first, int count) {
+  return static_cast<unsigned>(position - first) < static_cast<unsigned>(count);
+}
 
 EXASTEP_INLINE bool spans(const Range& range, int axis, Index position) {
   return range.lo[axis] <= position && position < range.hi[axis];
@@ -54,7 +97,7 @@ struct BlockSums {
   }
 
   /// Every thread calls this last. Writing the totals to the host from here saves a copy and a fill in each pass.
-  EXASTEP_INLINE void publish(const PassArguments<Real>& pass) {
+  EXASTEP_INLINE void publish(const PassArguments<Stored>& pass) {
     __syncthreads();
     const int sweep = static_cast<int>(threadIdx.x);
     if (sweep >= warp_size) return;

@@ -18,12 +18,13 @@ struct Row {
 };
 
 /// Streams a strip's rows through shared memory some steps ahead of their use, which costs no registers.
+template <class Value>
 class RowReader {
  public:
   static constexpr int stages = 3;
-  using Buffer = Packet[stages][step_rows][row_packets];
+  using Buffer = PacketOf<Value>[stages][step_rows][row_packets];
 
-  EXASTEP_INLINE RowReader(Buffer& buffer, const Real* first, Index stride, int rows, int lane)
+  EXASTEP_INLINE RowReader(Buffer& buffer, const Value* first, Index stride, int rows, int lane)
       : buffer_(buffer), next_(first + lane * Packet::size), stride_(stride), rows_left_(rows), lane_(lane) {
     for (int stage = 0; stage < stages - 1; ++stage) request(stage);
   }
@@ -38,7 +39,7 @@ class RowReader {
     EXASTEP_UNROLL
     for (int row = 0; row < step_rows; ++row) {
       EXASTEP_UNROLL
-      for (int i = 0; i < lane_packets; ++i) rows[row].packets[i] = buffer_[stage_][row][lane_ * lane_packets + i];
+      for (int i = 0; i < lane_packets; ++i) rows[row].packets[i] = converted<Real>(buffer_[stage_][row][lane_ * lane_packets + i]);
     }
     stage_ = stage_ == stages - 1 ? 0 : stage_ + 1;
   }
@@ -59,17 +60,21 @@ class RowReader {
 #endif
   }
 
-  static EXASTEP_INLINE void copy(Packet* to, const Real* from) {
+  static EXASTEP_INLINE void copy(PacketOf<Value>* to, const Value* from) {
 #if __CUDA_ARCH__ >= 800
     const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+    if constexpr (sizeof(Value) == 2) {
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"(from) : "memory");
+    } else {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+    }
 #else
-    *to = load_packet(from);
+    *to = load_unconverted(from);
 #endif
   }
 
   Buffer& buffer_;
-  const Real* next_;
+  const Value* next_;
   Index stride_;
   int rows_left_;
   int lane_;
@@ -91,7 +96,7 @@ EXASTEP_INLINE Row sweep_row(const Operator<Real>& op, Row& above, Row& centre, 
     Balance<Real> balance = inner_balance(op, terms, material);
     set_scale(op, terms, material, balance);
     const Update<Real> result = update(terms, balance, centre[x], neighbours);
-    next[x] = result.value;
+    next[x] = as_stored<Stored>(result.value);
     if (measure) squares = add_square(op, result.residual, squares);
   }
   return next;
@@ -101,7 +106,7 @@ EXASTEP_INLINE Row sweep_row(const Operator<Real>& op, Row& above, Row& centre, 
 struct SourceWindow {
   Row rows[sweeps + step_rows] = {};
 
-  EXASTEP_INLINE void slide(RowReader& reader) {
+  EXASTEP_INLINE void slide(RowReader<Real>& reader) {
     Row fresh[step_rows];
     reader.read(fresh);
     EXASTEP_UNROLL
@@ -110,21 +115,21 @@ struct SourceWindow {
   }
 };
 
-EXASTEP_INLINE void sweep_strip(const PassArguments<Real>& pass, const Strip strip, Real (&squares)[sweeps]) {
-  __shared__ RowReader::Buffer buffers[terms.source_field ? 2 : 1];
+EXASTEP_INLINE void sweep_strip(const PassArguments<Stored>& pass, const Strip strip, Real (&squares)[sweeps]) {
+  __shared__ RowReader<Real>::Buffer buffers[terms.source_field ? 2 : 1];
   const int lane = static_cast<int>(threadIdx.x);
   const Index stride = pass.op.stride[1];
   const Index first_read = strip.first - overlap - sweeps * stride;
   const int rows_read = strip.rows + 2 * sweeps;
   const bool writes = static_cast<unsigned>(lane * lane_columns - overlap) < static_cast<unsigned>(strip.columns);
 
-  RowReader field(buffers[0], pass.in + first_read, stride, rows_read, lane);
-  RowReader sources(buffers[terms.source_field ? 1 : 0], pass.op.sources + first_read, stride,
+  RowReader<Stored> field(reinterpret_cast<RowReader<Stored>::Buffer&>(buffers[0]), pass.in + first_read, stride, rows_read, lane);
+  RowReader<Real> sources(buffers[terms.source_field ? 1 : 0], pass.op.sources + first_read, stride,
                     terms.source_field ? rows_read : 0, lane);
   SourceWindow window;
   Row above[sweeps] = {};
   Row centre[sweeps] = {};
-  Real* out = pass.out + first_read - sweeps * stride + lane * lane_columns;
+  Stored* out = pass.out + first_read - sweeps * stride + lane * lane_columns;
 
   // `newest` is the first row read in this step, counted from the first row written. Each sweep lags one row.
   _Pragma("unroll 1") for (int newest = -sweeps; newest < strip.rows + sweeps; newest += step_rows) {
@@ -162,7 +167,7 @@ EXASTEP_INLINE void sweep_strip(const PassArguments<Real>& pass, const Strip str
 
 /// A block is one warp, so the compiler knows that all lanes loop alike and keeps the counters in uniform registers.
 extern "C" __global__ void __launch_bounds__(warp_size, min_blocks)
-    sweep_strips(const __grid_constant__ PassArguments<Real> pass, const Strip* strips) {
+    sweep_strips(const __grid_constant__ PassArguments<Stored> pass, const Strip* strips) {
   Real squares[sweeps] = {};
   sweep_strip(pass, strips[blockIdx.x], squares);
   if (measure) {

@@ -22,14 +22,10 @@ EXASTEP_INLINE void gather_in_tile(const Real* centre, int columns, Real* neighb
   neighbours[3] = centre[columns];
 }
 
-EXASTEP_INLINE bool within(int position, int first, int count) {
-  return static_cast<unsigned>(position - first) < static_cast<unsigned>(count);
-}
-
 /// One thread's nodes, which lie `tile_threads` apart in the tile.
 class TileNodes {
  public:
-  EXASTEP_INLINE TileNodes(const PassArguments<Real>& pass, const Tile& tile) : pass_(pass), tile_(tile) {}
+  EXASTEP_INLINE TileNodes(const PassArguments<Stored>& pass, const Tile& tile) : pass_(pass), tile_(tile) {}
 
   /// Passes the resistances through the second copy of the tile, which the first sweep does not write.
   EXASTEP_INLINE void load(TileValues& values) {
@@ -39,7 +35,7 @@ class TileNodes {
     for_each([&](int i, int column, int row, Index index) {
       materials[i].source = op.source;
       if (row >= tile_.rows) return;
-      value_[i] = __ldg(pass_.in + index);
+      value_[i] = load_node(pass_.in + index);
       if (terms.resistance_field) resistances[i] = __ldg(op.resistance + index);
       if (terms.source_field) materials[i].source = __ldg(op.sources + index);
       if (terms.capacity_field) materials[i].inverse_capacity = __ldg(op.inverse_capacity + index);
@@ -93,7 +89,7 @@ class TileNodes {
       Real neighbours[4];
       gather_in_tile(own + i * tile_threads, tile_.columns, neighbours);
       const Update<Real> result = update(terms, balance_[i], value_[i], neighbours);
-      if (has(updated_, i)) value_[i] = result.value;
+      if (has(updated_, i)) value_[i] = as_stored<Stored>(result.value);
       if (measure && has(counted_, i)) squares = add_square(pass_.op, result.residual, squares);
     }
     return squares;
@@ -101,7 +97,7 @@ class TileNodes {
 
   EXASTEP_INLINE void store() const {
     for_each([&](int i, int /*column*/, int /*row*/, Index index) {
-      if (has(written_, i)) pass_.out[index] = value_[i];
+      if (has(written_, i)) pass_.out[index] = static_cast<Stored>(value_[i]);
     });
   }
 
@@ -126,7 +122,7 @@ class TileNodes {
     }
   }
 
-  const PassArguments<Real>& pass_;
+  const PassArguments<Stored>& pass_;
   const Tile tile_;
   Real value_[thread_nodes] = {};
   Balance<Real> balance_[thread_nodes];
@@ -137,7 +133,7 @@ class TileNodes {
 };
 
 extern "C" __global__ void __launch_bounds__(tile_threads, min_blocks)
-    sweep_tiles(const __grid_constant__ PassArguments<Real> pass, const Tile* tiles) {
+    sweep_tiles(const __grid_constant__ PassArguments<Stored> pass, const Tile* tiles) {
 #if __CUDA_ARCH__ >= 900
   // The pass's strip kernel writes other nodes, so it need not wait for this one.
   asm volatile("griddepcontrol.launch_dependents;");

@@ -1,0 +1,134 @@
+// Several sweeps in one pass over memory, out of the walls' reach: of a user's stencil, or of uniform diffusion in 3D.
+//
+// A block owns a tile, and walks along the last axis with every sweep's level in registers. Neighbours in x come by
+// shuffle, and in 3D those in other warps through shared memory. Each sweep spoils one more radius of the tile's edge,
+// so tiles overlap. Settings: sweeps, lane_columns, thread_rows, taps, Level.
+#include "backend/cuda/kernels/levels.cuh"
+
+namespace exastep::cuda {
+
+constexpr int warps = flat ? 1 : walk_warps;
+constexpr int overlap_x = (sweeps * radius + lane_columns - 1) / lane_columns * lane_columns;
+constexpr int overlap_y = sweeps * rim_rows;
+/// Asked of L2, beyond the one that is on its way to the registers.
+constexpr int slices_ahead = flat ? 4 : 1;
+
+EXASTEP_INLINE int at_most(Index count, int most) { return count < most ? static_cast<int>(count) : most; }
+
+/// A thread's way through the arrays.
+class Track {
+ public:
+  EXASTEP_INLINE Track(const PassArguments<Stored>& pass, const Walks& walks) : stride_(pass.op.stride) {
+    constexpr int width = warp_size * lane_columns - 2 * overlap_x;
+    constexpr int height = warps * thread_rows - 2 * overlap_y;
+    const auto& [lo, hi] = walks.target;
+    Index at[3] = {lo[0] + Index{blockIdx.x % walks.blocks_x} * width,
+                   lo[1] + Index{blockIdx.x / walks.blocks_x % walks.blocks_y} * height, lo[2]};
+    at[outer] += Index{blockIdx.x / walks.blocks_x / walks.blocks_y} * walks.slices;
+    slices_ = at_most(hi[outer] - at[outer], walks.slices);
+    const int columns = at_most(hi[0] - at[0], width);
+    const int rows = flat ? 1 : at_most(hi[1] - at[1], height);
+    const int x = static_cast<int>(threadIdx.x % warp_size) * lane_columns - overlap_x;
+    const int y = static_cast<int>(threadIdx.x / warp_size) * thread_rows - overlap_y;
+    EXASTEP_UNROLL
+    for (int row = 0; row < thread_rows; ++row) {
+      if (x < columns + overlap_x && y + row < rows + overlap_y) read_ |= 1U << row;
+      if (within(x, 0, columns) && within(y + row, 0, rows)) written_ |= 1U << row;
+    }
+    const Index first = index_in(pass.op, at) + x + y * stride_[1];
+    in_ = pass.in + first - sweeps * radius * stride_[outer];
+    out_ = pass.out + first;
+  }
+
+  [[nodiscard]] EXASTEP_INLINE int slices() const { return slices_; }
+
+  /// One bit for each row. Slices count from the first that is written.
+  [[nodiscard]] EXASTEP_INLINE unsigned written(int slice) const { return within(slice, 0, slices_) ? written_ : 0; }
+
+  /// For one slice after the other. What lies outside the pass's reach keeps stale values, which reach no result.
+  EXASTEP_INLINE void request(int slice) {
+    const int left = slices_ + sweeps * radius - slice;
+    EXASTEP_UNROLL
+    for (int row = 0; row < thread_rows; ++row) {
+      if ((read_ >> row & 1U) == 0) continue;
+      const Stored* from = in_ + row * stride_[1];
+      EXASTEP_UNROLL
+      for (int i = 0; i < lane_packets; ++i) {
+        if (left > 0) requested_[row][i] = load_unconverted(from + i * Packet::size);
+      }
+      if (left > slices_ahead) prefetch(from + slices_ahead * stride_[outer]);
+    }
+    in_ += stride_[outer];
+  }
+
+  [[nodiscard]] EXASTEP_INLINE Slice receive() const {
+    Slice slice;
+    EXASTEP_UNROLL
+    for (int i = 0; i < thread_rows * lane_packets; ++i)
+      slice.rows[i / lane_packets].packets[i % lane_packets] = converted<Real>(requested_[i / lane_packets][i % lane_packets]);
+    return slice;
+  }
+
+  EXASTEP_INLINE void store(int slice, const Slice& values) const {
+    EXASTEP_UNROLL
+    for (int row = 0; row < thread_rows; ++row) {
+      EXASTEP_UNROLL
+      for (int i = 0; i < lane_packets; ++i) {
+        if ((written(slice) >> row & 1U) != 0)
+          store_packet(out_ + slice * stride_[outer] + row * stride_[1] + i * Packet::size, values.rows[row].packets[i]);
+      }
+    }
+  }
+
+ private:
+  const Index* stride_;
+  const Stored* in_;
+  Stored* out_;
+  int slices_;
+  unsigned read_ = 0;
+  unsigned written_ = 0;
+  PacketOf<Stored> requested_[thread_rows][lane_packets] = {};
+};
+
+EXASTEP_INLINE void round_slice(Slice& slice) {
+  EXASTEP_UNROLL
+  for (Row& row : slice.rows) {
+    EXASTEP_UNROLL
+    for (Packet& packet : row.packets) packet = converted<Real>(converted<Stored>(packet));
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(warps* warp_size, min_blocks)
+    sweep_walks(const __grid_constant__ PassArguments<Stored> pass, const __grid_constant__ Walks walks) {
+  __shared__ Rims rims[flat ? 1 : sweeps];
+  Track track(pass, walks);
+  Level levels[sweeps];
+  Real squares[sweeps] = {};
+  track.request(-sweeps * radius);
+  _Pragma("unroll 1") for (int newest = -sweeps * radius; newest < track.slices() + sweeps * lag; ++newest) {
+    Slice slice = track.receive();
+    if constexpr (flat) track.request(newest + 1);
+    EXASTEP_UNROLL
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      if (sweep > 0) round_slice(slice);
+      if constexpr (!flat) rims[sweep].put(slice);
+      slice = levels[sweep].take(pass.op, slice, track.written(newest - (sweep + 1) * lag), squares[sweep]);
+    }
+    track.store(newest - sweeps * lag, slice);
+    if constexpr (!flat) {
+      track.request(newest + 1);
+      __syncthreads();
+      EXASTEP_UNROLL
+      for (int sweep = 0; sweep < sweeps; ++sweep) levels[sweep].absorb(pass.op, rims[sweep]);
+      __syncthreads();
+    }
+  }
+  if (measure) {
+    __shared__ BlockSums<warps> sums;
+    EXASTEP_UNROLL
+    for (int sweep = 0; sweep < sweeps; ++sweep) sums.add(sweep, squares[sweep]);
+    sums.publish(pass);
+  }
+}
+
+}  // namespace exastep::cuda
