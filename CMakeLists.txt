@@ -3,6 +3,7 @@ project(exastep VERSION 0.1.0 LANGUAGES CXX)
 
 set(EXASTEP_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when a toolkit is found")
 set_property(CACHE EXASTEP_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(EXASTEP_UNITY "Compile each folder as one unit: faster from scratch, slower after one edit" ON)
 option(EXASTEP_TESTS "Build the tests" OFF)
 option(EXASTEP_EXAMPLES "Build the example programs that this toolkit allows" OFF)
 option(EXASTEP_BENCHMARKS "Build the baselines that benchmarks/speed.py times" OFF)

@@ -4,3 +4,19 @@ function(precompile_common_headers target)
     <algorithm> <array> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory> <numeric> <optional> <set>
     <span> <sstream> <string> <thread> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
 endfunction()
+
+# Much of the rest goes to instantiating the same templates again, so each folder is one translation unit. Two files of
+# a folder must then not give two things one name. Call this once the target has all its sources.
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${EXASTEP_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  # Highway includes the CPU's kernels again for each instruction set.
+  list(FILTER sources EXCLUDE REGEX "backend/cpu/|\\.cu$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()

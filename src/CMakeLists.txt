@@ -13,19 +13,12 @@ target_link_libraries(exastep
   PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 precompile_common_headers(exastep)
-# The time of these goes into waiting for other programs, and this level compiles in half the time of -O3.
-file(GLOB unhurried clocks/*.cpp tune/*.cpp tune/kernel/*.cpp energy/*.cpp store/tuned_choice.cpp
-  profile/*.cpp profile/check/*.cpp profile/kernels/*.cpp profile/lesson/lesson.cpp profile/trace/outcome*.cpp
-  profile/trace/rules*.cpp)
-list(FILTER unhurried EXCLUDE REGEX "/(array|csv|export|goal|json_input|space|stored).cpp")
-set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(exastep_program ${cli_sources})
 set_target_properties(exastep_program PROPERTIES OUTPUT_NAME exastep)
 target_link_libraries(exastep_program PRIVATE exastep CLI11::CLI11)
 target_compile_options(exastep_program PRIVATE $<$<CONFIG:Release>:-O1>)
-precompile_common_headers(exastep_program)
 
 if(EXASTEP_WITH_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" backend/cell.hpp backend/cuda/kernels/*.cuh
@@ -42,7 +35,6 @@ if(EXASTEP_WITH_CUDA)
   target_include_directories(exastep_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # CUDA::nvrtc would also link the driver's stub in older CMakes.
   target_link_libraries(exastep_cuda PUBLIC exastep "${CUDA_nvrtc_LIBRARY}" PRIVATE ${CMAKE_DL_LIBS})
-  precompile_common_headers(exastep_cuda)
 endif()
 
 if(EXASTEP_WITH_CUDA AND EXASTEP_NVTX_INCLUDE_DIR)
@@ -71,6 +63,12 @@ include(profile/Trace.cmake)
 if(EXASTEP_WITH_REPORT)
   add_subdirectory(report)
 endif()
+
+foreach(target IN ITEMS exastep exastep_program exastep_cuda exastep_nvshmem exastep_inject)
+  if(TARGET ${target})
+    compile_by_folder(${target})
+  endif()
+endforeach()
 
 foreach(module IN ITEMS cuda nccl nvshmem report)
   if(TARGET exastep_${module})

@@ -7,7 +7,7 @@ namespace {
 
 /// All ranks copy at once, and the figure is one rank's. With two GPUs a rank, the copy goes from the first to the
 /// second.
-void run(Job& job, bool from_gpu, bool to_gpu) {
+void run_copies(Job& job, bool from_gpu, bool to_gpu) {
   job.open_gpus();
   const std::size_t most = from_gpu && to_gpu ? 2 : 1;
   if (job.gpus.size() > most) {
@@ -24,8 +24,8 @@ void run(Job& job, bool from_gpu, bool to_gpu) {
 
 void add_copy_tests(Tests& tests) {
   const auto add = [&](const char* name, bool from_gpu, bool to_gpu) {
-    tests.push_back(
-        {name, "cuda", Family::copy, Ranks::any, [=](Job& job) { run(job, from_gpu, to_gpu); }, "", Shows::bandwidth});
+    tests.push_back({name, "cuda", Family::copy, Ranks::any, [=](Job& job) { run_copies(job, from_gpu, to_gpu); }, "",
+                     Shows::bandwidth});
   };
   add("copy_h2d", false, true);
   add("copy_d2h", true, false);

@@ -10,7 +10,7 @@
 namespace exastep::bench {
 namespace {
 
-void run(Job& job, bool is_get, bool from_kernel) {
+void run_symmetric(Job& job, bool is_get, bool from_kernel) {
   job.open_gpus();
   const Site site(job.world, job.gpus);
   if (const auto obstacle = transport_obstacle("nvshmem", site)) throw InputError("--library nvshmem: " + *obstacle);
@@ -50,7 +50,7 @@ void add_nvshmem_tests(Tests& tests) {
         const std::string name = fmt::format("{}{}_{}", from_kernel ? "kernel_" : "", is_get ? "get" : "put",
                                              shows == Shows::latency ? "latency" : "bw");
         tests.push_back({name, "nvshmem", Family::nvshmem, Ranks::one_or_two,
-                         [=](Job& job) { run(job, is_get, from_kernel); }, "", shows});
+                         [=](Job& job) { run_symmetric(job, is_get, from_kernel); }, "", shows});
       }
     }
   }

@@ -32,7 +32,7 @@ void warn_of_shared_gpus(Summary& summary) {
 void present(const Communicator& world, const ProfileArguments& arguments, Summary& summary,
              std::optional<int> status) {
   warn_of_shared_gpus(summary);
-  const Verdict verdict = judge(summary);
+  const auto verdict = judge(summary);
   // The machine that reads an export is not the one that it was measured on.
   const Machine machine = status ? describe_machine(world) : Machine();
   if (arguments.record)
@@ -106,7 +106,7 @@ void check_trace_name(const ProfileArguments& arguments, const std::filesystem::
   check_outputs({{"--json", arguments.record}, {"--out", trace}}, {arguments.program.begin(), arguments.program.end()});
 }
 
-void run(const Communicator& world, const ProfileArguments& arguments, const Range& range) {
+void run_traced(const Communicator& world, const ProfileArguments& arguments, const Range& range) {
   const std::filesystem::path trace = arguments.out.value_or(default_trace);
   check_trace_name(arguments, trace);
   const Letterbox letterbox(arguments.line);
@@ -148,7 +148,7 @@ ProfileRun declare_trace_profile(Options& options) {
       "--range", "NAME", [range](const std::string& name) { *range = name; },
       "Judge the work that is queued in this NVTX range, not the main loop");
   return [range](const Communicator& world, const ProfileArguments& arguments) {
-    (arguments.program.empty() ? read_imports : run)(world, arguments, *range);
+    (arguments.program.empty() ? read_imports : run_traced)(world, arguments, *range);
   };
 }
 

@@ -9,12 +9,11 @@ namespace exastep::cli {
 namespace {
 
 using tune::Result;
-using tune::Verdict;
 
 constexpr std::size_t most_front_rows = 20;
 
 std::string figures_text(const Result& result, const tune::Goal* goal = nullptr) {
-  if (result.verdict != Verdict::correct)
+  if (result.verdict != tune::Verdict::correct)
     return fmt::format("failed ({}): {}", name_of(result.verdict), result.message);
   std::string text = fmt::format("{:.5g} ms", result.figures.at(tune::time_ms));
   if (const auto energy = result.figure(tune::energy_j)) text += fmt::format(", {:.4g} J", *energy);
@@ -29,11 +28,11 @@ std::string figures_text(const Result& result, const tune::Goal* goal = nullptr)
 }
 
 void print_failures(const tune::Evaluations& evaluations) {
-  std::map<Verdict, std::size_t> counts;
+  std::map<tune::Verdict, std::size_t> counts;
   for (const auto& [config, result] : evaluations) ++counts[result.verdict];
   std::vector<std::string> parts;
   for (const auto& [verdict, count] : counts) {
-    if (verdict != Verdict::correct) parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+    if (verdict != tune::Verdict::correct) parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
   if (!parts.empty()) fmt::print("failed: {}\n", fmt::join(parts, ", "));
 }

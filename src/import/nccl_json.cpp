@@ -10,15 +10,15 @@
 namespace exastep::logs {
 namespace {
 
-using Pair = std::pair<const char*, const char*>;
+using KeyPair = std::pair<const char*, const char*>;
 
-constexpr std::array<Pair, 5> config_keys{{{"nthreads", "threads"},
-                                           {"ngpus", "gpus_per_thread"},
-                                           {"iterations", "iterations"},
-                                           {"aggregated_iterations", "aggregated_iterations"},
-                                           {"graph", "graph_launches"}}};
+constexpr std::array<KeyPair, 5> config_keys{{{"nthreads", "threads"},
+                                              {"ngpus", "gpus_per_thread"},
+                                              {"iterations", "iterations"},
+                                              {"aggregated_iterations", "aggregated_iterations"},
+                                              {"graph", "graph_launches"}}};
 
-constexpr std::array<Pair, 4> iteration_keys{
+constexpr std::array<KeyPair, 4> iteration_keys{
     {{"min_us", "min_time_us"}, {"max_us", "max_time_us"}, {"p99_us", "p99_time_us"}, {"cv_pct", "cv_percent"}}};
 
 /// Null if it is missing, or if `object` is none.
@@ -63,7 +63,7 @@ void add_row(const Json& result, bool per_iteration, Run& run) {
                              value_from(member(result, "type")), value_from(member(result, "redop")),
                              whole_value(member(result, "root"))});
   for (const auto& [name, statistics] :
-       {Pair{"out_of_place", "out_of_place_per_iter"}, Pair{"in_place", "in_place_per_iter"}}) {
+       {KeyPair{"out_of_place", "out_of_place_per_iter"}, KeyPair{"in_place", "in_place_per_iter"}}) {
     const Json& half = member(result, name);
     const bool is_cpu_time = !member(half, "cpu_time").is_null();
     if (is_cpu_time) set(run.settings, "clock", "cpu");

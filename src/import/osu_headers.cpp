@@ -7,35 +7,35 @@
 namespace exastep::logs {
 namespace {
 
-struct Heading {
+struct OsuHeading {
   std::string_view text;  ///< Without blanks, which differ between versions.
   std::string_view key;
   Cell cell = Cell::real;
 };
 
-constexpr std::array headings{
-    Heading{"Size(B)", "bytes", Cell::size},
-    Heading{"Size", "bytes", Cell::size},
-    Heading{"Bandwidth(MB/s)", "bandwidth_mb_s"},
-    Heading{"Latency(us)", "latency_us"},
-    Heading{"AvgLatency(us)", "latency_us"},
-    Heading{"Bi-Bandwidth(MB/s)", "bandwidth_mb_s"},
-    Heading{"MB/s", "bandwidth_mb_s"},
-    Heading{"Messages/s", "messages_per_second"},
-    Heading{"MinLatency(us)", "min_latency_us"},
-    Heading{"MaxLatency(us)", "max_latency_us"},
-    Heading{"Iterations", "iterations", Cell::whole},
-    Heading{"Overall(us)", "overall_us"},
-    Heading{"Compute(us)", "compute_us"},
-    Heading{"Coll.Init(us)", "start_us"},
-    Heading{"MPI_Test(us)", "test_us"},
-    Heading{"MPI_Wait(us)", "wait_us"},
-    Heading{"PureComm.(us)", "pure_comm_us"},
-    Heading{"MinComm.(us)", "min_comm_us"},
-    Heading{"MaxComm.(us)", "max_comm_us"},
-    Heading{"Overlap(%)", "overlap_percent"},
-    Heading{"Validation", "", Cell::verdict},
-    Heading{"TransmitSize", "transmit_bytes", Cell::whole},
+constexpr std::array osu_headings{
+    OsuHeading{"Size(B)", "bytes", Cell::size},
+    OsuHeading{"Size", "bytes", Cell::size},
+    OsuHeading{"Bandwidth(MB/s)", "bandwidth_mb_s"},
+    OsuHeading{"Latency(us)", "latency_us"},
+    OsuHeading{"AvgLatency(us)", "latency_us"},
+    OsuHeading{"Bi-Bandwidth(MB/s)", "bandwidth_mb_s"},
+    OsuHeading{"MB/s", "bandwidth_mb_s"},
+    OsuHeading{"Messages/s", "messages_per_second"},
+    OsuHeading{"MinLatency(us)", "min_latency_us"},
+    OsuHeading{"MaxLatency(us)", "max_latency_us"},
+    OsuHeading{"Iterations", "iterations", Cell::whole},
+    OsuHeading{"Overall(us)", "overall_us"},
+    OsuHeading{"Compute(us)", "compute_us"},
+    OsuHeading{"Coll.Init(us)", "start_us"},
+    OsuHeading{"MPI_Test(us)", "test_us"},
+    OsuHeading{"MPI_Wait(us)", "wait_us"},
+    OsuHeading{"PureComm.(us)", "pure_comm_us"},
+    OsuHeading{"MinComm.(us)", "min_comm_us"},
+    OsuHeading{"MaxComm.(us)", "max_comm_us"},
+    OsuHeading{"Overlap(%)", "overlap_percent"},
+    OsuHeading{"Validation", "", Cell::verdict},
+    OsuHeading{"TransmitSize", "transmit_bytes", Cell::whole},
 };
 
 constexpr std::size_t most_columns = 128;
@@ -52,9 +52,9 @@ bool take(std::string_view& text, std::string_view heading) {
   return true;
 }
 
-const Heading* take_heading(std::string_view& text) {
+const OsuHeading* take_heading(std::string_view& text) {
   text = without_indent(text);
-  for (const Heading& heading : headings) {
+  for (const OsuHeading& heading : osu_headings) {
     if (text.starts_with(heading.text.front()) && take(text, heading.text)) return &heading;
   }
   return nullptr;
@@ -77,11 +77,11 @@ std::optional<Column> take_percentile(std::string_view& text, const std::vector<
 }  // namespace
 
 bool is_osu_header(std::string_view words) {
-  const Heading* first = take_heading(words);
+  const OsuHeading* first = take_heading(words);
   if (first == nullptr) return false;
   if (first->cell != Cell::size) return first->text == "AvgLatency(us)" || first->text == "Overall(us)";
   // One unknown column may stand between the size and the figure.
-  const Heading* second = take_heading(words);
+  const OsuHeading* second = take_heading(words);
   if (second == nullptr && !take_word(words).empty()) second = take_heading(words);
   return second != nullptr && second->cell == Cell::real;
 }
@@ -94,7 +94,7 @@ OsuHeader read_osu_header(std::string_view words) {
   std::string_view rest = words;
   while (!without_indent(rest).empty() && columns.size() + unknown < most_columns) {
     std::optional<Column> column;
-    if (const Heading* heading = take_heading(rest)) {
+    if (const OsuHeading* heading = take_heading(rest)) {
       column = Column{std::string(heading->key), heading->cell};
     } else {
       column = take_percentile(rest, columns);

@@ -8,7 +8,7 @@ target_compile_options(exastep_report PRIVATE -Wno-missing-field-initializers)
 target_include_directories(exastep_report SYSTEM PRIVATE "${CAIRO_INCLUDE_DIR}")
 target_link_libraries(exastep_report
   PRIVATE exastep nlohmann_json::nlohmann_json "${CAIRO_LIBRARY}" LibArchive::LibArchive OpenSSL::Crypto)
-precompile_common_headers(exastep_report)
+compile_by_folder(exastep_report)
 
 if(EXASTEP_WITH_PAGE)
   set(embed "${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake")

@@ -9,14 +9,14 @@
 namespace exastep {
 namespace {
 
-struct Sums {
+struct SurveySums {
   Norm residual;
   Norm magnitude;
   ExactSum integral;
   double min = HUGE_VAL;
   double max = -HUGE_VAL;
 
-  void merge(const Sums& other) {
+  void merge(const SurveySums& other) {
     residual.merge(other.residual);
     magnitude.merge(other.magnitude);
     integral.add(other.integral);
@@ -29,11 +29,11 @@ struct Sums {
 
 Survey survey(Model& model) {
   const Phase phase("survey");
-  Sums total;
+  SurveySums total;
   Fluxes fluxes(model);
   walk_patches(model, [&](const Block& block, const Box& box, const LocalSystem& system) {
     fluxes.add(block, box, system);
-    walk_nodes(model, block, system, box, total, [&](Sums& sums, const Node& node) {
+    walk_nodes(model, block, system, box, total, [&](SurveySums& sums, const Node& node) {
       const double value = system.field[node.at];
       sums.integral.add(node.share * value);
       sums.min = std::min(sums.min, value);

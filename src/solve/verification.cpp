@@ -52,7 +52,7 @@ OneDeviceRun::OneDeviceRun(Model& spread, EngineSettings settings, Monitor& moni
   settings.transport = "auto";
   settings.preferred_transport.reset();
   settings.split.reset();
-  settings.devices.resize(std::min<std::size_t>(settings.devices.size(), 1));
+  if (!settings.devices.empty()) settings.devices = {settings.devices.front()};
 
   // One device does the work of all, and from the first sweep. The factor leaves room for its cache to hold less.
   constexpr double room = 4;

@@ -16,7 +16,7 @@
 namespace exastep::tune {
 namespace {
 
-constexpr std::int64_t usual_budget = 30;
+constexpr std::int64_t usual_trials = 30;
 /// The best of many noisy figures looks better than it is, so it must win a rematch, and by this share.
 constexpr double least_gain = 0.01;
 
@@ -165,7 +165,7 @@ void lead(const Request& request, const Spec& spec, const Choices& choices, bool
   fingerprint.add(fmt::format("{} {} {} {}", EXASTEP_VERSION, choices.situation, tuning.driver.value_or(""), meters));
   Journal journal(request.journal(), fingerprint.total(), request.fresh);
   Journaled journaled(conductor, tuning.space, journal, [](const Result&) { return true; });
-  search(request, spec, usual_budget, journaled, tuning);
+  search(request, spec, usual_trials, journaled, tuning);
   tuning.recalled = journaled.recalled();
   if (!tuning.best || !tuning.is_finished) return;
   const bool wins = wins_rematch(conductor, spec, tuning);

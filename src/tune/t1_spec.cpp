@@ -96,9 +96,9 @@ void read_search(const Part& top, Spec& spec) {
   }
 }
 
-class KernelReader {
+class T1KernelReader {
  public:
-  KernelReader(const Part& top, std::filesystem::path path, Parameters parameters, Scope scope)
+  T1KernelReader(const Part& top, std::filesystem::path path, Parameters parameters, Scope scope)
       : top_(top),
         part_(top["KernelSpecification"]),
         path_(std::move(path)),
@@ -267,7 +267,7 @@ Spec parse_t1(const std::string& text, const std::filesystem::path& path) {
     spec.restrictions.push_back(condition["Expression"].expression(spec.scope));
   read_search(top, spec);
   spec.kernel = [json, top, path, parameters = spec.parameters, scope = spec.scope] {
-    return KernelReader(top, path, parameters, scope).read();
+    return T1KernelReader(top, path, parameters, scope).read();
   };
   return spec;
 }

@@ -155,7 +155,8 @@ template <class Math, class Stored> __device__ float through(float value) {
 template <class Math> __global__ void add(float* c, const float* a, const float* b, int n) {
   const int i = blockIdx.x * block_size_x + threadIdx.x;
   using namespace exastep;
-  if (i < n) c[i] += (through<Math, f64>(a[i]) + through<Math, f32>(a[i]) + through<Math, f16>(a[i]) + through<Math, bf16>(a[i])) / 4 + b[i];
+  if (i < n) c[i] += (through<Math, f64>(a[i]) + through<Math, f32>(a[i]) +
+                            through<Math, f16>(a[i]) + through<Math, bf16>(a[i])) / 4 + b[i];
 }"""
     Path("spec-1.kernel").write_text(body)
     spec = write_spec(f"[64]\nMath = {types}", ('"add"', '"add<Math>"'), ("tolerance = 1e-6", ""))

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 SAMPLES = Path(__file__).parent.parent / "samples"
-PROBLEM = '[grid]\npoints = [300, 200]\n[equation]\ninitial = "sin(x) * y"\n[boundary]\nx_min = { value = 1 }\n[time]\nend = 20\n'
+PROBLEM = '[grid]\npoints = [300, 200]\n[equation]\ninitial = "sin(x) * y"\n'
+PROBLEM += "[boundary]\nx_min = { value = 1 }\n[time]\nend = 20\n"
 
 
 @pytest.fixture(autouse=True)

@@ -21,7 +21,7 @@ struct Method {
   Device* gpu;
 };
 
-void check(int code) {
+void check_one_sided(int code) {
   if (code != MPI_SUCCESS) check_mpi(code, "a one-sided call");
 }
 
@@ -55,10 +55,10 @@ class OneSidedTrial final : public Trial {
   void run(Index warmup, std::span<double> seconds) override {
     if (is_passive() && rank_ == 1) return;
     const bool holds_lock = method_.sync == Sync::flush || method_.sync == Sync::flush_local;
-    if (holds_lock) check(MPI_Win_lock(MPI_LOCK_SHARED, peer_, 0, window_));
+    if (holds_lock) check_one_sided(MPI_Win_lock(MPI_LOCK_SHARED, peer_, 0, window_));
     time_each(warmup, seconds, is_timed, [&](Index) { iterate(); });
-    if (holds_lock) check(MPI_Win_unlock(peer_, window_));
-    if (method_.sync == Sync::fence) check(MPI_Win_fence(MPI_MODE_NOSUCCEED, window_));
+    if (holds_lock) check_one_sided(MPI_Win_unlock(peer_, window_));
+    if (method_.sync == Sync::fence) check_one_sided(MPI_Win_fence(MPI_MODE_NOSUCCEED, window_));
   }
 
   Index count_wrong() override {
@@ -92,9 +92,9 @@ class OneSidedTrial final : public Trial {
   /// Where the target takes no part, only a lock brings its own view of the window in step with the others'.
   template <class Touch>
   void touch_own(const Touch& touch) const {
-    if (is_passive()) check(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank_, 0, window_));
+    if (is_passive()) check_one_sided(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank_, 0, window_));
     touch();
-    if (is_passive()) check(MPI_Win_unlock(rank_, window_));
+    if (is_passive()) check_one_sided(MPI_Win_unlock(rank_, window_));
   }
 
   [[nodiscard]] int access(std::byte* local, MPI_Aint remote) const {
@@ -118,39 +118,39 @@ class OneSidedTrial final : public Trial {
 
   void access_all() const {
     for (Index i = 0; i < step_.window; ++i)
-      check(access(local_.at(i * step_.bytes), exposure_.peer_start() + i * step_.bytes));
+      check_one_sided(access(local_.at(i * step_.bytes), exposure_.peer_start() + i * step_.bytes));
   }
 
   void active_epoch(bool as_origin, bool as_target) const {
     if (method_.sync == Sync::fence) {
       if (as_origin) access_all();
-      check(MPI_Win_fence(0, window_));
+      check_one_sided(MPI_Win_fence(0, window_));
       return;
     }
-    if (as_target) check(MPI_Win_post(peer_group_.get(), 0, window_));
+    if (as_target) check_one_sided(MPI_Win_post(peer_group_.get(), 0, window_));
     if (as_origin) {
-      check(MPI_Win_start(peer_group_.get(), 0, window_));
+      check_one_sided(MPI_Win_start(peer_group_.get(), 0, window_));
       access_all();
-      check(MPI_Win_complete(window_));
+      check_one_sided(MPI_Win_complete(window_));
     }
-    if (as_target) check(MPI_Win_wait(window_));
+    if (as_target) check_one_sided(MPI_Win_wait(window_));
   }
 
   void iterate() const {
     if (!is_passive()) {
       const bool both = method_.origins == Origins::both;
-      if (method_.sync == Sync::fence) check(MPI_Win_fence(0, window_));
+      if (method_.sync == Sync::fence) check_one_sided(MPI_Win_fence(0, window_));
       active_epoch(both || rank_ == 0, both || rank_ == 1);
       if (method_.origins == Origins::in_turn) active_epoch(rank_ == 1, rank_ == 0);
       return;
     }
-    if (method_.sync == Sync::lock) check(MPI_Win_lock(MPI_LOCK_SHARED, peer_, 0, window_));
-    if (method_.sync == Sync::lock_all) check(MPI_Win_lock_all(0, window_));
+    if (method_.sync == Sync::lock) check_one_sided(MPI_Win_lock(MPI_LOCK_SHARED, peer_, 0, window_));
+    if (method_.sync == Sync::lock_all) check_one_sided(MPI_Win_lock_all(0, window_));
     access_all();
-    if (method_.sync == Sync::flush) check(MPI_Win_flush(peer_, window_));
-    if (method_.sync == Sync::flush_local) check(MPI_Win_flush_local(peer_, window_));
-    if (method_.sync == Sync::lock) check(MPI_Win_unlock(peer_, window_));
-    if (method_.sync == Sync::lock_all) check(MPI_Win_unlock_all(window_));
+    if (method_.sync == Sync::flush) check_one_sided(MPI_Win_flush(peer_, window_));
+    if (method_.sync == Sync::flush_local) check_one_sided(MPI_Win_flush_local(peer_, window_));
+    if (method_.sync == Sync::lock) check_one_sided(MPI_Win_unlock(peer_, window_));
+    if (method_.sync == Sync::lock_all) check_one_sided(MPI_Win_unlock_all(window_));
   }
 
   Method method_;

@@ -12,7 +12,7 @@ namespace exastep::profile::trace {
 namespace {
 
 /// A smaller saving is not worth a change, and is within what tracing itself disturbs.
-constexpr double least_share = 0.05;
+constexpr double least_saving_share = 0.05;
 constexpr double least_saving_ns = 100'000;
 
 std::string place_text(const Loss& loss) {
@@ -181,7 +181,7 @@ Verdict judge(const Summary& summary) {
     add_precision(product_ns, verdict);
   }
   const auto is_small = [&](const Finding& finding) {
-    return finding.saving_ns < std::max(least_saving_ns, least_share * verdict.whole_ns);
+    return finding.saving_ns < std::max(least_saving_ns, least_saving_share * verdict.whole_ns);
   };
   std::erase_if(verdict.findings, is_small);
   for (auto& [name, findings] : verdict.of_kernels) std::erase_if(findings, is_small);
