@@ -31,7 +31,7 @@ template <class Real>
 struct Wall {
   Index position = nowhere;
   bool held = false;
-  bool mirrors = false;  ///< A user's stencil reads the field's mirror image beyond it, and otherwise the array.
+  bool mirrors = false;   ///< A user's stencil reads the field's mirror image beyond it, and otherwise the array.
   Real inner_factor = 2;  ///< One over the share of a volume that a wall node owns: 2 for points, 1 for cells.
   /// A wall node gains inflow - leak * u. Both are null on a held or an insulated wall.
   const Real* inflow = nullptr;

@@ -10,8 +10,8 @@
 #include "base/precision.hpp"
 #include "grid/bit_mask.hpp"
 #include "grid/domain.hpp"
-#include "grid/taps.hpp"
 #include "grid/layout.hpp"
+#include "grid/taps.hpp"
 
 namespace exastep {
 

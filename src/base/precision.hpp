@@ -52,8 +52,8 @@ decltype(auto) with_stored(Precision precision, Function&& function) {
 }
 
 inline double rounded(double value, Precision precision) {
-  return with_stored(precision,
-                     [&]<class Stored>(Stored) -> double { return as_stored<Stored>(static_cast<RealOf<Stored>>(value)); });
+  return with_stored(
+      precision, [&]<class Stored>(Stored) -> double { return as_stored<Stored>(static_cast<RealOf<Stored>>(value)); });
 }
 
 }  // namespace exastep

@@ -48,7 +48,8 @@ Operator<Real> operator_of(const Equations& equations, const Domain& domain, con
 template <class From, class To>
 void convert(const From* from, To* to, Index count) {
 #pragma omp parallel for simd schedule(static) if (parallel : count > (Index{1} << 15))
-  for (Index i = 0; i < count; ++i) to[i] = static_cast<To>(static_cast<RealOf<To>>(static_cast<RealOf<From>>(from[i])));
+  for (Index i = 0; i < count; ++i)
+    to[i] = static_cast<To>(static_cast<RealOf<To>>(static_cast<RealOf<From>>(from[i])));
 }
 
 }  // namespace
@@ -58,7 +59,8 @@ double Block::bytes_needed(const Domain& domain, const Box& owned, int depth, Pr
   const Layout layout = layout_of(domain, owned, depth, equations.terms.radius);
   const std::array<bool, 3> coefficients = coefficients_of(equations.terms);
   const int real_bytes = bytes_of(arithmetic_of(precision));
-  const auto node_bytes = static_cast<double>(Index{2} * bytes_of(precision) + std::ranges::count(coefficients, true) * real_bytes);
+  const auto node_bytes =
+      static_cast<double>(Index{2} * bytes_of(precision) + std::ranges::count(coefficients, true) * real_bytes);
   double bytes = static_cast<double>(layout.size) * (node_bytes + (equations.terms.held_mask ? 0.25 : 0));
   for (int side = 0; side < max_sides; ++side) {
     if (equations.walls[side] != WallKind::fed) continue;
@@ -182,7 +184,9 @@ Patch Block::download(const std::byte* from, const Box& box, Precision precision
   return patch;
 }
 
-Patch Block::read(Quantity quantity, const Box& box) { return download(array_of(quantity), box, precision_of(quantity)); }
+Patch Block::read(Quantity quantity, const Box& box) {
+  return download(array_of(quantity), box, precision_of(quantity));
+}
 
 LocalSystem Block::fetch(const Box& box, const Equations& equations) {
   const Box around = grown(box, 1, geometry_.domain.dims);
@@ -262,7 +266,8 @@ std::vector<Block::Step> Block::steps_of(int sweeps, SweepSet measured) const {
   for (int first = 0; first < sweeps; first += sweeper_->max_sweeps()) {
     const int now = std::min(sweeps - first, sweeper_->max_sweeps());
     const SweepSet own = measured >> first & ~(~SweepSet() << now);
-    steps.push_back({Stage::whole, {geometry_.domain.reach(owned(), (sweeps - first - now) * radius_), now, own}, first});
+    steps.push_back(
+        {Stage::whole, {geometry_.domain.reach(owned(), (sweeps - first - now) * radius_), now, own}, first});
   }
   if (!edges_first_ || steps.empty()) return steps;
 

@@ -100,7 +100,9 @@ class Block {
   [[nodiscard]] std::vector<Step> steps_of(int sweeps, SweepSet measured) const;
   [[nodiscard]] int copy_after(int sweeps) const;
   [[nodiscard]] Queue& main_queue() const { return device_.queue(Lane::main); }
-  [[nodiscard]] Precision precision_of(Quantity quantity) const { return quantity == Quantity::field ? precision_ : real_; }
+  [[nodiscard]] Precision precision_of(Quantity quantity) const {
+    return quantity == Quantity::field ? precision_ : real_;
+  }
   [[nodiscard]] std::byte* array_of(Quantity quantity) const;
   [[nodiscard]] std::byte* staging(Index bytes);
   [[nodiscard]] std::byte* staged(std::span<const double> values, Precision precision);

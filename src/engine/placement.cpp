@@ -43,7 +43,8 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
     placed.is_tuned = apply_tuned_choice(group, placed.devices, domain, equations.terms, settings, placed.notes);
   }
   if (settings.multigrid) {
-    if (settings.depth > 1) placed.notes.emplace_back("--depth is not used: it is for Jacobi sweeps and explicit steps");
+    if (settings.depth > 1)
+      placed.notes.emplace_back("--depth is not used: it is for Jacobi sweeps and explicit steps");
     settings.depth = 1;
   }
   placed.transport = choose_transport(settings.transport, settings.preferred_transport, site);
@@ -63,7 +64,8 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
   for (const Part& part : own) {
     needs[part.owner.slot] += Block::bytes_needed(domain, part.box, placed.depth, precision, equations);
     if (!settings.multigrid) continue;
-    needs[part.owner.slot] += multigrid::Solver::bytes_per_node(equations.terms) * static_cast<double>(part.box.cells());
+    needs[part.owner.slot] +=
+        multigrid::Solver::bytes_per_node(equations.terms) * static_cast<double>(part.box.cells());
   }
   double needed = *std::max_element(needs.begin(), needs.end());
   if (!site.on_gpu) needed = group.same_machine().reduced(needed, Reduce::sum);

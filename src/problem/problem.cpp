@@ -254,7 +254,8 @@ class ProblemReader {
   Field field(const Entry& entry, std::optional<int> side = std::nullopt) {
     Field found = any_field(entry, side);
     if (!found.changes()) return found;
-    if (!problem_.taps.empty()) entry.refuse("beside a stencil, no data can change in time; give this without t or a table");
+    if (!problem_.taps.empty())
+      entry.refuse("beside a stencil, no data can change in time; give this without t or a table");
     if (!problem_.time) entry.refuse("this changes in time, but the problem is steady; add a [time] table");
     if (entry.node().is_string() && has_capital_t(entry.text())) {
       problem_.warnings.push_back(entry.place().text + ": T is read as the time; no value can depend on the solution");

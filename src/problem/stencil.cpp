@@ -49,14 +49,16 @@ void check_beside_stencil(const Section& root, const Problem& problem) {
   const auto refuse_given = [](const Field& field, const char* remedy) {
     if (!field.place().text.empty()) field.place().refuse(fmt::format("a stencil has only its weights; {}", remedy));
   };
-  for (const Field* field : {&problem.conductivity, &problem.capacity, &problem.source}) refuse_given(*field, "remove this");
+  for (const Field* field : {&problem.conductivity, &problem.capacity, &problem.source})
+    refuse_given(*field, "remove this");
   for (const Side& side : problem.sides) {
     if (side.is_insulated()) continue;
     for (const Field* field : {&side.flux, &side.transfer})
       refuse_given(*field, "give the side a value, make the axis periodic, or leave the side out to mirror the field");
   }
   for (const double time : problem.output_times) {
-    if (time != std::round(time)) root.find("output")->refuse(fmt::format("{} is no step's number; give whole numbers", time));
+    if (time != std::round(time))
+      root.find("output")->refuse(fmt::format("{} is no step's number; give whole numbers", time));
   }
 }
 

@@ -114,8 +114,8 @@ void ChangingData::write_held(BlockData& data, double time) const {
       if (holder.field->changes()) holder.values = holder.field->sample(holder.values.box(), time);
       double* mean = &values[first];
       for_each_node(holder.values.box(), [&](const Point& at) {
-        const double own =
-            checked_level(model_.problem.grid, *holder.field, holder.values[at], model_.engine.stored_precision(), at, time);
+        const double own = checked_level(model_.problem.grid, *holder.field, holder.values[at],
+                                         model_.engine.stored_precision(), at, time);
         *mean = mean_with(own, *mean, before);
         ++mean;
       });

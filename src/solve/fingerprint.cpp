@@ -70,7 +70,8 @@ Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
   if (problem.time && problem.time->implicit) found["time scheme"] = "implicit";
   if (!problem.time && model.uses_multigrid) found["method"] = "multigrid";
   for (const Tap& tap : problem.taps) {
-    found[fmt::format("tap [{}]", fmt::join(std::span(tap.offset).first(domain.dims), ", "))] = fmt::to_string(tap.weight);
+    found[fmt::format("tap [{}]", fmt::join(std::span(tap.offset).first(domain.dims), ", "))] =
+        fmt::to_string(tap.weight);
   }
   if (problem.changes()) {
     // Samples at time 0 do not tell what comes later, or where.

@@ -62,7 +62,8 @@ void iterate_jacobi(Model& model, const Inspection& found, Checkpoints& checkpoi
     const Verdict verdict = convergence.verdict();
     const bool at_floor = outcome.survey.residual <= floor_factor * outcome.survey.rounding_floor;
     if (verdict == Verdict::overflowed) {
-      outcome.shortfall = fmt::format("the residual overflowed {}; choose other units", name_of(engine.stored_precision()));
+      outcome.shortfall =
+          fmt::format("the residual overflowed {}; choose other units", name_of(engine.stored_precision()));
     } else if (engine.sweeps_done() == problem.max_iterations) {
       outcome.shortfall = fmt::format(
           "no convergence in {} sweeps: the residual is {:.3g}, above the tolerance {:g}; raise solver.max_iterations",

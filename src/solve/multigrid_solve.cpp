@@ -33,19 +33,22 @@ std::string shortfall_of(const Model& model, const multigrid::Solver& solver, co
   const Index done = model.engine.sweeps_done();
   if (solver.state() == State::falling && done == model.problem.max_iterations) {
     return fmt::format(
-        "no convergence in {} iterations: the residual is {:.3g}, above the tolerance {:g}; raise solver.max_iterations",
+        "no convergence in {} iterations: the residual is {:.3g}, above the tolerance {:g}; raise "
+        "solver.max_iterations",
         done, *outcome.residual, *outcome.tolerance);
   }
-  return fmt::format("the residual stalled at {:.3g} after {} iterations, above the tolerance {:g}; {}",
-                     *outcome.residual, done, *outcome.tolerance,
-                     solver.state() == State::stalled ? slow_levels_remedy(solver.lacked_room()) : floor_remedy(precision));
+  return fmt::format(
+      "the residual stalled at {:.3g} after {} iterations, above the tolerance {:g}; {}", *outcome.residual, done,
+      *outcome.tolerance,
+      solver.state() == State::stalled ? slow_levels_remedy(solver.lacked_room()) : floor_remedy(precision));
 }
 
 }  // namespace
 
 std::string slow_levels_remedy(bool lacked_room) {
-  return lacked_room ? "this contrast needs levels that the memory has no room for, so use more machines or fewer points"
-                     : "lower the contrast of the conductivity, or raise solver.tolerance";
+  return lacked_room
+             ? "this contrast needs levels that the memory has no room for, so use more machines or fewer points"
+             : "lower the contrast of the conductivity, or raise solver.tolerance";
 }
 
 void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints, const ProgressReport& progress,
@@ -60,7 +63,9 @@ void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints,
     solver.build(0);
     solver.restart();
   });
-  const auto can_go_on = [&] { return solver.state() == State::falling && solver.norm() > 0 && engine.sweeps_done() != limit; };
+  const auto can_go_on = [&] {
+    return solver.state() == State::falling && solver.norm() > 0 && engine.sweeps_done() != limit;
+  };
   // The solver's own norm is rounded as the field is. Only the survey can say "done".
   for (double target = *outcome.tolerance * reference;; target = solver.norm() / 2) {
     checkpoints.run([&] { return solver.norm() > target && can_go_on(); },

@@ -22,7 +22,8 @@ std::vector<std::vector<double>> preview_of(Engine& engine, const Grid& grid) {
 bool takes_multigrid(const Problem& problem, Precision precision, const Checkpoints& checkpoints) {
   const bool is_asked = problem.time ? problem.time->implicit : problem.method == Method::multigrid;
   if (is_asked && is_half(precision)) {
-    problem.place.refuse(fmt::format("{} is for sweeps; give multigrid and implicit steps f32 or f64", name_of(precision)));
+    problem.place.refuse(
+        fmt::format("{} is for sweeps; give multigrid and implicit steps f32 or f64", name_of(precision)));
   }
   // A run that `auto` began with Jacobi goes on with it.
   return is_asked || !(problem.time || problem.method || is_half(precision) || checkpoints.resumes_sweeps());

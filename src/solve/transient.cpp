@@ -160,8 +160,9 @@ Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressRe
   outcome.time = schedule.time_at(steps);
   if (schedule.steps() > 0) outcome.time_step = schedule.longest();
   if (!std::isfinite(outcome.survey.integral)) {
-    outcome.shortfall = fmt::format("the field overflowed {}; {}", name_of(model.engine.stored_precision()),
- model.problem.taps.empty() ? "choose other units" : "check that the stencil is stable");
+    outcome.shortfall =
+        fmt::format("the field overflowed {}; {}", name_of(model.engine.stored_precision()),
+                    model.problem.taps.empty() ? "choose other units" : "check that the stencil is stable");
   } else if (steps < schedule.steps()) {
     outcome.shortfall = fmt::format("stopped at time {:g} of {:g}, after {} of {} steps; raise solver.max_iterations",
                                     *outcome.time, time.end, steps, schedule.steps());

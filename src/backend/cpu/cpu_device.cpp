@@ -5,11 +5,11 @@
 #include <map>
 #include <numeric>
 
+#include "backend/cpu/cpu_tasks.hpp"
 #include "backend/cpu/pipeline.hpp"
 #include "backend/cpu/plain_tiles.hpp"
 #include "backend/cpu/tap_pipeline.hpp"
 #include "backend/host_device.hpp"
-#include "backend/cpu/cpu_tasks.hpp"
 
 namespace exastep {
 namespace {
@@ -39,7 +39,8 @@ ShapeChoices choices_for(const Terms& terms) { return {{1024, 2048, 4096, 8192, 
 KernelShape shape_for(const SweepSetup& setup) {
   const Terms& terms = setup.terms;
   if (setup.shape) return {std::min(setup.shape->sweeps, choices_for(terms).most_sweeps), setup.shape->tile};
-  return {fused_sweeps(terms, setup.geometry.owned.shape()), terms.dims == 2 ? row_bytes_2d : row_bytes_3d / (terms.taps > 0 ? 2 : 1)};
+  return {fused_sweeps(terms, setup.geometry.owned.shape()),
+          terms.dims == 2 ? row_bytes_2d : row_bytes_3d / (terms.taps > 0 ? 2 : 1)};
 }
 
 /// Narrow tiles, numerous enough for the threads to end together.

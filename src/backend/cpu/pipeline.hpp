@@ -30,7 +30,8 @@ class Pipeline {
         face_slices_(context.terms.resistance_field ? step_slices + context.pass.sweeps : 0) {
     const Box widest = faces_of(nodes_of(1));
     const Index x = context.geometry.owned.lo[0];
-    const Box slices = widest.with(1, widest.lo[1], widest.hi[1] + 1).with(outer, 0, ring_slices_ + Dims * face_slices_);
+    const Box slices =
+        widest.with(1, widest.lo[1], widest.hi[1] + 1).with(outer, 0, ring_slices_ + Dims * face_slices_);
     ring_ = Layout::padded(slices.with(0, widest.lo[0], widest.hi[0] + 1), x);
     // After the rings comes a row of zeros, the neighbour beyond a wall.
     ring_data_ = aligned_room(scratch, ring_.size + ring_.stride[1]);
@@ -43,7 +44,8 @@ class Pipeline {
     std::vector<Box> nodes;
     for (int sweep = 1; sweep <= sweeps; ++sweep) nodes.push_back(nodes_of(sweep));
     for (Index front = nodes[0].lo[outer]; front < tile_.hi[outer] + sweeps - 1; front += step_slices) {
-      if (context_.is_half()) widen(nodes[0], front == nodes[0].lo[outer] ? front - 1 : front + 1, front + step_slices + 1);
+      if (context_.is_half())
+        widen(nodes[0], front == nodes[0].lo[outer] ? front - 1 : front + 1, front + step_slices + 1);
       if (face_slices_ > 0)
         weigh_faces(faces_of(nodes[0]), front == nodes[0].lo[outer] ? front - 1 : front, front + step_slices);
       for (int sweep = 1; sweep <= sweeps; ++sweep) {
@@ -105,7 +107,8 @@ class Pipeline {
     const Box part = share(next, Dims == 2 ? 0 : 1, sweep - 1, context_.pass.sweeps);
     for_each_row(part, [&](const Point& at) {
       const Index first = context_.geometry.layout.index(at);
-      for (const Real* array : {context_.is_half() ? nullptr : context_.in, context_.op.resistance, context_.op.sources}) {
+      for (const Real* array :
+           {context_.is_half() ? nullptr : context_.in, context_.op.resistance, context_.op.sources}) {
         for (Index x = 0; array != nullptr && x < part.extent(0); x += line)
           __builtin_prefetch(array + first + x, 0, 2);
       }

@@ -92,7 +92,8 @@ class TapPipeline {
     });
     if (outer_ == 1) return;
     for_each_mirrored(nodes, 1, [&](Index y, Index from) {
-      if (from != y) std::copy_n(slice + place_of({nodes.lo[0], from, 0}), nodes.extent(0), slice + place_of({nodes.lo[0], y, 0}));
+      if (from != y)
+        std::copy_n(slice + place_of({nodes.lo[0], from, 0}), nodes.extent(0), slice + place_of({nodes.lo[0], y, 0}));
     });
   }
 

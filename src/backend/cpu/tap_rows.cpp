@@ -25,7 +25,8 @@ HWY_INLINE Index sum_vectors(std::span<const RowTap<Real>> taps, Real* out, Inde
     for (auto& sum : sums) sum = hn::Zero(d);
     for (const auto& [row, weight] : taps) {
 #pragma GCC unroll 8
-      for (int i = 0; i < Vectors; ++i) sums[i] = hn::MulAdd(hn::Set(d, weight), hn::LoadU(d, row + x + i * lanes), sums[i]);
+      for (int i = 0; i < Vectors; ++i)
+        sums[i] = hn::MulAdd(hn::Set(d, weight), hn::LoadU(d, row + x + i * lanes), sums[i]);
     }
 #pragma GCC unroll 8
     for (int i = 0; i < Vectors; ++i) hn::StoreU(sums[i], d, out + x + i * lanes);

@@ -37,7 +37,9 @@ class CudaSweeper final : public Sweeper {
   [[nodiscard]] int max_sweeps() const override { return programs_.tuning.depth; }
 
   /// Strips, and walks in 2D, are sized to take every register in one wave.
-  [[nodiscard]] bool fills_device() const override { return has_strips(setup_.terms) || (has_walks(setup_.terms) && setup_.terms.dims == 2); }
+  [[nodiscard]] bool fills_device() const override {
+    return has_strips(setup_.terms) || (has_walks(setup_.terms) && setup_.terms.dims == 2);
+  }
 
   void prepare(const Pass& pass) override { schedule_of(pass); }
 
@@ -113,7 +115,8 @@ class CudaSweeper final : public Sweeper {
       if (region.empty()) continue;
       schedule.inner_kernel = &device_.kernel(programs_.walks(pass.sweeps, pass.measured.any()));
       const gpu::Context& context = device_.context();
-      const Index resident = Index{context.multiprocessors()} * context.resident_blocks(*schedule.inner_kernel, walk_threads());
+      const Index resident =
+          Index{context.multiprocessors()} * context.resident_blocks(*schedule.inner_kernel, walk_threads());
       schedule.walks.push_back(plan_walks(setup_.terms, region, pass.sweeps, programs_.tuning, resident));
       schedule.blocks += schedule.walks.back().blocks;
     }
@@ -125,7 +128,8 @@ class CudaSweeper final : public Sweeper {
     if (boxes.empty()) return;
     FrameWork work = plan_frames(setup_, boxes, pass.sweeps);
     const int node_bytes = bytes_of(setup_.precision);
-    if (work.scratch_nodes > 0) work.point_at(scratch(pass.lane, 2 * work.scratch_nodes * node_bytes), node_bytes, pass.sweeps);
+    if (work.scratch_nodes > 0)
+      work.point_at(scratch(pass.lane, 2 * work.scratch_nodes * node_bytes), node_bytes, pass.sweeps);
     schedule.frame_kernel = &device_.kernel(programs_.frames(pass.measured.any()));
     schedule.frames = std::move(work.launches);
     for (const Frame& frame : schedule.frames) schedule.blocks += frame.blocks_x * frame.count;

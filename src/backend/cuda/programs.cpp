@@ -19,7 +19,8 @@ std::string constant(const char* name, int value) { return fmt::format("constexp
 
 std::string common_settings(const Terms& terms, Precision precision, bool measure, int min_blocks) {
   // Binding every member makes this fail to compile when Terms gains one.
-  const auto& [dims, steady, averaging, resistance, source, capacity, mask, open_walls, scaled_norm, taps, radius, star] = terms;
+  const auto& [dims, steady, averaging, resistance, source, capacity, mask, open_walls, scaled_norm, taps, radius,
+               star] = terms;
   constexpr std::array types{"float", "double", "F16", "Bf16"};
   return fmt::format(
              "using Stored = {};\n"
@@ -75,8 +76,9 @@ KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
 
 KernelSource SweepPrograms::frames(bool measure) const {
   const int blocks = terms.resistance_field || terms.radius > 1 || precision == Precision::f64 ? 4 : 8;
-  return {program_of("frames.cuh", common_settings(terms, precision, measure, blocks) + tap_settings(taps), architecture),
-          "sweep_frame"};
+  return {
+      program_of("frames.cuh", common_settings(terms, precision, measure, blocks) + tap_settings(taps), architecture),
+      "sweep_frame"};
 }
 
 KernelSource task_program(int dims, Precision precision, int architecture) {

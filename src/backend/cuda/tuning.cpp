@@ -31,7 +31,8 @@ Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape) {
     tuning.column_blocks = terms.resistance_field && !single ? 3 : 4;
     // On a smaller block, the frame along the walls takes longer than fusing saves.
     constexpr Index least_extent = 200;
-    if (*std::min_element(shape.begin(), shape.begin() + terms.dims) >= least_extent) tuning.depth = most_walked_sweeps(terms);
+    if (*std::min_element(shape.begin(), shape.begin() + terms.dims) >= least_extent)
+      tuning.depth = most_walked_sweeps(terms);
     shape_walks(terms, precision, tuning);
   } else if (!has_strips(terms)) {
     tuning.depth = 6;

@@ -19,7 +19,8 @@ Index add_frames(const SweepSetup& setup, std::span<const Box> boxes, int sweep,
     Layout scratch = Layout::dense(nodes_of(0));
     scratch.origin += std::exchange(taken, taken + scratch.size);
     const Box nodes = nodes_of(sweep);
-    frame.parts[frame.count++] = {range_of(nodes), range_of(intersect(box, owned)), places_of(sweep == 0 ? layout : scratch),
+    frame.parts[frame.count++] = {range_of(nodes), range_of(intersect(box, owned)),
+                                  places_of(sweep == 0 ? layout : scratch),
                                   places_of(sweep + 1 == sweeps ? layout : scratch)};
     const int outer = domain.dims - 1;
     const Index runs = nodes.with(outer, 0, divide_up(nodes.extent(outer), frame_run)).cells();

@@ -26,7 +26,6 @@ PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuni
 
 Columns plan_columns(const BlockGeometry& geometry, const Box& target, const Tuning& tuning, Precision precision);
 
-
 Index count_blocks(const Columns& columns);
 
 Range range_of(const Box& box);

@@ -201,6 +201,6 @@ EXASTEP_INLINE void run_step(const Step& step, const Lanes& lanes, const Index* 
 }
 
 template <class Step, Form Kind>
-constexpr bool is_wide = Step::traits.wide && Kind != Form::graph;
+constexpr bool is_wide = Step::traits.wide&& Kind != Form::graph;
 
 }  // namespace exastep::multigrid

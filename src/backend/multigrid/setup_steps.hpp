@@ -76,7 +76,8 @@ struct Coarsen {
           const Stencil<float> stencil = stencil_at<Dims, Kind>(a, lane, node);
           leaks += stencil.leak;
           EXASTEP_UNROLL
-          for (Index axis = 0; axis < Dims; ++axis) faces[axis] += node[axis] == first[axis] ? stencil.weight[2 * axis] : 0;
+          for (Index axis = 0; axis < Dims; ++axis)
+            faces[axis] += node[axis] == first[axis] ? stencil.weight[2 * axis] : 0;
         }
       }
     }

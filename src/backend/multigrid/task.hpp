@@ -9,16 +9,16 @@
 namespace exastep::multigrid {
 
 template <class... Reals>
-using StepIn = std::variant<Smooth, Restrict, Prolong, Collect, Spread, Pack, MultiplyColumns, AddColumns, Products, Coarsen,
-                 Invert, Measure<Reals, false>..., Measure<Reals, true>..., Advance<Reals>..., MoveAnchor<Reals>...,
-                 Weigh<Reals>..., Describe<Reals>...>;
+using StepIn = std::variant<Smooth, Restrict, Prolong, Collect, Spread, Pack, MultiplyColumns, AddColumns, Products,
+                            Coarsen, Invert, Measure<Reals, false>..., Measure<Reals, true>..., Advance<Reals>...,
+                            MoveAnchor<Reals>..., Weigh<Reals>..., Describe<Reals>...>;
 using Step = StepIn<float, double>;
 
 /// A step for every node of a box, in any order.
 struct Task {
   Step step;
   Box box;
-  Index aligned_x = 0;  ///< A column that is aligned in all the step's arrays, as by Layout::padded.
+  Index aligned_x = 0;       ///< A column that is aligned in all the step's arrays, as by Layout::padded.
   bool independent = false;  ///< Of the task before it in a chain.
 };
 

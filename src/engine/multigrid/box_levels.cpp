@@ -110,7 +110,8 @@ struct Halving {
 
   [[nodiscard]] Pairing pairing(const Piece& fine, const Piece& inlet) const {
     const auto& [lo, hi] = fine.owned();
-    return {{lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {halved[0], halved[1], halved[2]}, inlet.indexing_from_corner()};
+    return {
+        {lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {halved[0], halved[1], halved[2]}, inlet.indexing_from_corner()};
   }
 };
 
@@ -151,7 +152,8 @@ Coarsening coarsen_box(Level& fine, BoxEquations& equations) {
   const Decomposition parts = merge_parts(halving.scattered, merged(halving.cuts, fine.workers()));
   Coarsening coarse;
   coarse.level = std::make_unique<Level>(fine.workers(), halving.domain, parts);
-  if (parts.size() < fine.parts().size()) coarse.gathering = std::make_unique<Gathering>(*coarse.level, halving.scattered);
+  if (parts.size() < fine.parts().size())
+    coarse.gathering = std::make_unique<Gathering>(*coarse.level, halving.scattered);
 
   for (int axis = 0; axis < halving.domain.dims; ++axis) {
     // But for a factor that all axes share.

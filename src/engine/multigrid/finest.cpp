@@ -92,7 +92,8 @@ void describe_nodes(Engine& engine, Level& level, double mass, double unit) {
 Finest make_finest(Workers& workers, Engine& engine, const Equations& equations, double mass) {
   const Domain& domain = engine.domain();
   const Terms& terms = equations.terms;
-  Finest finest{std::make_unique<Level>(workers, domain, engine.placement().parts), {equations.weight, std::nullopt, 0}};
+  Finest finest{std::make_unique<Level>(workers, domain, engine.placement().parts),
+                {equations.weight, std::nullopt, 0}};
   Axes axes = plain_axes(domain, equations);
   const std::optional<WallLeaks> leaks = uniform_leaks(engine);
   if (leaks && !terms.resistance_field && !terms.capacity_field && !terms.held_mask) {

@@ -133,7 +133,8 @@ std::unique_ptr<Level> make_level(Workers& workers, const Graph& graph) {
   std::vector<Transfer> transfers;
   for (const auto& [ends, border] : all) {
     const Index ghosts = all.at({border.other, border.part}).ghosts;
-    transfers.push_back({border.part, border.other, border.sent, shifted(line_of(border.sent.cells()), {ghosts, 0, 0})});
+    transfers.push_back(
+        {border.part, border.other, border.sent, shifted(line_of(border.sent.cells()), {ghosts, 0, 0})});
   }
   return std::make_unique<Level>(workers, graph.parts, std::move(pieces), std::move(packing), std::move(transfers));
 }

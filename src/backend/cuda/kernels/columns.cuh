@@ -48,7 +48,8 @@ EXASTEP_INLINE bool on_wall(const Operator<Real>& op, int axis, Index position) 
 }
 
 /// Returns the sum of squared residuals.
-EXASTEP_INLINE Real sweep_column(const PassArguments<Stored>& pass, const Range& target, const Index* first, int planes) {
+EXASTEP_INLINE Real sweep_column(const PassArguments<Stored>& pass, const Range& target, const Index* first,
+                                 int planes) {
   const Operator<Real>& op = pass.op;
   // One bit for each node of the packet.
   unsigned inside = 0;

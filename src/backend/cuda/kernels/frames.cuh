@@ -38,7 +38,8 @@ EXASTEP_INLINE Update<Real> sweep_node(const Operator<Real>& op, const Stored* c
 EXASTEP_INLINE Real sweep_run(const PassArguments<Stored>& pass, const Frame& frame, const FramePart& part, Index* at) {
   const Index left = part.nodes.hi[outer] - at[outer];
   const int length = left < frame_run ? static_cast<int>(left) : frame_run;
-  const Stored* from = (frame.from != nullptr ? static_cast<const Stored*>(frame.from) : pass.in) + index_in(part.from, at);
+  const Stored* from =
+      (frame.from != nullptr ? static_cast<const Stored*>(frame.from) : pass.in) + index_in(part.from, at);
   Stored* to = (frame.to != nullptr ? static_cast<Stored*>(frame.to) : pass.out) + index_in(part.to, at);
   for (int i = 2; i < length; ++i) prefetch(from + i * part.from.stride[outer]);
   Real squares = 0;
@@ -62,7 +63,8 @@ extern "C" __global__ void __launch_bounds__(frame_threads, min_blocks)
   const Index rows = terms.dims == 3 ? hi[1] - lo[1] : 1;
   const Index runs = columns * rows * ((hi[outer] - lo[outer] + frame_run - 1) / frame_run);
   Real squares = 0;
-  for (Index run = Index{blockIdx.x} * frame_threads + threadIdx.x; run < runs; run += Index{gridDim.x} * frame_threads) {
+  for (Index run = Index{blockIdx.x} * frame_threads + threadIdx.x; run < runs;
+       run += Index{gridDim.x} * frame_threads) {
     const Index row = run / columns;
     Index at[3] = {lo[0] + run - row * columns, lo[1] + row % rows, lo[2]};
     at[outer] += row / rows * frame_run;

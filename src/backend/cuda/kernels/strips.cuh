@@ -39,7 +39,8 @@ class RowReader {
     EXASTEP_UNROLL
     for (int row = 0; row < step_rows; ++row) {
       EXASTEP_UNROLL
-      for (int i = 0; i < lane_packets; ++i) rows[row].packets[i] = converted<Real>(buffer_[stage_][row][lane_ * lane_packets + i]);
+      for (int i = 0; i < lane_packets; ++i)
+        rows[row].packets[i] = converted<Real>(buffer_[stage_][row][lane_ * lane_packets + i]);
     }
     stage_ = stage_ == stages - 1 ? 0 : stage_ + 1;
   }
@@ -123,9 +124,10 @@ EXASTEP_INLINE void sweep_strip(const PassArguments<Stored>& pass, const Strip s
   const int rows_read = strip.rows + 2 * sweeps;
   const bool writes = static_cast<unsigned>(lane * lane_columns - overlap) < static_cast<unsigned>(strip.columns);
 
-  RowReader<Stored> field(reinterpret_cast<RowReader<Stored>::Buffer&>(buffers[0]), pass.in + first_read, stride, rows_read, lane);
+  RowReader<Stored> field(reinterpret_cast<RowReader<Stored>::Buffer&>(buffers[0]), pass.in + first_read, stride,
+                          rows_read, lane);
   RowReader<Real> sources(buffers[terms.source_field ? 1 : 0], pass.op.sources + first_read, stride,
-                    terms.source_field ? rows_read : 0, lane);
+                          terms.source_field ? rows_read : 0, lane);
   SourceWindow window;
   Row above[sweeps] = {};
   Row centre[sweeps] = {};

@@ -59,10 +59,10 @@ EXASTEP_INLINE void run_task(const Step& step, const TaskLaunch& task) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define EXASTEP_TASK(name, form, ...)                                                                  \
-  extern "C" __global__ void __launch_bounds__(task_threads)                                           \
-      name##_##form(const __grid_constant__ multigrid::__VA_ARGS__ step, const TaskLaunch task) {      \
-    run_task<static_cast<Form>(form)>(step, task);                                                     \
+#define EXASTEP_TASK(name, form, ...)                                                             \
+  extern "C" __global__ void __launch_bounds__(task_threads)                                      \
+      name##_##form(const __grid_constant__ multigrid::__VA_ARGS__ step, const TaskLaunch task) { \
+    run_task<static_cast<Form>(form)>(step, task);                                                \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 #define EXASTEP_TASK_IN_TWO_FORMS(name, ...) EXASTEP_TASK(name, 0, __VA_ARGS__) EXASTEP_TASK(name, 1, __VA_ARGS__)

@@ -65,7 +65,8 @@ class Track {
     Slice slice;
     EXASTEP_UNROLL
     for (int i = 0; i < thread_rows * lane_packets; ++i)
-      slice.rows[i / lane_packets].packets[i % lane_packets] = converted<Real>(requested_[i / lane_packets][i % lane_packets]);
+      slice.rows[i / lane_packets].packets[i % lane_packets] =
+          converted<Real>(requested_[i / lane_packets][i % lane_packets]);
     return slice;
   }
 
@@ -75,7 +76,8 @@ class Track {
       EXASTEP_UNROLL
       for (int i = 0; i < lane_packets; ++i) {
         if ((written(slice) >> row & 1U) != 0)
-          store_packet(out_ + slice * stride_[outer] + row * stride_[1] + i * Packet::size, values.rows[row].packets[i]);
+          store_packet(out_ + slice * stride_[outer] + row * stride_[1] + i * Packet::size,
+                       values.rows[row].packets[i]);
       }
     }
   }
