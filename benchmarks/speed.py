@@ -80,7 +80,7 @@ class Bench:
         path = self.folder / "problem.toml"
         path.write_text(
             f"[grid]\npoints = {list(case.points)}\nsize = {size}\n[equation]\n{fields}[boundary]\n{MIXED_SIDES}"
-            f'[solver]\nprecision = "{case.precision}"\nmax_iterations = {sweeps}\n'
+            f'[solver]\nmethod = "jacobi"\nprecision = "{case.precision}"\nmax_iterations = {sweeps}\n'
         )
         return path
 
@@ -97,8 +97,10 @@ class Bench:
         return int(peak[1]) << 10 if peak else 0
 
     def peak_bytes(self, case: Solve) -> int:
+        return self.peak_of(self.command("solve", self.problem(case, 100)))
+
+    def peak_of(self, command: list[str]) -> int:
         """Polled, since a child's own account of its peak starts from this process's."""
-        command = self.command("solve", self.problem(case, 100))
         peak = 0
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             while process.poll() is None:

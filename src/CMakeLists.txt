@@ -14,6 +14,8 @@ target_link_libraries(exastep
   PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 precompile_common_headers(exastep)
+# Multigrid's steps pass vectors that they are not compiled for, but they are always inlined into code that is.
+set_source_files_properties(backend/cpu/task_rows.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(exastep_program ${cli_sources})

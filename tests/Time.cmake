@@ -1,4 +1,4 @@
-foreach(area IN ITEMS cells time multigrid)
+foreach(area IN ITEMS cells time multigrid stencil)
   register_program(cpu host ${area} ${area})
   register_program(cuda gpu ${area} ${area})
 endforeach()

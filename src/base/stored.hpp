@@ -7,7 +7,7 @@
 #else
 #include <bit>
 #include <cmath>
-#define EXASTEP_INLINE [[gnu::always_inline]] inline
+#define EXASTEP_INLINE inline __attribute__((always_inline))
 #define EXASTEP_UNROLL _Pragma("GCC unroll 6")
 #endif
 

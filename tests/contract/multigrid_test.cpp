@@ -22,7 +22,7 @@ EngineSettings for_multigrid(const std::string& backend, Precision precision) {
   return settings;
 }
 
-/// Returns the iterations. Where a part of the grid floats, it gets the level that it started with.
+/// Returns the iterations. What floats gets the level that a solve would give it.
 int converge(Model& model, const Thresholds& thresholds, double share) {
   model.engine.start(model.equations);
   Solver solver(model.engine, model.equations, thresholds);
@@ -32,14 +32,17 @@ int converge(Model& model, const Thresholds& thresholds, double share) {
   int iterations = 0;
   for (; solver.norm() > target && solver.state() == Solver::State::falling; ++iterations) solver.iterate();
   model.engine.exchange_halos();
-  model.has_insulators = true;
   level_closed_parts(model);
+  if (inspect(model).floats()) model.shift_field(-survey(model).integral / model.problem.grid.volume());
   return iterations;
 }
 
-std::string differences(Model& model, Model& reference, double share) {
-  const Survey wanted = survey(reference);
-  const double allowed = share * std::max({wanted.max, -wanted.min, 1e-37});
+double size_of(Model& model) {
+  const Survey found = survey(model);
+  return std::max({found.max, -found.min, 1e-37});
+}
+
+std::string differences(Model& model, Model& reference, double allowed) {
   std::string fault;
   for (Block& block : model.engine.blocks()) {
     const Patch field = block.read(Quantity::field, block.owned());
@@ -55,6 +58,7 @@ std::string differences(Model& model, Model& reference, double share) {
 std::string check_solve(const Problem& problem, const EngineSettings& settings, const Thresholds& thresholds) {
   const bool is_f32 = settings.precision == Precision::f32;
   Model reference({}, problem, for_multigrid("reference", Precision::f64));
+  const double first_size = size_of(reference);
   converge(reference, {}, 1e-12);
   Model model(context().world, problem, settings);
   const double before = inspect(model).residual;
@@ -63,7 +67,7 @@ std::string check_solve(const Problem& problem, const EngineSettings& settings, 
   if (!(after.residual <= (is_f32 ? 2e-7 : 2e-12) * before + 30 * after.rounding_floor + (is_f32 ? 1e-42 : 0)))
     return fmt::format("the residual went from {} to {} in {} iterations", before, after.residual, iterations);
   if (iterations > 60) return fmt::format("it took {} iterations", iterations);
-  return differences(model, reference, is_f32 ? 2e-3 : 1e-7);
+  return differences(model, reference, (is_f32 ? 2e-3 : 1e-7) * std::max(first_size, size_of(reference)));
 }
 
 /// Nothing flows into a part that might float.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "problem/problem.hpp"
 #include "support/property.hpp"
 
@@ -46,6 +48,23 @@ inline void draw_regions(Problem& problem) {
   problem.fixed.push_back({"box", box_region(inside), draw_field(-1, 1, 2)});
   if (domain.box().cells() > 1000 && draw_one_in(4))
     problem.fixed.push_back({"dust", noise(draw(1, 9), 1, 2, 0.95), Field(2)});
+}
+
+/// Up to `most` taps whose weights' sizes sum to about 1, so that values neither grow nor vanish.
+inline Taps draw_taps(int dims, Index most) {
+  const Index radius = draw_one_in(2) ? 1 : draw(2, max_radius);
+  const bool star = draw_one_in(2);
+  const Index count = draw(1, most);
+  std::map<Point, Tap> in_order;
+  for (Index i = 0; i < count; ++i) {
+    Tap tap{{}, static_cast<double>(draw(1, 99) * (draw_one_in(4) ? -1 : 1)) / static_cast<double>(50 * count)};
+    const Index only_axis = draw(0, dims - 1);
+    for (int axis = 0; axis < dims; ++axis) tap.offset[axis] = star && axis != only_axis ? 0 : draw(-radius, radius);
+    in_order[{tap.offset[2], tap.offset[1], tap.offset[0]}] = tap;
+  }
+  Taps taps;
+  for (const auto& [key, tap] : in_order) taps.push_back(tap);
+  return taps;
 }
 
 /// Any mix of what a problem file can say, on a grid with spacings near 1.

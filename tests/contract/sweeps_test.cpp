@@ -72,7 +72,7 @@ std::string compare_with_reference(const Problem& problem, const EngineSettings&
     return "the limit was not met, or nothing was measured";
   for (const auto& [sweep, norm] : got.norms()) {
     // Squares below f32's range may vanish.
-    const double allowed = settings.precision == Precision::f32 ? 1e-5 * norm + 1e-18 : 1e-12 * norm;
+    const double allowed = settings.precision != Precision::f64 ? 1e-5 * norm + 1e-18 : 1e-12 * norm;
     if (!(std::abs(norm - wanted.norms().at(sweep)) <= allowed)) {
       fault += fmt::format("norm {} is {}, not {}; ", sweep, norm, wanted.norms().at(sweep));
     }
@@ -131,7 +131,7 @@ TEST(Sweeps, VolumesOfManyTilesMatchTheReference) {
 
 /// Large enough for the paths that back ends take far from walls, which few random problems reach.
 void expect_plain_problems_match() {
-  for (const Precision precision : {Precision::f32, Precision::f64}) {
+  for (const Precision precision : {Precision::f32, Precision::f64, Precision::f16}) {
     const EngineSettings settings = settings_in(precision);
     Problem problem = jacobi_problem(1301, 163, "random", precision);
     EXPECT_EQ(compare_with_reference(problem, settings, {19, 1, 1, 1}), "");
@@ -139,6 +139,47 @@ void expect_plain_problems_match() {
     problem.source = Field(0.5);
     EXPECT_EQ(compare_with_reference(problem, settings, {19, 0.75, 16, 17}), "");
   }
+}
+
+/// Sweeps of a problem whose coefficients are uniform, fused as far as the back end can.
+std::string fused_trial(Problem problem, Precision precision) {
+  problem.conductivity = problem.capacity = Field(1);
+  if (!problem.source.constant()) problem.source = Field(0.25);
+  if (!draw_one_in(5)) problem.fixed.clear();
+  EngineSettings settings = settings_in(precision);
+  if (draw_one_in(3)) settings.split = Point{draw(1, 2), draw(1, 2), draw(1, problem.grid.domain.dims - 1)};
+  if (draw_one_in(3)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
+  settings.overlap = draw_one_in(2);
+  draw_shape(problem, settings);
+  const Index depth = settings.depth.emplace(std::min(settings.depth.value_or(2), 9));
+  return compare_with_reference(problem, settings, {depth + draw(0, 2), 1, 1, draw(1, 3)});
+}
+
+Precision draw_precision() { return static_cast<Precision>(draw_one_in(3) ? draw(2, 3) : draw(0, 1)); }
+
+std::string stencil_trial(int dims, const Point& largest) {
+  Problem problem = draw_problem(draw_domain(dims, largest));
+  problem.taps = draw_taps(dims, 16);
+  problem.time.emplace();
+  problem.source = Field();
+  for (Side& side : problem.sides) side.flux = side.transfer = Field();
+  return fused_trial(problem, draw_precision());
+}
+
+TEST(Sweeps, StencilsMatchTheReference) {
+  for_all(cases(64), [] { return stencil_trial(2, {draw_one_in(2) ? 40 : 1300, 60, 1}); });
+  for_all(cases(48), [] { return stencil_trial(3, {draw_one_in(2) ? 20 : 290, draw_one_in(2) ? 16 : 90, 20}); });
+}
+
+TEST(Sweeps, UniformVolumesMatchTheReference) {
+  for_all(cases(24), [] { return fused_trial(draw_problem(draw_domain(3, {290, 80, 24})), draw_precision()); });
+}
+
+TEST(Sweeps, HalfFieldsMatchTheReference) {
+  for_all(cases(48), [] {
+    const Problem problem = draw_problem(draw_one_in(2) ? draw_domain(2, {500, 90, 1}) : draw_domain(3, {40, 20, 20}));
+    return compare_with_reference(problem, settings_in(static_cast<Precision>(draw(2, 3))), {draw(1, 18), 1, 1, 2});
+  });
 }
 
 TEST(Sweeps, PlainProblemsMatchTheReference) { expect_plain_problems_match(); }
@@ -166,6 +207,7 @@ TEST(Sweeps, EveryInstructionSetMatchesTheReference) {
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
     expect_plain_problems_match();
     for_all(30, [] { return draw_one_in(4) ? random_trial(3, {40, 9, 9}) : random_trial(2, {300, 60, 1}); });
+    for_all(12, [] { return stencil_trial(2, {300, 20, 1}); });
   }
   hwy::SetSupportedTargetsForTest(0);
 }

@@ -51,7 +51,7 @@ void let_change(Field& field) {
   field = Field(Course{sample, field.constant().has_value(), "growing", {}}, field.place());
 }
 
-std::string random_trial() {
+std::string snapshots_trial() {
   Problem problem = draw_problem(draw_domain(draw_one_in(2) ? 3 : 2, {20, 9, 5}));
   problem.time = TimeSpan{0.2, 0.04, {}, {}};
   let_change(problem.source);
@@ -69,7 +69,7 @@ std::string random_trial() {
   return wanted.snapshots.size() == 5 && run(context().world, problem, spread()) == wanted ? "" : "the runs differ";
 }
 
-TEST(Time, AnySplitGivesTheSameSnapshots) { for_all(context().backend == "cpu" ? 12 : 2, random_trial); }
+TEST(Time, AnySplitGivesTheSameSnapshots) { for_all(context().backend == "cpu" ? 12 : 2, snapshots_trial); }
 
 /// Each kernel of a GPU sees new data here, also from a graph and beside an exchange; few random problems reach all.
 TEST(Time, EveryKindOfDataChangesOnBothKindsOfGrid) {

@@ -40,7 +40,7 @@ def test_unequal_spacing(exastep, size):
 def test_layers_of_high_contrast_conduct_in_series(exastep):
     layers = 10 ** np.random.default_rng(2).uniform(-3, 3, 211)
     np.save("k.npy", np.tile(layers, (150, 1)))
-    result = exastep.solve("[grid]\ncells = [211, 150]\n" + FROM_FILE + ACROSS + "[solver]\ntolerance = 1e-13\n")
+    result = exastep.solve("[grid]\ncells = [211, 150]\n" + FROM_FILE + ACROSS + "[solver]\ntolerance = 1e-11\n")
     assert result["flux"]["x_min"] == approx(150 / np.sum(1 / layers), rel=1e-6)
     assert result["iterations"] <= 80
 

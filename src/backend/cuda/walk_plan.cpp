@@ -4,7 +4,7 @@ namespace exastep::cuda {
 namespace {
 
 /// Limits the rounding error of a lane's sum of squares.
-constexpr Index most_slices = 4096;
+constexpr Index most_walked_slices = 4096;
 constexpr Index most_frame_blocks = 1 << 15;
 
 Places places_of(const Layout& layout) { return {layout.origin, {1, layout.stride[1], layout.stride[2]}}; }
@@ -49,7 +49,7 @@ Walks plan_walks(const Terms& terms, const Box& region, int sweeps, const Tuning
   const Index tiles = Index{walks.blocks_x} * walks.blocks_y;
   const Index length = region.extent(terms.dims - 1);
   Index soonest = std::numeric_limits<Index>::max();
-  for (Index slices = std::min(length, most_slices); slices > 0; --slices) {
+  for (Index slices = std::min(length, most_walked_slices); slices > 0; --slices) {
     const Index blocks = tiles * divide_up(length, slices);
     const Index steps = divide_up(blocks, resident) * (slices + 2 * reach + 2);
     if (steps < soonest) std::tie(soonest, walks.slices, walks.blocks) = std::tuple(steps, slices, blocks);

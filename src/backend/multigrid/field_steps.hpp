@@ -41,14 +41,16 @@ struct Measure {
     if constexpr (OnWalls) {
       for (int axis = 0; axis < Dims; ++axis) diagonal /= a.axes[axis].share[at[axis] - a.first[axis]];
     }
-    const auto scaled = [&](auto value, double by) {
-      return lanes.template convert<float>(lanes.template convert<double>(value) * by);
-    };
-    const auto own = lanes.counted(lanes.where_positive(diagonal, scaled(residual, scale)));
-    const auto rounding = lanes.counted(lanes.where_positive(diagonal, scaled(u, rounding_scale) * diagonal));
+    const auto own = lanes.counted(lanes.where_positive(diagonal, scaled(lanes, residual, scale)));
+    const auto rounding = lanes.counted(lanes.where_positive(diagonal, scaled(lanes, u, rounding_scale) * diagonal));
     lanes.store(demand + index_in(a, at), lanes.where_positive(diagonal, own * lanes.reciprocal(diagonal)));
     sums[0] = sums[0] + own * own;
     sums[1] = sums[1] + rounding * rounding;
+  }
+
+  template <class Lanes, class Values>
+  static EXASTEP_INLINE auto scaled(const Lanes& lanes, Values values, double by) {
+    return lanes.template convert<float>(lanes.template convert<double>(values) * by);
   }
 
   template <int Dims, class Lanes>
