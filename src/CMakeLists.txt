@@ -15,7 +15,9 @@ target_link_libraries(exastep
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 precompile_common_headers(exastep)
 # Multigrid's steps pass vectors that they are not compiled for, but they are always inlined into code that is.
-set_source_files_properties(backend/cpu/task_rows.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi SKIP_PRECOMPILE_HEADERS ON)
+# They need only agree to a tolerance, so the compiler may fuse their operations.
+set_source_files_properties(backend/cpu/task_rows.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-ffp-contract=fast"
+  SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(exastep_program ${cli_sources})

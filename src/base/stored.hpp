@@ -39,7 +39,10 @@ struct Bf16 {
 #ifdef __CUDACC__
   EXASTEP_INLINE explicit Bf16(float value) {
 #if __CUDA_ARCH__ >= 800
-    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    // The conversion of a pair runs at four times the rate of a single one.
+    unsigned pair = 0;  // NOLINT(misc-const-correctness): the assembly writes it
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(value), "f"(0.0F));
+    bits = pair >> 16;
 #else
     bits = upper_half(__float_as_uint(value));
 #endif

@@ -101,7 +101,8 @@ StepLimits step_limits(Model& model, const Box& nodes) {
         if (node.held) return;
         // By Gershgorin, no mode decays faster than twice the weights plus the leak.
         const double diagonal = diagonal_of(node.balance, node.terms);
-        rates.merge({(diagonal - node.balance.leak / 2) * node.inverse_capacity, diagonal * node.inverse_capacity});
+        rates.merge({(diagonal - node.balance.leak / 2) * node.material.inverse_capacity,
+                     diagonal * node.material.inverse_capacity});
       });
     }
   }

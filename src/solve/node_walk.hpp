@@ -9,18 +9,17 @@ struct Node {
   Point at{};
   bool held = false;
   double share = 1;  ///< Of a whole cell's volume.
-  double inverse_capacity = 1;
   const Terms& terms;
+  Material<double> material;
   Balance<double> balance;
 
   /// Held nodes get their full equations too, since what they lack is the flux that holds them.
   [[gnu::always_inline]] Node(const Model& model, const Block& block, const LocalSystem& system, const Point& position)
       : at(position),
         share(system.inner.contains(at) ? 1 : model.problem.grid.share(at)),
-        terms(model.equations.terms) {
-    const Material<double> material = material_at(system.op, terms, index_in(system.op, at.data()));
-    inverse_capacity = material.inverse_capacity;
-    balance = inner_balance(system.op, terms, material);
+        terms(model.equations.terms),
+        material(material_at(system.op, terms, index_in(system.op, at.data()))),
+        balance(inner_balance(system.op, terms, material)) {
     if (!system.inner.contains(at)) add_walls(system.op, terms, at.data(), balance);
     held = (balance.on_wall && on_held_wall(system.op, terms, at.data())) || (terms.held_mask && block.is_fixed(at));
   }

@@ -20,62 +20,112 @@ constexpr int width = std::clamp<int>(HWY_MAX_BYTES / sizeof(float), 4, 16);
 template <class Value, int Count = width>
 using Vector [[gnu::vector_size(Count * sizeof(Value))]] = Value;
 
-/// See OneLane. The lanes from `from` up to `to` are inside the task's box.
+/// As many as there are floats in a vector. GCC would take one vector of twice the registers' size through memory.
+struct Doubles {
+  using Half = Vector<double, width / 2>;
+  Half low;
+  Half high;
+
+  Doubles operator+(const Doubles& other) const { return {low + other.low, high + other.high}; }
+  Doubles operator-(const Doubles& other) const { return {low - other.low, high - other.high}; }
+  Doubles operator*(const Doubles& other) const { return {low * other.low, high * other.high}; }
+  Doubles operator*(double factor) const { return {low * factor, high * factor}; }
+};
+
+/// See OneLane. The lanes from `from` up to `to` are inside the task's box; both may lie beyond the vector.
 struct VectorLanes {
   using Floats = Vector<float>;
   using Order = std::make_index_sequence<width>;
-  int from;
-  int to;
+  using HalfOrder = std::make_index_sequence<width / 2>;
 
-  template <class Value>
-  static Vector<Value> all(Value value) {
-    return value - Vector<Value>{};
+  Index from;
+  Index to;
+
+  static Floats all(float value) { return value - Floats{}; }
+  static Doubles all(double value) { return {value - Doubles::Half{}, value - Doubles::Half{}}; }
+
+  static Floats load(const float* source) { return load_whole<Floats>(source); }
+  static Doubles load(const double* source) {
+    return {load_whole<Doubles::Half>(source), load_whole<Doubles::Half>(source + width / 2)};
   }
-  template <class Value>
-  static Vector<Value> load(const Value* source) {
-    Vector<Value> values;
-    std::memcpy(&values, source, sizeof(values));
-    return values;
-  }
+
   template <int Step, class Value>
-  static Vector<Value> load_beside(const Value* source) {
+  static auto load_beside(const Value* source) {
     return load(source + Step);
   }
-  template <class Value, class Values>
-  void store(Value* target, Values values) const {
-    store_range(target, values, from, to);
+
+  void store(float* target, Floats values) const { store_range(target, values, from, to); }
+  void store(double* target, const Doubles& values) const {
+    store_range(target, values.low, from, to);
+    store_range(target + width / 2, values.high, from - width / 2, to - width / 2);
   }
+
   [[nodiscard]] Floats counted(Floats values) const {
-    if (to - from == width) return values;
+    if (from <= 0 && to >= width) [[likely]]
+      return values;
     const Vector<int> lane = numbers(Order());
-    return lane >= from && lane < to ? values : Floats{};
+    return lane >= static_cast<int>(std::max<Index>(from, 0)) && lane < static_cast<int>(std::min<Index>(to, width))
+               ? values
+               : Floats{};
   }
 
   static Floats load_halved(const float* row, Index x) { return doubled(load(row + x / 2), Order()); }
   void store_pair_sums(float* row, Index x, Floats values) const {
-    store_range(row + x / 2, pair_sums(counted(values), std::make_index_sequence<width / 2>()), 0, (to + 1) / 2);
+    store_range(row + x / 2, pair_sums(counted(values), HalfOrder()), 0, (to + 1) / 2);
   }
 
   template <class To, class Values>
-  static Vector<To> convert(Values values) {
-    return __builtin_convertvector(values, Vector<To>);
+  static auto convert(const Values& values) {
+    if constexpr (sizeof(Values) == width * sizeof(To)) {
+      return values;
+    } else {
+      return converted(values, HalfOrder());
+    }
   }
-  template <class Values>
-  static Values reciprocal(Values values) {
-    return 1 / values;
-  }
+
+  static Floats reciprocal(Floats values) { return 1 / values; }
+  static Doubles reciprocal(const Doubles& values) { return {1 / values.low, 1 / values.high}; }
+
   static Floats where_positive(Floats test, Floats values) { return test > 0 ? values : Floats{}; }
 
  private:
+  template <class Values>
+  static Values load_whole(const void* source) {
+    Values values;
+    std::memcpy(&values, source, sizeof(values));
+    return values;
+  }
+
   template <class Value, class Values>
-  static void store_range(Value* target, Values values, int first, int end) {
-    if (static_cast<std::size_t>(end - first) == sizeof(values) / sizeof(Value)) {
+  static void store_range(Value* target, Values values, Index first, Index end) {
+    constexpr Index count = sizeof(Values) / sizeof(Value);
+    if (first <= 0 && end >= count) [[likely]] {
       std::memcpy(target, &values, sizeof(values));
     } else {
-      const auto each = std::bit_cast<std::array<Value, sizeof(values) / sizeof(Value)>>(values);
-      std::copy(each.begin() + first, each.begin() + end, target + first);
+      store_some(target, values, std::max<Index>(first, 0), std::min(end, count));
     }
   }
+
+  /// Not a loop that the compiler could turn into a call, around which all vectors would be saved.
+  template <class Value, class Values>
+  static void store_some(Value* target, Values values, Index first, Index end) {
+    const auto each = std::bit_cast<std::array<Value, sizeof(Values) / sizeof(Value)>>(values);
+    for (Index i = first; i < end; ++i) static_cast<volatile Value*>(target)[i] = each[i];
+  }
+
+  template <std::size_t... Lane>
+  static Doubles converted(Floats values, std::index_sequence<Lane...> /*half*/) {
+    return {__builtin_convertvector(__builtin_shufflevector(values, values, Lane...), Doubles::Half),
+            __builtin_convertvector(__builtin_shufflevector(values, values, (Lane + width / 2)...), Doubles::Half)};
+  }
+
+  template <std::size_t... Lane>
+  static Floats converted(const Doubles& values, std::index_sequence<Lane...> /*half*/) {
+    using Half = Vector<float, width / 2>;
+    return __builtin_shufflevector(__builtin_convertvector(values.low, Half),
+                                   __builtin_convertvector(values.high, Half), Lane..., (Lane + width / 2)...);
+  }
+
   template <std::size_t... Lane>
   static Vector<int> numbers(std::index_sequence<Lane...> /*lanes*/) {
     return Vector<int>{Lane...};
@@ -91,17 +141,39 @@ struct VectorLanes {
   }
 };
 
+/// A copy of an axis's factors for one row and the next. No store can seem to change it, so it is read once a row.
+struct RowFactors {
+  std::array<float, 3> face;
+  std::array<float, 2> share;
+  std::array<float, 2> leak;
+
+  void stand_in(const Couplings& whole, int axis, Index position, Couplings& own) {
+    const AxisFactors& all = whole.axes[axis];
+    const Index at = position - whole.first[axis];
+    *this = {{all.face[at], all.face[at + 1], all.face[at + 2]},
+             {all.share[at], all.share[at + 1]},
+             {all.leak[at], all.leak[at + 1]}};
+    own.axes[axis] = {face.data(), share.data(), leak.data()};
+    own.first[axis] = position;
+  }
+};
+
 template <int Dims, Form Kind, class OneStep>
 [[gnu::flatten, gnu::noinline]] void run_rows(const OneStep& shared, const Box& box, Index aligned_x, double* sums) {
-  const OneStep step = shared;  // No store can then seem to change it.
+  OneStep step = shared;  // No store can then seem to change it.
   const Index lo = box.lo[0];
   const Index hi = box.hi[0];
   for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
     for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
+      [[maybe_unused]] RowFactors along_y{};
+      [[maybe_unused]] RowFactors along_z{};
+      if constexpr (OneStep::traits.forms > 0 && Kind != Form::stored) {
+        along_y.stand_in(shared.a, 1, y, step.a);
+        if constexpr (Dims == 3) along_z.stand_in(shared.a, 2, z, step.a);
+      }
       std::array<VectorLanes::Floats, most_sums> terms{};
       for (Index x = aligned_x + round_down(lo - aligned_x, width); x < hi; x += width) {
-        const VectorLanes lanes{static_cast<int>(std::max<Index>(lo - x, 0)),
-                                static_cast<int>(std::min<Index>(hi - x, width))};
+        const VectorLanes lanes{lo - x, hi - x};
         const Point at{x, y, z};
         run_step<OneStep, Dims, Kind>(step, lanes, at.data(), terms.data());
       }

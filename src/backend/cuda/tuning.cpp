@@ -16,7 +16,7 @@ void shape_walks(const Terms& terms, Precision precision, Tuning& tuning) {
   tuning.lane_columns = (terms.dims == 2 ? 32 : 16) / bytes_of(arithmetic_of(precision));
   if (terms.dims == 2) return;
   // Of a thread's 255 registers, a row of each slice that a level keeps takes four.
-  constexpr int rows_in_registers = 46;
+  constexpr int rows_in_registers = 40;
   const int slices = 1 + tuning.depth * (2 * terms.radius + (terms.star ? 0 : 1));
   tuning.thread_rows = std::clamp(rows_in_registers / slices, terms.radius, 6);
 }

@@ -64,12 +64,12 @@ struct Restrict {
   EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
     if (!pairing.leads(at, 1) || !pairing.leads(at, 2)) return;
     auto sum = lanes.all(0.0F);
-    for (Index z = at[2]; z < pairing.end(at, 2); ++z) {
-      for (Index y = at[1]; y < pairing.end(at, 1); ++y) {
-        const Index node[3] = {at[0], y, z};
-        const auto applied = apply<Dims, Kind>(a, lanes, node, correction);
-        sum = sum + (applied.diagonal * lanes.load(demand + index_in(a, node)) - applied.product);
-      }
+    EXASTEP_UNROLL
+    for (int row = 0; row < (Dims == 3 ? 4 : 2); ++row) {
+      const Index node[3] = {at[0], at[1] + row % 2, at[2] + row / 2};
+      if (row > 0 && (node[1] >= pairing.end(at, 1) || node[2] >= pairing.end(at, 2))) continue;
+      const auto applied = apply<Dims, Kind>(a, lanes, node, correction);
+      sum = sum + (applied.diagonal * lanes.load(demand + index_in(a, node)) - applied.product);
     }
     if (scaling != nullptr) sum = sum * pairing.load(lanes, scaling, at);
     float* row = coarse + pairing.row_of(at);

@@ -35,7 +35,7 @@ struct Measure {
   EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* sums) const {
     const Index index = index_in(system.op, at);
     const auto u = lanes.load(system.field + index);
-    auto residual = residual_at<Dims>(lanes, at, index);
+    auto residual = residual_at<Dims, Kind>(lanes, at, index);
     if (system.mass != 0) residual = residual - system.mass_at(lanes, index) * (u - lanes.load(system.anchor + index));
     auto diagonal = stencil_at<Dims, Kind>(a, lanes, at).diagonal;
     if constexpr (OnWalls) {
@@ -53,7 +53,7 @@ struct Measure {
     return lanes.template convert<float>(lanes.template convert<double>(values) * by);
   }
 
-  template <int Dims, class Lanes>
+  template <int Dims, Form Kind, class Lanes>
   [[nodiscard]] EXASTEP_INLINE auto residual_at(const Lanes& lanes, const Index* at, Index index) const {
     const Operator<Real>& op = system.op;
     if constexpr (OnWalls) {
@@ -64,7 +64,7 @@ struct Measure {
       EXASTEP_UNROLL
       for (int side = 0; side < 2 * Dims; ++side) {
         auto inflow = (load_across(lanes, centre, op.stride, side) - lanes.load(centre)) * op.weight[side / 2];
-        if (system.terms.resistance_field) {
+        if (Kind != Form::separable && system.terms.resistance_field) {
           const Real* own = op.resistance + index;
           inflow = inflow * lanes.reciprocal(lanes.load(own) + load_across(lanes, own, op.stride, side));
         }

@@ -25,7 +25,8 @@ struct float2 {
 int ilogb(double);
 unsigned __float_as_uint(float);
 float __uint_as_float(unsigned);
-void __stwb(uint4*, uint4);
+template <class T>
+void __stwb(T*, T);
 template <class T>
 T __ldg(const T*);
 template <class T>

@@ -114,7 +114,7 @@ EXASTEP_INLINE Real sweep_column(const PassArguments<Stored>& pass, const Range&
     }
 
     if (inside == (1U << Packet::size) - 1) {
-      store_packet(pass.out + index, next);
+      store_whole(pass.out + index, next);
     } else {
       EXASTEP_UNROLL
       for (int x = 0; x < Packet::size; ++x) {

@@ -59,6 +59,16 @@ EXASTEP_INLINE void store_packet(Stored* to, const Packet& packet) {
   *reinterpret_cast<PacketOf<Stored>*>(to) = converted<Stored>(packet);
 }
 
+/// The same in one instruction, also where the compiler would split it to save moving registers.
+EXASTEP_INLINE void store_whole(Stored* to, const Packet& packet) {
+  const PacketOf<Stored> stored = converted<Stored>(packet);
+  if constexpr (sizeof(Stored) == 2) {
+    __stwb(reinterpret_cast<uint2*>(to), reinterpret_cast<const uint2&>(stored));
+  } else {
+    __stwb(reinterpret_cast<uint4*>(to), reinterpret_cast<const uint4&>(stored));
+  }
+}
+
 EXASTEP_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 EXASTEP_INLINE bool within(int position, int first, int count) {

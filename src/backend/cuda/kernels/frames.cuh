@@ -41,7 +41,10 @@ EXASTEP_INLINE Real sweep_run(const PassArguments<Stored>& pass, const Frame& fr
   const Stored* from =
       (frame.from != nullptr ? static_cast<const Stored*>(frame.from) : pass.in) + index_in(part.from, at);
   Stored* to = (frame.to != nullptr ? static_cast<Stored*>(frame.to) : pass.out) + index_in(part.to, at);
-  for (int i = 2; i < length; ++i) prefetch(from + i * part.from.stride[outer]);
+  EXASTEP_UNROLL
+  for (int i = 2; i < frame_run; ++i) {
+    if (i < length) prefetch(from + i * part.from.stride[outer]);
+  }
   Real squares = 0;
   for (int i = 0; i < length; ++i, ++at[outer], from += part.from.stride[outer], to += part.to.stride[outer]) {
     if (!contains(frame.free, at) || is_fixed(pass.op, terms, index_in(pass.op, at))) {

@@ -10,7 +10,7 @@ namespace exastep::cuda {
 constexpr int warps = flat ? 1 : walk_warps;
 constexpr int overlap_x = (sweeps * radius + lane_columns - 1) / lane_columns * lane_columns;
 constexpr int overlap_y = sweeps * rim_rows;
-/// Asked of L2, beyond the one that is on its way to the registers.
+/// Asked of L2 early, since registers can wait for a load during only part of a step.
 constexpr int slices_ahead = flat ? 4 : 1;
 
 EXASTEP_INLINE int at_most(Index count, int most) { return count < most ? static_cast<int>(count) : most; }
@@ -32,12 +32,19 @@ class Track {
     const int y = static_cast<int>(threadIdx.x / warp_size) * thread_rows - overlap_y;
     EXASTEP_UNROLL
     for (int row = 0; row < thread_rows; ++row) {
-      if (x < columns + overlap_x && y + row < rows + overlap_y) read_ |= 1U << row;
       if (within(x, 0, columns) && within(y + row, 0, rows)) written_ |= 1U << row;
     }
+    rows_read_ = x < columns + overlap_x ? rows + overlap_y - y : 0;
+    // Each lane asks for one cache line of the warp's rows.
+    constexpr int line = 128 / sizeof(Stored);
+    constexpr int lines = warp_size * lane_columns / line + 1;
+    const int lane = static_cast<int>(threadIdx.x % warp_size);
+    const int skip = lane % lines * line;
+    prefetches_ = lane / lines < at_most(rows + overlap_y - y, thread_rows) && skip < columns + 2 * overlap_x + line;
+    ahead_ = slices_ahead * stride_[outer] + lane / lines * stride_[1] + skip - lane * lane_columns;
     const Index first = index_in(pass.op, at) + x + y * stride_[1];
     in_ = pass.in + first - sweeps * radius * stride_[outer];
-    out_ = pass.out + first;
+    out_ = pass.out + first - sweeps * (radius + lag) * stride_[outer];
   }
 
   [[nodiscard]] EXASTEP_INLINE int slices() const { return slices_; }
@@ -50,14 +57,13 @@ class Track {
     const int left = slices_ + sweeps * radius - slice;
     EXASTEP_UNROLL
     for (int row = 0; row < thread_rows; ++row) {
-      if ((read_ >> row & 1U) == 0) continue;
-      const Stored* from = in_ + row * stride_[1];
       EXASTEP_UNROLL
       for (int i = 0; i < lane_packets; ++i) {
-        if (left > 0) requested_[row][i] = load_unconverted(from + i * Packet::size);
+        if (row < (left > 0 ? rows_read_ : 0))
+          requested_[row][i] = load_unconverted(in_ + row * stride_[1] + i * Packet::size);
       }
-      if (left > slices_ahead) prefetch(from + slices_ahead * stride_[outer]);
     }
+    if (left > slices_ahead && prefetches_) prefetch(in_ + ahead_);
     in_ += stride_[outer];
   }
 
@@ -70,16 +76,16 @@ class Track {
     return slice;
   }
 
-  EXASTEP_INLINE void store(int slice, const Slice& values) const {
+  EXASTEP_INLINE void store(int slice, const Slice& values) {
     EXASTEP_UNROLL
     for (int row = 0; row < thread_rows; ++row) {
       EXASTEP_UNROLL
       for (int i = 0; i < lane_packets; ++i) {
         if ((written(slice) >> row & 1U) != 0)
-          store_packet(out_ + slice * stride_[outer] + row * stride_[1] + i * Packet::size,
-                       values.rows[row].packets[i]);
+          store_whole(out_ + row * stride_[1] + i * Packet::size, values.rows[row].packets[i]);
       }
     }
+    out_ += stride_[outer];
   }
 
  private:
@@ -87,7 +93,9 @@ class Track {
   const Stored* in_;
   Stored* out_;
   int slices_;
-  unsigned read_ = 0;
+  int rows_read_;
+  bool prefetches_;
+  Index ahead_;
   unsigned written_ = 0;
   PacketOf<Stored> requested_[thread_rows][lane_packets] = {};
 };
