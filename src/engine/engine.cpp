@@ -96,6 +96,7 @@ void Engine::run(const std::function<bool()>& unfinished, const std::function<vo
                  Interruption* interruption) {
   do {
     timed([&] {
+      const Phase phase("sweeps");
       for (bool interrupted = false; !interrupted && unfinished();) {
         iterate();
         ++position_.sweeps;

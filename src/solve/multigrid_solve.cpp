@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "engine/multigrid/solver.hpp"
 #include "solve/closed_parts.hpp"
 
@@ -24,6 +26,13 @@ class KeptResiduals final : public ResumableMonitor {
 
   History history;
 };
+
+/// At the mean rate so far.
+std::optional<double> iterations_left(const History& history, double tolerance) {
+  const double fallen = std::log(history.values.front() / history.values.back());
+  if (!(fallen > 0 && tolerance > 0)) return std::nullopt;
+  return static_cast<double>(history.iterations.back()) * std::log(history.values.back() / tolerance) / fallen;
+}
 
 std::string shortfall_of(const Model& model, const multigrid::Solver& solver, const Outcome& outcome) {
   const Precision precision = model.engine.precision();
@@ -71,7 +80,11 @@ void iterate_multigrid(Model& model, double reference, Checkpoints& checkpoints,
     checkpoints.run([&] { return solver.norm() > target && can_go_on(); },
                     [&] {
                       residuals.observe(engine.sweeps_done(), solver.norm() / reference);
-                      if (progress) progress({engine.sweeps_done(), solver.norm() / reference, {}, {}});
+                      if (progress)
+                        progress({engine.sweeps_done(),
+                                  solver.norm() / reference,
+                                  {},
+                                  iterations_left(residuals.history, *outcome.tolerance)});
                       solver.iterate();
                     });
     if (solver.state() != State::overflowed) level_closed_parts(model);

@@ -57,6 +57,12 @@ def test_two_phases_balance_and_agree_across_ranks(exastep, shape, poor):
     assert max(one["iterations"], two["iterations"]) <= 80
 
 
+def test_islands_that_conduct_a_million_times_better_stay_apart_on_coarse_levels(exastep):
+    noise = blobs((700, 700))
+    np.save("k.npy", np.where(noise > np.quantile(noise, 0.7), 1, 1e-6))
+    assert exastep.solve("[grid]\ncells = [700, 700]\n" + FROM_FILE + ACROSS)["iterations"] <= 45
+
+
 def test_closed_pores_keep_the_level_that_sweeps_give_them(exastep):
     problem = '[grid]\ncells = [24, 20]\n[equation]\ninitial = "x * y"\n'
     problem += f'conductivity = "abs(hypot(x - 12, y - 10) - 6) > 1"\n{ACROSS}[solver]\ntolerance = 1e-11\n'

@@ -18,7 +18,7 @@ from pytest import approx
 
 TESTS = Path(__file__).parent.parent
 RAMP = "[grid]\npoints = [9, 5]\n[boundary]\ny_min = { value = 0 }\ny_max = { value = 1 }\n"
-ENDLESS = "[grid]\npoints = [2000, 2000]\n[boundary]\nx_min = { value = 1 }\n"
+ENDLESS = '[grid]\npoints = [2000, 2000]\n[boundary]\nx_min = { value = 1 }\n[solver]\nmethod = "jacobi"\n'
 LOWEST, HIGHEST = (68, 1, 84), (253, 231, 37)
 
 

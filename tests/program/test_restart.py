@@ -68,7 +68,7 @@ def test_jacobi_goes_on_over_other_ranks_and_back_ends(exastep):
     ("problem", "solver"), [(PLATE, ""), (PLATE, 'precision = "f32"\ntolerance = 3e-6\n'), (FLOATING, "")]
 )
 def test_a_steady_solve_stops_at_the_same_sweep(exastep, problem, solver):
-    problem += "[solver]\n" + solver
+    problem += '[solver]\nmethod = "jacobi"\n' + solver
     whole = exastep.solve(problem, "--out", "whole.npy")
     restart = ()
     for cut in (7, whole["iterations"] // 2, whole["iterations"] - 19, whole["iterations"] - 1):
@@ -84,12 +84,13 @@ def test_a_steady_solve_stops_at_the_same_sweep(exastep, problem, solver):
 
 
 def test_checkpoints_change_nothing_and_a_tighter_tolerance_goes_on(exastep):
-    loose = FLOATING + "[solver]\ntolerance = 1e-3\n"
+    loose = FLOATING + '[solver]\nmethod = "jacobi"\ntolerance = 1e-3\n'
     whole = exastep.solve(loose, "--out", "whole.npy")
     exastep.solve(loose, "--out", "u.npy", "--checkpoint", "saved", "--checkpoint-every", 0)
     assert same_files("u.npy", "whole.npy")
     tight = exastep.solve(FLOATING, "--restart", "saved", ranks=2)
     assert tight["residual"] <= 1e-8 and tight["restarted_at"] == whole["iterations"]
+    assert tight["method"] == "jacobi"
 
 
 def test_time_steps_go_on_to_a_later_end(exastep):

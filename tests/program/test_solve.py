@@ -6,13 +6,15 @@ from finite_volumes import RandomProblem
 from pytest import approx
 
 BAR = "[grid]\npoints = [17, 9]\nsize = [2, 1]\n"
+JACOBI = '[solver]\nmethod = "jacobi"\n'
 ENDS = "[boundary]\nx_min = { value = 0 }\nx_max = { value = 1 }\n"
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_steady_problems_match_a_dense_solve(exastep, seed):
     problem = RandomProblem(seed)
-    result = exastep.solve(problem.text + "[solver]\ntolerance = 1e-12\n", "--out", "u.npy", ranks=seed % 4)
+    method = JACOBI if seed < 6 else "[solver]\n"
+    result = exastep.solve(problem.text + method + "tolerance = 1e-12\n", "--out", "u.npy", ranks=seed % 4)
     field = problem.steady()
     assert np.load("u.npy") == approx(field.reshape(problem.shape), abs=1e-8)
     assert (result["min"], result["max"]) == approx((field.min(), field.max()))
@@ -60,10 +62,10 @@ def test_held_sides_that_meet_each_get_their_own_flux(exastep):
     assert flux == approx({"x_min": -3, "x_max": 3, "y_min": 2, "y_max": -2}, abs=1e-6)
 
 
-@pytest.mark.parametrize("ranks", [None, 2])
-def test_an_insulated_problem_gives_the_solution_of_mean_zero(exastep, ranks):
+@pytest.mark.parametrize(("ranks", "method"), [(None, JACOBI), (2, JACOBI), (2, "")])
+def test_an_insulated_problem_gives_the_solution_of_mean_zero(exastep, ranks, method):
     problem = '[grid]\npoints = [64, 64]\nsize = [1, 1]\n[equation]\nsource = "pi^2 * cos(pi*x)"\n'
-    result = exastep.solve(problem + 'initial = "5 + cos(63*pi*x) * cos(63*pi*y)"\n', ranks=ranks)
+    result = exastep.solve(problem + 'initial = "5 + cos(63*pi*x) * cos(63*pi*y)"\n' + method, ranks=ranks)
     assert (result["min"], result["integral"], result["max"]) == approx((-1, 0, 1), abs=3e-4)
 
 
@@ -79,14 +81,15 @@ def test_a_wall_of_conductivity_zero_blocks_the_flux(exastep):
 
 
 @pytest.mark.parametrize("size", [1e-25, 1e25])
-def test_f32_converges_whatever_the_units(exastep, size):
-    result = exastep.solve(BAR + ENDS.replace("1", str(size)), "--precision", "f32")
+@pytest.mark.parametrize("method", [JACOBI, ""])
+def test_f32_converges_whatever_the_units(exastep, size, method):
+    result = exastep.solve(BAR + ENDS.replace("1", str(size)) + method, "--precision", "f32")
     assert result["integral"] / size == approx(1, rel=1e-3)
 
 
 def test_a_point_source_where_four_blocks_meet_gives_the_same_bits(exastep):
     problem = '[grid]\npoints = [200, 120]\n[equation]\nsource = "(x == 100 && y == 60) - (x == 0 && y == 50) * 2"\n'
-    problem += "[solver]\nmax_iterations = 77\n"
+    problem += JACOBI + "max_iterations = 77\n"
     one = exastep.solve(problem, "--out", "one.npy", status=3)
     four = exastep.solve(problem, "--out", "four.npy", "--depth", 5, ranks=4, status=3)
     assert four["split"] == [2, 2]
@@ -112,10 +115,11 @@ def test_a_grid_of_70000_planes(exastep):
 @pytest.mark.parametrize(
     ("problem", "cause"),
     [
-        (ENDS + "[solver]\nmax_iterations = 33\n", "no convergence in 33 sweeps"),
+        (ENDS + JACOBI + "max_iterations = 33\n", "no convergence in 33 sweeps"),
         ('[boundary]\nx_min = { value = "sin(y)" }\n[solver]\nprecision = "f32"\ntolerance = 1e-12\n', "use f64"),
         ('[boundary]\nx_min = { value = "sin(y)" }\n[solver]\ntolerance = 0\n', "stalled"),
-        (ENDS + '[equation]\nsource = 1\nconductivity = "abs(abs(x - 1) - 0.5) > 0.1"\n', "cuts off"),
+        ('[boundary]\nx_min = { value = "sin(y)" }\n' + JACOBI + "tolerance = 0\n", "stalled"),
+        (ENDS + '[equation]\nsource = 1\nconductivity = "abs(abs(x - 1) - 0.5) > 0.1"\n' + JACOBI, "cuts off"),
         (ENDS + "[time]\nend = 1\n[solver]\nmax_iterations = 5\n", "after 5 of"),
     ],
 )
@@ -125,8 +129,9 @@ def test_a_run_that_falls_short_exits_3_and_still_writes(exastep, problem, cause
     assert exastep.solve(BAR + problem, status=3)["converged"] is False
 
 
-def test_f32_does_not_mistake_its_fixed_point_for_convergence(exastep):
-    problem = "[grid]\npoints = [201, 1]\n[equation]\nsource = 1\n" + ENDS
+@pytest.mark.parametrize("method", [JACOBI, ""])
+def test_f32_does_not_mistake_its_fixed_point_for_convergence(exastep, method):
+    problem = "[grid]\npoints = [201, 1]\n[equation]\nsource = 1\n" + ENDS + method
     assert exastep.solve(problem, "--precision", "f32", status=3)["residual"] > 1e-5
 
 

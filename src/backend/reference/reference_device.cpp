@@ -35,7 +35,7 @@ class ReferenceSweeper final : public Sweeper {
   double sweep(const Pass& pass, const Stored* in, Stored* out) const {
     const auto& op = std::get<Operator<RealOf<Stored>>>(setup_.op);
     const Terms& terms = setup_.terms;
-    double squares = 0;
+    long double squares = 0;  // Many small terms would each lose their last bits to a double.
     for_each_node(pass.target, [&](const Point& at) {
       if (pass.hole.contains(at) || is_held(op, terms, at.data())) return;
       const auto result = terms.taps > 0 ? sum_taps(op, in, at) : update_at(op, terms, in, at.data());
@@ -43,7 +43,7 @@ class ReferenceSweeper final : public Sweeper {
       const double scaled = result.residual * op.norm_scale;
       if (setup_.geometry.owned.contains(at)) squares += scaled * scaled;
     });
-    return squares;
+    return static_cast<double>(squares);
   }
 
   SweepSetup setup_;

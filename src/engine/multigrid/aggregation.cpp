@@ -8,20 +8,20 @@
 namespace exastep::multigrid {
 namespace {
 
-constexpr double most_badness = 8;
+constexpr double most_badness = 5;
 constexpr double settled_leak_share = 0.6;
 constexpr double enough_reduction = 3.5;
 constexpr int most_passes = 4;
 constexpr int unpaired = -2;
 
-/// The neighbour in the same part that `admits` and makes the best pair, if that is better than `bound`.
-template <class Admits>
-std::optional<int> best_partner(const GraphPart& part, const std::vector<float>& diagonals, int node, double bound,
-                                Admits admits) {
+/// The neighbour in the same part that makes the best pair, if that is better than `bound`. `diagonal_of` gives 0 for
+/// one that cannot be had.
+template <class Diagonal>
+std::optional<int> best_partner(const GraphPart& part, int node, double diagonal, double bound, Diagonal diagonal_of) {
   std::optional<int> best;
   part.for_each_edge(node, [&](int other, float weight) {
-    if (other >= part.size() || !admits(other)) return;
-    const double badness = 1 / ((1.0 / diagonals[node] + 1.0 / diagonals[other]) * weight);
+    if (other >= part.size() || diagonal_of(other) == 0) return;
+    const double badness = 1 / ((1 / diagonal + 1.0 / diagonal_of(other)) * weight);
     if (badness >= bound) return;
     bound = badness;
     best = other;
@@ -30,25 +30,32 @@ std::optional<int> best_partner(const GraphPart& part, const std::vector<float>&
 }
 
 /// In the first pass, a node without a good partner joins its best neighbour anyway, so that levels always shrink.
-Groups pair_up(const GraphPart& part, const std::vector<float>& diagonals, bool is_first_pass) {
+/// `diagonals` become the groups' sums.
+Groups pair_up(const GraphPart& part, std::vector<float>& diagonals, bool is_first_pass) {
   Groups groups{std::vector(part.size(), unpaired)};
   std::vector<int>& group = groups.of_node;
+  std::vector<float> summed;
   for (int node = 0; node < part.size() && is_first_pass; ++node) {
     if (part.leak[node] >= settled_leak_share * diagonals[node]) group[node] = Groups::none;
   }
   for (int node = 0; node < part.size(); ++node) {
     if (group[node] != unpaired) continue;
-    const auto is_free = [&](int other) { return group[other] == unpaired; };
-    const auto is_taken = [&](int other) { return group[other] >= 0; };
-    if (const auto partner = best_partner(part, diagonals, node, most_badness, is_free)) {
+    const auto if_free = [&](int other) { return group[other] == unpaired ? diagonals[other] : 0; };
+    // The whole group counts, or a poor conductor could tie two good ones together.
+    const auto if_taken = [&](int other) { return group[other] >= 0 ? summed[group[other]] : 0; };
+    const float own = diagonals[node];
+    if (const auto partner = best_partner(part, node, own, most_badness, if_free)) {
       group[node] = group[*partner] = groups.count++;
-    } else if (const auto host =
-                   best_partner(part, diagonals, node, is_first_pass ? HUGE_VAL : most_badness, is_taken)) {
+      summed.push_back(own + diagonals[*partner]);
+    } else if (const auto host = best_partner(part, node, own, is_first_pass ? HUGE_VAL : most_badness, if_taken)) {
       group[node] = group[*host];
+      summed[group[node]] += own;
     } else {
       group[node] = groups.count++;
+      summed.push_back(own);
     }
   }
+  diagonals = std::move(summed);
   return groups;
 }
 
@@ -105,11 +112,6 @@ Groups aggregate(const GraphPart& part) {
   Groups last = groups;
   for (int pass = 1; pass < most_passes && grouped < enough_reduction * groups.count; ++pass) {
     contracted = contract(pass == 1 ? part : contracted, last, line_of(last.count), no_ghosts, 1);
-    std::vector<float> summed(last.count);
-    for (std::size_t node = 0; node < diagonals.size(); ++node) {
-      if (last.of_node[node] != Groups::none) summed[last.of_node[node]] += diagonals[node];
-    }
-    diagonals = std::move(summed);
     last = pair_up(contracted, diagonals, false);
     for (int& group : groups.of_node) group = group == Groups::none ? group : last.of_node[group];
     groups.count = last.count;

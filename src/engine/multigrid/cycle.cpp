@@ -1,5 +1,7 @@
 #include "engine/multigrid/cycle.hpp"
 
+#include <cmath>
+
 #include "engine/multigrid/dense.hpp"
 #include "engine/multigrid/graph_levels.hpp"
 
@@ -11,6 +13,9 @@ constexpr float low_weight = 0.564F;
 constexpr float high_weight = 1.477F;
 /// A level is visited twice once the nodes have fallen by this much, which keeps the work linear.
 constexpr double reduction_for_two_visits = 2.6;
+/// A smaller grid costs its launches and not its nodes, so there the visits double half as often. Only
+/// uniform coefficients bear that.
+constexpr double small_nodes = 1 << 17;
 /// On a GPU, a step on fewer nodes takes no longer than its launch.
 constexpr Index most_captured_nodes = Index{1} << 19;
 
@@ -41,16 +46,17 @@ Cycle::Cycle(Level& finest, BoxEquations equations, Hierarchy hierarchy, bool ca
   } while (last->nodes() > finest.workers().most_dense_nodes());
   if (!by_graphs) graph = graph_of(*last);
   if (!graph.own.empty()) dense_ = dense_solution(last->pieces().front(), graph.own.front());
-  choose_visits();
+  choose_visits(!by_graphs && equations.axes);
   if (captures) capture();
 }
 
-void Cycle::choose_visits() {
+void Cycle::choose_visits(bool is_uniform) {
   visits_.assign(coarser_.size(), 1);
   auto nodes = static_cast<double>(finest_.nodes());
   for (std::size_t number = 1; number < visits_.size(); ++number) {
     const auto own = static_cast<double>(level(number).nodes());
-    if (own * reduction_for_two_visits > nodes) continue;
+    const bool is_rare = is_uniform && own < small_nodes;
+    if (own * std::pow(reduction_for_two_visits, is_rare ? 2 : 1) > nodes) continue;
     visits_[number] = 2;
     nodes = own;
   }

@@ -23,7 +23,7 @@ class Cycle {
 
  private:
   [[nodiscard]] Level& level(std::size_t number) const { return number == 0 ? finest_ : *coarser_[number - 1].level; }
-  void choose_visits();
+  void choose_visits(bool is_uniform);
   void capture();
   void descend(std::size_t number, bool from_zero);
   void ascend(std::size_t number);
