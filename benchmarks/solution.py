@@ -70,14 +70,15 @@ class Solutions(Bench):
             )
 
         ours = self.record(problem(shape))
-        row = f"{ours['seconds']:.3g} s, {ours['iterations']} iterations, {math.prod(shape) / ours['seconds'] / 1e6:.4g} M/s"
+        seconds = ours["seconds"]
+        row = f"{seconds:.3g} s, {ours['iterations']} iterations, {math.prod(shape) / seconds / 1e6:.4g} M/s"
         if self.on_gpu:
             large, small = (self.peak_of(self.command("solve", problem(counts))) for counts in (shape, (31,) * 3))
             return f"{row}, {(large - small) / math.prod(shape):.1f} bytes an unknown | |"
         theirs = self.rival("hypre", *shape, launcher=self.options.launcher)
         if not math.isclose(ours["max"], theirs["max"], rel_tol=1e-6):
             raise SystemExit(f"the largest value is {ours['max']}, and hypre's {theirs['max']}")
-        return f"{row} | hypre, {theirs['settings']}: {theirs['seconds']:.3g} s | {theirs['seconds'] / ours['seconds']:.1f}"
+        return f"{row} | hypre, {theirs['settings']}: {theirs['seconds']:.3g} s | {theirs['seconds'] / seconds:.1f}"
 
     def electrode(self, image: Path) -> str:
         ours = self.record(

@@ -72,7 +72,7 @@ struct Arithmetic<double> {
 };
 
 template <class Stored>
-using RealOf = typename Arithmetic<Stored>::Type;
+using RealOf = typename Arithmetic<Stored>::Type;  // NOLINT(readability-redundant-typename): NVRTC reads this as C++17
 
 /// A value as it is after being stored.
 template <class Stored>

@@ -13,7 +13,7 @@ namespace {
 constexpr double most_times = 1e6;
 
 /// Times that differ by less than this share are the same, written in two ways.
-const double rounding = 2 * epsilon_of(Precision::f64);
+constexpr double rounding = 2 * epsilon_of(Precision::f64);
 
 /// Three times 0.1 is meant to be 0.3, though the product is not.
 double tidied(double time) {

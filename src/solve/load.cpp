@@ -114,21 +114,21 @@ class BlockLoader {
 
   /// What a user's stencil reads beyond the sides that have a value: that of the nearest place on the side, and beyond
   /// several sides their mean.
-  void load_beyond_walls(const Box& box) {
+  void load_beyond_walls(const Box& inside) {
     const Box stored_nodes = shifted(block_.layout().box, {-shift_[0], -shift_[1], -shift_[2]});
-    Box around = box;
+    Box around = inside;
     std::array<Patch, max_sides> values;
     for (int side = 0; side < max_sides; ++side) {
-      const Box nodes = grid_.domain.on_side(box, side);
+      const Box nodes = grid_.domain.on_side(inside, side);
       if (!problem_.sides[side].value || nodes.empty()) continue;
       values[side] = problem_.sides[side].value->sample(nodes);
       (side % 2 == 0 ? around.lo : around.hi)[side / 2] = (side % 2 == 0 ? stored_nodes.lo : stored_nodes.hi)[side / 2];
     }
-    for (const Box& beyond : subtract(around, box)) {
+    for (const Box& beyond : subtract(around, inside)) {
       Patch patch(beyond);
       for_each_node(beyond, [&](const Point& at) {
         Point nearest{};
-        for (int axis = 0; axis < 3; ++axis) nearest[axis] = std::clamp(at[axis], box.lo[axis], box.hi[axis] - 1);
+        for (int axis = 0; axis < 3; ++axis) nearest[axis] = std::clamp(at[axis], inside.lo[axis], inside.hi[axis] - 1);
         int before = 0;
         for (int axis = 0; axis < 3; ++axis) {
           if (at[axis] == nearest[axis]) continue;

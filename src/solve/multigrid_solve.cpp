@@ -30,7 +30,7 @@ class KeptResiduals final : public ResumableMonitor {
 /// At the mean rate so far.
 std::optional<double> iterations_left(const History& history, double tolerance) {
   const double fallen = std::log(history.values.front() / history.values.back());
-  if (!(fallen > 0 && tolerance > 0)) return std::nullopt;
+  if (fallen <= 0 || tolerance == 0) return std::nullopt;
   return static_cast<double>(history.iterations.back()) * std::log(history.values.back() / tolerance) / fallen;
 }
 

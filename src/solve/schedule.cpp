@@ -9,7 +9,7 @@ namespace {
 
 constexpr double most_steps = 1e15;
 
-const double rounding = 4 * epsilon_of(Precision::f64);
+constexpr double rounding = 4 * epsilon_of(Precision::f64);
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "backend/cuda/cuda_tasks.hpp"
+#include "backend/cuda/kernels/arguments.hpp"
 #include "backend/cuda/programs.hpp"
 #include "gpu/kernel_cache.hpp"
 #include "support/scratch.hpp"
@@ -46,6 +47,19 @@ TEST(Kernels, CompileForHalfFieldsAndUsersStencils) {
     const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {999, 999, 999}), 90, taps};
     expect_compiles(programs.walks(programs.tuning.depth, false));
     expect_compiles(programs.frames(false));
+  }
+}
+
+TEST(Kernels, WalksFitTheSharedMemoryAtEveryRadiusAndDepth) {
+  for (int radius = 1; radius <= max_radius; ++radius) {
+    for (const bool star : {true, false}) {
+      const Terms terms{.dims = 3, .taps = 1, .radius = radius, .star = star};
+      for (int depth = 1; depth <= cuda::choices_for(terms, Precision::f32).most_sweeps; ++depth) {
+        const int rows = cuda::tuning_for({{}, terms, {}, KernelShape{depth, 8}, Precision::f32}).thread_rows;
+        EXPECT_LE((rows + 2 * radius * depth) * cuda::walk_warps * cuda::warp_size * 16, 48 << 10);
+        EXPECT_GE(rows, radius);
+      }
+    }
   }
 }
 

@@ -44,7 +44,10 @@ class CpuRunner final : public TaskRunner {
   void run(std::span<const Task> chain, double* sums) override {
     Index nodes = 0;
     for (const Task& task : chain) nodes = std::max(nodes, task.box.cells());
-    if (nodes < least_nodes_for_threads || omp_get_max_threads() == 1) return run_share(chain, 0, 1, sums);
+    if (nodes < least_nodes_for_threads || omp_get_max_threads() == 1) {
+      run_share(chain, 0, 1, sums);
+      return;
+    }
     std::vector<std::array<double, most_sums>> of_thread(omp_get_max_threads());
 #pragma omp parallel
     {

@@ -99,7 +99,7 @@ struct VectorLanes {
   template <class Value, class Values>
   static void store_range(Value* target, Values values, Index first, Index end) {
     constexpr Index count = sizeof(Values) / sizeof(Value);
-    if (first <= 0 && end >= count) [[likely]] {
+    if (HWY_LIKELY(first <= 0 && end >= count)) {
       std::memcpy(target, &values, sizeof(values));
     } else {
       store_some(target, values, std::max<Index>(first, 0), std::min(end, count));
@@ -165,8 +165,10 @@ template <int Dims, Form Kind, class OneStep>
   const Index hi = box.hi[0];
   for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
     for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
+      // NOLINTBEGIN(misc-const-correctness): they change in some forms
       [[maybe_unused]] RowFactors along_y{};
       [[maybe_unused]] RowFactors along_z{};
+      // NOLINTEND(misc-const-correctness)
       if constexpr (OneStep::traits.forms > 0 && Kind != Form::stored) {
         along_y.stand_in(shared.a, 1, y, step.a);
         if constexpr (Dims == 3) along_z.stand_in(shared.a, 2, z, step.a);

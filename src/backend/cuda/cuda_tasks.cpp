@@ -69,7 +69,7 @@ std::vector<multigrid::Traits> traits_of(const std::variant<Steps...>* /*any*/) 
 std::vector<std::string> task_kernel_names() {
   std::vector<std::string> names;
   for (const multigrid::Traits& traits : traits_of(static_cast<const multigrid::Step*>(nullptr))) {
-    for (int form = 0; form < static_cast<int>(form_count); ++form) {
+    for (int form = 0; std::cmp_less(form, form_count); ++form) {
       names.push_back(std::string(traits.name) + "_" + std::to_string(form < traits.forms ? form : 0));
     }
   }

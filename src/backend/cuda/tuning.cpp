@@ -9,13 +9,14 @@ namespace {
 /// Registers bound them, and in 3D the 48 kB of shared memory that every GPU has.
 int most_walked_sweeps(const Terms& terms) {
   if (!has_walks(terms)) return 1;
-  return std::max(1, (terms.dims == 2 ? 8 : terms.star ? 4 : 3) / terms.radius);
+  const int in_volumes = terms.star ? 4 : 3;
+  return std::max(1, (terms.dims == 2 ? 8 : in_volumes) / terms.radius);
 }
 
 void shape_walks(const Terms& terms, Precision precision, Tuning& tuning) {
   tuning.lane_columns = (terms.dims == 2 ? 32 : 16) / bytes_of(arithmetic_of(precision));
   if (terms.dims == 2) return;
-  // Of a thread's 255 registers, a row of each slice that a level keeps takes four.
+  // Of a thread's 255 registers, a row of each slice that a level keeps takes four. So does the one in hand.
   constexpr int rows_in_registers = 40;
   const int slices = 1 + tuning.depth * (2 * terms.radius + (terms.star ? 0 : 1));
   tuning.thread_rows = std::clamp(rows_in_registers / slices, terms.radius, 6);

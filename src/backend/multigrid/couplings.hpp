@@ -89,6 +89,9 @@ struct OneLane {
   static EXASTEP_INLINE float where_positive(float test, float value) { return test > 0 ? value : 0; }
 };
 
+template <class Lanes>
+using FloatsOf = typename Lanes::Floats;  // NOLINT(readability-redundant-typename): NVRTC reads this as C++17
+
 template <class Floats>
 struct Stencil {
   Floats weight[6];
@@ -106,7 +109,7 @@ EXASTEP_INLINE auto load_across(const Lanes& lanes, const Value* centre, const I
 
 template <int Dims, Form Kind, class Lanes>
 EXASTEP_INLINE void set_from_axes(const Couplings& a, const Lanes& lanes, const Index* at,
-                                  Stencil<typename Lanes::Floats>& stencil) {
+                                  Stencil<FloatsOf<Lanes>>& stencil) {
   const Index x = at[0] - a.first[0];
   const Index y = at[1] - a.first[1];
   const Index z = at[2] - a.first[2];
@@ -131,7 +134,7 @@ EXASTEP_INLINE void set_from_axes(const Couplings& a, const Lanes& lanes, const 
 template <int Dims, Form Kind, class Lanes>
 EXASTEP_INLINE auto stencil_at(const Couplings& a, const Lanes& lanes, const Index* at) {
   const Index index = index_in(a, at);
-  Stencil<typename Lanes::Floats> stencil{};
+  Stencil<FloatsOf<Lanes>> stencil{};
   if constexpr (Kind != Form::stored) set_from_axes<Dims, Kind>(a, lanes, at, stencil);
   if constexpr (Kind != Form::separable) stencil.leak = lanes.load(a.leak + index);
   stencil.diagonal = stencil.leak;
@@ -159,8 +162,7 @@ struct Applied {
 
 /// Differences come first: rounding then cannot make a constant leak, however large the weights are.
 template <int Dims, Form Kind, class Lanes>
-EXASTEP_INLINE Applied<typename Lanes::Floats> apply(const Couplings& a, const Lanes& lanes, const Index* at,
-                                                     const float* z) {
+EXASTEP_INLINE Applied<FloatsOf<Lanes>> apply(const Couplings& a, const Lanes& lanes, const Index* at, const float* z) {
   const Index index = index_in(a, at);
   const auto centre = lanes.load(z + index);
   if constexpr (Kind == Form::graph) {
@@ -192,7 +194,7 @@ struct Traits {
 constexpr int most_sums = 4;
 
 template <class Step, int Dims, Form Kind, class Lanes>
-EXASTEP_INLINE void run_step(const Step& step, const Lanes& lanes, const Index* at, typename Lanes::Floats* sums) {
+EXASTEP_INLINE void run_step(const Step& step, const Lanes& lanes, const Index* at, FloatsOf<Lanes>* sums) {
   if constexpr (Step::traits.forms > 0) {
     step.template run<Dims, Kind>(lanes, at, sums);
   } else {
@@ -201,6 +203,6 @@ EXASTEP_INLINE void run_step(const Step& step, const Lanes& lanes, const Index* 
 }
 
 template <class Step, Form Kind>
-constexpr bool is_wide = Step::traits.wide&& Kind != Form::graph;
+constexpr bool is_wide = (Step::traits.wide && Kind != Form::graph);  // NOLINT(modernize-avoid-c-style-cast): none
 
 }  // namespace exastep::multigrid

@@ -17,7 +17,7 @@ struct Smooth {
   float weight;
 
   template <int Dims, Form Kind, class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     const Index index = index_in(a, at);
     const auto [centre, product, diagonal] = apply<Dims, Kind>(a, lanes, at, in);
     const auto change = lanes.load(demand + index) - product * lanes.reciprocal(diagonal) * in_factor;
@@ -61,7 +61,7 @@ struct Restrict {
   float* coarse;
 
   template <int Dims, Form Kind, class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     if (!pairing.leads(at, 1) || !pairing.leads(at, 2)) return;
     auto sum = lanes.all(0.0F);
     EXASTEP_UNROLL
@@ -89,7 +89,7 @@ struct Prolong {
   float* correction;
 
   template <class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     float* own = correction + index_in(fine, at);
     lanes.store(own, lanes.load(own) + pairing.load(lanes, coarse, at));
   }
@@ -146,7 +146,7 @@ struct MultiplyColumns {
   double* parts;
 
   template <class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     auto sum = lanes.all(0.0);
     for (Index i = 0; i < run_length; ++i) {
       const Index column = at[1] * run_length + i;

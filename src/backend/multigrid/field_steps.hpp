@@ -32,7 +32,7 @@ struct Measure {
   float* demand;
 
   template <int Dims, Form Kind, class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* sums) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* sums) const {
     const Index index = index_in(system.op, at);
     const auto u = lanes.load(system.field + index);
     auto residual = residual_at<Dims, Kind>(lanes, at, index);
@@ -84,7 +84,7 @@ struct Products {
   const float* direction;
 
   template <int Dims, Form Kind, class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* sums) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* sums) const {
     const Index index = index_in(a, at);
     const auto [z, product, diagonal] = apply<Dims, Kind>(a, lanes, at, correction);
     const auto p = lanes.load(direction + index);
@@ -109,7 +109,7 @@ struct Advance {
   double length;
 
   template <class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     const Index index = index_in(level, at);
     const auto turned = lanes.load(correction + index) + lanes.load(direction + index) * kept;
     Real* u = field + index_in(block, at);
@@ -129,7 +129,7 @@ struct MoveAnchor {
   Real beyond;
 
   template <class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     const Index index = index_in(block, at);
     const auto u = lanes.load(field + index);
     lanes.store(anchor + index, u + (u - lanes.load(anchor + index)) * beyond);

@@ -95,7 +95,7 @@ struct Invert {
   float* scaling;
 
   template <int Dims, Form Kind, class Lanes>
-  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, typename Lanes::Floats* /*sums*/) const {
+  EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     const auto diagonal = apply<Dims, Kind>(a, lanes, at, any_vector).diagonal;
     lanes.store(scaling + index_in(a, at), lanes.where_positive(diagonal, lanes.reciprocal(diagonal)));
   }

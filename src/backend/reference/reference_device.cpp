@@ -8,7 +8,7 @@ namespace {
 
 class ReferenceSweeper final : public Sweeper {
  public:
-  explicit ReferenceSweeper(const SweepSetup& setup) : setup_(setup) {}
+  explicit ReferenceSweeper(SweepSetup setup) : setup_(std::move(setup)) {}
 
   [[nodiscard]] int max_sweeps() const override { return 1; }
 

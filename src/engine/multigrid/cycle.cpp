@@ -9,8 +9,7 @@ namespace exastep::multigrid {
 namespace {
 
 /// Two Jacobi sweeps with these weights are Chebyshev's polynomial for the eigenvalues from 0.45 to 2.
-constexpr float low_weight = 0.564F;
-constexpr float high_weight = 1.477F;
+constexpr std::array sweep_weights{0.564F, 1.477F};  // NOLINT(modernize-use-std-numbers): a coincidence
 /// A level is visited twice once the nodes have fallen by this much, which keeps the work linear.
 constexpr double reduction_for_two_visits = 2.6;
 /// A smaller grid costs its launches and not its nodes, so there the visits double half as often. Only
@@ -29,9 +28,9 @@ void smooth(Level& level, float* Piece::*in, float* Piece::*out, float in_factor
 
 void smooth_twice(Level& level) {
   level.exchange(&Piece::correction);
-  smooth(level, &Piece::correction, &Piece::spare, 1, low_weight, 2);
+  smooth(level, &Piece::correction, &Piece::spare, 1, sweep_weights[0], 2);
   if (level.depth() == 1) level.exchange(&Piece::spare);
-  smooth(level, &Piece::spare, &Piece::correction, 1, high_weight, 1);
+  smooth(level, &Piece::spare, &Piece::correction, 1, sweep_weights[1], 1);
 }
 
 }  // namespace
@@ -90,7 +89,7 @@ void Cycle::descend(std::size_t number, bool from_zero) {
   Level& own = level(number);
   if (from_zero) {
     own.exchange(&Piece::demand);
-    smooth(own, &Piece::demand, &Piece::correction, low_weight, high_weight, 1);
+    smooth(own, &Piece::demand, &Piece::correction, sweep_weights[0], sweep_weights[1], 1);
   } else {
     smooth_twice(own);
   }

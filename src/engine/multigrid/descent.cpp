@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/phase.hpp"
+#include "engine/multigrid/graph_levels.hpp"
 
 namespace exastep::multigrid {
 namespace {
@@ -63,7 +64,8 @@ Residual Descent::measure(double expected) {
     const Sums sums = measure_once();
     const double norm = std::sqrt(sums[0]);
     const double floor = std::sqrt(sums[1]);
-    const int move = norm < scale_margin ? (std::max(norm, floor) < 1 / scale_margin ? 1 : 0) : -1;
+    int move = norm < scale_margin ? 0 : -1;
+    if (move == 0 && std::max(norm, floor) < 1 / scale_margin) move = 1;
     if (move == 0 || move == -moved || move * std::ilogb(scale_) >= most_exponent) {
       norm_ = norm / scale_;
       return {norm_, floor / scale_};

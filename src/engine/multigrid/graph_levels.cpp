@@ -181,6 +181,7 @@ bool has_room_for_graphs(Level& finest) {
 Coarsening coarsen_graph(Level& fine, Graph& graph) {
   Workers& workers = fine.workers();
   std::vector<Groups> groups;
+  groups.reserve(graph.own.size());
   for (const GraphPart& part : graph.own) groups.push_back(aggregate(part));
   graph = contract_all(graph, groups, workers.group());
   const Decomposition scattered = graph.parts;

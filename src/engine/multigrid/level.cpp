@@ -39,7 +39,7 @@ Level::Level(Workers& workers, Decomposition parts, Pieces pieces, TaskList pack
   finish({domain_, parts_, 1, {sizeof(float)}, std::move(transfers)});
 }
 
-void Level::finish(HaloSpec spec) {
+void Level::finish(const HaloSpec& spec) {
   std::vector<Layout> layouts;
   workers_.group().agree([&] {
     for (Piece& piece : pieces_) {

@@ -45,7 +45,7 @@ class Level {
   void invert_diagonal();
 
  private:
-  void finish(HaloSpec spec);
+  void finish(const HaloSpec& spec);
 
   Workers& workers_;
   Domain domain_;

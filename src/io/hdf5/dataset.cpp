@@ -121,7 +121,7 @@ class Dataset final : public StoredArray {
       bytes *= count * static_cast<double>(side);
     }
     H5Pset_chunk_cache(access_.get(), static_cast<std::size_t>(std::min(100 * chunks, most_slots)) | 1U,
-                       static_cast<std::size_t>(std::min(bytes, 1e12)), 0);
+                       static_cast<std::size_t>(std::min(bytes, 1e12)), 0.0);
   }
 
   std::filesystem::path path_;

@@ -48,7 +48,8 @@ std::string unpacked(const std::string& packed, const TiffPage& page) {
     for (Index x = 0, count = 0; x < page.piece_width; ++x, next += page.element.bytes) {
       for (; count < page.bits; count += 8) held = held << 8 | static_cast<unsigned char>(*byte++);
       count -= page.bits;
-      const auto sample = static_cast<std::uint32_t>(held >> count & ((std::uint64_t{1} << page.bits) - 1));
+      const auto sample =
+          static_cast<std::uint32_t>(held >> count & ((std::uint64_t{1} << static_cast<unsigned>(page.bits)) - 1));
       if (page.element.bytes == 1) {
         *next = static_cast<char>(sample);
       } else {

@@ -69,6 +69,35 @@ EXASTEP_INLINE void store_whole(Stored* to, const Packet& packet) {
   }
 }
 
+/// To shared memory, past the registers. Before Ampere it is an ordinary copy.
+template <class Value>
+EXASTEP_INLINE void copy_ahead(PacketOf<Value>* to, const Value* from) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+  if constexpr (sizeof(Value) == 2) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  }
+#else
+  *to = load_unconverted(from);
+#endif
+}
+
+EXASTEP_INLINE void end_group_of_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// For all of the thread's groups but the `Latest`.
+template <int Latest>
+EXASTEP_INLINE void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Latest) : "memory");
+#endif
+}
+
 EXASTEP_INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 EXASTEP_INLINE bool within(int position, int first, int count) {

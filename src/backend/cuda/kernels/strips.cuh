@@ -31,9 +31,7 @@ class RowReader {
 
   /// Rows past the strip's end hold stale values, which reach no node that is written.
   EXASTEP_INLINE void read(Row (&rows)[step_rows]) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(stages - 2) : "memory");
-#endif
+    wait_for_copies<stages - 2>();
     __syncwarp();
     request(stage_ == 0 ? stages - 1 : stage_ - 1);
     EXASTEP_UNROLL
@@ -51,27 +49,13 @@ class RowReader {
     for (int row = 0; row < step_rows; ++row) {
       EXASTEP_UNROLL
       for (int i = 0; i < lane_packets; ++i) {
-        if (row < rows_left_) copy(&buffer_[stage][row][i * warp_size + lane_], next_ + i * warp_size * Packet::size);
+        if (row < rows_left_)
+          copy_ahead(&buffer_[stage][row][i * warp_size + lane_], next_ + i * warp_size * Packet::size);
       }
       next_ += stride_;
     }
     rows_left_ -= step_rows;
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-  }
-
-  static EXASTEP_INLINE void copy(PacketOf<Value>* to, const Value* from) {
-#if __CUDA_ARCH__ >= 800
-    const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-    if constexpr (sizeof(Value) == 2) {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"(from) : "memory");
-    } else {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
-    }
-#else
-    *to = load_unconverted(from);
-#endif
+    end_group_of_copies();
   }
 
   Buffer& buffer_;

@@ -10,15 +10,18 @@ namespace exastep::cuda {
 constexpr int warps = flat ? 1 : walk_warps;
 constexpr int overlap_x = (sweeps * radius + lane_columns - 1) / lane_columns * lane_columns;
 constexpr int overlap_y = sweeps * rim_rows;
-/// Asked of L2 early, since registers can wait for a load during only part of a step.
-constexpr int slices_ahead = flat ? 4 : 1;
+/// The slices on their way to shared memory. In 3D one step is long enough to hide the wait.
+constexpr int stages = flat ? 4 : 1;
+
+using Stages = PacketOf<Stored>[stages][warps][thread_rows][lane_packets * warp_size];
 
 EXASTEP_INLINE int at_most(Index count, int most) { return count < most ? static_cast<int>(count) : most; }
 
 /// A thread's way through the arrays.
 class Track {
  public:
-  EXASTEP_INLINE Track(const PassArguments<Stored>& pass, const Walks& walks) : stride_(pass.op.stride) {
+  EXASTEP_INLINE Track(const PassArguments<Stored>& pass, const Walks& walks, Stages& buffer)
+      : stride_(pass.op.stride), buffer_(buffer) {
     constexpr int width = warp_size * lane_columns - 2 * overlap_x;
     constexpr int height = warps * thread_rows - 2 * overlap_y;
     const auto& [lo, hi] = walks.target;
@@ -28,23 +31,18 @@ class Track {
     slices_ = at_most(hi[outer] - at[outer], walks.slices);
     const int columns = at_most(hi[0] - at[0], width);
     const int rows = flat ? 1 : at_most(hi[1] - at[1], height);
-    const int x = static_cast<int>(threadIdx.x % warp_size) * lane_columns - overlap_x;
-    const int y = static_cast<int>(threadIdx.x / warp_size) * thread_rows - overlap_y;
+    const int x = lane_ * lane_columns - overlap_x;
+    const int y = warp_ * thread_rows - overlap_y;
     EXASTEP_UNROLL
     for (int row = 0; row < thread_rows; ++row) {
       if (within(x, 0, columns) && within(y + row, 0, rows)) written_ |= 1U << row;
     }
-    rows_read_ = x < columns + overlap_x ? rows + overlap_y - y : 0;
-    // Each lane asks for one cache line of the warp's rows.
-    constexpr int line = 128 / sizeof(Stored);
-    constexpr int lines = warp_size * lane_columns / line + 1;
-    const int lane = static_cast<int>(threadIdx.x % warp_size);
-    const int skip = lane % lines * line;
-    prefetches_ = lane / lines < at_most(rows + overlap_y - y, thread_rows) && skip < columns + 2 * overlap_x + line;
-    ahead_ = slices_ahead * stride_[outer] + lane / lines * stride_[1] + skip - lane * lane_columns;
-    const Index first = index_in(pass.op, at) + x + y * stride_[1];
-    in_ = pass.in + first - sweeps * radius * stride_[outer];
-    out_ = pass.out + first - sweeps * (radius + lag) * stride_[outer];
+    // Lanes copy neighbouring packets, whichever lane they are for.
+    const int copied_x = lane_ * Packet::size - overlap_x;
+    rows_read_ = copied_x < columns + overlap_x ? rows + overlap_y - y : 0;
+    const Index first = index_in(pass.op, at) + y * stride_[1];
+    in_ = pass.in + first + copied_x - sweeps * radius * stride_[outer];
+    out_ = pass.out + first + x - sweeps * (radius + lag) * stride_[outer];
   }
 
   [[nodiscard]] EXASTEP_INLINE int slices() const { return slices_; }
@@ -60,19 +58,27 @@ class Track {
       EXASTEP_UNROLL
       for (int i = 0; i < lane_packets; ++i) {
         if (row < (left > 0 ? rows_read_ : 0))
-          requested_[row][i] = load_unconverted(in_ + row * stride_[1] + i * Packet::size);
+          copy_ahead(&buffer_[stage_][warp_][row][i * warp_size + lane_],
+                     in_ + row * stride_[1] + i * warp_size * Packet::size);
       }
     }
-    if (left > slices_ahead && prefetches_) prefetch(in_ + ahead_);
+    end_group_of_copies();
     in_ += stride_[outer];
+    stage_ = (stage_ + 1) % stages;
   }
 
+  /// The oldest slice that was requested. The next request takes its place.
   [[nodiscard]] EXASTEP_INLINE Slice receive() const {
+    wait_for_copies<stages - 1>();
+    if constexpr (lane_packets > 1) __syncwarp();
     Slice slice;
     EXASTEP_UNROLL
-    for (int i = 0; i < thread_rows * lane_packets; ++i)
-      slice.rows[i / lane_packets].packets[i % lane_packets] =
-          converted<Real>(requested_[i / lane_packets][i % lane_packets]);
+    for (int row = 0; row < thread_rows; ++row) {
+      EXASTEP_UNROLL
+      for (int i = 0; i < lane_packets; ++i)
+        slice.rows[row].packets[i] = converted<Real>(buffer_[stage_][warp_][row][lane_ * lane_packets + i]);
+    }
+    if constexpr (lane_packets > 1) __syncwarp();
     return slice;
   }
 
@@ -90,14 +96,15 @@ class Track {
 
  private:
   const Index* stride_;
+  Stages& buffer_;
+  const int lane_ = static_cast<int>(threadIdx.x % warp_size);
+  const int warp_ = flat ? 0 : static_cast<int>(threadIdx.x / warp_size);
+  unsigned stage_ = 0;
   const Stored* in_;
   Stored* out_;
   int slices_;
   int rows_read_;
-  bool prefetches_;
-  Index ahead_;
   unsigned written_ = 0;
-  PacketOf<Stored> requested_[thread_rows][lane_packets] = {};
 };
 
 EXASTEP_INLINE void round_slice(Slice& slice) {
@@ -110,34 +117,37 @@ EXASTEP_INLINE void round_slice(Slice& slice) {
 
 extern "C" __global__ void __launch_bounds__(warps* warp_size, min_blocks)
     sweep_walks(const __grid_constant__ PassArguments<Stored> pass, const __grid_constant__ Walks walks) {
-  __shared__ Rims rims[flat ? 1 : sweeps];
-  Track track(pass, walks);
+  __shared__ Stages buffer;
+  // The other two can take all of a block's 48 kB.
+  __shared__ union {
+    Rims rims[flat ? 1 : sweeps];
+    BlockSums<warps> sums;
+  } shared;
+  Track track(pass, walks, buffer);
   Level levels[sweeps];
   Real squares[sweeps] = {};
-  track.request(-sweeps * radius);
+  for (int stage = 0; stage < stages; ++stage) track.request(stage - sweeps * radius);
   _Pragma("unroll 1") for (int newest = -sweeps * radius; newest < track.slices() + sweeps * lag; ++newest) {
     Slice slice = track.receive();
-    if constexpr (flat) track.request(newest + 1);
+    track.request(newest + stages);
     EXASTEP_UNROLL
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       if (sweep > 0) round_slice(slice);
-      if constexpr (!flat) rims[sweep].put(slice);
+      if constexpr (!flat) shared.rims[sweep].put(slice);
       slice = levels[sweep].take(pass.op, slice, track.written(newest - (sweep + 1) * lag), squares[sweep]);
     }
     track.store(newest - sweeps * lag, slice);
     if constexpr (!flat) {
-      track.request(newest + 1);
       __syncthreads();
       EXASTEP_UNROLL
-      for (int sweep = 0; sweep < sweeps; ++sweep) levels[sweep].absorb(pass.op, rims[sweep]);
+      for (int sweep = 0; sweep < sweeps; ++sweep) levels[sweep].absorb(pass.op, shared.rims[sweep]);
       __syncthreads();
     }
   }
   if (measure) {
-    __shared__ BlockSums<warps> sums;
     EXASTEP_UNROLL
-    for (int sweep = 0; sweep < sweeps; ++sweep) sums.add(sweep, squares[sweep]);
-    sums.publish(pass);
+    for (int sweep = 0; sweep < sweeps; ++sweep) shared.sums.add(sweep, squares[sweep]);
+    shared.sums.publish(pass);
   }
 }
 
