@@ -111,7 +111,7 @@ class Solutions(Bench):
 
         fields = []
         for kind in ("f64", precision):
-            small = heat((512, 512) if len(shape) == 2 else (64,) * 3, 100)
+            small = heat((512, 512), 100)
             output_of(*self.command("solve", small, "--precision", kind, "--out", self.folder / "u.npy"))
             fields.append(np.load(self.folder / "u.npy"))
         ours = self.record(heat(shape, steps), "--precision", precision)
@@ -141,9 +141,14 @@ def measure(bench: Solutions) -> None:
     for shape, radius, star in [(plane, 1, False), (plane, 4, True), (smaller, 1, False), (smaller, 4, True)]:
         name = f"{'star' if star else 'box'} of radius {radius}, {name_of(shape)}"
         row(name, bench.sweeps, shape, stencil(len(shape), radius, star, steps))
-    for shape, precision in itertools.product((plane, smaller), ("f32", "f16", "bf16")):
-        long_run = (12000 if len(shape) == 2 else 6000) if bench.on_gpu else steps
-        row(f"storage in {precision}, {name_of(shape)}", bench.storage, shape, precision, long_run)
+    for precision in ("f32", "f16", "bf16"):
+        row(
+            f"storage in {precision}, {name_of(plane)}",
+            bench.storage,
+            plane,
+            precision,
+            12000 if bench.on_gpu else steps,
+        )
 
 
 def main() -> None:

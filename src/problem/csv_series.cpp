@@ -47,6 +47,12 @@ std::optional<double> number_in(std::string cell) {
 
 bool is_number(const std::string& cell) { return number_in(cell).has_value(); }
 
+/// Such as #DIV/0! or #N/A, in any language. At the start of a line it looks like a comment.
+bool is_spreadsheet_error(const std::string& name) {
+  const bool starts_with_letter = !name.empty() && name.front() >= 'A' && name.front() <= 'Z';
+  return starts_with_letter && name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0/!?") == std::string::npos;
+}
+
 /// Among numbers, a comma separates only if nothing else does.
 char separator_of(std::string line) {
   std::erase(line, ',');
@@ -80,6 +86,7 @@ class SeriesReader {
     const std::size_t values = named ? *named : only_column_but(times);
     if (times == values) place(header_line_).refuse("the times and the values are one column; name another");
 
+    check_comments();
     Series series;
     for (std::size_t line = first_row_; line < lines_.size(); ++line) {
       const Cells cells = cells_at(line);
@@ -95,7 +102,7 @@ class SeriesReader {
       series.times.push_back(time);
       series.values.push_back(number_at(line, cells, values));
     }
-    check_commas();
+    check_separators();
     return series;
   }
 
@@ -181,13 +188,30 @@ class SeriesReader {
       if (!with_comma_) with_comma_ = {line, cell};
       comma_is_decimal_ |= separator_ == ';' || cell.size() - comma != 4 || std::abs(*number) < 1;
     }
-    has_point_ |= cell.find('.') != std::string::npos;
+    if (const std::size_t point = cell.find('.'); point != std::string::npos) {
+      if (!with_point_) with_point_ = {line, cell};
+      point_is_decimal_ |= separator_ != ';' || cell.size() - point != 4 || std::abs(*number) < 1;
+    }
     return *number;
   }
 
-  /// 1,500 may be one and a half, or fifteen hundred.
-  void check_commas() const {
-    if (!with_comma_ || (comma_is_decimal_ && !has_point_)) return;
+  void check_comments() const {
+    for (std::size_t line = 0; line < lines_.size(); ++line) {
+      const Cells cells = is_comment(line) && !lines_[line].starts_with("# ") ? cells_at(line) : Cells();
+      if (cells.size() >= 2 && is_spreadsheet_error(cells[0]) && is_number(cells[1]))
+        place(line).refuse(fmt::format("'#{}' is a spreadsheet's error; mend the cell, or remove the row", cells[0]));
+    }
+  }
+
+  /// 1,500 may be one and a half, or fifteen hundred. Between semicolons, so may 1.500.
+  void check_separators() const {
+    if (with_point_ && !point_is_decimal_) {
+      place(with_point_->first)
+          .refuse(fmt::format("in '{}', the point may mark decimals or thousands; write no separator of thousands, or "
+                              "separate the cells by commas",
+                              with_point_->second));
+    }
+    if (!with_comma_ || (comma_is_decimal_ && !with_point_)) return;
     place(with_comma_->first)
         .refuse(fmt::format("in '{}', the comma may mark decimals or thousands; write decimals with a point, and no "
                             "separator of thousands",
@@ -202,7 +226,8 @@ class SeriesReader {
   Cells header_;
   std::optional<std::pair<std::size_t, std::string>> with_comma_;  ///< The first such number, and its line.
   bool comma_is_decimal_ = false;
-  bool has_point_ = false;
+  std::optional<std::pair<std::size_t, std::string>> with_point_;
+  bool point_is_decimal_ = false;
 };
 
 }  // namespace

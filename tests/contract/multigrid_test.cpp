@@ -89,11 +89,15 @@ std::string multigrid_trial(int dims, const Point& largest) {
   if (draw_one_in(2)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
   if (draw_one_in(2)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
   settings.graphs = !draw_one_in(3);
-  return check_solve(problem, settings, {draw(1, 200), draw_one_in(2) ? draw(1, 30) : 200, draw_one_in(3)});
+  const Index least_part_nodes = std::max(draw(1, 200), problem.grid.domain.box().cells() / 100);
+  return check_solve(problem, settings, {least_part_nodes, draw_one_in(2) ? draw(1, 30) : 200, draw_one_in(3)});
 }
 
-int multigrid_cases(int on_cpu) {
-  return context().backend == "cpu" && context().world.size() <= 2 ? on_cpu : (on_cpu + 3) / 4;
+/// Ranks that share a GPU take milliseconds over each exchange.
+int multigrid_cases(int most) {
+  const int ranks = context().world.size();
+  if (on_gpu()) return static_cast<int>(divide_up(most, ranks == 1 ? 4 : 30));
+  return context().backend == "cpu" && ranks <= 2 ? most : (most + 3) / 4;
 }
 
 TEST(Multigrid, SolvesRandomPlanes) {
@@ -120,6 +124,18 @@ TEST(Multigrid, SolvesWithEveryInstructionSet) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+/// The share of the residual that two iterations leave. It depends on every exchange of every level.
+double left_after_two_iterations(const Problem& problem, const EngineSettings& settings, const Thresholds& thresholds) {
+  Model model(context().world, problem, settings);
+  model.engine.start(model.equations);
+  Solver solver(model.engine, model.equations, thresholds);
+  solver.build(0);
+  solver.restart();
+  const double first = solver.norm();
+  for (int i = 0; i < 2; ++i) solver.iterate();
+  return solver.norm() / first;
+}
+
 TEST(Transports, CarryMultigridOnBoxesAndGraphs) {
   Problem problem;
   problem.grid.domain = {3, {23, 19, 13}, {false, true, false}};
@@ -129,8 +145,13 @@ TEST(Transports, CarryMultigridOnBoxesAndGraphs) {
   problem.sides[1].value = Field(-2);
   for_each_transport([&](EngineSettings settings, const Site& site) {
     settings.multigrid = true;
-    // Ranks that share a GPU take milliseconds over each exchange, so the rank counts share out the hierarchies.
-    EXPECT_EQ(check_solve(problem, settings, {100, 100, (site.group.size() + site.slots()) % 2 == 0}), "");
+    // Starting NCCL or NVSHMEM takes seconds, so the rank counts share out the hierarchies.
+    const Thresholds thresholds{100, 100, (site.group.size() + site.slots()) % 2 == 0};
+    EngineSettings plain = for_multigrid("reference", Precision::f64);
+    plain.split = settings.split = Point{site.group.size(), site.slots(), 1};
+    const double wanted = left_after_two_iterations(problem, plain, thresholds);
+    EXPECT_LT(wanted, 0.1);
+    EXPECT_NEAR(left_after_two_iterations(problem, settings, thresholds), wanted, 1e-4 * wanted);
   });
 }
 

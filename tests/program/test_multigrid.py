@@ -60,7 +60,7 @@ def test_two_phases_balance_and_agree_across_ranks(exastep, shape, poor):
 def test_islands_that_conduct_a_million_times_better_stay_apart_on_coarse_levels(exastep):
     noise = blobs((700, 700))
     np.save("k.npy", np.where(noise > np.quantile(noise, 0.7), 1, 1e-6))
-    assert exastep.solve("[grid]\ncells = [700, 700]\n" + FROM_FILE + ACROSS)["iterations"] <= 45
+    assert exastep.solve("[grid]\ncells = [700, 700]\n" + FROM_FILE + ACROSS)["iterations"] <= 35
 
 
 def test_closed_pores_keep_the_level_that_sweeps_give_them(exastep):

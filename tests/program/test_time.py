@@ -93,6 +93,8 @@ def test_tables_as_users_save_them(exastep):
         ("t,u\n1,1\n0,2\n", ":3: the time 0 comes after 1"),
         ("t,u\n0,n/a\n1,2\n", ":2: u is 'n/a'"),
         ("0,n/a\n1,2\n", ":1: column 2 is 'n/a'"),
+        ("t;u\n0;900\n1;1.500\n", ":3: in '1.500', the point may mark decimals or thousands"),
+        ("t,u\n#DIV/0!,1\n1,2\n", ":2: '#DIV/0!' is a spreadsheet's error"),
         ("t,u\n0,1\n1,2,5\n", ":3: this row has 3 cells"),
         ('t,u\n0,900\n1,"1,500"\n', ":3: in '1,500', the comma may mark decimals or thousands"),
     ],

@@ -11,6 +11,7 @@ namespace {
 constexpr double most_badness = 5;
 constexpr double settled_leak_share = 0.6;
 constexpr double enough_reduction = 3.5;
+constexpr double least_shrinking = 0.6;
 constexpr int most_passes = 4;
 constexpr int unpaired = -2;
 
@@ -29,9 +30,9 @@ std::optional<int> best_partner(const GraphPart& part, int node, double diagonal
   return best;
 }
 
-/// In the first pass, a node without a good partner joins its best neighbour anyway, so that levels always shrink.
+/// A node without a good partner joins a neighbour's group, if that is better than `joining_badness`.
 /// `diagonals` become the groups' sums.
-Groups pair_up(const GraphPart& part, std::vector<float>& diagonals, bool is_first_pass) {
+Groups pair_up(const GraphPart& part, std::vector<float>& diagonals, bool is_first_pass, double joining_badness) {
   Groups groups{std::vector(part.size(), unpaired)};
   std::vector<int>& group = groups.of_node;
   std::vector<float> summed;
@@ -47,7 +48,7 @@ Groups pair_up(const GraphPart& part, std::vector<float>& diagonals, bool is_fir
     if (const auto partner = best_partner(part, node, own, most_badness, if_free)) {
       group[node] = group[*partner] = groups.count++;
       summed.push_back(own + diagonals[*partner]);
-    } else if (const auto host = best_partner(part, node, own, is_first_pass ? HUGE_VAL : most_badness, if_taken)) {
+    } else if (const auto host = best_partner(part, node, own, joining_badness, if_taken)) {
       group[node] = group[*host];
       summed[group[node]] += own;
     } else {
@@ -56,6 +57,25 @@ Groups pair_up(const GraphPart& part, std::vector<float>& diagonals, bool is_fir
     }
   }
   diagonals = std::move(summed);
+  return groups;
+}
+
+Groups pair_in_passes(const GraphPart& part, double joining_badness) {
+  // Later passes sum these, since it is the finest diagonals that smoothing divides by.
+  std::vector<float> diagonals(part.size());
+  for (int node = 0; node < part.size(); ++node) diagonals[node] = static_cast<float>(part.diagonal(node));
+  Groups groups = pair_up(part, diagonals, true, joining_badness);
+  const auto grouped = static_cast<double>(part.size() - std::ranges::count(groups.of_node, Groups::none));
+
+  const std::vector<Index> no_ghosts(part.ghosts.size(), Groups::none);
+  GraphPart contracted;
+  Groups last = groups;
+  for (int pass = 1; pass < most_passes && grouped < enough_reduction * groups.count; ++pass) {
+    contracted = contract(pass == 1 ? part : contracted, last, line_of(last.count), no_ghosts, 1);
+    last = pair_up(contracted, diagonals, false, most_badness);
+    for (int& group : groups.of_node) group = group == Groups::none ? group : last.of_node[group];
+    groups.count = last.count;
+  }
   return groups;
 }
 
@@ -101,22 +121,9 @@ GraphPart contract(const GraphPart& part, const Groups& groups, const Box& names
 }
 
 Groups aggregate(const GraphPart& part) {
-  // Later passes sum these, since it is the finest diagonals that smoothing divides by.
-  std::vector<float> diagonals(part.size());
-  for (int node = 0; node < part.size(); ++node) diagonals[node] = static_cast<float>(part.diagonal(node));
-  Groups groups = pair_up(part, diagonals, true);
-  const auto grouped = static_cast<double>(part.size() - std::ranges::count(groups.of_node, Groups::none));
-
-  const std::vector<Index> no_ghosts(part.ghosts.size(), Groups::none);
-  GraphPart contracted;
-  Groups last = groups;
-  for (int pass = 1; pass < most_passes && grouped < enough_reduction * groups.count; ++pass) {
-    contracted = contract(pass == 1 ? part : contracted, last, line_of(last.count), no_ghosts, 1);
-    last = pair_up(contracted, diagonals, false);
-    for (int& group : groups.of_node) group = group == Groups::none ? group : last.of_node[group];
-    groups.count = last.count;
-  }
-  return groups;
+  Groups groups = pair_in_passes(part, most_badness);
+  // Bad groups slow the solve down, but levels must shrink.
+  return groups.count > least_shrinking * part.size() ? pair_in_passes(part, HUGE_VAL) : groups;
 }
 
 }  // namespace exastep::multigrid
