@@ -74,7 +74,7 @@ template <class Value>
 EXASTEP_INLINE void copy_ahead(PacketOf<Value>* to, const Value* from) {
 #if __CUDA_ARCH__ >= 800
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
-  if constexpr (sizeof(Value) == 2) {
+  if constexpr (sizeof(Value) == 2) {  // NOLINT(bugprone-branch-clone): the instructions differ
     asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"(from) : "memory");
   } else {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
