@@ -131,9 +131,8 @@ def measure(bench: Bench) -> None:
     cases = [Solve(plane), Solve(plane, unequal=True), Solve(plane, fields=("source",))]
     cases += [Solve(plane, fields=("source",), unequal=True)]
     for precision in ("f32", "f64"):
-        cases += [Solve(plane, precision, ("conductivity",)), Solve(cube, precision)]
-        cases += [Solve(cube, precision, ("conductivity",))]
-    cases += [Solve((1024,) * 3)] * bench.on_gpu
+        cases += [Solve(plane, precision, ("conductivity",)), Solve(cube, precision, ("conductivity",))]
+        cases += [] if bench.on_gpu else [Solve(cube, precision)]
     print(f"\n| `solve` | G updates/s | of the first row | of the bound at {bandwidth:.0f} GB/s |\n|---|---|---|---|")
     for case in bench.chosen(cases):
         rate = bench.solve(case, sweeps)

@@ -14,6 +14,7 @@ target_link_libraries(exastep
   PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 precompile_common_headers(exastep)
+optimise_little(exastep clocks energy store tune tune/kernel profile profile/check profile/kernels profile/trace)
 # Multigrid's steps pass vectors that they are not compiled for, but they are always inlined into code that is.
 # They need only agree to a tolerance, so the compiler may fuse their operations.
 set_source_files_properties(backend/cpu/task_rows.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-ffp-contract=fast"

@@ -34,6 +34,13 @@ function(register_program backend label name area)
     ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program/test_${area}.py
     --program=$<TARGET_FILE:exastep_program> --launcher=${MPIEXEC_EXECUTABLE} --backend=${backend} ${ARGN})
 endfunction()
+
+# For a test that judges the GPU's times, or exchanges so often that waiting for turns on a shared GPU takes minutes.
+function(run_alone name)
+  set_property(TEST ${name} PROPERTY RUN_SERIAL ON)
+  set_property(TEST ${name} APPEND PROPERTY LABELS alone)
+endfunction()
+
 set(uses_nvshmem "nvshmem or test_all_prints")
 
 add_test_program(unit)

@@ -8,5 +8,5 @@ if(EXASTEP_WITH_NVCC)
     "CUDACXX=${CMAKE_CUDA_COMPILER}" "CUDAHOSTCXX=${CMAKE_CUDA_HOST_COMPILER}")
   register_program(cuda gpu profile_kernels profile_kernels_gpu)
   # Another process on the GPU would upset ncu's counters.
-  set_property(TEST program.cuda.profile_kernels PROPERTY RUN_SERIAL ON)
+  run_alone(program.cuda.profile_kernels)
 endif()

@@ -121,6 +121,8 @@ const Replay& Rounds::graph_of(int sweeps, bool measured) {
   Replay& graph = graphs_[{sweeps, measured, exchange_->turn(), fields_of(blocks_, 0)}];
   if (graph) return graph;
   const Phase phase("capture");
+  // Nothing may be compiled or allocated during a capture. After `prepare`, this finds all done.
+  for (Block& block : blocks_) block.prepare(sweeps, measured ? ~SweepSet() : SweepSet());
   // A graph measures all its sweeps or none, so that there are few. One graph, on the first device, drives them all.
   return graph = main_queue(0).capture([this, sweeps, measured] {
     for (int slot = 1; slot < site().slots(); ++slot) main_queue(slot).follow(main_queue(0));

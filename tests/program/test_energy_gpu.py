@@ -1,4 +1,4 @@
-"""Joules from a real card. Other tests may share it, so only what holds for any load is checked."""
+"""Joules from a real card. Others may share it, so only what holds for any load is checked."""
 
 import pytest
 

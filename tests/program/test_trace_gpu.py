@@ -1,4 +1,4 @@
-"""Real CUPTI and the real sanitizer, on the programs of examples/profile."""
+"""Real CUPTI and the real sanitizer, on the programs of examples/profile. The findings need a GPU that is idle."""
 
 import shutil
 from pathlib import Path
@@ -34,7 +34,6 @@ def test_every_launch_of_a_habit_is_traced_and_its_rule_applies(exastep, habit, 
     (kernel,) = record["kernels"]
     assert kernel["launches"] == 301 * (10 if habit == "graph" else 1) and "work(long long)" in kernel["name"]
     assert [(each["name"], each["count"]) for each in record["ranges"]] == [("steps", 1)]
-    # Other tests may be using the GPU, which adds findings but takes none away.
     assert rule is None or rule in rules(record)
 
 
