@@ -123,7 +123,8 @@ GraphPart contract(const GraphPart& part, const Groups& groups, const Box& names
 Groups aggregate(const GraphPart& part) {
   Groups groups = pair_in_passes(part, most_badness);
   // Bad groups slow the solve down, but levels must shrink.
-  return groups.count > least_shrinking * part.size() ? pair_in_passes(part, HUGE_VAL) : groups;
+  if (groups.count > least_shrinking * part.size()) groups = pair_in_passes(part, HUGE_VAL);
+  return groups;
 }
 
 }  // namespace exastep::multigrid
