@@ -60,6 +60,8 @@ class BlockLoader {
     if (terms.resistance_field) {
       load_coefficient(Quantity::resistance, problem_.conductivity, box, Sign::not_negative, [&](double value) {
         if (value == 0) model_.has_insulators = true;
+        if (value > 0) model_.least_conductivity = std::min(model_.least_conductivity, value);
+        model_.greatest_conductivity = std::max(model_.greatest_conductivity, value);
         return value == 0 ? HUGE_VAL : reciprocal(problem_.conductivity, 2 * value);
       });
     }
@@ -178,6 +180,8 @@ void load_blocks(Model& model) {
     for (Block& block : model.engine.blocks()) BlockLoader(model, block, region_nodes).load();
   });
   model.has_insulators = model.engine.group().any(model.has_insulators);
+  model.least_conductivity = model.engine.group().reduced(model.least_conductivity, Reduce::min);
+  model.greatest_conductivity = model.engine.group().reduced(model.greatest_conductivity, Reduce::max);
   model.engine.group().reduce_all(region_nodes, Reduce::sum);
   for (std::size_t region = 0; region < regions.size(); ++region) {
     if (region_nodes[region] > 0) continue;

@@ -42,7 +42,9 @@ struct Model {
   Equations equations;
   Engine engine;
   bool uses_multigrid;
-  bool has_insulators = false;  ///< Some node of the grid has conductivity 0.
+  bool has_insulators = false;           ///< Some node of the grid has conductivity 0.
+  double least_conductivity = HUGE_VAL;  ///< Above 0. Like the next, only if it varies.
+  double greatest_conductivity = 0;
 
  private:
   std::unique_ptr<ChangingData> changing_;  ///< Null if nothing changes in time.

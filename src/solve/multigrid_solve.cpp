@@ -37,7 +37,7 @@ std::optional<double> iterations_left(const History& history, double tolerance) 
 std::string shortfall_of(const Model& model, const multigrid::Solver& solver, const Outcome& outcome) {
   const Precision precision = model.engine.precision();
   if (solver.state() == State::overflowed) {
-    return fmt::format("the residual overflowed {}; choose other units, or a contrast below 1e20", name_of(precision));
+    return fmt::format("the residual overflowed {}; choose other units, or a lower contrast", name_of(precision));
   }
   const Index done = model.engine.sweeps_done();
   if (solver.state() == State::falling && done == model.problem.max_iterations) {

@@ -36,6 +36,18 @@ void balance_sources(Model& model, const Inspection& found, Outcome& outcome) {
   }
 }
 
+/// Multigrid's f32 would take a poorer conductor for an insulator, and the residual is too small there to tell.
+void check_contrast(Model& model, Outcome& outcome) {
+  constexpr double most_contrast = 1e30;
+  if (!model.uses_multigrid || model.greatest_conductivity <= most_contrast * model.least_conductivity) return;
+  const std::string cause = fmt::format(
+      "the conductivity goes from {:g} to {:g}, and multigrid takes a contrast of at most {:g}; give an insulator 0",
+      model.least_conductivity, model.greatest_conductivity, most_contrast);
+  if (model.problem.method) model.problem.conductivity.place().refuse(cause);
+  model.uses_multigrid = false;
+  outcome.warnings.push_back("Jacobi was used, since " + cause);
+}
+
 Inspection prepare_steady(Model& model, Outcome& outcome) {
   const Inspection found = inspect(model);
   if (found.floats()) balance_sources(model, found, outcome);
@@ -56,6 +68,7 @@ void start_steady(Model& model) {
 
 Outcome solve_steady(Model& model, Checkpoints& checkpoints, const ProgressReport& progress) {
   Outcome outcome;
+  check_contrast(model, outcome);
   outcome.method = model.uses_multigrid ? "multigrid" : "jacobi";
   outcome.tolerance = model.tolerance();
   const Inspection found = prepare_steady(model, outcome);

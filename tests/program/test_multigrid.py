@@ -63,6 +63,17 @@ def test_islands_that_conduct_a_million_times_better_stay_apart_on_coarse_levels
     assert exastep.solve("[grid]\ncells = [700, 700]\n" + FROM_FILE + ACROSS)["iterations"] <= 35
 
 
+@pytest.mark.parametrize(("poor", "method"), [(1e-29, "multigrid"), (1e-40, "jacobi")])
+def test_a_very_poor_conductor_is_solved_too(exastep, poor, method):
+    problem = f'[grid]\ncells = [21, 21]\n[equation]\nconductivity = "hypot(x - 10.5, y - 10.5) < 3 ? {poor} : 1"\n'
+    problem += ACROSS + "[probes]\ncentre = [10.5, 10.5]\n"
+    result = exastep.solve(problem)
+    assert (result["method"], result["probes"]["centre"]) == (method, approx(0.5, abs=1e-6))
+    if method == "jacobi":
+        insisting = exastep.write(problem + '[solver]\nmethod = "multigrid"')
+        assert "a contrast of at most 1e+30" in exastep.refusal("solve", insisting)
+
+
 def test_closed_pores_keep_the_level_that_sweeps_give_them(exastep):
     problem = '[grid]\ncells = [24, 20]\n[equation]\ninitial = "x * y"\n'
     problem += f'conductivity = "abs(hypot(x - 12, y - 10) - 6) > 1"\n{ACROSS}[solver]\ntolerance = 1e-11\n'
