@@ -30,6 +30,9 @@ constexpr double epsilon_of(Precision precision) {
   return std::array{0x1p-23, 0x1p-52, 0x1p-10, 0x1p-7}[static_cast<int>(precision)];
 }
 
+/// A residual that no longer falls is at the precision's floor if it is within this factor of one rounding.
+constexpr double floor_factor = 30;
+
 constexpr Precision arithmetic_of(Precision precision) {
   return precision == Precision::f64 ? precision : Precision::f32;
 }

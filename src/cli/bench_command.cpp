@@ -23,8 +23,7 @@ void add_halo_flags(Options& options, bench::Settings& settings) {
       "--transport", with_auto(transport_names()), [&](const auto& name) { engine.transport = name; },
       "How halos travel");
   options.choice(
-      "--precision", {"f32", "f64"},
-      [&](const auto& name) { engine.precision = name == "f32" ? Precision::f32 : Precision::f64; },
+      "--precision", {"f32", "f64"}, [&](const auto& name) { engine.precision = precision_named(name); },
       "Of the field (f32)");
   options.count("--depth", engine.depth, 1, max_depth, "Of the halos (1)");
   options.count("--dims", settings.halo.dims, 2, 3, "Of the grid (2)");

@@ -3,40 +3,26 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/stored.hpp"
 
 namespace exastep {
 namespace {
 
-template <class Stored>
+template <class Stored, class Widened>
 void decode(const char* stored, Index count, double* values) {
   for (Index i = 0; i < count; ++i) {
     Stored value{};
     std::memcpy(&value, stored + i * sizeof value, sizeof value);
-    values[i] = static_cast<double>(value);
+    values[i] = static_cast<double>(static_cast<Widened>(value));
   }
 }
 
-double half_of(double stored) {
-  const auto bits = static_cast<int>(stored);
-  const int exponent = bits >> 10 & 0x1F;
-  const int fraction = bits & 0x3FF;
-  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
-  if (exponent == 0x1F) magnitude = fraction == 0 ? HUGE_VAL : std::nan("");
-  return bits >> 15 == 0 ? magnitude : -magnitude;
-}
-
-void decode_half(const char* stored, Index count, double* values) {
-  decode<std::uint16_t>(stored, count, values);
-  std::transform(values, values + count, values, half_of);
-}
-
-template <class Stored>
+template <class Stored, class Widened = Stored>
 Element element(char kind) {
-  return {fmt::format("{}{}", kind, sizeof(Stored)), sizeof(Stored), decode<Stored>};
+  return {fmt::format("{}{}", kind, sizeof(Stored)), sizeof(Stored), decode<Stored, Widened>};
 }
 
 }  // namespace
@@ -57,7 +43,7 @@ std::optional<Element> element_of(const std::string& code) {
   static const std::vector<Element> known{
       element<std::uint8_t>('b'),  element<std::int8_t>('i'),  element<std::int16_t>('i'),  element<std::int32_t>('i'),
       element<std::int64_t>('i'),  element<std::uint8_t>('u'), element<std::uint16_t>('u'), element<std::uint32_t>('u'),
-      element<std::uint64_t>('u'), {"f2", 2, decode_half},     element<float>('f'),         element<double>('f'),
+      element<std::uint64_t>('u'), element<F16, float>('f'),   element<float>('f'),         element<double>('f'),
       element<long double>('f')};
   const auto found = std::find_if(known.begin(), known.end(), [&](const Element& each) { return each.code == code; });
   return found == known.end() ? std::nullopt : std::optional(*found);

@@ -13,9 +13,6 @@ namespace {
 /// sweep, and slows the smooth modes by a sixteenth.
 constexpr double floating_damping = 15.0 / 16;
 
-/// A residual that no longer falls is at the precision's floor if it is within this factor of one rounding.
-constexpr double floor_factor = 30;
-
 /// A power of two that brings residuals near 1, if their squares could otherwise leave the range of f32.
 double norm_scale_for(double first_residual, double reference) {
   if (first_residual == 0) return 1;

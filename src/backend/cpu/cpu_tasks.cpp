@@ -14,15 +14,6 @@ constexpr Index lag = 2;
 constexpr Index nodes_at_once = Index{1} << 15;
 constexpr Index least_nodes_for_threads = Index{1} << 13;
 
-template <int Dims, Form Kind, class OneStep>
-void run_narrow(const OneStep& step, const Box& box, double* sums) {
-  for_each_node(box, [&](const Point& at) {
-    std::array<float, most_sums> terms{};
-    run_step<OneStep, Dims, Kind>(step, OneLane(), at.data(), terms.data());
-    for (int i = 0; i < OneStep::traits.sums; ++i) sums[i] += terms[i];
-  });
-}
-
 /// Cuts along x fall on aligned columns, so that no two threads share a pair of nodes.
 Box share_of_thread(const Box& box, Index aligned_x, int thread, int threads) {
   constexpr Index least_rows = 8;
@@ -90,7 +81,7 @@ class CpuRunner final : public TaskRunner {
       if constexpr (is_wide<OneStep, Kind>) {
         run_wide_(task, dims_, part, sums);
       } else {
-        run_narrow<Dims, Kind>(step, part, sums);
+        run_node_by_node<Dims, Kind>(step, part, sums);
       }
     });
   }

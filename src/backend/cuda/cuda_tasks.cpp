@@ -2,6 +2,7 @@
 
 #include "backend/cuda/cuda_device.hpp"
 #include "backend/cuda/kernels/arguments.hpp"
+#include "backend/cuda/work_plan.hpp"
 
 namespace exastep::cuda {
 namespace {
@@ -44,12 +45,9 @@ class CudaRunner final : public multigrid::TaskRunner {
     const Index rows = dims_ == 3 ? task.box.extent(1) : 1;
     const Index length = task.box.extent(dims_ - 1);
     const Index slices = std::clamp<Index>(columns * rows * length / enough_threads_, 1, most_slices);
-    const TaskLaunch launch{{{lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}},
-                            first_x,
-                            static_cast<unsigned>(columns),
-                            static_cast<unsigned>(rows),
-                            static_cast<int>(slices),
-                            sums};
+    const TaskLaunch launch{
+        range_of(task.box),       first_x, static_cast<unsigned>(columns), static_cast<unsigned>(rows),
+        static_cast<int>(slices), sums};
     return {launch, static_cast<unsigned>(divide_up(columns * rows * divide_up(length, slices), task_threads))};
   }
 

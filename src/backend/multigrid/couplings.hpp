@@ -48,8 +48,6 @@ struct Indexing {
 
 /// The plainest lanes.
 struct OneLane {
-  template <class Value>
-  using Of = Value;
   using Floats = float;
 
   template <class Value>

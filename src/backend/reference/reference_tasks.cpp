@@ -10,11 +10,7 @@ class ReferenceRunner final : public TaskRunner {
   void run(std::span<const Task> chain, double* sums) override {
     for (const Task& task : chain) {
       visit_step(task.step, dims_, [&]<int Dims, Form Kind, class OneStep>(const OneStep& step) {
-        for_each_node(task.box, [&](const Point& at) {
-          std::array<float, most_sums> terms{};
-          run_step<OneStep, Dims, Kind>(step, OneLane(), at.data(), terms.data());
-          for (int i = 0; i < OneStep::traits.sums; ++i) sums[i] += terms[i];
-        });
+        run_node_by_node<Dims, Kind>(step, task.box, sums);
       });
     }
   }

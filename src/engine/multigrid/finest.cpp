@@ -96,7 +96,7 @@ Finest make_finest(Workers& workers, Engine& engine, const Equations& equations,
                 {equations.weight, std::nullopt, 0}};
   Axes axes = plain_axes(domain, equations);
   const std::optional<WallLeaks> leaks = uniform_leaks(engine);
-  if (leaks && !terms.resistance_field && !terms.capacity_field && !terms.held_mask) {
+  if (leaks && !varies_by_node(terms)) {
     add_walls(domain, equations, *leaks, axes);
     finest.equations.axes = axes;
     finest.equations.mass = static_cast<float>(mass);

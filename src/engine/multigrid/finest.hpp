@@ -29,6 +29,11 @@ void for_each_block(Engine& engine, Level& finest, Visit visit) {
   }
 }
 
+/// Whether the finest level keeps arrays of couplings, whatever its walls.
+inline bool varies_by_node(const Terms& terms) {
+  return terms.resistance_field || terms.capacity_field || terms.held_mask;
+}
+
 /// The engine's equations, by volume and in f32.
 struct Finest {
   std::unique_ptr<Level> level;

@@ -30,7 +30,6 @@ class Level {
   [[nodiscard]] Index nodes() const { return domain_.box().cells(); }
   [[nodiscard]] Index depth() const { return depth_; }
   [[nodiscard]] bool has_halos() const { return halos_.has_value(); }
-  [[nodiscard]] bool uses_transport() const { return halos_ && halos_->uses_transport(); }
 
   /// Tasks wait until a flush or an exchange, so that a back end can fuse them.
   void add(const Piece& piece, const Task& task) { chains_[&piece].push_back(task); }

@@ -7,8 +7,6 @@
 namespace exastep::multigrid {
 namespace {
 
-/// A norm within this factor of one rounding may be all rounding.
-constexpr double floor_factor = 30;
 /// Iterations without progress that end a solve, at the floor and above it.
 constexpr int patience_at_floor = 2;
 constexpr int patience = 30;
@@ -25,8 +23,7 @@ struct Solver::Parts {
 
 double Solver::bytes_per_node(const Terms& terms) {
   // The finest level has 4 arrays, or 6. The others have 4, or 8, and together a third of its nodes in 2D.
-  const bool separable = !terms.resistance_field && !terms.capacity_field && !terms.held_mask;
-  return sizeof(float) * (separable ? 4 + 4.0 / 3 : 6 + 8.0 / 3);
+  return sizeof(float) * (varies_by_node(terms) ? 6 + 8.0 / 3 : 4 + 4.0 / 3);
 }
 
 Solver::Solver(Engine& engine, const Equations& equations, const Thresholds& thresholds)

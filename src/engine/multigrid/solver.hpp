@@ -35,7 +35,6 @@ class Solver {
 
   [[nodiscard]] double norm() const { return norm_; }
   [[nodiscard]] State state() const { return state_; }
-  [[nodiscard]] bool uses_graphs() const { return uses_graphs_; }
   /// Whether graphs were called for, and did not fit.
   [[nodiscard]] bool lacked_room() const { return lacked_room_; }
 
