@@ -1,20 +1,24 @@
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.cpp grid/*.cpp comm/*.cpp io/*.cpp problem/*.cpp results/*.cpp store/*.cpp
   backend/*.cpp backend/reference/*.cpp backend/cpu/*.cpp transport/*.cpp engine/*.cpp engine/multigrid/*.cpp
-  solve/*.cpp api/*.cpp
+  solve/*.cpp api/*.cpp embed/*.cpp plan/*.cpp doctor/*.cpp
   bench/*.cpp bench/mpi/*.cpp bench/collectives/*.cpp bench/fleet/*.cpp energy/*.cpp import/*.cpp compare/*.cpp
   clocks/*.cpp tune/*.cpp tune/python/*.cpp tune/search/*.cpp tune/kernel/*.cpp
   profile/*.cpp profile/kernels/*.cpp profile/trace/*.cpp profile/check/*.cpp)
 add_library(exastep SHARED ${sources})
-target_include_directories(exastep PUBLIC . ../include)
-target_compile_definitions(exastep PUBLIC EXASTEP_VERSION="${PROJECT_VERSION}")
+add_library(exastep::exastep ALIAS exastep)
+# An installed exastep has only the public headers, which need nothing but MPI.
+target_include_directories(exastep PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR};${PROJECT_SOURCE_DIR}/include>"
+  $<INSTALL_INTERFACE:include>)
+target_compile_definitions(exastep PUBLIC $<BUILD_INTERFACE:EXASTEP_VERSION="${PROJECT_VERSION}">)
+target_compile_features(exastep INTERFACE cxx_std_17)
 target_compile_options(exastep PRIVATE -fno-semantic-interposition)
 target_link_libraries(exastep
-  PUBLIC fmt::fmt MPI::MPI_CXX
+  PUBLIC $<BUILD_INTERFACE:fmt::fmt> MPI::MPI_CXX
   PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 precompile_common_headers(exastep)
-optimise_little(exastep clocks energy store tune tune/kernel profile profile/check profile/kernels profile/trace)
+optimise_little(exastep clocks doctor energy plan store tune tune/kernel profile profile/check profile/kernels profile/trace)
 # Multigrid's steps pass vectors that they are not compiled for, but they are always inlined into code that is.
 # They need only agree to a tolerance, so the compiler may fuse their operations.
 set_source_files_properties(backend/cpu/task_rows.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-ffp-contract=fast"
@@ -27,7 +31,8 @@ target_link_libraries(exastep_program PRIVATE exastep CLI11::CLI11)
 target_compile_options(exastep_program PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(EXASTEP_WITH_CUDA)
-  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" base/stored.hpp backend/cell.hpp
+  file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" base/stored.hpp base/sums.hpp
+    backend/cell.hpp backend/findings.hpp
     backend/cuda/kernels/*.cuh backend/cuda/kernels/*.hpp backend/multigrid/couplings.hpp backend/multigrid/*_steps.hpp
     ../include/exastep/*.cuh)
   add_custom_command(

@@ -14,14 +14,6 @@ namespace {
 
 Region region_of(const Box& box) { return {box.lo, box.hi}; }
 
-bool mpi_is_running() {
-  int started = 0;
-  int ended = 0;
-  MPI_Initialized(&started);
-  MPI_Finalized(&ended);
-  return started != 0 && ended == 0;
-}
-
 Reduce reduce_of(HaloExchange::Operation operation) {
   if (operation == HaloExchange::Operation::sum) return Reduce::sum;
   return operation == HaloExchange::Operation::min ? Reduce::min : Reduce::max;
@@ -46,8 +38,7 @@ struct HaloExchange::State {
 HaloExchange::HaloExchange(MPI_Comm communicator, const HaloGrid& grid, const std::vector<HaloBlock>& blocks,
                            const std::string& transport)
     : state_(std::make_unique<State>()) {
-  if (!mpi_is_running()) throw InputError("HaloExchange: call MPI_Init first");
-  const Communicator group = duplicate(communicator);
+  const Communicator group = adopt(communicator);
   State& state = *state_;
   state.spec = gather_spec(group, grid, blocks);
   const std::string first_transport = group.broadcast(transport);

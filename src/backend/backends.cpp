@@ -35,11 +35,15 @@ int count_gpus() {
   return cuda_module().count_gpus();
 }
 
-std::vector<std::string> gpu_uuids() {
-  std::vector<std::string> uuids(cuda_obstacle() ? 0 : count_gpus());
-  for (int gpu = 0; gpu < std::ssize(uuids); ++gpu) uuids[gpu] = cuda_module().uuid_of(gpu);
-  return uuids;
+std::vector<GpuIdentity> visible_gpus() {
+  std::vector<GpuIdentity> gpus(cuda_obstacle() ? 0 : count_gpus());
+  for (int gpu = 0; gpu < std::ssize(gpus); ++gpu) gpus[gpu] = cuda_module().identify(gpu);
+  return gpus;
 }
+
+bool has_peer_access(int from, int to) { return cuda_module().has_peer_access(from, to); }
+
+std::shared_ptr<void> keep_current_gpu() { return cuda_obstacle() ? nullptr : cuda_module().keep_current(); }
 
 std::unique_ptr<Device> make_device(const std::string& backend, int gpu, std::optional<void*> stream) {
   if (backend == "reference") return make_reference_device();

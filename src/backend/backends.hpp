@@ -19,8 +19,14 @@ std::optional<std::string> cuda_obstacle();
 /// Throws RunError, with the obstacle, if there are none.
 int count_gpus();
 
-/// Those of the visible GPUs, none of which is opened. Empty if the cuda back end cannot run.
-std::vector<std::string> gpu_uuids();
+/// None of them is opened. Empty if the cuda back end cannot run.
+std::vector<GpuIdentity> visible_gpus();
+
+/// Whether one of those can read and write another's memory.
+bool has_peer_access(int from, int to);
+
+/// When the result ends, this thread's current GPU is again what it is now. It starts the driver, if there is one.
+[[nodiscard]] std::shared_ptr<void> keep_current_gpu();
 
 /// Only the cuda back end looks at `gpu`, and at `stream`, which then becomes the main queue.
 std::unique_ptr<Device> make_device(const std::string& backend, int gpu, std::optional<void*> stream = {});

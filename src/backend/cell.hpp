@@ -40,6 +40,12 @@ struct Wall {
   Index stride[3] = {};
 };
 
+/// Where the nodes of an array lie.
+struct Indexing {
+  Index origin = 0;
+  Index stride[3] = {};
+};
+
 /// One block's discrete equations, each divided by its node's volume. The arrays share the field's layout.
 template <class Real>
 struct Operator {
@@ -166,14 +172,15 @@ EXASTEP_INLINE Real face_between(Real resistance, Real other) {
   return reciprocal(resistance + other);
 }
 
-template <class Real>
-EXASTEP_INLINE Material<Real> material_at(const Operator<Real>& op, const Terms& terms, Index index) {
-  Material<Real> material;
+/// The analysis asks for a `Wide` of double, so that nothing derived from the stored values is rounded again.
+template <class Real, class Wide = Real>
+EXASTEP_INLINE Material<Wide> material_at(const Operator<Real>& op, const Terms& terms, Index index) {
+  Material<Wide> material;
   if (terms.resistance_field) {
     gather_neighbours(op.stride, terms, op.resistance + index, material.face);
     EXASTEP_UNROLL
     for (int side = 0; side < 6; ++side) {
-      if (side < 2 * terms.dims) material.face[side] = face_between(op.resistance[index], material.face[side]);
+      if (side < 2 * terms.dims) material.face[side] = face_between<Wide>(op.resistance[index], material.face[side]);
     }
   }
   material.source = terms.source_field ? op.sources[index] : op.source;
@@ -209,10 +216,10 @@ EXASTEP_INLINE void add_walls(const Operator<Real>& op, const Terms& terms, cons
 }
 
 /// The equation of a node on no wall, without its scale.
-template <class Real>
-EXASTEP_INLINE Balance<Real> inner_balance(const Operator<Real>& op, const Terms& terms,
-                                           const Material<Real>& material) {
-  Balance<Real> balance;
+template <class Real, class Wide>
+EXASTEP_INLINE Balance<Wide> inner_balance(const Operator<Real>& op, const Terms& terms,
+                                           const Material<Wide>& material) {
+  Balance<Wide> balance;
   EXASTEP_UNROLL
   for (int side = 0; side < 6; ++side) {
     if (side >= 2 * terms.dims) break;
@@ -259,6 +266,19 @@ EXASTEP_INLINE Update<Real> update(const Terms& terms, const Balance<Real>& bala
     residual = fused(balance.weight[2 * axis + 1], neighbour[2 * axis + 1] - u, residual);
   }
   return {fused(balance.scale, residual, u), residual};
+}
+
+/// The residual as the analysis takes it.
+EXASTEP_INLINE double residual_of(const Terms& terms, const Balance<double>& balance, double u,
+                                  const double* neighbour) {
+  double sum = balance.inflow - balance.leak * u;
+  EXASTEP_UNROLL
+  for (Index axis = 0; axis < 3; ++axis) {
+    if (axis >= terms.dims) break;
+    sum += balance.weight[2 * axis] * (neighbour[2 * axis] - u) +
+           balance.weight[2 * axis + 1] * (neighbour[2 * axis + 1] - u);
+  }
+  return sum;
 }
 
 /// One sweep of one node that is not held, straight from the arrays.

@@ -14,6 +14,8 @@ namespace multigrid {
 class TaskRunner;
 }
 
+class ArrayWork;
+
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
 template <class Element>
@@ -28,6 +30,7 @@ struct GpuIdentity {
   std::string bus;  ///< Its PCI address, as in 0000:3b:00.0.
   int ordinal = 0;
   int architecture = 0;  ///< 90 for compute capability 9.0.
+  Index memory_bytes = 0;
 };
 
 /// A memory, and queues of work on it.
@@ -71,6 +74,9 @@ class Device {
   [[nodiscard]] virtual ShapeChoices shape_choices(const Terms& /*terms*/, Precision /*precision*/) const { return {}; }
 
   virtual std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) = 0;
+  /// Null for a device that computes in the host's memory.
+  virtual ArrayWork* array_work() { return nullptr; }
+
   /// For multigrid on fields of that precision. It compiles all that it will need.
   virtual std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) = 0;
 };

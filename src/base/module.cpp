@@ -9,11 +9,20 @@
 
 namespace exastep {
 
-const void* load_module(const ModuleName& module, const char* entry_name) {
+namespace {
+
+std::filesystem::path path_of(const char* name) {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&load_module), &self);
-  const auto path =
-      std::filesystem::path(self.dli_fname).replace_filename(fmt::format("libexastep_{}.so", module.name));
+  return std::filesystem::path(self.dli_fname).replace_filename(fmt::format("libexastep_{}.so", name));
+}
+
+}  // namespace
+
+bool is_built(const char* name) { return std::filesystem::exists(path_of(name)); }
+
+const void* load_module(const ModuleName& module, const char* entry_name) {
+  const std::filesystem::path path = path_of(module.name);
   if (!std::filesystem::exists(path)) {
     throw RunError(fmt::format("this build has no {}; {}", module.library, module.how_to_build));
   }

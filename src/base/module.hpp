@@ -11,6 +11,8 @@ struct ModuleName {
   const char* how_to_build;
 };
 
+bool is_built(const char* name);
+
 /// Throws RunError, with the remedy, if the module was not built or its library is missing. A module stays loaded,
 /// since its objects and exceptions may live until exit.
 const void* load_module(const ModuleName& module, const char* entry_name = "module");

@@ -26,6 +26,10 @@ inline Precision precision_named(const std::string& name) {
 
 constexpr int bytes_of(Precision precision) { return std::array{4, 8, 2, 2}[static_cast<int>(precision)]; }
 
+constexpr NumberFormat format_of(Precision precision) {
+  return {precision == Precision::bf16 ? NumberFormat::Kind::bfloat : NumberFormat::Kind::real, bytes_of(precision)};
+}
+
 constexpr double epsilon_of(Precision precision) {
   return std::array{0x1p-23, 0x1p-52, 0x1p-10, 0x1p-7}[static_cast<int>(precision)];
 }
@@ -55,8 +59,11 @@ decltype(auto) with_stored(Precision precision, Function&& function) {
 }
 
 inline double rounded(double value, Precision precision) {
-  return with_stored(
-      precision, [&]<class Stored>(Stored) -> double { return as_stored<Stored>(static_cast<RealOf<Stored>>(value)); });
+  return with_stored(precision, [&]<class Stored>(Stored) -> double {
+    // GCC 12 drops a conversion to float and back once it has put two of them in a vector.
+    const volatile RealOf<Stored> narrow = as_stored<Stored>(static_cast<RealOf<Stored>>(value));
+    return narrow;
+  });
 }
 
 }  // namespace exastep

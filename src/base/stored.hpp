@@ -60,6 +60,14 @@ struct Bf16 {
   }
 };
 
+/// How any number is stored. Truth values count as unsigned.
+struct NumberFormat {
+  enum class Kind { unsigned_whole, signed_whole, real, bfloat };
+
+  Kind kind = Kind::real;
+  int bytes = 8;
+};
+
 /// The type of the arithmetic on a stored type.
 template <class Stored>
 struct Arithmetic {

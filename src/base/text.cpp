@@ -10,6 +10,7 @@
 #include <cctype>
 #include <cmath>
 #include <cstdlib>
+#include <locale>
 #include <numeric>
 #include <system_error>
 
@@ -40,8 +41,9 @@ std::string lower_case(std::string_view text) {
 
 std::string suggestion(std::string_view given, const std::vector<std::string>& choices) {
   const std::string word = lower_case(given);
-  const auto nearest = std::min_element(choices.begin(), choices.end(), [&](const auto& one, const auto& other) {
-    return edit_distance(word, one) < edit_distance(word, other);
+  // Of equally near ones, that with the same letters: two were swapped.
+  const auto nearest = std::ranges::min_element(choices, {}, [&](const std::string& choice) {
+    return std::pair(edit_distance(word, choice), !std::ranges::is_permutation(word, choice));
   });
   if (nearest != choices.end() && 2 * edit_distance(word, *nearest) <= std::max(word.size(), nearest->size())) {
     return fmt::format("did you mean '{}'?", *nearest);
@@ -60,6 +62,25 @@ std::string csv_field(std::string text) {
   std::string quoted = "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';
+}
+
+std::string command_text(const std::vector<std::string>& words) {
+  const auto needs_no_quotes = [](char letter) {
+    return std::isalnum(letter, std::locale::classic()) ||
+           std::string_view("_.-/:,=+@%").find(letter) != std::string_view::npos;
+  };
+  std::string text;
+  for (const std::string& word : words) {
+    if (!text.empty()) text += ' ';
+    if (!word.empty() && std::all_of(word.begin(), word.end(), needs_no_quotes)) {
+      text += word;
+      continue;
+    }
+    text += '\'';
+    for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+    text += '\'';
+  }
+  return text;
 }
 
 std::string bytes_text(double bytes) {

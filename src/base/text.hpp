@@ -18,6 +18,9 @@ std::string counted(std::size_t count, std::string_view noun);
 /// Quoted if need be, and marked as text if a spreadsheet would run it as a formula.
 std::string csv_field(std::string text);
 
+/// As it would be typed in a POSIX shell.
+std::string command_text(const std::vector<std::string>& words);
+
 /// "17.2 GB"
 std::string bytes_text(double bytes);
 

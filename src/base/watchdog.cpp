@@ -15,7 +15,7 @@ std::atomic<const char*> awaited = nullptr;
 std::atomic<unsigned> waits_ended = 0;
 std::atomic<double> allowed_seconds = 0;
 
-void watch(const std::stop_token& stop, int rank, double timeout_seconds) {
+void watch(const std::stop_token& stop, int rank, double timeout_seconds, const std::string& advice) {
   // Counting ticks, not reading the clock, forgives a job that was suspended as a whole.
   constexpr std::chrono::duration<double> tick(0.125);
   std::mutex mutex;
@@ -29,10 +29,7 @@ void watch(const std::stop_token& stop, int rank, double timeout_seconds) {
     waited = what != nullptr && ended == seen ? waited + tick.count() : 0;
     seen = ended;
     if (waited < timeout_seconds + allowed_seconds) continue;
-    fmt::print(stderr,
-               "exastep: rank {}: timed out after {:.0f} s in {}; another rank is dead or stuck, or if it is only "
-               "slow, raise --timeout\n",
-               rank, waited, what);
+    fmt::print(stderr, "exastep: rank {}: timed out after {:.0f} s in {}; {}\n", rank, waited, what, advice);
     std::_Exit(static_cast<int>(Status::failure));
   }
 }
@@ -50,6 +47,7 @@ Allowance::Allowance(double seconds) : seconds_(seconds) { allowed_seconds += se
 
 Allowance::~Allowance() { allowed_seconds -= seconds_; }
 
-Watchdog::Watchdog(int rank, double timeout_seconds) : thread_(watch, rank, timeout_seconds) {}
+Watchdog::Watchdog(int rank, double timeout_seconds, const std::string& advice)
+    : thread_(watch, rank, timeout_seconds, advice) {}
 
 }  // namespace exastep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <thread>
 
 namespace exastep {
@@ -35,7 +36,8 @@ class Allowance {
 /// thread is inside MPI or a driver. So only the program starts one, never the library.
 class Watchdog {
  public:
-  Watchdog(int rank, double timeout_seconds);
+  /// `advice` ends the message.
+  Watchdog(int rank, double timeout_seconds, const std::string& advice);
 
  private:
   std::jthread thread_;

@@ -2,101 +2,31 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cstring>
-
 #include "bench/osu_table.hpp"
 #include "bench/placement.hpp"
 #include "engine/devices.hpp"
+#include "transport/checked_halos.hpp"
 #include "transport/choice.hpp"
-#include "transport/exchange.hpp"
 
 namespace exastep::bench {
 namespace {
 
 class HaloTrial final : public Trial {
  public:
-  HaloTrial(Transport& transport, HaloSpec spec, bool through_self)
-      : transport_(transport), site_(transport.site()), spec_(std::move(spec)), element_bytes_(spec_.element_bytes[0]) {
-    site_.group.agree([&] {
-      for (const Part& part : spec_.parts) {
-        if (part.owner.rank == site_.group.rank()) add_block(part, through_self);
-      }
-    });
-    bytes = site_.group.reduced(bytes, Reduce::max);
-    exchange_.emplace(transport, spec_, layouts_, through_self);
+  HaloTrial(Transport& transport, HaloSpec spec, bool through_self) : halos_(transport, std::move(spec), through_self) {
+    bytes = halos_.bytes();
   }
 
-  void prime() override {
-    for (int slot = 0; slot < site_.slots(); ++slot) {
-      std::vector<std::byte> array(layouts_[slot].size * element_bytes_);
-      for_each_node(layouts_[slot].box, [&](const Point& at) {
-        const std::uint64_t value = owned_[slot].contains(at) ? value_at(at) : ~value_at(at);
-        std::memcpy(&array[layouts_[slot].index(at) * element_bytes_], &value, element_bytes_);
-      });
-      queue(slot).copy_bytes(arrays_[slot], array.data(), std::ssize(array));
-      queue(slot).wait();
-    }
-  }
+  void prime() override { halos_.prime(); }
 
   void run(Index warmup, std::span<double> seconds) override {
-    time_each(warmup, seconds, true, [&](Index) {
-      exchange_->begin(arrays_);
-      exchange_->end(arrays_);
-      for (const auto& marker : done_) marker->record();
-      for (const auto& marker : done_) transport_.wait(*marker);
-    });
+    time_each(warmup, seconds, true, [&](Index) { halos_.exchange(); });
   }
 
-  Index count_wrong() override {
-    Index wrong = 0;
-    for (int slot = 0; slot < site_.slots(); ++slot) {
-      std::vector<std::byte> array(layouts_[slot].size * element_bytes_);
-      queue(slot).copy_bytes(array.data(), arrays_[slot], std::ssize(array));
-      queue(slot).wait();
-      for_each_node(layouts_[slot].box, [&](const Point& at) {
-        const std::uint64_t value = value_at(at);
-        if (std::memcmp(&array[layouts_[slot].index(at) * element_bytes_], &value, element_bytes_) != 0) ++wrong;
-      });
-    }
-    return wrong;
-  }
+  Index count_wrong() override { return halos_.count_wrong(); }
 
  private:
-  [[nodiscard]] Queue& queue(int slot) const { return site_.devices[slot]->queue(Lane::main); }
-
-  /// The number of the node that a position stands for.
-  [[nodiscard]] std::uint64_t value_at(Point at) const {
-    const Point& points = spec_.domain.points;
-    for (int axis = 0; axis < 3; ++axis) {
-      if (at[axis] < 0 || at[axis] >= points[axis]) at[axis] -= round_down(at[axis], points[axis]);
-    }
-    return at[0] + points[0] * (at[1] + points[1] * at[2]);
-  }
-
-  void add_block(const Part& part, bool through_self) {
-    Device& device = *site_.devices[part.owner.slot];
-    owned_.push_back(part.box);
-    layouts_.push_back(Layout::padded(spec_.domain.reach(part.box, spec_.depth), part.box.lo[0]));
-    const Index needed = layouts_.back().size * element_bytes_;
-    if (2 * needed > device.free_bytes())
-      throw InputError("--edge: a block this large does not fit the memory; give a smaller one");
-    arrays_.push_back(memories_.emplace_back(device.allocate(needed)).get());
-    done_.push_back(device.queue(Lane::main).make_marker(false));
-    // A lone device that sends nothing still copies its periodic halos.
-    const bool is_alone = spec_.parts.size() == 1;
-    bytes += static_cast<double>(plan_device(spec_, part.owner, through_self || is_alone).mailbox.out_bytes);
-  }
-
-  Transport& transport_;
-  const Site& site_;
-  HaloSpec spec_;
-  int element_bytes_;
-  std::vector<Box> owned_;
-  std::vector<Layout> layouts_;
-  std::vector<Memory> memories_;
-  std::vector<std::byte*> arrays_;
-  std::vector<std::unique_ptr<Marker>> done_;
-  std::optional<Exchange> exchange_;
+  CheckedHalos halos_;
 };
 
 }  // namespace

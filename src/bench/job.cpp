@@ -85,7 +85,7 @@ void run_bench(const Communicator& world, const Test& test, const Settings& sett
   });
   check_ranks(test, job.world.size());
   for (const std::string& note : settings.notes) job.warn(note);
-  const std::vector<Seat> seats = gather_seats(job);
+  const std::vector<Seat> seats = gather_seats(world);
   for (const std::string& warning : placement_warnings(seats, settings.hosts)) job.warn(warning);
   const Traffic before = read_traffic();
   run_metered(job);

@@ -77,13 +77,17 @@ std::function<void()> Communicator::begin_reduce_all(std::span<double> values, R
 }
 
 std::string Communicator::broadcast(std::string text, int from) const {
-  if (size_ == 1) return text;
-  const Waiting waiting("a broadcast");
   std::uint64_t length = text.size();
-  check_mpi(MPI_Bcast(&length, 1, MPI_UINT64_T, from, native_->handle.get()), "MPI_Bcast");
+  broadcast(std::as_writable_bytes(std::span(&length, 1)), from);
   text.resize(length);
-  check_mpi(MPI_Bcast(text.data(), mpi_count(length), MPI_CHAR, from, native_->handle.get()), "MPI_Bcast");
+  broadcast(std::as_writable_bytes(std::span(text)), from);
   return text;
+}
+
+void Communicator::broadcast(std::span<std::byte> bytes, int from) const {
+  if (size_ == 1) return;
+  const Waiting waiting("a broadcast");
+  check_mpi(MPI_Bcast(bytes.data(), mpi_count(bytes.size()), MPI_BYTE, from, native_->handle.get()), "MPI_Bcast");
 }
 
 std::vector<std::string> Communicator::gather_all(const std::string& text) const {

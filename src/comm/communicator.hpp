@@ -51,6 +51,8 @@ class Communicator {
   /// Every rank gets the text of rank `from`.
   [[nodiscard]] std::string broadcast(std::string text, int from = 0) const;
 
+  void broadcast(std::span<std::byte> bytes, int from) const;
+
   /// Every rank gets the text of each.
   [[nodiscard]] std::vector<std::string> gather_all(const std::string& text) const;
 
@@ -85,5 +87,9 @@ class Communicator {
   int rank_ = 0;
   int size_ = 1;
 };
+
+/// Collective. A copy of a communicator of another language's binding, whose MPI describes itself as `mpi_version`.
+/// Throws InputError if that is not the MPI that exastep was built with.
+Communicator adopt_foreign(int fortran_handle, const std::string& mpi_version);
 
 }  // namespace exastep

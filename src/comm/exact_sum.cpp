@@ -19,6 +19,12 @@ void ExactSum::add(const ExactSum& other) {
   carry();
 }
 
+void ExactSum::add_digits(std::span<const unsigned long long, exact_digits> digits) {
+  for (std::size_t digit = 0; digit < digits_.size(); ++digit)
+    digits_[digit] += static_cast<std::int64_t>(digits[digit]);
+  carry();
+}
+
 double ExactSum::total(const Communicator& group) const {
   ExactSum all = *this;
   all.carry();

@@ -47,6 +47,35 @@ Group group_of(const Communicator& all, const std::vector<int>& ranks) {
   return Group(made);
 }
 
+bool mpi_is_running() {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  return started != 0 && ended == 0;
+}
+
+Communicator adopt(MPI_Comm given) {
+  if (!mpi_is_running()) throw InputError("MPI is not running; call MPI_Init first");
+  if (given == MPI_COMM_NULL) throw InputError("the communicator is MPI_COMM_NULL; leave this rank out of the call");
+  int joins_two_groups = 0;
+  check_mpi(MPI_Comm_test_inter(given, &joins_two_groups), "MPI_Comm_test_inter");
+  if (joins_two_groups != 0) throw InputError("the communicator joins two groups; merge them first");
+  return duplicate(given);
+}
+
+Communicator adopt_foreign(int fortran_handle, const std::string& mpi_version) {
+  const auto first_line = [](const std::string& text) {
+    return text.substr(0, text.find_first_of(std::string("\n\0", 2)));
+  };
+  if (!mpi_is_running() || first_line(mpi_version) != first_line(mpi_version_text())) {
+    throw InputError(
+        fmt::format("the communicator is of {}, but exastep was built with another MPI, {}; build both with one",
+                    first_line(mpi_version), first_line(mpi_version_text())));
+  }
+  return adopt(MPI_Comm_f2c(fortran_handle));
+}
+
 Communicator duplicate(MPI_Comm original) {
   MPI_Comm copy = MPI_COMM_NULL;
   check_mpi(MPI_Comm_dup(original, &copy), "MPI_Comm_dup");

@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "comm/mpi_call.hpp"
+#include "comm/seats.hpp"
 #include "comm/teardown.hpp"
 
 namespace exastep {
@@ -54,8 +55,8 @@ MpiSession::MpiSession(MpiNeeds needs) : launched_(!needs.left_to_child && start
   set_timeout(default_timeout_seconds);
 }
 
-void MpiSession::set_timeout(double seconds, bool even_alone) {
-  if (world_.size() > 1 || even_alone) watchdog_.emplace(world_.rank(), seconds);
+void MpiSession::set_timeout(double seconds, bool even_alone, const std::string& advice) {
+  if (world_.size() > 1 || even_alone) watchdog_.emplace(world_.rank(), seconds, advice);
 }
 
 MpiSession::~MpiSession() {
@@ -97,17 +98,12 @@ std::string mpi_library() {
 
 void share_cores(const Communicator& world) {
   if (world.size() == 1) return;
-  cpu_set_t allowed;
-  CPU_ZERO(&allowed);
-  sched_getaffinity(0, sizeof allowed, &allowed);
+  const std::vector<int> allowed = allowed_cpus();
   std::vector<std::int64_t> users(CPU_SETSIZE);
-  for (int core = 0; core < CPU_SETSIZE; ++core) users[core] = CPU_ISSET(core, &allowed) ? 1 : 0;
+  for (const int core : allowed) users[core] = 1;
   world.same_machine().reduce_all(users, Reduce::sum);
-
   std::int64_t most_users = 1;
-  for (int core = 0; core < CPU_SETSIZE; ++core) {
-    if (CPU_ISSET(core, &allowed)) most_users = std::max(most_users, users[core]);
-  }
+  for (const int core : allowed) most_users = std::max(most_users, users[core]);
   if (!environment("OMP_NUM_THREADS"))
     omp_set_num_threads(std::max(1, omp_get_max_threads() / static_cast<int>(most_users)));
 }

@@ -31,7 +31,8 @@ class MpiSession {
 
   /// From now on, a rank that waits longer than this for others ends the job. A lone rank has no others, but its
   /// GPUs may wait for one another.
-  void set_timeout(double seconds, bool even_alone = false);
+  void set_timeout(double seconds, bool even_alone = false,
+                   const std::string& advice = "another rank is dead or stuck, or if it is only slow, raise --timeout");
 
   /// Throws if the launcher started several processes that MPI does not see as one job.
   void check_launcher() const;

@@ -120,10 +120,34 @@ void Block::upload(std::byte* to, const Layout& layout, const Patch& patch, Prec
 
 void Block::write(Quantity quantity, const Patch& patch) {
   upload(array_of(quantity), layout(), patch, precision_of(quantity));
-  if (quantity != Quantity::field) return;
+  if (quantity == Quantity::field) copy_to_spare(patch.box());
+}
+
+void Block::copy_to_spare(const Box& box) {
   // Passes skip held nodes, so both copies need their values.
-  const BoxCopy copy = BoxCopy::between(layout(), patch.box().lo, layout(), patch.box());
-  main_queue().copy(fields_[1 - current_].get(), field(), {&copy, 1}, bytes_of(precision_));
+  const BoxCopy copy = BoxCopy::between(layout(), box.lo, layout(), box);
+  main_queue().copy(spare_field(), field(), {&copy, 1}, bytes_of(precision_));
+}
+
+bool Block::reaches(const ArrayView& array) const {
+  const auto gpu = device_.gpu();
+  return gpu && gpu->ordinal == array.gpu;
+}
+
+ValueRange Block::load(Quantity quantity, const LabelledView& from, const Box& box, const Point& shift,
+                       Scaling scaling) {
+  const ArrayView to = ArrayView::of(array_of(quantity), layout(), precision_of(quantity));
+  const ValueRange range = device_.array_work()->convert(to, shift, from, box, scaling);
+  if (quantity == Quantity::field) copy_to_spare(shifted(box, shift));
+  return range;
+}
+
+void Block::store(const ArrayView& to) {
+  device_.array_work()->convert(to, {}, {ArrayView::of(field(), layout(), precision_), {}}, owned(), {});
+}
+
+InnerSums Block::examine(const Box& box, const Equations& equations) {
+  return device_.array_work()->examine(inner_setup(equations), field(), box);
 }
 
 void Block::write_held(std::span<const Box> boxes, std::span<const double> values) {
@@ -138,17 +162,19 @@ void Block::write_held(std::span<const Box> boxes, std::span<const double> value
   for (const Memory& field : fields_) main_queue().copy(field.get(), from, copies, bytes_of(precision_));
 }
 
-void Block::fill(Quantity quantity, double value) {
-  const Box box = geometry_.domain.reach(owned(), depth_);
-  const Box row = box_at(box.lo).with(0, box.lo[0], box.hi[0]);
+void Block::fill(Quantity quantity, const Box& box, double value) {
   std::byte* array = array_of(quantity);
-  upload(array, layout(), Patch(row, value), real_);
-  // The other rows are copied from that one, so that no more crosses the bus.
-  std::vector<BoxCopy> copies;
-  for (const Box& rest : subtract(box, row)) {
-    copies.push_back({layout().index(rest.lo), layout().stride, layout().index(row.lo), {1, 0, 0}, rest.shape()});
+  for (const Box& strip : chunks(box, {patch_cells, box.extent(1), box.extent(2)})) {
+    const Box row = box_at(strip.lo).with(0, strip.lo[0], strip.hi[0]);
+    upload(array, layout(), Patch(row, value), precision_of(quantity));
+    // The other rows are copied from that one, so that no more crosses the bus.
+    std::vector<BoxCopy> copies;
+    for (const Box& rest : subtract(strip, row)) {
+      copies.push_back({layout().index(rest.lo), layout().stride, layout().index(row.lo), {1, 0, 0}, rest.shape()});
+    }
+    main_queue().copy(array, array, copies, bytes_of(precision_of(quantity)));
   }
-  main_queue().copy(array, array, copies, bytes_of(real_));
+  if (quantity == Quantity::field) copy_to_spare(box);
 }
 
 void Block::shorten_sweep(double share) {
@@ -210,50 +236,56 @@ LocalSystem Block::fetch(const Box& box, const Equations& equations) {
   return system;
 }
 
-template <class Real>
-Operator<Real> Block::device_operator(const Equations& equations) {
-  Operator<Real> op = operator_of<Real>(equations, geometry_.domain, layout(), real_);
-  op.resistance = as<Real>(coefficients_[0]);
-  op.sources = as<Real>(coefficients_[1]);
-  op.inverse_capacity = as<Real>(coefficients_[2]);
-
-  if (equations.terms.held_mask) {
-    constexpr Index word_bytes = sizeof(BitMask::Word);
-    const Layout words = Layout::dense({{}, {std::ssize(fixed_.words()), 1, 1}});
-    device_fixed_ = device_.allocate(words.size * word_bytes);
-    for (const Box& piece : slab_boxes(words.box)) {
-      std::byte* from = staging(piece.cells() * word_bytes);
-      std::memcpy(from, &fixed_.words()[piece.lo[0]], piece.cells() * word_bytes);
-      const BoxCopy copy = BoxCopy::between(words, piece.lo, Layout::dense(piece), piece);
-      main_queue().copy(device_fixed_.get(), from, {&copy, 1}, word_bytes);
-    }
-    op.held = as<unsigned>(device_fixed_);
+void Block::send_fixed() {
+  constexpr Index word_bytes = sizeof(BitMask::Word);
+  const Layout words = Layout::dense({{}, {std::ssize(fixed_.words()), 1, 1}});
+  device_fixed_ = device_.allocate(words.size * word_bytes);
+  for (const Box& piece : slab_boxes(words.box)) {
+    std::byte* from = staging(piece.cells() * word_bytes);
+    std::memcpy(from, &fixed_.words()[piece.lo[0]], piece.cells() * word_bytes);
+    const BoxCopy copy = BoxCopy::between(words, piece.lo, Layout::dense(piece), piece);
+    main_queue().copy(device_fixed_.get(), from, {&copy, 1}, word_bytes);
   }
+}
 
+SweepSetup Block::inner_setup(const Equations& equations) {
+  if (equations.terms.held_mask && !device_fixed_) send_fixed();
+  return with_real(precision_, [&]<class Real>(Real) {
+    Operator<Real> op = operator_of<Real>(equations, geometry_.domain, layout(), real_);
+    op.resistance = as<Real>(coefficients_[0]);
+    op.sources = as<Real>(coefficients_[1]);
+    op.inverse_capacity = as<Real>(coefficients_[2]);
+    op.held = as<unsigned>(device_fixed_);
+    return SweepSetup{geometry_, equations.terms, op, std::nullopt, precision_, equations.taps};
+  });
+}
+
+void Block::start(const Equations& equations, const std::optional<KernelShape>& shape) {
+  setup_ = inner_setup(equations);
+  setup_.shape = shape;
   for (int side = 0; side < max_sides; ++side) {
     if (walls_[side].inflow.values.empty()) continue;
     const Layout guarded = Layout::guarded(walls_[side].inflow.box());
     for (Memory& array : device_walls_[side]) array = device_.allocate(guarded.size * bytes_of(real_));
     send_wall(side, true);
-    set_indexing(op.walls[side], guarded);
-    op.walls[side].inflow = as<Real>(device_walls_[side][0]);
-    op.walls[side].leak = as<Real>(device_walls_[side][1]);
+    std::visit(
+        [&]<class Real>(Operator<Real>& op) {
+          set_indexing(op.walls[side], guarded);
+          op.walls[side].inflow = as<Real>(device_walls_[side][0]);
+          op.walls[side].leak = as<Real>(device_walls_[side][1]);
+        },
+        setup_.op);
   }
-  return op;
-}
-
-void Block::start(const Equations& equations, const std::optional<KernelShape>& shape) {
-  with_real(precision_, [&]<class Real>(Real) {
-    setup_ = {geometry_, equations.terms, device_operator<Real>(equations), shape, precision_, equations.taps};
-  });
   sweeper_ = device_.make_sweeper(setup_);
 }
 
+bool overlap_pays(Index owned, Index interior, Index depth, bool fills_device) {
+  return 2 * interior >= owned && (!fills_device || interior * depth >= updates_of_early_edges);
+}
+
 bool Block::overlap_pays() const {
-  // Edges that must go before the interior take about as long as this many of its updates, however few they are.
-  constexpr Index least_updates = Index{1} << 27;
   const Index interior = interior_of(geometry_.domain, owned(), depth_ * radius_).cells();
-  return 2 * interior >= owned().cells() && (!fills_device() || interior * depth_ >= least_updates);
+  return exastep::overlap_pays(owned().cells(), interior, depth_, fills_device());
 }
 
 int Block::copy_after(int sweeps) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "backend/array_work.hpp"
 #include "backend/device.hpp"
 #include "engine/equations.hpp"
 #include "grid/patch.hpp"
@@ -26,6 +27,13 @@ struct LocalSystem {
 
 /// When a pass is queued in its round. A round's last pass may be cut in two, so that its edges can be sent early.
 enum class Stage { whole, edges, interior };
+
+/// Edges that must go before an interior that fills the device take about as long as this many of its updates, however
+/// few they are.
+constexpr Index updates_of_early_edges = Index{1} << 27;
+
+/// Whether the interior takes long enough to be worth a pass of its own for the edges. The first two count nodes.
+bool overlap_pays(Index owned, Index interior, Index depth, bool fills_device);
 
 /// One box of the grid on one device: two copies of the field, the coefficients that vary, and halos.
 class Block {
@@ -57,8 +65,20 @@ class Block {
   [[nodiscard]] Patch read(Quantity quantity, const Box& box);
   /// Disjoint boxes of the field, in both copies. `values` has one box after the other.
   void write_held(std::span<const Box> boxes, std::span<const double> values);
-  /// Gives the whole array of a coefficient one value, but for the layer beyond the walls.
-  void fill(Quantity quantity, double value);
+  void fill(Quantity quantity, const Box& box, double value);
+
+  /// Whether the device can read or write that array by itself.
+  [[nodiscard]] bool reaches(const ArrayView& array) const;
+
+  /// Only for such an array. The nodes of `box` go to those that lie `shift` further.
+  ValueRange load(Quantity quantity, const LabelledView& from, const Box& box, const Point& shift, Scaling scaling);
+
+  /// The field's owned nodes. Likewise.
+  void store(const ArrayView& to);
+
+  /// Only where the device has ArrayWork, and for a box as that asks. It may come before `start`.
+  [[nodiscard]] InnerSums examine(const Box& box, const Equations& equations);
+
   /// Comes after a round of one sweep. Takes the owned nodes back to that share of the way from their old values.
   void shorten_sweep(double share);
 
@@ -78,7 +98,6 @@ class Block {
   /// The equations as the device holds them.
   [[nodiscard]] const SweepSetup& setup() const { return setup_; }
   [[nodiscard]] bool fills_device() const { return sweeper_->fills_device(); }
-  /// Whether the interior takes long enough to be worth a pass of its own for the edges.
   [[nodiscard]] bool overlap_pays() const;
   void set_edges_first(bool edges_first) { edges_first_ = edges_first; }
 
@@ -108,8 +127,11 @@ class Block {
   [[nodiscard]] std::byte* staged(std::span<const double> values, Precision precision);
   void upload(std::byte* to, const Layout& layout, const Patch& patch, Precision precision);
   [[nodiscard]] Patch download(const std::byte* from, const Box& box, Precision precision);
-  template <class Real>
-  Operator<Real> device_operator(const Equations& equations);
+  void copy_to_spare(const Box& box);
+  void send_fixed();
+
+  /// Without the walls' arrays.
+  [[nodiscard]] SweepSetup inner_setup(const Equations& equations);
 
   Device& device_;
   BlockGeometry geometry_;

@@ -5,6 +5,7 @@
 
 #include "base/clock.hpp"
 #include "base/phase.hpp"
+#include "base/signals.hpp"
 
 namespace exastep {
 namespace {
@@ -25,8 +26,13 @@ Engine::Engine(Communicator group, const Domain& domain, const Equations& equati
     : group_(std::move(group)),
       domain_(domain),
       precision_(settings.precision),
+      wants_stop_(settings.wants_stop),
       placement_(place(group_, domain, equations, settings)),
       rounds_(group_, domain, placement_, settings) {}
+
+void Engine::stop_if_wanted() const {
+  if (must_stop()) throw Interrupted("the run was interrupted");
+}
 
 void Engine::start_meter() { meter_.emplace(group_, buses_of(placement_.devices)); }
 
@@ -100,9 +106,10 @@ void Engine::run(const std::function<bool()>& unfinished, const std::function<vo
       for (bool interrupted = false; !interrupted && unfinished();) {
         iterate();
         ++position_.sweeps;
-        interrupted = interruption != nullptr && interruption->due();
+        interrupted = must_stop() || (interruption != nullptr && interruption->due());
       }
     });
+    stop_if_wanted();
   } while (interruption != nullptr && interruption->take() && unfinished());
   exchange_halos();
 }
@@ -125,12 +132,13 @@ void Engine::run(std::optional<Index> limit, Monitor& monitor, Interruption* int
       collect(1);
       // What the monitor has heard depends on `done` alone, so a run that is cut anywhere goes on as an unbroken one.
       tell(monitor, round_down(done, depth) - depth);
-      interrupted = interruption != nullptr && interruption->due();
+      interrupted = must_stop() || (interruption != nullptr && interruption->due());
     }
     collect(0);
   };
   do {
     timed(sweep_until_interrupted);
+    stop_if_wanted();
   } while (interruption != nullptr && interruption->take() && unfinished());
 
   tell(monitor, done);

@@ -59,6 +59,12 @@ class Engine {
   /// Spent in `run` by the slowest rank, without compilation and interruptions.
   [[nodiscard]] double seconds() const { return seconds_; }
 
+  /// Whether the settings' `wants_stop` says so on this rank. Not collective.
+  [[nodiscard]] bool wants_stop() const { return wants_stop_ && wants_stop_(); }
+
+  /// Throws Interrupted if it does on any. `run` does this after each round.
+  void stop_if_wanted() const;
+
   /// Meters every later `run`, over the same time as `seconds`.
   void start_meter();
   /// Only after `start_meter`.
@@ -90,12 +96,14 @@ class Engine {
   void wait_for_devices();
 
  private:
+  [[nodiscard]] bool must_stop() const { return wants_stop_ && group_.any(wants_stop_()); }
   void collect(std::size_t keep);
   void tell(Monitor& monitor, Index before_sweep);
 
   Communicator group_;
   Domain domain_;
   Precision precision_;
+  std::function<bool()> wants_stop_;
   Placement placement_;
   Rounds rounds_;
   double norm_scale_ = 1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,11 @@ struct EngineSettings {
   bool graphs = true;
   bool peer_access = true;
   bool time_waits = false;  ///< Costs two timed events in each round.
+
+  /// Set on all ranks or none. It is asked often, and once it says yes it must keep saying so.
+  std::function<bool()> wants_stop;
+
+  [[nodiscard]] bool may_use_gpus() const { return backend == "auto" || backend == "cuda"; }
 };
 
 }  // namespace exastep

@@ -11,42 +11,55 @@
 
 namespace exastep::gpu {
 
-Context::Context(int ordinal) : ordinal_(ordinal) {
+Card::Card(int ordinal) : ordinal_(ordinal) {
   check(driver().cuDeviceGet(&device_, ordinal), "being opened");
-  check(driver().cuDevicePrimaryCtxRetain(&context_, device_), "creating a context");
   architecture_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                   attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
-const Driver& Context::current() const {
-  check(driver().cuCtxSetCurrent(context_), "being selected");
-  return driver();
-}
-
-int Context::attribute(CUdevice_attribute which) const {
+int Card::attribute(CUdevice_attribute which) const {
   int value = 0;
   check(driver().cuDeviceGetAttribute(&value, which, device_), "reporting its properties");
   return value;
 }
 
-std::string Context::gpu_name() const {
+std::string Card::gpu_name() const {
   std::array<char, 256> name{};
   check(driver().cuDeviceGetName(name.data(), name.size(), device_), "reporting its name");
   return name.data();
 }
 
-std::string uuid_of(int ordinal) {
-  CUdevice device = 0;
-  check(driver().cuDeviceGet(&device, ordinal), "being found");
+std::string Card::uuid() const {
   CUuuid uuid{};
-  check(driver().cuDeviceGetUuid(&uuid, device), "reporting its identity");
+  check(driver().cuDeviceGetUuid(&uuid, device_), "reporting its identity");
   return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<unsigned char, sizeof uuid>>(uuid), ""));
 }
 
-std::string Context::bus() const {
+std::string Card::bus() const {
   std::array<char, 32> address{};
   check(driver().cuDeviceGetPCIBusId(address.data(), address.size(), device_), "reporting its address");
   return lower_case(address.data());
+}
+
+std::size_t Card::total_bytes() const {
+  std::size_t total = 0;
+  check(driver().cuDeviceTotalMem(&total, device_), "reporting its memory");
+  return total;
+}
+
+bool Card::reaches(const Card& peer) const {
+  int possible = 0;
+  if (peer.device_ != device_) check(driver().cuDeviceCanAccessPeer(&possible, device_, peer.device_), "seeking peers");
+  return possible != 0;
+}
+
+Context::Context(int ordinal) : Card(ordinal) {
+  check(driver().cuDevicePrimaryCtxRetain(&context_, device()), "creating a context");
+}
+
+const Driver& Context::current() const {
+  check(driver().cuCtxSetCurrent(context_), "being selected");
+  return driver();
 }
 
 std::size_t Context::free_bytes() const {
@@ -86,9 +99,7 @@ void Context::free_host(std::byte* memory) const noexcept {
 }
 
 void Context::open_path_to(const Context& peer) const {
-  int possible = 0;
-  if (peer.device_ != device_) check(driver().cuDeviceCanAccessPeer(&possible, device_, peer.device_), "seeking peers");
-  if (possible == 0) return;
+  if (!reaches(peer)) return;
   const CUresult result = current().cuCtxEnablePeerAccess(peer.context_, 0);
   if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED && result != CUDA_ERROR_TOO_MANY_PEERS) {
     check(result, "enabling peer access");

@@ -20,21 +20,44 @@ struct Kernel {
   CUfunction function = nullptr;
 };
 
+/// What can be asked of a GPU without a context.
+class Card {
+ public:
+  explicit Card(int ordinal);
+
+  [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] std::string gpu_name() const;
+  [[nodiscard]] std::string uuid() const;
+  [[nodiscard]] std::string bus() const;
+  [[nodiscard]] std::size_t total_bytes() const;
+
+  /// 90 for compute capability 9.0.
+  [[nodiscard]] int architecture() const { return architecture_; }
+  [[nodiscard]] int multiprocessors() const { return attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT); }
+
+  /// Whether the hardware lets it access another GPU's memory.
+  [[nodiscard]] bool reaches(const Card& peer) const;
+
+ protected:
+  [[nodiscard]] CUdevice device() const { return device_; }
+
+ private:
+  [[nodiscard]] int attribute(CUdevice_attribute which) const;
+
+  int ordinal_;
+  CUdevice device_ = 0;
+  int architecture_ = 0;
+};
+
 /// One GPU's primary context, which the CUDA runtime, MPI, NCCL and NVSHMEM use too. They keep objects in it until
 /// they end, so it is never released. Every call makes it current, so one thread can drive several.
-class Context {
+class Context : public Card {
  public:
   explicit Context(int ordinal);
 
   /// Makes this context current, and returns the driver.
   [[nodiscard]] const Driver& current() const;
 
-  [[nodiscard]] int ordinal() const { return ordinal_; }
-  [[nodiscard]] std::string gpu_name() const;
-  [[nodiscard]] std::string bus() const;
-  /// 90 for compute capability 9.0.
-  [[nodiscard]] int architecture() const { return architecture_; }
-  [[nodiscard]] int multiprocessors() const { return attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT); }
   [[nodiscard]] std::size_t free_bytes() const;
 
   [[nodiscard]] std::byte* allocate(std::size_t bytes) const;
@@ -54,17 +77,10 @@ class Context {
   [[nodiscard]] int resident_blocks(const Kernel& kernel, int threads) const;
 
  private:
-  [[nodiscard]] int attribute(CUdevice_attribute which) const;
   void drain() const noexcept;
 
-  int ordinal_;
-  CUdevice device_ = 0;
   CUcontext context_ = nullptr;
-  int architecture_ = 0;
 };
-
-/// Needs no context.
-std::string uuid_of(int ordinal);
 
 inline CUdeviceptr address_of(const std::byte* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
 

@@ -7,6 +7,7 @@
 // Every driver function in use. cuda.h renames many of them to a versioned symbol, here and at each call alike.
 #define EXASTEP_DRIVER_FUNCTIONS(EACH)              \
   EACH(cuCtxEnablePeerAccess)                       \
+  EACH(cuCtxGetCurrent)                             \
   EACH(cuCtxGetStreamPriorityRange)                 \
   EACH(cuCtxSetCurrent)                             \
   EACH(cuCtxSynchronize)                            \
@@ -18,6 +19,7 @@
   EACH(cuDeviceGetPCIBusId)                         \
   EACH(cuDeviceGetUuid)                             \
   EACH(cuDevicePrimaryCtxRetain)                    \
+  EACH(cuDeviceTotalMem)                            \
   EACH(cuDriverGetVersion)                          \
   EACH(cuEventCreate)                               \
   EACH(cuEventDestroy)                              \

@@ -62,4 +62,10 @@ std::vector<Box> chunks(const Box& box, const Point& largest) {
   return pieces;
 }
 
+std::vector<Box> slabs_of(const Box& box, Index most_nodes) {
+  if (box.empty()) return {};
+  const Index rows = std::max<Index>(1, most_nodes / box.extent(0));
+  return chunks(box, {most_nodes, rows, std::max<Index>(1, rows / box.extent(1))});
+}
+
 }  // namespace exastep

@@ -60,6 +60,9 @@ Box share(const Box& box, int axis, Index part, Index parts);
 /// Cuts a box into nearly equal pieces of at most `largest`, x fastest.
 std::vector<Box> chunks(const Box& box, const Point& largest);
 
+/// Cuts a box into pieces of at most that many nodes, whose rows are as long as they can be.
+std::vector<Box> slabs_of(const Box& box, Index most_nodes);
+
 /// Calls `visit(node)` in storage order, x fastest.
 template <class Visit>
 void for_each_node(const Box& box, Visit&& visit) {

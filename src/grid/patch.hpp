@@ -37,10 +37,6 @@ inline std::vector<Box> patch_boxes(const Box& box) {
 }
 
 /// The same in pieces whose rows are as long as they can be, as files want them.
-inline std::vector<Box> slab_boxes(const Box& box) {
-  if (box.empty()) return {};
-  const Index rows = std::max<Index>(1, patch_cells / box.extent(0));
-  return chunks(box, {patch_cells, rows, std::max<Index>(1, rows / box.extent(1))});
-}
+inline std::vector<Box> slab_boxes(const Box& box) { return slabs_of(box, patch_cells); }
 
 }  // namespace exastep

@@ -49,6 +49,11 @@ std::optional<Element> element_of(const std::string& code) {
   return found == known.end() ? std::nullopt : std::optional(*found);
 }
 
+std::optional<Element> element_of(NumberFormat format) {
+  if (format.kind == NumberFormat::Kind::bfloat) return element<Bf16, float>('r');
+  return element_of(fmt::format("{}{}", "uif"[static_cast<int>(format.kind)], format.bytes));
+}
+
 Patch read_along(const StoredArray& array, const Box& box, const std::vector<int>& axes) {
   if (box.empty()) return Patch(box);
   const auto in_array = [&](const Point& at, Index beyond) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "grid/array_view.hpp"
 #include "grid/patch.hpp"
 
 namespace exastep {
@@ -30,11 +31,12 @@ struct Element {
 };
 
 std::optional<Element> element_of(const std::string& code);
+std::optional<Element> element_of(NumberFormat format);
 
 /// Throws InputError.
 [[noreturn]] void refuse_file(const std::filesystem::path& path, const std::string& cause_and_remedy);
 
-/// An array of numbers in a file of any format. It is for one thread at a time.
+/// An array of numbers in a file of any format, or in memory. It is for one thread at a time.
 class StoredArray {
  public:
   virtual ~StoredArray() = default;
@@ -43,6 +45,9 @@ class StoredArray {
 
   /// Only for up to three axes, the last of which is the box's x. Throws InputError for a damaged file.
   [[nodiscard]] virtual Patch read(const Box& box) const = 0;
+
+  /// Null unless it lies in a GPU's memory.
+  [[nodiscard]] virtual const ArrayView* on_gpu() const { return nullptr; }
 };
 
 /// The array's extents are those of `axes`, which are given x first. Along any other axis it repeats.

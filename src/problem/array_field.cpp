@@ -20,8 +20,8 @@ Shape without_leading_ones(Shape shape) {
 
 class ArraySampler {
  public:
-  ArraySampler(const Entry& entry, const Domain& domain, const std::filesystem::path& folder, std::optional<int> normal,
-               int refinement)
+  ArraySampler(const Entry& entry, const Domain& domain, const std::filesystem::path& folder, const LentArrays& lent,
+               std::optional<int> normal, int refinement)
       : place_(entry.place()), axes_(all_axes(domain.dims)) {
     Box grid = domain.box();
     for (const int axis : axes_) {
@@ -31,11 +31,17 @@ class ArraySampler {
     std::vector<int> on_side = axes_;
     if (normal) std::erase(on_side, *normal);
 
-    const Section table = entry.table({"file", "labels", "dataset", "type", "byte_order", "offset"});
+    const bool is_lent = !lent.empty() && entry.node().as_table()->contains("array");
+    const Section table = is_lent ? entry.table({"array", "labels"})
+                                  : entry.table({"file", "labels", "dataset", "type", "byte_order", "offset"});
     if (const auto labels = table.find("labels")) labels_.emplace(*labels);
-    path_ = folder / table.require("file", "file = \"values.npy\"").text();
-    array_ = open_array(table, path_, {shape_of(grid, on_side), shape_of(grid, axes_)}, place_);
-
+    if (is_lent) {
+      array_ = lent.at(table.find("array")->count(0));
+    } else {
+      const std::filesystem::path path = folder / table.require("file", "file = \"values.npy\"").text();
+      name_ = path.string();
+      array_ = open_array(table, path, {shape_of(grid, on_side), shape_of(grid, axes_)}, place_);
+    }
     const Shape& shape = array_->shape();
     const auto fits = [&](const std::vector<int>& axes) {
       return shape.size() <= 3 && without_leading_ones(shape) == without_leading_ones(shape_of(grid, axes));
@@ -44,9 +50,19 @@ class ArraySampler {
     if (fits(axes_)) return;
     const Shape expected = shape_of(grid, axes_);
     const bool transposed = std::equal(expected.rbegin(), expected.rend(), shape.begin(), shape.end());
-    entry.refuse(fmt::format("{} has shape {}, but the grid needs {}, with x last; {}", path_.string(),
-                             shape_text(shape), shape_text(expected),
-                             transposed ? "transpose it" : "save an array of that shape"));
+    entry.refuse(fmt::format("{} has shape {}, but the grid needs {}, with x last; {}", name_, shape_text(shape),
+                             shape_text(expected),
+                             transposed ? "transpose it"
+                             : is_lent  ? "give one of that shape"
+                                        : "save an array of that shape"));
+  }
+
+  [[nodiscard]] std::shared_ptr<const LabelledView> on_gpu() const {
+    // An empty list would say that the numbers are values.
+    if (array_->on_gpu() == nullptr || (labels_ && labels_->listed().empty())) return nullptr;
+    auto found = std::make_shared<LabelledView>(LabelledView{*array_->on_gpu(), {}});
+    if (labels_) found->labels = labels_->listed();
+    return found;
   }
 
   Patch sample(const Box& box) {
@@ -75,7 +91,7 @@ class ArraySampler {
       place_.refuse(
           fmt::format("{} has the label {} at index {}, with x last, and no value is given for it; add it to "
                       "labels",
-                      path_.string(), patch[*at], shape_text(shape_of({{}, *at}, axes_))));
+                      name_, patch[*at], shape_text(shape_of({{}, *at}, axes_))));
     }
     return patch;
   }
@@ -83,22 +99,23 @@ class ArraySampler {
   Place place_;
   std::vector<int> axes_;  ///< Those of the grid that the array has.
   Point repeats_{1, 1, 1};
-  std::filesystem::path path_;
+  std::string name_ = "the array";
   std::optional<Labels> labels_;
-  std::unique_ptr<StoredArray> array_;
+  std::shared_ptr<const StoredArray> array_;
 };
 
 }  // namespace
 
-Field array_field(const Entry& entry, const Grid& grid, const std::filesystem::path& folder, std::optional<int> normal,
-                  int refinement) {
+Field array_field(const Entry& entry, const Grid& grid, const std::filesystem::path& folder, const LentArrays& lent,
+                  std::optional<int> normal, int refinement) {
   if (refinement > 1 && !grid.cells) {
     entry.refuse(
         "an array has no values between the points, so it cannot be refined; give an expression, or use a "
         "grid of cells");
   }
-  const auto sampler = std::make_shared<ArraySampler>(entry, grid.domain, folder, normal, refinement);
-  return {[sampler](const Box& box) { return sampler->sample(box); }, entry.place()};
+  const auto sampler = std::make_shared<ArraySampler>(entry, grid.domain, folder, lent, normal, refinement);
+  return {[sampler](const Box& box) { return sampler->sample(box); }, entry.place(),
+          normal || refinement > 1 ? nullptr : sampler->on_gpu()};
 }
 
 }  // namespace exastep

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "grid/array_view.hpp"
 #include "grid/grid.hpp"
 #include "grid/patch.hpp"
 
@@ -32,6 +33,8 @@ class Field {
 
   explicit Field(double value = 0, Place place = {}) : constant_(value), place_(std::move(place)) {}
   Field(Sampler sampler, Place place) : sampler_(std::move(sampler)), place_(std::move(place)) {}
+  Field(Sampler sampler, Place place, std::shared_ptr<const LabelledView> on_gpu)
+      : sampler_(std::move(sampler)), on_gpu_(std::move(on_gpu)), place_(std::move(place)) {}
   Field(Course course, Place place) : course_(std::make_shared<Course>(std::move(course))), place_(std::move(place)) {}
 
   [[nodiscard]] const std::optional<double>& constant() const { return constant_; }
@@ -39,6 +42,9 @@ class Field {
   [[nodiscard]] const Course* course() const { return course_.get(); }
   [[nodiscard]] bool changes() const { return course_ != nullptr; }
   [[nodiscard]] const Place& place() const { return place_; }
+
+  /// Null unless the field is an array over the whole grid in a GPU's memory.
+  [[nodiscard]] const LabelledView* on_gpu() const { return on_gpu_.get(); }
 
   /// `box` lies within the grid. The values are not checked.
   [[nodiscard]] Patch sample(const Box& box, double time = 0) const {
@@ -50,6 +56,7 @@ class Field {
   std::optional<double> constant_;
   Sampler sampler_;
   std::shared_ptr<const Course> course_;
+  std::shared_ptr<const LabelledView> on_gpu_;
   Place place_;
 };
 

@@ -13,6 +13,9 @@ class Labels {
   /// Replaces each label by its value, up to the first that has none, and returns where that is.
   [[nodiscard]] std::optional<Point> apply(Patch& patch) const;
 
+  /// Each with its value, rising.
+  [[nodiscard]] std::vector<std::pair<double, double>> listed() const { return {values_.begin(), values_.end()}; }
+
  private:
   std::map<double, double> values_;
 };

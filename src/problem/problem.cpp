@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "problem/array_field.hpp"
 #include "problem/expression.hpp"
+#include "problem/json_tables.hpp"
 #include "problem/output_times.hpp"
 #include "problem/stencil.hpp"
 #include "problem/table_field.hpp"
@@ -24,7 +25,8 @@ std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1};
 
 class ProblemReader {
  public:
-  ProblemReader(std::filesystem::path folder, int refinement) : folder_(std::move(folder)), refinement_(refinement) {}
+  ProblemReader(std::filesystem::path folder, LentArrays lent, int refinement)
+      : folder_(std::move(folder)), lent_(std::move(lent)), refinement_(refinement) {}
 
   Problem read(const Entry& file) {
     check_version(file);
@@ -275,10 +277,12 @@ class ProblemReader {
     if (entry.node().is_number()) return Field(entry.number(), entry.place());
     if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
     if (names_time_table(entry)) return table_field(entry, folder_);
-    return array_field(entry, problem_.grid, folder_, side ? std::optional(*side / 2) : std::nullopt, refinement_);
+    return array_field(entry, problem_.grid, folder_, lent_, side ? std::optional(*side / 2) : std::nullopt,
+                       refinement_);
   }
 
   std::filesystem::path folder_;
+  LentArrays lent_;
   int refinement_;
   Problem problem_;
 };
@@ -287,7 +291,12 @@ class ProblemReader {
 
 Problem parse_problem(const std::string& text, const std::filesystem::path& path, int refinement) {
   const toml::table document = parse_toml(text, path.string());
-  return ProblemReader(path.parent_path(), refinement).read(Entry(document, path.string(), ""));
+  return ProblemReader(path.parent_path(), {}, refinement).read(Entry(document, path.string(), ""));
+}
+
+Problem parse_lent_problem(const std::string& json, const LentArrays& arrays) {
+  const toml::table document = toml_from_json(json);
+  return ProblemReader({}, arrays, 1).read(Entry(document, "problem", ""));
 }
 
 }  // namespace exastep

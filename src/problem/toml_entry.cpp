@@ -31,7 +31,9 @@ Entry::Entry(const toml::node& node, std::string file, std::string key)
     : node_(&node), file_(std::move(file)), key_(std::move(key)) {}
 
 Place Entry::place() const {
-  return {key_.empty() ? file_ : fmt::format("{}:{}: {}", file_, node_->source().begin.line, key_)};
+  if (key_.empty()) return {file_};
+  const auto line = node_->source().begin.line;  // 0 if the tables came from no file.
+  return {line == 0 ? fmt::format("{}: {}", file_, key_) : fmt::format("{}:{}: {}", file_, line, key_)};
 }
 
 double Entry::number() const {
@@ -105,9 +107,10 @@ Section::Section(Entry self, const std::vector<std::string>& known) : self_(std:
       entry.refuse(fmt::format("unknown key; {}", suggestion(key, known)));
     }
     const auto [first, is_new] = entries_.emplace(key, entry);
-    if (!is_new)
-      entry.refuse(fmt::format("line {} gives this too, spelled another way; keep one",
-                               first->second.node().source().begin.line));
+    if (is_new) continue;
+    const auto line = first->second.node().source().begin.line;
+    entry.refuse(fmt::format("{} gives this too, spelled another way; keep one",
+                             line == 0 ? "another key" : fmt::format("line {}", line)));
   }
 }
 

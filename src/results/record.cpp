@@ -63,6 +63,8 @@ std::string to_json(const SolveRecord& record, const std::vector<std::string>& c
   json.update({{"problem", record.problem},
                {"method", record.method},
                {"cells", record.cells},
+               {"fields", record.fields},
+               {"taps", record.taps},
                {"warnings", record.warnings},
                {"time", or_null(record.time)},
                {"time_step", or_null(record.time_step)},

@@ -82,6 +82,8 @@ struct SolveRecord {
   std::string problem;
   bool cells = false;
   std::string method;  ///< jacobi, multigrid, explicit or implicit
+  std::vector<std::string> fields;
+  int taps = 0;
   std::optional<double> tolerance;
   std::optional<double> residual;
   History residuals;

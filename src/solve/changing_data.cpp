@@ -83,7 +83,8 @@ void ChangingData::write_source(Block& block, double time) const {
   const Course* course = model_.problem.source.course();
   if (course == nullptr) return;
   if (course->uniform) {
-    block.fill(Quantity::source, source_terms(model_, box_at({}), time).values.front());
+    block.fill(Quantity::source, model_.engine.domain().reach(block.owned(), model_.engine.placement().halo),
+               source_terms(model_, box_at({}), time).values.front());
     return;
   }
   for (const Image& image : model_.engine.domain().images(block.layout().box)) {

@@ -40,43 +40,33 @@ bool is_connected(Model& model, int axis) {
 
 /// What conducts, taken together.
 struct Conductor {
-  double fraction = 1;                 ///< Of the volume.
-  std::optional<double> conductivity;  ///< If it has only one.
+  double fraction = 1;  ///< Of the volume. Like the next, only if it has one conductivity.
+  std::optional<double> conductivity;
 };
 
-Conductor conductor_of(Model& model) {
+double conducting_fraction(Model& model) {
   const Grid& grid = model.problem.grid;
-  if (!model.equations.terms.resistance_field) return {1, model.problem.conductivity.constant()};
   // Sums of eighths are exact, and so the same for any split.
   std::array<double, 2> volumes{};  // That conducts, and that does not.
-  double least = HUGE_VAL;
-  double greatest = 0;
   for (Block& block : model.engine.blocks()) {
     for (const Box& box : slab_boxes(block.owned())) {
       const Patch resistance = block.read(Quantity::resistance, box);
       for_each_row(box, [&](const Point& row) {
         const double* values = &resistance[row];
-        double conducting = 0;
-        double all = 0;
-        for (Index x = 0; x < box.extent(0); ++x) {
-          const double share = grid.share(0, row[0] + x);
-          const bool conducts = !std::isinf(values[x]);
-          all += share;
-          conducting += conducts ? share : 0;
-          least = std::min(least, values[x]);
-          greatest = std::max(greatest, conducts ? values[x] : 0);
-        }
-        const double area = grid.share(1, row[1]) * grid.share(2, row[2]);
-        volumes[0] += area * conducting;
-        volumes[1] += area * (all - conducting);
+        std::array<double, 2> lengths{};
+        for (Index x = 0; x < box.extent(0); ++x) lengths[std::isinf(values[x]) ? 1 : 0] += grid.share(0, row[0] + x);
+        for (const int kind : {0, 1}) volumes[kind] += grid.share(1, row[1]) * grid.share(2, row[2]) * lengths[kind];
       });
     }
   }
-  const Communicator& group = model.engine.group();
-  group.reduce_all(volumes, Reduce::sum);
-  least = group.reduced(least, Reduce::min);
-  greatest = group.reduced(greatest, Reduce::max);
-  return {volumes[0] / (volumes[0] + volumes[1]), least >= greatest ? std::optional(1 / (2 * least)) : std::nullopt};
+  model.engine.group().reduce_all(volumes, Reduce::sum);
+  return volumes[0] / (volumes[0] + volumes[1]);
+}
+
+Conductor conductor_of(Model& model) {
+  if (!model.equations.terms.resistance_field) return {1, model.problem.conductivity.constant()};
+  if (model.least_conductivity < model.greatest_conductivity) return {};
+  return {model.has_insulators ? conducting_fraction(model) : 1, model.greatest_conductivity};
 }
 
 double flux_through(const Outcome& outcome, int side) {
@@ -90,10 +80,12 @@ std::optional<Conduction> conduction_of(Model& model, const Outcome& outcome) {
   const std::optional<Drive> drive = drive_of(model.problem);
   if (!drive) return std::nullopt;
   const auto [axis, drop] = *drive;
-  const Conductor conductor = conductor_of(model);
   Conduction found;
   found.axis = std::string(side_names[std::size_t{2} * axis], 1);
   found.connected = !model.has_insulators || is_connected(model, axis);
+  // That no path exists is certain. Any other figure of an unfinished solve may be off by orders of magnitude.
+  if (outcome.shortfall && found.connected) return std::nullopt;
+  const Conductor conductor = conductor_of(model);
   if (conductor.conductivity) found.conducting_fraction = conductor.fraction;
   if (!found.connected) return found;
 

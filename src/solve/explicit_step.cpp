@@ -10,9 +10,6 @@
 namespace exastep {
 namespace {
 
-/// At the limit itself, the checkerboard mode would never decay.
-constexpr double default_share_of_limit = 0.9;
-
 /// The limit comes from rounded coefficients, and must not refuse the exact one or the digits that a message gives.
 bool is_stable(double step, const StepLimits& limits, Precision precision) {
   return step <= limits.stable * (1 + 16 * epsilon_of(precision) + 1e-9);

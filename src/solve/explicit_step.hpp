@@ -4,6 +4,9 @@
 
 namespace exastep {
 
+/// At the limit itself, the checkerboard mode would never decay.
+constexpr double default_share_of_limit = 0.9;
+
 /// Collective. The step that the problem gives, or a stable one. Throws InputError for one that is unstable.
 double longest_explicit_step(Model& model);
 

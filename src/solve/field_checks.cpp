@@ -11,10 +11,6 @@ namespace {
 /// A sum of this many values of the field must fit its precision.
 constexpr double neighbours_summed = 8;
 
-bool obeys(double value, Sign sign) {
-  return std::isfinite(value) && (sign == Sign::any || value > 0 || (sign == Sign::not_negative && value == 0));
-}
-
 [[noreturn]] void refuse_value(const Field& field, double value, Sign sign, const std::string& where) {
   const std::string shown = std::isnan(value) ? "NaN" : fmt::format("{:g}", value);
   const char* rule = sign == Sign::positive ? "above 0" : "0 or more, not negative";
@@ -29,6 +25,10 @@ double uniform_value(const Field& field, Sign sign) {
 }
 
 }  // namespace
+
+bool obeys(double value, Sign sign) {
+  return std::isfinite(value) && (sign == Sign::any || value > 0 || (sign == Sign::not_negative && value == 0));
+}
 
 std::string position_text(const Grid& grid, const Point& at) {
   const Coordinates place{grid.coordinate(0, at[0]), grid.coordinate(1, at[1]), grid.coordinate(2, at[2])};

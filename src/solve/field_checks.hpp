@@ -7,6 +7,9 @@ namespace exastep {
 
 enum class Sign { any, not_negative, positive };
 
+/// Whether the value is finite, and has that sign.
+bool obeys(double value, Sign sign);
+
 /// "(0.5, 2)"
 std::string position_text(const Grid& grid, const Point& at);
 

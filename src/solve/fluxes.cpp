@@ -5,6 +5,7 @@
 namespace exastep {
 
 void Fluxes::add(const Block& block, const Box& box, const LocalSystem& system) {
+  if (!model_.problem.taps.empty()) return;
   for (int side = 0; side < max_sides; ++side) {
     const WallKind kind = model_.equations.walls[side];
     if (kind == WallKind::insulated) continue;

@@ -10,8 +10,8 @@ namespace exastep {
 namespace {
 
 struct Sums {
-  Norm right_hand_side;
-  Norm residual;
+  Squares right_hand_side;
+  Squares residual;
   ExactSum net_inflow;
   ExactSum gross_inflow;
   bool any_held = false;
@@ -68,44 +68,51 @@ Patch held_values(const Model& model, const Block& block, const Patch& field) {
 Inspection inspect(Model& model) {
   const Phase phase("inspect");
   Sums total;
-  walk_patches(model, [&](const Block& block, const Box& box, const LocalSystem& system) {
-    const Patch held = held_values(model, block, system.field);
-    walk_nodes(model, block, system, box, total, [&](Sums& sums, const Node& node) {
-      sums.any_held |= node.held;
-      if (node.held) return;
-      const Balance<double>& balance = node.balance;
-      sums.any_leak |= balance.leak > 0;
-      sums.any_held |= balance.leak > 0 && on_value_side(model.problem, node.at);
-      sums.any_insulator |= node.terms.resistance_field && std::isinf(system.coefficients[0][node.at]);
-      if (!node.terms.steady) return;
-      sums.right_hand_side.add(node.residual(held));
-      sums.residual.add(node.residual(system.field));
-      if (balance.inflow == 0) return;
-      sums.net_inflow.add(node.share * balance.inflow);
-      sums.gross_inflow.add(node.share * std::abs(balance.inflow));
-    });
-  });
+  const auto take = [&](Block& /*block*/, const Box& /*box*/, const InnerSums& inner) {
+    const InnerFindings& found = inner.found;
+    total.merge({found.right_hand_side, found.residual, inner.net_inflow, inner.gross_inflow, found.any_held, false,
+                 found.any_insulator});
+  };
+  walk_patches(model, model.engine.domain().box(), take,
+               [&](const Block& block, const Box& box, const LocalSystem& system) {
+                 const Patch held = held_values(model, block, system.field);
+                 walk_nodes(model, block, system, box, total, [&](Sums& sums, const Node& node) {
+                   sums.any_held |= node.held;
+                   if (node.held) return;
+                   const Balance<double>& balance = node.balance;
+                   sums.any_leak |= balance.leak > 0;
+                   sums.any_held |= balance.leak > 0 && on_value_side(model.problem, node.at);
+                   sums.any_insulator |= node.terms.resistance_field && std::isinf(system.coefficients[0][node.at]);
+                   if (!node.terms.steady) return;
+                   sums.right_hand_side.add(node.residual(held));
+                   sums.residual.add(node.residual(system.field));
+                   if (balance.inflow == 0) return;
+                   sums.net_inflow.add(node.share * balance.inflow);
+                   sums.gross_inflow.add(node.share * std::abs(balance.inflow));
+                 });
+               });
 
   const Communicator& group = model.engine.group();
-  return {total.right_hand_side.total(group), total.residual.total(group), total.net_inflow.total(group),
-          total.gross_inflow.total(group),    group.any(total.any_held),   group.any(total.any_leak),
+  return {norm_of(total.right_hand_side, group), norm_of(total.residual, group), total.net_inflow.total(group),
+          total.gross_inflow.total(group),       group.any(total.any_held),      group.any(total.any_leak),
           group.any(total.any_insulator)};
 }
 
 StepLimits step_limits(Model& model, const Box& nodes) {
   const Phase phase("inspect");
   Rates total;
-  for (Block& block : model.engine.blocks()) {
-    for (const Box& box : patch_boxes(intersect(block.owned(), nodes))) {
-      walk_nodes(model, block, block.fetch(box, model.equations), box, total, [](Rates& rates, const Node& node) {
-        if (node.held) return;
-        // By Gershgorin, no mode decays faster than twice the weights plus the leak.
-        const double diagonal = diagonal_of(node.balance, node.terms);
-        rates.merge({(diagonal - node.balance.leak / 2) * node.material.inverse_capacity,
-                     diagonal * node.material.inverse_capacity});
-      });
-    }
-  }
+  const auto take = [&](Block& /*block*/, const Box& /*box*/, const InnerSums& inner) {
+    total.merge({inner.found.rate, inner.found.rate});
+  };
+  walk_patches(model, nodes, take, [&](const Block& block, const Box& box, const LocalSystem& system) {
+    walk_nodes(model, block, system, box, total, [](Rates& rates, const Node& node) {
+      if (node.held) return;
+      // By Gershgorin, no mode decays faster than twice the weights plus the leak.
+      const double diagonal = diagonal_of(node.balance, node.terms);
+      rates.merge({(diagonal - node.balance.leak / 2) * node.material.inverse_capacity,
+                   diagonal * node.material.inverse_capacity});
+    });
+  });
   std::array rates{total.stable, total.monotone};
   model.engine.group().reduce_all(rates, Reduce::max);
   const double time_unit = model.unit * uniform_property(model.problem.capacity);

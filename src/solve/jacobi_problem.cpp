@@ -24,9 +24,6 @@ Field field_of(Formula formula, const Place& place) {
   return {sample, place};
 }
 
-/// Entry `index` of the SplitMix64 sequence of seed 0, cut to the 24 bits that f32 holds: uniform in [0, 1).
-double random_value(std::uint64_t index) { return static_cast<double>(mixed(state_at(index)) >> 40) * 0x1p-24; }
-
 }  // namespace
 
 Problem jacobi_problem(std::optional<Index> nx, std::optional<Index> ny, const std::string& initial,
@@ -66,7 +63,7 @@ Problem jacobi_problem(std::optional<Index> nx, std::optional<Index> ny, const s
     };
     walls = problem.initial = Field(sample, place);
   } else if (initial == "random") {
-    problem.initial = field_of([=](Index column, Index row) { return random_value(row * columns + column); }, place);
+    problem.initial = field_of([=](Index column, Index row) { return uniform_at(row * columns + column); }, place);
   }
   problem.sides[0].value = problem.sides[1].value = walls;
   return problem;

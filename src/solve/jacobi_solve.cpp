@@ -25,8 +25,7 @@ std::string stall_message(const Model& model, const Inspection& found, const Out
   if (found.any_insulator && outcome.survey.residual > floor_factor * outcome.survey.rounding_floor) {
     remedy = "check for a source in a part that conductivity 0 cuts off, which has no steady state";
   }
-  return fmt::format("the residual stalled at {:.3g} after {} sweeps, above the tolerance {:g}; {}", *outcome.residual,
-                     model.engine.sweeps_done(), *outcome.tolerance, remedy);
+  return stalled_text(outcome, model.engine.sweeps_done(), "sweeps", remedy);
 }
 
 }  // namespace
@@ -62,9 +61,7 @@ void iterate_jacobi(Model& model, const Inspection& found, Checkpoints& checkpoi
       outcome.shortfall =
           fmt::format("the residual overflowed {}; choose other units", name_of(engine.stored_precision()));
     } else if (engine.sweeps_done() == problem.max_iterations) {
-      outcome.shortfall = fmt::format(
-          "no convergence in {} sweeps: the residual is {:.3g}, above the tolerance {:g}; raise solver.max_iterations",
-          engine.sweeps_done(), residual, tolerance);
+      outcome.shortfall = limit_reached_text(outcome, engine.sweeps_done(), "sweeps");
     } else if (verdict == Verdict::stalled || (verdict == Verdict::no_new_low && at_floor) ||
                (verdict == Verdict::reached &&
                 (residual >= convergence.last_surveyed() || convergence.latest() == 0))) {

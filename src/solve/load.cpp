@@ -10,6 +10,25 @@
 namespace exastep {
 namespace {
 
+/// An array of the equations, and how it comes from the user's field.
+struct Coefficient {
+  Quantity quantity;
+  const Field& field;
+  Sign sign;
+  Scaling scaling;
+};
+
+std::vector<Coefficient> coefficients_in(const Model& model) {
+  const Terms& terms = model.equations.terms;
+  const Problem& problem = model.problem;
+  std::vector<Coefficient> all;
+  if (terms.resistance_field)
+    all.push_back({Quantity::resistance, problem.conductivity, Sign::not_negative, {2, true}});
+  if (terms.source_field) all.push_back({Quantity::source, problem.source, Sign::any, {model.unit, false}});
+  if (terms.capacity_field) all.push_back({Quantity::inverse_capacity, problem.capacity, Sign::positive, {1, true}});
+  return all;
+}
+
 class BlockLoader {
  public:
   BlockLoader(Model& model, Block& block, std::vector<Index>& region_nodes)
@@ -18,10 +37,18 @@ class BlockLoader {
   void load() {
     for (const Image& image : grid_.domain.images(block_.layout().box)) {
       shift_ = image.shift();
+      const std::vector<Coefficient> pending = load_on_gpu(image.original);
+      const bool has_initial = load_whole_initial(image.original);
       for (const Box& box : patch_boxes(image.original)) {
-        load_coefficients(box);
-        for (int side = 0; side < max_sides; ++side) load_wall(side, grid_.domain.on_side(box, side));
-        load_field(box);
+        if (model_.engine.wants_stop()) return;
+        for (const Coefficient& coefficient : pending) load_coefficient(coefficient, box);
+        const bool is_loaded = has_initial && !has_fixed_nodes(box);
+        if (!is_loaded) load_field(box);
+        for (int side = 0; side < max_sides; ++side) {
+          const Box nodes = grid_.domain.on_side(box, side);
+          load_wall(side, nodes);
+          if (is_loaded && model_.equations.walls[side] == WallKind::held && !nodes.empty()) load_field(nodes);
+        }
         if (!problem_.taps.empty()) load_beyond_walls(box);
       }
     }
@@ -41,35 +68,73 @@ class BlockLoader {
     block_.write(quantity, patch);
   }
 
-  template <class Convert>
-  void load_coefficient(Quantity quantity, const Field& field, const Box& box, Sign sign, Convert convert) {
+  /// Refuses values that the precision cannot hold, and notes the conductivity's.
+  void accept(const Coefficient& coefficient, const ValueRange& range) {
+    const auto& [quantity, field, sign, scaling] = coefficient;
+    for (const double value : {scaling.inverts ? range.least_positive : range.least, range.greatest}) {
+      // Both a property and its reciprocal must fit, with room to sum a few.
+      constexpr double room = 1024;
+      const double scaled = scaling.factor * value;
+      if (!scaling.inverts) static_cast<void>(storable(field, scaled));
+      if (scaling.inverts && range.greatest > 0)
+        static_cast<void>(storable(field, room * std::max(scaled, 1 / scaled)));
+    }
+    if (quantity != Quantity::resistance) return;
+    if (range.least == 0) model_.has_insulators = true;
+    if (range.greatest > 0) model_.least_conductivity = std::min(model_.least_conductivity, range.least_positive);
+    model_.greatest_conductivity = std::max(model_.greatest_conductivity, range.greatest);
+  }
+
+  void load_coefficient(const Coefficient& coefficient, const Box& box) {
+    const auto& [quantity, field, sign, scaling] = coefficient;
     Patch patch = sample_checked(grid_, field, box, sign);
-    for (double& value : patch.values) value = convert(value);
+    ValueRange range;
+    for (double& value : patch.values) {
+      range.merge({value, value > 0 ? value : largest_double, value});
+      value *= scaling.factor;
+      if (scaling.inverts) value = value == 0 ? HUGE_VAL : 1 / value;
+    }
+    accept(coefficient, range);
     write(quantity, std::move(patch));
   }
 
-  /// Both a property and its reciprocal must fit, with room to sum a few.
-  [[nodiscard]] double reciprocal(const Field& field, double value) const {
-    constexpr double room = 1024;
-    static_cast<void>(storable(field, room * std::max(value, 1 / value)));
-    return 1 / value;
+  /// Nothing unless the field is an array on the block's GPU, all of whose values are finite.
+  std::optional<ValueRange> convert_on_gpu(Quantity quantity, const Field& field, const Box& nodes, Scaling scaling) {
+    if (field.on_gpu() == nullptr || !block_.reaches(field.on_gpu()->view)) return std::nullopt;
+    const ValueRange range = block_.load(quantity, *field.on_gpu(), nodes, shift_, scaling);
+    return range.is_sound ? std::optional(range) : std::nullopt;
   }
 
-  void load_coefficients(const Box& box) {
-    const Terms& terms = model_.equations.terms;
-    if (terms.resistance_field) {
-      load_coefficient(Quantity::resistance, problem_.conductivity, box, Sign::not_negative, [&](double value) {
-        if (value == 0) model_.has_insulators = true;
-        if (value > 0) model_.least_conductivity = std::min(model_.least_conductivity, value);
-        model_.greatest_conductivity = std::max(model_.greatest_conductivity, value);
-        return value == 0 ? HUGE_VAL : reciprocal(problem_.conductivity, 2 * value);
-      });
+  /// Returns the coefficients that are left to the host. That includes any with a bad value, whose place it can name.
+  std::vector<Coefficient> load_on_gpu(const Box& nodes) {
+    std::vector<Coefficient> pending;
+    for (const Coefficient& coefficient : coefficients_in(model_)) {
+      const auto range = convert_on_gpu(coefficient.quantity, coefficient.field, nodes, coefficient.scaling);
+      if (range && obeys(range->least, coefficient.sign)) {
+        accept(coefficient, *range);
+      } else {
+        pending.push_back(coefficient);
+      }
     }
-    if (terms.source_field) write(Quantity::source, source_terms(model_, box, 0));
-    if (terms.capacity_field) {
-      load_coefficient(Quantity::inverse_capacity, problem_.capacity, box, Sign::positive,
-                       [&](double value) { return reciprocal(problem_.capacity, value); });
+    return pending;
+  }
+
+  /// Returns whether that could be done without sampling it.
+  bool load_whole_initial(const Box& nodes) {
+    const auto fits = [&](double value) { return fits_field(value, model_.engine.stored_precision()); };
+    if (const std::optional<double>& value = problem_.initial.constant(); value && fits(*value)) {
+      // The arrays start as +0.
+      if (*value != 0 || std::signbit(*value)) block_.fill(Quantity::field, shifted(nodes, shift_), *value);
+      return true;
     }
+    const auto range = convert_on_gpu(Quantity::field, problem_.initial, nodes, {});
+    return range && fits(range->least) && fits(range->greatest);
+  }
+
+  [[nodiscard]] bool has_fixed_nodes(const Box& box) const {
+    return std::ranges::any_of(problem_.fixed, [&](const FixedRegion& region) {
+      return std::ranges::any_of(region.where.sample(box).values, [](double inside) { return inside != 0; });
+    });
   }
 
   void load_wall(int side, const Box& nodes) {
@@ -179,6 +244,7 @@ void load_blocks(Model& model) {
     uniform_property(model.problem.capacity);
     for (Block& block : model.engine.blocks()) BlockLoader(model, block, region_nodes).load();
   });
+  model.engine.stop_if_wanted();
   model.has_insulators = model.engine.group().any(model.has_insulators);
   model.least_conductivity = model.engine.group().reduced(model.least_conductivity, Reduce::min);
   model.greatest_conductivity = model.engine.group().reduced(model.greatest_conductivity, Reduce::max);

@@ -1,5 +1,7 @@
 #include "solve/model.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "solve/changing_data.hpp"
@@ -7,16 +9,6 @@
 
 namespace exastep {
 namespace {
-
-/// Of a neighbour along each axis, for conductivity 1. A lone node has none, unless it is its own periodic one.
-std::array<double, 3> axis_weights(const Grid& grid) {
-  std::array<double, 3> weights{};
-  for (int axis = 0; axis < grid.domain.dims; ++axis) {
-    if (grid.domain.points[axis] > 1 || grid.domain.periodic[axis])
-      weights[axis] = 1 / (grid.spacing(axis) * grid.spacing(axis));
-  }
-  return weights;
-}
 
 double inner_diagonal(const Grid& grid) {
   const std::array<double, 3> weights = axis_weights(grid);
@@ -29,7 +21,44 @@ WallKind kind_of(const Side& side, const Grid& grid) {
   return side.is_insulated() ? WallKind::insulated : WallKind::fed;
 }
 
-Equations equations_of(const Problem& problem, double unit, Precision precision) {
+double unit_of(const Problem& problem) {
+  return 1 / (inner_diagonal(problem.grid) * uniform_property(problem.conductivity));
+}
+
+Engine allocate(const Communicator& group, const Problem& problem, const Equations& equations,
+                EngineSettings settings) {
+  // New data comes between any two steps, so a deeper halo would be of no use.
+  if (problem.changes()) settings.depth = 1;
+  try {
+    return {group, problem.grid.domain, equations, settings};
+  } catch (const TooLarge& error) {
+    throw TooLarge(problem.grid_place.text + ": " + error.what());
+  }
+}
+
+void add_to(Engine& engine, Quantity quantity, double amount) {
+  for (Block& block : engine.blocks()) {
+    for (const Box& box : patch_boxes(engine.domain().reach(block.owned(), engine.placement().halo))) {
+      Patch patch = block.read(quantity, box);
+      for (double& value : patch.values) value += amount;
+      block.write(quantity, patch);
+    }
+  }
+}
+
+}  // namespace
+
+std::array<double, 3> axis_weights(const Grid& grid) {
+  std::array<double, 3> weights{};
+  for (int axis = 0; axis < grid.domain.dims; ++axis) {
+    if (grid.domain.points[axis] > 1 || grid.domain.periodic[axis])
+      weights[axis] = 1 / (grid.spacing(axis) * grid.spacing(axis));
+  }
+  return weights;
+}
+
+Equations equations_of(const Problem& problem, Precision stored) {
+  const Precision precision = arithmetic_of(stored);
   const Domain& domain = problem.grid.domain;
   Equations equations;
   Terms& terms = equations.terms;
@@ -62,32 +91,33 @@ Equations equations_of(const Problem& problem, double unit, Precision precision)
   terms.averaging = square && terms.steady && holds && !terms.resistance_field;
 
   if (problem.source.constant())
-    equations.source = storable(problem.source, uniform_source(problem.source) * unit, precision);
+    equations.source = storable(problem.source, uniform_source(problem.source) * unit_of(problem), precision);
   return equations;
 }
 
-Engine allocate(const Communicator& group, const Problem& problem, const Equations& equations,
-                EngineSettings settings) {
-  // New data comes between any two steps, so a deeper halo would be of no use.
-  if (problem.changes()) settings.depth = 1;
-  try {
-    return {group, problem.grid.domain, equations, settings};
-  } catch (const TooLarge& error) {
-    throw TooLarge(problem.grid_place.text + ": " + error.what());
-  }
+double tolerance_of(const Problem& problem, Precision precision) {
+  return problem.tolerance.value_or(precision == Precision::f64 ? 1e-8 : 1e-5);
 }
 
-void add_to(Engine& engine, Quantity quantity, double amount) {
-  for (Block& block : engine.blocks()) {
-    for (const Box& box : patch_boxes(engine.domain().reach(block.owned(), engine.placement().halo))) {
-      Patch patch = block.read(quantity, box);
-      for (double& value : patch.values) value += amount;
-      block.write(quantity, patch);
-    }
+bool takes_multigrid(const Problem& problem, Precision precision, bool resumes_sweeps) {
+  const bool is_asked = problem.time ? problem.time->implicit : problem.method == Method::multigrid;
+  if (is_asked && is_half(precision)) {
+    problem.place.refuse(
+        fmt::format("{} is for sweeps; give multigrid and implicit steps f32 or f64", name_of(precision)));
   }
+  return is_asked || !(problem.time || problem.method || is_half(precision) || resumes_sweeps);
 }
 
-}  // namespace
+std::vector<std::string> varying_fields(const Terms& terms) {
+  std::vector<std::string> names;
+  for (const auto& [varies, name] : {std::pair{terms.resistance_field, "conductivity"},
+                                     {terms.capacity_field, "capacity"},
+                                     {terms.source_field, "source"},
+                                     {terms.held_mask, "fixed"}}) {
+    if (varies) names.emplace_back(name);
+  }
+  return names;
+}
 
 double half_cell_weight(const Grid& grid, int axis) {
   return 2 / (grid.spacing(axis) * grid.spacing(axis) * inner_diagonal(grid));
@@ -95,8 +125,8 @@ double half_cell_weight(const Grid& grid, int axis) {
 
 Model::Model(const Communicator& group, const Problem& problem, const EngineSettings& settings)
     : problem(problem),
-      unit(1 / (inner_diagonal(problem.grid) * uniform_property(problem.conductivity))),
-      equations(equations_of(problem, unit, arithmetic_of(settings.precision))),
+      unit(unit_of(problem)),
+      equations(equations_of(problem, settings.precision)),
       engine(allocate(group, problem, equations, settings)),
       uses_multigrid(settings.multigrid) {
   load_blocks(*this);
@@ -111,9 +141,7 @@ double Model::nodes_off_held_walls() const {
   return static_cast<double>(Box{{}, points}.cells());
 }
 
-double Model::tolerance() const {
-  return problem.tolerance.value_or(engine.precision() == Precision::f32 ? 1e-5 : 1e-8);
-}
+double Model::tolerance() const { return tolerance_of(problem, engine.precision()); }
 
 void Model::shift_source(double by) {
   if (equations.terms.source_field) {

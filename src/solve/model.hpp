@@ -18,7 +18,6 @@ struct Model {
   /// What counts as updated in a sweep.
   [[nodiscard]] double nodes_off_held_walls() const;
 
-  /// The problem's, or the precision's default.
   [[nodiscard]] double tolerance() const;
 
   /// Adds a constant to the source of the discrete equations.
@@ -49,6 +48,21 @@ struct Model {
  private:
   std::unique_ptr<ChangingData> changing_;  ///< Null if nothing changes in time.
 };
+
+/// Throws InputError for a method that the precision does not allow. A run that `auto` began with sweeps goes on so.
+bool takes_multigrid(const Problem& problem, Precision precision, bool resumes_sweeps = false);
+
+/// The problem's, or the precision's default.
+double tolerance_of(const Problem& problem, Precision precision);
+
+/// Without allocating or sampling anything.
+Equations equations_of(const Problem& problem, Precision precision);
+
+/// The coefficients that are stored for each node, by their keys in the problem file.
+std::vector<std::string> varying_fields(const Terms& terms);
+
+/// Of a neighbour along each axis, for conductivity 1. A lone node has none, unless it is its own periodic one.
+std::array<double, 3> axis_weights(const Grid& grid);
 
 /// What conducts between the centre of a cell and its face across `axis`, per volume, in a Model's unit. It is still
 /// to be multiplied by the conductivity, if that varies.

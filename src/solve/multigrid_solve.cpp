@@ -40,15 +40,10 @@ std::string shortfall_of(const Model& model, const multigrid::Solver& solver, co
     return fmt::format("the residual overflowed {}; choose other units, or a lower contrast", name_of(precision));
   }
   const Index done = model.engine.sweeps_done();
-  if (solver.state() == State::falling && done == model.problem.max_iterations) {
-    return fmt::format(
-        "no convergence in {} iterations: the residual is {:.3g}, above the tolerance {:g}; raise "
-        "solver.max_iterations",
-        done, *outcome.residual, *outcome.tolerance);
-  }
-  return fmt::format(
-      "the residual stalled at {:.3g} after {} iterations, above the tolerance {:g}; {}", *outcome.residual, done,
-      *outcome.tolerance,
+  if (solver.state() == State::falling && done == model.problem.max_iterations)
+    return limit_reached_text(outcome, done, "iterations");
+  return stalled_text(
+      outcome, done, "iterations",
       solver.state() == State::stalled ? slow_levels_remedy(solver.lacked_room()) : floor_remedy(precision));
 }
 

@@ -25,14 +25,9 @@ struct Node {
   }
 
   [[nodiscard, gnu::always_inline]] double residual(const Patch& field) const {
-    const double* centre = &field[at];
-    double sum = balance.inflow - balance.leak * *centre;
-    for (Index axis = 0; axis < terms.dims; ++axis) {
-      const Index stride = field.layout.stride[axis];
-      sum += balance.weight[2 * axis] * (centre[-stride] - *centre) +
-             balance.weight[2 * axis + 1] * (centre[stride] - *centre);
-    }
-    return sum;
+    std::array<double, max_sides> neighbours{};
+    gather_neighbours(field.layout.stride.data(), terms, &field[at], neighbours.data());
+    return residual_of(terms, balance, field[at], neighbours.data());
   }
 };
 
@@ -54,41 +49,30 @@ void walk_nodes(const Model& model, const Block& block, const LocalSystem& syste
   }
 }
 
-/// Calls `visit(block, box, system)` for patches that cover this rank's nodes.
-template <class Visit>
-void walk_patches(Model& model, Visit visit) {
+/// Collective. Covers this rank's part of `nodes`. A GPU examines those away from the walls by itself, and
+/// `take(block, box, sums)` gets what it found. For the others, `visit(block, box, system)` is called patch by patch.
+template <class Take, class Visit>
+void walk_patches(Model& model, const Box& nodes, Take take, Visit visit) {
   for (Block& block : model.engine.blocks()) {
-    for (const Box& box : patch_boxes(block.owned())) visit(block, box, block.fetch(box, model.equations));
-  }
-}
-
-/// A 2-norm whose squares cannot overflow or vanish.
-class Norm {
- public:
-  void add(double value) {
-    if (value == 0 || (std::abs(value) > 1e-100 && std::abs(value) < 1e100)) {
-      squares_ += value * value;
-    } else {
-      extreme_squares_ += static_cast<long double>(value) * value;
+    const Box own = intersect(block.owned(), nodes);
+    const Box inner = block.device().array_work() == nullptr ? Box{} : model.engine.domain().away_from_walls(own, 2);
+    if (!inner.empty()) take(block, inner, block.examine(inner, model.equations));
+    for (const Box& rest : subtract(own, inner)) {
+      for (const Box& box : patch_boxes(rest)) {
+        if (!model.engine.wants_stop()) visit(block, box, block.fetch(box, model.equations));
+      }
     }
   }
+  model.engine.stop_if_wanted();
+}
 
-  void merge(const Norm& other) {
-    squares_ += other.squares_;
-    extreme_squares_ += other.extreme_squares_;
-  }
-
-  /// Collective.
-  [[nodiscard]] double total(const Communicator& group) const {
-    const auto own = static_cast<double>(std::sqrt(squares_ + extreme_squares_));
-    if (group.any(!std::isfinite(own))) return HUGE_VAL;
-    const double largest = group.reduced(own, Reduce::max);
-    return largest == 0 ? 0 : largest * std::sqrt(group.reduced((own / largest) * (own / largest), Reduce::sum));
-  }
-
- private:
-  double squares_ = 0;
-  long double extreme_squares_ = 0;
-};
+/// Collective. The root of the sum over all ranks.
+inline double norm_of(const Squares& squares, const Communicator& group) {
+  const double own = std::hypot(std::sqrt(squares.huge) * Squares::scale,
+                                std::hypot(std::sqrt(squares.plain), std::sqrt(squares.tiny) / Squares::scale));
+  if (group.any(!std::isfinite(own))) return HUGE_VAL;
+  const double largest = group.reduced(own, Reduce::max);
+  return largest == 0 ? 0 : largest * std::sqrt(group.reduced((own / largest) * (own / largest), Reduce::sum));
+}
 
 }  // namespace exastep

@@ -20,6 +20,13 @@ using ProgressReport = std::function<void(const Progress&)>;
 /// Residuals are measured at least this often, in sweeps.
 constexpr Index longest_unwatched = 256;
 
+/// For timing: measures a residual as seldom as a long solve does.
+class Glance final : public Monitor {
+ public:
+  bool wants(Index sweep) override { return sweep % longest_unwatched == 0; }
+  void observe(Index /*sweep*/, double /*norm*/) override {}
+};
+
 /// How a solve ended.
 struct Outcome {
   std::string method;
@@ -38,6 +45,10 @@ using SnapshotTaker = std::function<void(double time)>;
 
 /// For a residual that has stalled at the rounding of that precision.
 std::string floor_remedy(Precision precision);
+
+/// The shortfalls of a steady solve, after that many of `unit`: "sweeps" or "iterations".
+std::string limit_reached_text(const Outcome& outcome, Index done, const char* unit);
+std::string stalled_text(const Outcome& outcome, Index done, const char* unit, const std::string& remedy);
 
 /// Each starts the engine as the solve of that name would, for a caller that only wants its sweeps.
 void start_steady(Model& model);

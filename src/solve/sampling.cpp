@@ -7,14 +7,13 @@
 namespace exastep {
 namespace {
 
-std::vector<Index> evenly_spaced(Index points, Index most) {
-  const Index count = std::min(points, most);
-  std::vector<Index> positions;
-  positions.reserve(count);
-  for (Index i = 0; i < count; ++i)
-    positions.push_back(count == 1 ? 0 : (i * (points - 1) + (count - 1) / 2) / (count - 1));
+std::vector<Index> evenly_spaced(const Box& view, int axis, Index count) {
+  std::vector<Index> positions(count, view.lo[axis]);
+  for (Index i = 1; i < count; ++i) positions[i] += (i * (view.extent(axis) - 1) + (count - 1) / 2) / (count - 1);
   return positions;
 }
+
+Index middle_plane(const Box& view) { return view.lo[2] + view.extent(2) / 2; }
 
 /// How far the value on a side lies above that of a cell beside it: the flux times the half cell's resistance.
 double rise_to_side(Block& block, const Grid& grid, int side, const Point& cell, double value) {
@@ -87,25 +86,32 @@ NamedValues read_probes(Engine& engine, const Grid& grid, const std::vector<Prob
   return named;
 }
 
-Plane sample_plane(Engine& engine, const Grid& grid, Index most) {
-  const Point& points = grid.domain.points;
-  const std::vector<Index> xs = evenly_spaced(points[0], most);
-  const std::vector<Index> ys = evenly_spaced(points[1], most);
-  const Index z = points[2] / 2;
-  Plane plane{Patch({{}, {std::ssize(xs), std::ssize(ys), 1}}),
-              {grid.coordinate(0, 0), grid.coordinate(0, xs.back())},
-              {grid.coordinate(1, 0), grid.coordinate(1, ys.back())},
-              grid.domain.dims == 3 ? std::optional(grid.coordinate(2, z)) : std::nullopt};
+Plane empty_plane(const Grid& grid, const Box& view, Index most) {
+  return {Patch({{}, {std::min(view.extent(0), most), std::min(view.extent(1), most), 1}}),
+          {grid.coordinate(0, view.lo[0]), grid.coordinate(0, view.hi[0] - 1)},
+          {grid.coordinate(1, view.lo[1]), grid.coordinate(1, view.hi[1] - 1)},
+          grid.domain.dims == 3 ? std::optional(grid.coordinate(2, middle_plane(view))) : std::nullopt};
+}
 
-  for (Block& block : engine.blocks()) {
-    for (Index j = 0; j < std::ssize(ys); ++j) {
-      for (const Box& box : slab_boxes(intersect(block.owned(), {{0, ys[j], z}, {points[0], ys[j] + 1, z + 1}}))) {
-        const Patch row = block.read(Quantity::field, box);
-        for (Index i = 0; i < std::ssize(xs); ++i) {
-          if (box.spans(0, xs[i])) plane.samples[{i, j, 0}] = row[{xs[i], ys[j], z}];
-        }
+void sample_into(Plane& plane, const Box& view, const Box& held, const std::function<Patch(const Box&)>& read) {
+  const std::vector<Index> xs = evenly_spaced(view, 0, plane.samples.box().extent(0));
+  const std::vector<Index> ys = evenly_spaced(view, 1, plane.samples.box().extent(1));
+  const Index z = middle_plane(view);
+  for (Index j = 0; j < std::ssize(ys); ++j) {
+    for (const Box& box : slab_boxes(intersect(held, view.with(1, ys[j], ys[j] + 1).with(2, z, z + 1)))) {
+      const Patch row = read(box);
+      for (Index i = 0; i < std::ssize(xs); ++i) {
+        if (box.spans(0, xs[i])) plane.samples[{i, j, 0}] = row[{xs[i], ys[j], z}];
       }
     }
+  }
+}
+
+Plane sample_plane(Engine& engine, const Grid& grid, Index most) {
+  Plane plane = empty_plane(grid, grid.domain.box(), most);
+  for (Block& block : engine.blocks()) {
+    sample_into(plane, grid.domain.box(), block.owned(),
+                [&](const Box& box) { return block.read(Quantity::field, box); });
   }
   engine.group().reduce_all(plane.samples.values, Reduce::sum);
   return plane;

@@ -19,16 +19,6 @@ std::vector<std::vector<double>> preview_of(Engine& engine, const Grid& grid) {
   return rows;
 }
 
-bool takes_multigrid(const Problem& problem, Precision precision, const Checkpoints& checkpoints) {
-  const bool is_asked = problem.time ? problem.time->implicit : problem.method == Method::multigrid;
-  if (is_asked && is_half(precision)) {
-    problem.place.refuse(
-        fmt::format("{} is for sweeps; give multigrid and implicit steps f32 or f64", name_of(precision)));
-  }
-  // A run that `auto` began with Jacobi goes on with it.
-  return is_asked || !(problem.time || problem.method || is_half(precision) || checkpoints.resumes_sweeps());
-}
-
 Outcome solve_in_time(Model& model, Checkpoints& checkpoints, const ProgressReport& progress, Snapshots& snapshots) {
   const auto under_way = [&](const Progress& now) {
     snapshots.begin();
@@ -61,7 +51,7 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
   outputs.check(group, problem);
   Checkpoints checkpoints(group, outputs.checkpoints);
   EngineSettings chosen = settings;
-  chosen.multigrid = takes_multigrid(problem, settings.precision, checkpoints);
+  chosen.multigrid = takes_multigrid(problem, settings.precision, checkpoints.resumes_sweeps());
   Model model(group, problem, chosen);
   for (const std::string& note : model.engine.placement().notes) listener.note(note);
   Snapshots snapshots(model, outputs);
@@ -75,6 +65,8 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
                      .problem = problem.place.text,
                      .cells = grid.cells,
                      .method = outcome.method,
+                     .fields = varying_fields(model.equations.terms),
+                     .taps = model.equations.terms.taps,
                      .tolerance = outcome.tolerance,
                      .residual = outcome.residual,
                      .residuals = outcome.residuals,
@@ -90,10 +82,9 @@ Solution solve(const Communicator& group, const Problem& problem, const EngineSe
                      .conduction = conduction_of(model, outcome),
                      .refinement = std::nullopt};
   record.run.converged = !outcome.shortfall;
-  // That no path exists is certain. Any other figure of an unfinished solve may be off by orders of magnitude.
-  if (outcome.shortfall && record.conduction && record.conduction->connected) record.conduction.reset();
   outputs.write_fields(model.engine, problem, grid.domain.box(), outcome.time);
   outputs.write_records(group, record);
+  if (listener.solved) listener.solved(model.engine);
   return {record, outcome.shortfall, snapshots.taken()};
 }
 

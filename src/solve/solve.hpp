@@ -15,6 +15,7 @@ struct Solution {
 struct Listener {
   std::function<void(const std::string&)> note;
   ProgressReport progress;
+  std::function<void(Engine&)> solved{};  // NOLINT(readability-redundant-member-init): lists may leave it out
 };
 
 /// Collective. Only rank 0 reads the file; every rank opens the arrays that it names.

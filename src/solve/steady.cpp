@@ -56,6 +56,17 @@ Inspection prepare_steady(Model& model, Outcome& outcome) {
 
 }  // namespace
 
+std::string limit_reached_text(const Outcome& outcome, Index done, const char* unit) {
+  return fmt::format(
+      "no convergence in {} {}: the residual is {:.3g}, above the tolerance {:g}; raise solver.max_iterations", done,
+      unit, *outcome.residual, *outcome.tolerance);
+}
+
+std::string stalled_text(const Outcome& outcome, Index done, const char* unit, const std::string& remedy) {
+  return fmt::format("the residual stalled at {:.3g} after {} {}, above the tolerance {:g}; {}", *outcome.residual,
+                     done, unit, *outcome.tolerance, remedy);
+}
+
 std::string floor_remedy(Precision precision) {
   return fmt::format("this is the floor that rounding sets, so raise solver.tolerance{}",
                      precision == Precision::f64 ? "" : " or use f64");

@@ -20,6 +20,9 @@ constexpr std::uint64_t mixed(std::uint64_t bits) {
 /// That generator's state before its output `index`, from seed 0.
 constexpr std::uint64_t state_at(std::uint64_t index) { return (index + 1) * 0x9E3779B97F4A7C15; }
 
+/// Entry `index` of the sequence of seed 0, cut to the 24 bits that f32 holds: uniform in [0, 1).
+constexpr double uniform_at(std::uint64_t index) { return static_cast<double>(mixed(state_at(index)) >> 40) * 0x1p-24; }
+
 /// A 64-bit checksum of numbered values. It is a sum, so any split over any ranks gives the same, which no library's
 /// hash of a stream does. One changed value always changes it. Checkpoints store it: its definition is frozen.
 class Digest {

@@ -95,6 +95,8 @@ std::optional<std::string> transport_obstacle(const std::string& name, const Sit
   return site.group.first_of(own_obstacle(name, site));
 }
 
+std::string library_version(const ModuleName& module) { return entry_of(module).version(); }
+
 TransportChoice choose_transport(const std::string& requested, const std::optional<std::string>& preferred,
                                  const Site& site) {
   const bool alone = site.group.size() == 1 && site.slots() == 1;

@@ -14,6 +14,9 @@ const std::vector<std::string>& transport_names();
 /// Collective. Why a transport cannot carry parcels here, with the remedy; nothing if it can.
 std::optional<std::string> transport_obstacle(const std::string& name, const Site& site);
 
+/// Of one of those two. Throws RunError, with the remedy, if it does not load.
+std::string library_version(const ModuleName& module);
+
 struct TransportChoice {
   std::string name;
   /// A lone device that was given a transport by name sends its periodic halos through it, which shows its cost.

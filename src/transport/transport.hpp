@@ -102,6 +102,7 @@ class PlainTransport final : public Transport {
 /// The entry point of a transport's module. It is collective.
 struct TransportEntry {
   std::unique_ptr<Transport> (*open)(const std::string& name, const Site& site);
+  std::string (*version)();  ///< Of the library. Not collective.
 };
 
 /// Collective. The largest outbox or inbox of any device, for buffers that must be alike everywhere.

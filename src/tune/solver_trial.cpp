@@ -14,13 +14,6 @@ constexpr Index checked_sweeps = 96;
 constexpr double timed_seconds = 0.05;
 constexpr int timings = 3;
 
-/// Measures a residual as seldom as a long solve does.
-class Glance final : public Monitor {
- public:
-  bool wants(Index sweep) override { return sweep % longest_unwatched == 0; }
-  void observe(Index /*sweep*/, double /*norm*/) override {}
-};
-
 }  // namespace
 
 SolverTrials::SolverTrials(const Communicator& group, Problem problem, std::optional<double> energy_seconds)

@@ -35,6 +35,8 @@ TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
       expect_compiles({dims, steady, false, true, true, !steady, true, true, true}, precision, architecture, true);
     }
   }
+  expect_compiles(cuda::array_program(Precision::f64, 90));
+  expect_compiles(cuda::array_program(Precision::bf16, 75));
   for (const int bytes : {1, 2, 4, 8, 16}) expect_compiles(cuda::copy_program(bytes, 80));
 }
 

@@ -4,6 +4,7 @@
 //                   in that rank's broadcasts too
 //   MOCK_CORRUPT=N  the last byte of each receive or reduction of N bytes or more is changed
 //   MOCK_HOSTS=N    rank r is on the host "node" + r / N
+//   MOCK_WINDOW=HOW making a window will `hang`, `crash` or `exit` on rank 1
 #include <mpi.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <sstream>
+#include <string_view>
 #include <utility>
 
 namespace {
@@ -98,6 +100,15 @@ int MPI_Isend(const void* buffer, int count, MPI_Datatype type, int to, int tag,
 int MPI_Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
   spend(last_group != MPI_COMM_NULL && is_slow(std::exchange(last_group, MPI_COMM_NULL)));
   return PMPI_Waitall(count, requests, statuses);
+}
+
+int MPI_Win_allocate(MPI_Aint bytes, int unit, MPI_Info info, MPI_Comm comm, void* base, MPI_Win* window) {
+  const char* given = std::getenv("MOCK_WINDOW");
+  const std::string_view fault = given != nullptr && world_rank() == 1 ? given : "";
+  if (fault == "crash") std::abort();
+  if (fault == "exit") std::exit(0);
+  while (fault == "hang") pause();
+  return PMPI_Win_allocate(bytes, unit, info, comm, base, window);
 }
 
 int MPI_Win_flush(int rank, MPI_Win window) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backend/cuda/cuda_arrays.hpp"
 #include "backend/cuda/cuda_sweeper.hpp"
 #include "backend/cuda/cuda_tasks.hpp"
 #include "backend/cuda/module.hpp"
@@ -10,6 +11,17 @@
 
 namespace exastep::cuda {
 namespace {
+
+GpuIdentity identity_of(const gpu::Card& card) {
+  const int version = gpu::driver().version;
+  return {card.gpu_name(),
+          fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+          card.uuid(),
+          card.bus(),
+          card.ordinal(),
+          card.architecture(),
+          static_cast<Index>(card.total_bytes())};
+}
 
 class Module final : public CudaModule {
  public:
@@ -20,7 +32,15 @@ class Module final : public CudaModule {
     return count;
   }
 
-  [[nodiscard]] std::string uuid_of(int ordinal) const override { return gpu::uuid_of(ordinal); }
+  [[nodiscard]] GpuIdentity identify(int ordinal) const override { return identity_of(gpu::Card(ordinal)); }
+
+  [[nodiscard]] bool has_peer_access(int from, int to) const override { return gpu::Card(from).reaches(gpu::Card(to)); }
+
+  [[nodiscard]] std::shared_ptr<void> keep_current() const override {
+    CUcontext current = nullptr;
+    gpu::driver().cuCtxGetCurrent(&current);
+    return {current, [](CUcontext kept) { gpu::driver().cuCtxSetCurrent(kept); }};
+  }
 
   [[nodiscard]] std::unique_ptr<Device> open(int ordinal, std::optional<void*> stream) const override {
     return std::make_unique<CudaDevice>(ordinal, stream);
@@ -35,15 +55,7 @@ CudaDevice::CudaDevice(int ordinal, std::optional<void*> stream)
                           : gpu::Stream(context_, gpu::Priority::normal)),
       urgent_(*this, gpu::Stream(context_, gpu::Priority::high)) {}
 
-std::optional<GpuIdentity> CudaDevice::gpu() const {
-  const int version = gpu::driver().version;
-  return GpuIdentity{context_.gpu_name(),
-                     fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
-                     gpu::uuid_of(context_.ordinal()),
-                     context_.bus(),
-                     context_.ordinal(),
-                     context_.architecture()};
-}
+std::optional<GpuIdentity> CudaDevice::gpu() const { return identity_of(context_); }
 
 Memory CudaDevice::allocate(Index bytes) {
   bytes = std::max<Index>(bytes, 1);
@@ -58,6 +70,11 @@ Memory CudaDevice::allocate_staging(Index bytes) {
 
 std::unique_ptr<Queue> CudaDevice::make_queue() {
   return std::make_unique<CudaQueue>(*this, gpu::Stream(context_, gpu::Priority::high));
+}
+
+ArrayWork* CudaDevice::array_work() {
+  if (!array_work_) array_work_ = make_cuda_array_work(*this);
+  return array_work_.get();
 }
 
 std::unique_ptr<Sweeper> CudaDevice::make_sweeper(const SweepSetup& setup) { return make_cuda_sweeper(*this, setup); }

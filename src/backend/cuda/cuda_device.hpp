@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/array_work.hpp"
 #include "backend/cuda/cuda_queue.hpp"
 #include "backend/cuda/programs.hpp"
 #include "backend/device.hpp"
@@ -28,6 +29,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] ShapeChoices shape_choices(const Terms& terms, Precision precision) const override {
     return choices_for(terms, precision);
   }
+  ArrayWork* array_work() override;
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;
   std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) override;
 
@@ -43,6 +45,7 @@ class CudaDevice final : public Device {
   CudaQueue urgent_;
   std::map<std::string, gpu::Kernel> kernels_;
   std::map<int, const gpu::Kernel*> copy_kernels_;  ///< By the bytes in a word.
+  std::unique_ptr<ArrayWork> array_work_;
 };
 
 }  // namespace exastep::cuda

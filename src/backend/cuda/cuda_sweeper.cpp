@@ -37,9 +37,7 @@ class CudaSweeper final : public Sweeper {
   [[nodiscard]] int max_sweeps() const override { return programs_.tuning.depth; }
 
   /// Strips, and walks in 2D, are sized to take every register in one wave.
-  [[nodiscard]] bool fills_device() const override {
-    return has_strips(setup_.terms) || (has_walks(setup_.terms) && setup_.terms.dims == 2);
-  }
+  [[nodiscard]] bool fills_device() const override { return fills_gpu(setup_.terms); }
 
   void prepare(const Pass& pass) override { schedule_of(pass); }
 

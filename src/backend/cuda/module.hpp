@@ -12,7 +12,11 @@ class CudaModule {
   /// Throws RunError, with the reason, if there is no driver or no usable GPU.
   [[nodiscard]] virtual int count_gpus() const = 0;
 
-  [[nodiscard]] virtual std::string uuid_of(int ordinal) const = 0;
+  /// These two open no GPU.
+  [[nodiscard]] virtual GpuIdentity identify(int ordinal) const = 0;
+  [[nodiscard]] virtual bool has_peer_access(int from, int to) const = 0;
+
+  [[nodiscard]] virtual std::shared_ptr<void> keep_current() const = 0;
 
   [[nodiscard]] virtual std::unique_ptr<Device> open(int ordinal, std::optional<void*> stream) const = 0;
 };

@@ -85,6 +85,10 @@ KernelSource task_program(int dims, Precision precision, int architecture) {
   return {program_of("tasks.cuh", common_settings({.dims = dims}, precision, false, 1), architecture), "smooth_0"};
 }
 
+KernelSource array_program(Precision precision, int architecture) {
+  return {program_of("arrays.cuh", common_settings({}, precision, false, 1), architecture), "examine_nodes"};
+}
+
 KernelSource copy_program(int word_bytes, int architecture) {
   static const std::map<int, const char*> words{{1, "char"}, {2, "short"}, {4, "int"}, {8, "int2"}, {16, "int4"}};
   return {program_of("copy.cuh", fmt::format("using Word = {};\n", words.at(word_bytes)), architecture), "copy_boxes"};

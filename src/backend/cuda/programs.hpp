@@ -29,6 +29,9 @@ struct SweepPrograms {
 /// All steps of multigrid. Each is named by its traits and its form, and the source's own name is that of one.
 KernelSource task_program(int dims, Precision precision, int architecture);
 
+/// Examines a field of that precision. It has `convert_array` too.
+KernelSource array_program(Precision precision, int architecture);
+
 /// Copies in words of 1, 2, 4, 8 or 16 bytes.
 KernelSource copy_program(int word_bytes, int architecture);
 

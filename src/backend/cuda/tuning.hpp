@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/cuda/coverage.hpp"
 #include "backend/sweeper.hpp"
 
 namespace exastep::cuda {
@@ -26,17 +27,5 @@ ShapeChoices choices_for(const Terms& terms, Precision precision);
 
 /// That of the set-up's shape, if it has one.
 Tuning tuning_for(const SweepSetup& setup);
-
-/// Whether the strip kernel can run where no wall or fixed node is near.
-inline bool has_strips(const Terms& terms) {
-  return terms.dims == 2 && terms.taps == 0 && !terms.resistance_field && !terms.capacity_field;
-}
-
-/// Whether the walk kernel can run where no wall is near. It unrolls all taps, so too many would take long to compile.
-inline bool has_walks(const Terms& terms) {
-  constexpr int most_taps = 125;
-  if (terms.held_mask || terms.resistance_field || terms.source_field || terms.capacity_field) return false;
-  return terms.taps > 0 ? terms.taps <= most_taps : terms.dims == 3;
-}
 
 }  // namespace exastep::cuda

@@ -7,7 +7,7 @@ namespace {
 constexpr Index most_walked_slices = 4096;
 constexpr Index most_frame_blocks = 1 << 15;
 
-Places places_of(const Layout& layout) { return {layout.origin, {1, layout.stride[1], layout.stride[2]}}; }
+Indexing places_of(const Layout& layout) { return {layout.origin, {1, layout.stride[1], layout.stride[2]}}; }
 
 /// Returns the scratch nodes that the boxes take.
 Index add_frames(const SweepSetup& setup, std::span<const Box> boxes, int sweep, int sweeps, Frame& frame) {

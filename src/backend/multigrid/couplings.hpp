@@ -40,12 +40,6 @@ struct Couplings {
   const float* weights = nullptr;
 };
 
-/// Where the nodes of another array lie.
-struct Indexing {
-  Index origin = 0;
-  Index stride[3] = {};
-};
-
 /// The plainest lanes.
 struct OneLane {
   using Floats = float;

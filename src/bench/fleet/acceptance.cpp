@@ -14,7 +14,7 @@ namespace {
 /// The ranks of a host take its GPUs in turn. If any rank has none, which the verdict will say, all use host memory.
 Device* gpu_for_links(Job& job) {
   const int local_rank = job.world.same_machine().rank();
-  const Index visible = std::ssize(gpu_uuids());
+  const Index visible = std::ssize(visible_gpus());
   if (job.world.any(visible == 0)) {
     job.warn("some rank has no GPU, so links are measured between host buffers");
     return nullptr;

@@ -115,7 +115,8 @@ class GpuExam {
 
 /// Tests the GPUs that this rank sees and that are not yet in `tested`, and adds them to it.
 void test_new_gpus(Job& job, double load_seconds, std::string& tested, std::vector<Facts>& rows) {
-  const std::vector<std::string> uuids = gpu_uuids();
+  std::vector<std::string> uuids;
+  for (const GpuIdentity& gpu : visible_gpus()) uuids.push_back(gpu.uuid);
   const auto is_new = [&](const std::string& uuid) { return tested.find(uuid) == std::string::npos; };
   if (std::none_of(uuids.begin(), uuids.end(), is_new)) return;
   for (int ordinal = 0; ordinal < std::ssize(uuids); ++ordinal) {

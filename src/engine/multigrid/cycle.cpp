@@ -1,7 +1,5 @@
 #include "engine/multigrid/cycle.hpp"
 
-#include <cmath>
-
 #include "engine/multigrid/dense.hpp"
 #include "engine/multigrid/graph_levels.hpp"
 
@@ -10,11 +8,6 @@ namespace {
 
 /// Two Jacobi sweeps with these weights are Chebyshev's polynomial for the eigenvalues from 0.45 to 2.
 constexpr std::array sweep_weights{0.564F, 1.477F};  // NOLINT(modernize-use-std-numbers): a coincidence
-/// A level is visited twice once the nodes have fallen by this much, which keeps the work linear.
-constexpr double reduction_for_two_visits = 2.6;
-/// A smaller grid costs its launches and not its nodes, so there the visits double half as often. Only
-/// uniform coefficients bear that.
-constexpr double small_nodes = 1 << 17;
 /// On a GPU, a step on fewer nodes takes no longer than its launch.
 constexpr Index most_captured_nodes = Index{1} << 19;
 
@@ -50,15 +43,10 @@ Cycle::Cycle(Level& finest, BoxEquations equations, Hierarchy hierarchy, bool ca
 }
 
 void Cycle::choose_visits(bool is_uniform) {
-  visits_.assign(coarser_.size(), 1);
-  auto nodes = static_cast<double>(finest_.nodes());
-  for (std::size_t number = 1; number < visits_.size(); ++number) {
-    const auto own = static_cast<double>(level(number).nodes());
-    const bool is_rare = is_uniform && own < small_nodes;
-    if (own * std::pow(reduction_for_two_visits, is_rare ? 2 : 1) > nodes) continue;
-    visits_[number] = 2;
-    nodes = own;
-  }
+  std::vector<double> nodes(coarser_.size());
+  for (std::size_t number = 0; number < nodes.size(); ++number)
+    nodes[number] = static_cast<double>(level(number).nodes());
+  visits_ = visits_of(nodes, is_uniform);
 }
 
 void Cycle::capture() {

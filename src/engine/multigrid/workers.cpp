@@ -3,9 +3,6 @@
 namespace exastep::multigrid {
 namespace {
 
-/// Below these, an exchange costs about as much as the work between two.
-constexpr Index least_cpu_nodes = Index{1} << 12;
-constexpr Index least_gpu_nodes = Index{1} << 16;
 constexpr Index sums_bytes = sizeof(Sums);
 
 }  // namespace
@@ -13,8 +10,7 @@ constexpr Index sums_bytes = sizeof(Sums);
 Workers::Workers(Transport& transport, int dims, Precision precision, bool through_self, const Thresholds& thresholds)
     : transport_(transport),
       through_self_(through_self),
-      least_part_nodes_(
-          thresholds.least_part_nodes.value_or(transport.site().on_gpu ? least_gpu_nodes : least_cpu_nodes)),
+      least_part_nodes_(thresholds.least_part_nodes.value_or(least_part_nodes_on(transport.site().on_gpu))),
       most_dense_nodes_(thresholds.most_dense_nodes),
       reduction_(transport.make_reduction(most_sums, Reduce::sum)) {
   group().agree([&] {

@@ -1,4 +1,6 @@
 // `nccl`: grouped sends and receives, and all-reduces, on streams. The host only queues them.
+#include <fmt/format.h>
+
 #include "base/watchdog.hpp"
 #include "transport/nccl/communicators.hpp"
 
@@ -132,10 +134,16 @@ std::unique_ptr<Transport> open(const std::string& /*name*/, const Site& site) {
   return std::make_unique<NcclTransport>(site);
 }
 
+std::string loaded_version() {
+  int code = 0;
+  check(ncclGetVersion(&code), "ncclGetVersion");
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
 }  // namespace
 }  // namespace exastep::nccl
 
 extern "C" const void* exastep_nccl_module() {
-  static const exastep::TransportEntry entry{exastep::nccl::open};
+  static const exastep::TransportEntry entry{exastep::nccl::open, exastep::nccl::loaded_version};
   return &entry;
 }

@@ -63,6 +63,12 @@ std::unique_ptr<Transport> open(const std::string& name, const Site& site) {
   return std::make_unique<NvshmemTransport>(site, name == "nvshmem-device");
 }
 
+std::string loaded_version() {
+  std::array<int, 3> parts{};
+  nvshmemx_vendor_get_version_info(parts.data(), &parts[1], &parts[2]);
+  return fmt::format("{}.{}.{}", parts[0], parts[1], parts[2]);
+}
+
 }  // namespace
 
 void check_launch(cudaError_t result) {
@@ -89,6 +95,6 @@ Buffers symmetric_buffers(const Site& site, const Mailbox& mailbox) {
 }  // namespace exastep::nvshmem
 
 extern "C" const void* exastep_nvshmem_module() {
-  static const exastep::TransportEntry entry{exastep::nvshmem::open};
+  static const exastep::TransportEntry entry{exastep::nvshmem::open, exastep::nvshmem::loaded_version};
   return &entry;
 }

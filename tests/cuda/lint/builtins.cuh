@@ -42,6 +42,8 @@ int __any_sync(unsigned, bool);
 void __syncwarp();
 void __threadfence();
 double atomicAdd(double*, double);
+unsigned long long atomicAdd(unsigned long long*, unsigned long long);
+long long __double_as_longlong(double);
 unsigned atomicInc(unsigned*, unsigned);
 unsigned long long atomicExch(unsigned long long*, unsigned long long);
 double __longlong_as_double(long long);

@@ -1,7 +1,7 @@
 // What the host passes to the kernels. Both compilers read this file, so that they agree on the layout.
 #pragma once
 
-#include "backend/cell.hpp"
+#include "backend/findings.hpp"
 
 namespace exastep::cuda {
 
@@ -23,6 +23,7 @@ constexpr int walk_warps = 8;
 constexpr int column_threads = 256;
 constexpr int copy_threads = 256;
 constexpr int task_threads = 256;
+constexpr int array_threads = 256;
 constexpr int quad_nodes = 4;
 
 /// The rectangle that one warp of the strip kernel writes.
@@ -97,17 +98,11 @@ struct Walks {
   unsigned blocks;
 };
 
-/// Where the nodes of an array lie.
-struct Places {
-  Index origin;
-  Index stride[3];
-};
-
 struct FramePart {
   Range nodes;
   Range counted;
-  Places from;
-  Places to;
+  Indexing from;
+  Indexing to;
 };
 
 /// The frame kernel's work: one sweep of some boxes, one for each blockIdx.y.
@@ -127,6 +122,38 @@ template <class Real>
 struct KnownTap {
   int offset[3];
   Real weight;
+};
+
+struct StridedArray {
+  char* data;  ///< Where node (0, 0, 0) would lie.
+  NumberFormat format;
+  Index stride[3];
+};
+
+struct Conversion {
+  Range box;
+  StridedArray from;
+  StridedArray to;
+  const double* labels;  ///< Rising, each followed by its value.
+  Index label_count;
+  double factor;
+  bool inverts;
+};
+
+/// Of three exact sums, in two's complement.
+struct Digits {
+  unsigned long long net_inflow[exact_digits];
+  unsigned long long gross_inflow[exact_digits];
+  unsigned long long integral[exact_digits];
+};
+
+template <class Stored>
+struct Examination {
+  Range box;
+  Terms terms;
+  Operator<RealOf<Stored>> op;
+  const Stored* field;
+  Digits* digits;
 };
 
 /// One box to copy. Offsets, strides and the extent along x count words.

@@ -2,7 +2,7 @@
 // all the results that it is a term of. So it keeps sums, not neighbours, and their terms come in the oracle's order.
 #pragma once
 
-#include "backend/cuda/kernels/common.cuh"
+#include "backend/cuda/kernels/lane_row.cuh"
 
 namespace exastep::cuda {
 
@@ -13,13 +13,6 @@ constexpr int radius = terms.radius;
 constexpr int rim_rows = flat ? 0 : radius;
 /// In slices, of a level's result behind its input. Rows of other warps come one step late.
 constexpr int lag = flat || terms.star ? radius : radius + 1;
-constexpr int lane_packets = lane_columns / Packet::size;
-
-struct Row {
-  Packet packets[lane_packets];
-
-  EXASTEP_INLINE Real& operator[](int column) { return packets[column / Packet::size].node[column % Packet::size]; }
-};
 
 /// A thread's nodes in a row in 2D, or a plane in 3D.
 struct Slice {

@@ -3,19 +3,13 @@
 // A warp walks down a strip of columns. Each lane holds `lane_columns` neighbours of the last two rows of every sweep
 // in registers, and gets the columns beside them by shuffle. Each sweep spoils one more column at both edges, so
 // strips overlap. Settings: sweeps, lane_columns.
-#include "backend/cuda/kernels/common.cuh"
+#include "backend/cuda/kernels/lane_row.cuh"
 
 namespace exastep::cuda {
 
 constexpr int overlap = (sweeps + lane_columns - 1) / lane_columns * lane_columns;
-constexpr int lane_packets = lane_columns / Packet::size;
 constexpr int row_packets = lane_packets * warp_size;
 constexpr int step_rows = strip_step_rows;
-
-struct Row {
-  Packet packets[lane_packets];
-  EXASTEP_INLINE Real& operator[](int column) { return packets[column / Packet::size].node[column % Packet::size]; }
-};
 
 /// Streams a strip's rows through shared memory some steps ahead of their use, which costs no registers.
 template <class Value>

@@ -1,0 +1,47 @@
+// What a GPU tells of whole arrays, so that they need not go to the host. NVRTC compiles this too.
+#pragma once
+
+#include "backend/cell.hpp"
+#include "base/sums.hpp"
+
+namespace exastep {
+
+constexpr double largest_double = 0x1.FFFFFFFFFFFFFp1023;
+
+/// Of the values that are finite.
+struct ValueRange {
+  double least = largest_double;
+  double least_positive = largest_double;
+  double greatest = -largest_double;
+  bool is_sound = true;  ///< Every value is finite, and every label has one.
+
+  EXASTEP_INLINE void merge(const ValueRange& other) {
+    least = other.least < least ? other.least : least;
+    least_positive = other.least_positive < least_positive ? other.least_positive : least_positive;
+    greatest = other.greatest > greatest ? other.greatest : greatest;
+    is_sound = is_sound && other.is_sound;
+  }
+};
+
+/// Of nodes that are two or more from every wall. The host finds the same for the others, in solve/.
+struct InnerFindings {
+  Squares right_hand_side;  ///< This and the next two only if steady, and like the two after, only of free nodes.
+  Squares residual;
+  Squares magnitude;  ///< The diagonal times the value.
+  double rate = 0;    ///< The greatest diagonal over capacity.
+  bool any_insulator = false;
+  bool any_held = false;
+  ValueRange field;
+
+  EXASTEP_INLINE void merge(const InnerFindings& other) {
+    right_hand_side.merge(other.right_hand_side);
+    residual.merge(other.residual);
+    magnitude.merge(other.magnitude);
+    rate = other.rate > rate ? other.rate : rate;
+    any_insulator = any_insulator || other.any_insulator;
+    any_held = any_held || other.any_held;
+    field.merge(other.field);
+  }
+};
+
+}  // namespace exastep
