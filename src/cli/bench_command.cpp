@@ -57,6 +57,13 @@ void add_own_flags(Options& options, Family family, bench::Settings& settings, d
   options.seconds("--seconds", settings.stopping.seconds, 0, "But start no round of a size after this long");
 }
 
+std::string example_of(const bench::Test& test) {
+  const bool names_library = test.library == "nccl" || test.library == "nvshmem";
+  return fmt::format("Example: mpirun -np 2 exastep bench {}{}{} --json {}.json", test.name,
+                     names_library ? " --library " + test.library : "",
+                     test.family == Family::acceptance ? " --expect site.toml" : "", test.name);
+}
+
 Command parse_test(const bench::Test& test, Options& options, const Words& arguments, const Words& line) {
   bench::Settings settings;
   settings.command = line;
@@ -71,6 +78,7 @@ Command parse_test(const bench::Test& test, Options& options, const Words& argum
   add_own_flags(options, family, settings, timeout_seconds);
   options.flag(
       "-v,--version", [&] { wants_version = true; }, "");
+  options.footer(example_of(test));
   if (const auto help = options.parse(family == Family::nccl ? arguments : with_optional_values(arguments)))
     return printing(*help);
   if (wants_version) return printing("exastep " EXASTEP_VERSION "\n");

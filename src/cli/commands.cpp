@@ -28,27 +28,38 @@ constexpr std::array commands{
     Entry{"clocks", "Find the clock at which a GPU uses the least energy", parse_clocks},
     Entry{"energy", "Meter the energy of any program", parse_energy},
     Entry{"profile", "Say what limits a kernel or a program, and what to change", parse_profile},
+    Entry{"plan", "Predict scaling, choose settings and write the batch script", parse_plan},
+    Entry{"doctor", "Show what was built and found, and try each transport", parse_doctor},
+    Entry{"completion", "Print the completion script for a shell", parse_completion},
 };
 
 std::string help() {
   std::string text =
       "Structured-grid solvers, benchmarks, tuning and profiling for one CPU or many GPUs\n"
       "Usage: exastep COMMAND [ARGUMENTS]\n\n";
-  for (const Entry& command : commands) text += fmt::format("  {:<9} {}\n", command.name, command.summary);
-  return text + "\nexastep COMMAND --help lists a command's flags, and exastep --version prints the version.\n";
+  for (const Entry& command : commands) text += fmt::format("  {:<10} {}\n", command.name, command.summary);
+  return text +
+         "\nexastep COMMAND --help lists a command's flags, and exastep --version prints the version.\n"
+         "Example: exastep solve examples/plate.toml\n";
 }
 
 }  // namespace
 
-Command parse_command(const Words& line) {
-  if (auto linked = parse_linked_bench(line)) return *linked;
+Words command_names() {
   Words names;
   for (const Entry& command : commands) names.emplace_back(command.name);
+  return names;
+}
+
+Command parse_command(const Words& line) {
+  if (auto linked = parse_linked_bench(line)) return *linked;
+  Words names = command_names();
   if (line.size() < 2) {
     throw InputError(fmt::format("no command was given; use one of {}, or see --help", fmt::join(names, ", ")));
   }
   const std::string& first = line[1];
   if (first == "--help" || first == "-h") return printing(help());
+  if (first == "--complete") return complete({line.begin() + 2, line.end()});
   if (first == "--version") return printing("exastep " EXASTEP_VERSION "\n");
   for (const Entry& command : commands) {
     if (first != command.name) continue;
@@ -71,6 +82,12 @@ Command printing(const std::string& text) {
   return {[text](MpiSession& session) {
     if (session.world().is_root()) fmt::print("{}", text);
   }};
+}
+
+Command printing(const Help& help) {
+  Command command = printing(help.text);
+  command.flags = help.flags;
+  return command;
 }
 
 std::function<void(const std::string&)> notes_of(const Communicator& world) {

@@ -11,6 +11,7 @@ namespace exastep::cli {
 struct Command {
   std::function<void(MpiSession&)> run;
   MpiNeeds needs{};
+  std::map<std::string, Words> flags{};  // NOLINT(readability-redundant-member-init): only an answer to --help has any
 };
 
 struct Invocation {
@@ -29,6 +30,14 @@ Command parse_tune(Options& options, const Invocation& invocation);
 Command parse_clocks(Options& options, const Invocation& invocation);
 Command parse_energy(Options& options, const Invocation& invocation);
 Command parse_profile(Options& options, const Invocation& invocation);
+Command parse_plan(Options& options, const Invocation& invocation);
+Command parse_doctor(Options& options, const Invocation& invocation);
+Command parse_completion(Options& options, const Invocation& invocation);
+
+Words command_names();
+
+/// Prints what the last of the words after the program's name may become, a line each.
+Command complete(const Words& typed);
 
 /// Starts this program as a worker of the tuner.
 Words worker_command();
@@ -48,6 +57,7 @@ Command parse_command(const Words& line);
 
 /// The answer to --help or --version.
 Command printing(const std::string& text);
+Command printing(const Help& help);
 
 /// Prints notes on rank 0's standard error.
 std::function<void(const std::string&)> notes_of(const Communicator& world);

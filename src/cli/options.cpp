@@ -48,6 +48,20 @@ struct Options::Parser : CLI::App {
     CLI::Option* option = add_option(names, take, help);
     return help.empty() ? option->group("") : option;
   }
+
+  [[nodiscard]] std::map<std::string, Words> shown_flags() const {
+    std::map<std::string, Words> flags;
+    for (const CLI::Option* option : get_options()) {
+      if (option->get_group().empty()) continue;
+      const auto own = choices.find(option);
+      const Words values = own == choices.end() ? Words() : own->second;
+      for (const std::string& name : option->get_snames()) flags["-" + name] = values;
+      for (const std::string& name : option->get_lnames()) flags["--" + name] = values;
+    }
+    return flags;
+  }
+
+  std::map<const CLI::Option*, Words> choices;
 };
 
 Options::Options(const std::string& name, const std::string& summary)
@@ -70,7 +84,17 @@ void Options::value(const std::string& names, const std::string& shown_as, const
 
 void Options::repeated(const std::string& names, const std::string& shown_as, const Reader& read,
                        const std::string& help) {
-  parser_->add_reader(names, read, help)->type_name(shown_as)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  value(names, shown_as, read, help);
+  repeats(first_of(names));
+}
+
+void Options::several(const std::string& flag, const Reader& read, const std::string& help) {
+  parser_->add_reader(flag, read, help)->type_name("FILE")->expected(1, -1)->allow_extra_args();
+  repeats(flag);
+}
+
+void Options::repeats(const std::string& flag) {
+  parser_->get_option(flag)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
 void Options::operands(const std::string& name, int least, int most, const Reader& read, const std::string& help) {
@@ -89,6 +113,7 @@ void Options::choice(const std::string& names, const Words& choices, const Reade
     throw InputError(fmt::format("{} {}: unknown; {}", first_of(names), text, suggestion(text, choices)));
   };
   value(names, fmt::format("{}", fmt::join(choices, "|")), read, help);
+  parser_->choices[parser_->get_option(first_of(names))] = choices;
 }
 
 void Options::path(const std::string& names, std::optional<std::filesystem::path>& into, const std::string& help) {
@@ -145,11 +170,11 @@ void Options::needs(const std::string& flag, const std::string& other) {
 
 void Options::footer(const std::string& text) { parser_->footer(text); }
 
-std::optional<std::string> Options::parse(const Words& words) {
+std::optional<Help> Options::parse(const Words& words) {
   try {
     parser_->parse(Words(words.rbegin(), words.rend()));  // CLI11 takes them last first.
   } catch (const CLI::CallForHelp&) {
-    return parser_->help();
+    return Help{parser_->help(), parser_->shown_flags()};
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see --help", error.what()));
   }

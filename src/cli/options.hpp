@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,11 @@ std::optional<Number> number_in(std::string_view text, Number least, Number grea
 /// Throws InputError, which names `flag`.
 std::int64_t count_in(const std::string& flag, const std::string& text, std::int64_t least, std::int64_t greatest);
 
+struct Help {
+  std::string text;
+  std::map<std::string, Words> flags;  ///< Those that it shows, each with its choices if it has any.
+};
+
 /// The flags of one command. `names` is "--flag" or "-f,--flag". Readers get the text as typed, and throw InputError.
 /// An empty `help` hides a flag. Of a flag given twice the last counts, unless it is `repeated`.
 class Options {
@@ -39,6 +45,12 @@ class Options {
   void flag(const std::string& names, const std::function<void()>& take, const std::string& help);
   void value(const std::string& names, const std::string& shown_as, const Reader& read, const std::string& help);
   void repeated(const std::string& names, const std::string& shown_as, const Reader& read, const std::string& help);
+  /// Takes all the files that follow it, and may repeat.
+  void several(const std::string& flag, const Reader& read, const std::string& help);
+
+  /// Makes a flag that was declared `repeated`.
+  void repeats(const std::string& flag);
+
   /// Words that belong to no flag: from `least` to `most` of them, and any number if `most` is 0.
   void operands(const std::string& name, int least, int most, const Reader& read, const std::string& help);
 
@@ -79,7 +91,7 @@ class Options {
   void footer(const std::string& text);
 
   /// Calls the readers. Returns the help if that was asked for. Throws InputError.
-  std::optional<std::string> parse(const Words& words);
+  std::optional<Help> parse(const Words& words);
 
  private:
   static std::string first_of(const std::string& names) { return names.substr(0, names.find(',')); }

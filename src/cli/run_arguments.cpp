@@ -85,7 +85,7 @@ void add_run_options(Options& options, RunArguments& run, const Words& transport
 }
 
 void check_devices(const EngineSettings& settings) {
-  if (!settings.devices.empty() && settings.backend != "auto" && settings.backend != "cuda") {
+  if (!settings.devices.empty() && !settings.may_use_gpus()) {
     throw InputError(
         fmt::format("--devices names GPUs, which --backend {} does not use; leave one out", settings.backend));
   }

@@ -134,6 +134,8 @@ class NcclReader final : public RunReader {
     highest_group_ = std::max(highest_group_, std::min(whole_after(words, "Group").value_or(0), *highest_rank_));
     report_.copies += *rank == 0 ? 1 : 0;
     hosts_.emplace(host.substr(0, host.find('.')));
+    whole_hosts_.emplace(host);
+    set(current_.run.settings, "hosts", std::ssize(whole_hosts_));
     const std::string_view gpu =
         trimmed(leading(after(words, "] "), [](char c) { return is_in_name(c) || c == ' ' || c == '-' || c == '/'; }));
     if (report_.copies == 1 && *rank == 0 && !gpu.empty()) set(current_.run.settings, "gpu", std::string(gpu));
@@ -191,6 +193,7 @@ class NcclReader final : public RunReader {
   Marker stage_ = Marker::none;
   std::array<std::string, static_cast<int>(Marker::nccl_header) + 1> opening_;  ///< The line of each marker.
   std::set<std::string, std::less<>> hosts_;
+  std::set<std::string> whole_hosts_;  ///< With their domains: addresses differ only there.
   std::string version_;
   std::optional<std::int64_t> highest_rank_;
   std::int64_t highest_group_ = 0;

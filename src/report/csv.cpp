@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "import/flat_rows.hpp"
 #include "report/words.hpp"
 #include "results/figures.hpp"
 
@@ -13,41 +14,14 @@ std::string field_of(const Value& value) {
   return given == nullptr ? value_text(value) : csv_field(printable(*given, given->size()));
 }
 
-Run run_of_solver(const Input& input) {
-  const Node record = input.record();
-  Run run{input.kind, "exastep", {}, {}, {}, {}};
-  if (const Value ranks = record["ranks"].value(); std::holds_alternative<std::int64_t>(ranks))
-    run.ranks = std::get<std::int64_t>(ranks);
-  Facts row;
-  for (const char* key :
-       {"method", "backend", "transport", "precision", "converged", "verified", "iterations", "seconds",
-        "cell_updates_per_second", "joules", "time", "residual", "integral", "min", "max"}) {
-    if (record[key].value() != Value()) row.emplace_back(key, record[key].value());
-  }
-  for (const auto& [name, value] : record["probes"].facts()) row.emplace_back("probe_" + name, value);
-  for (const auto& [name, value] : record["flux"].facts()) row.emplace_back("flux_" + name, value);
-  for (const auto& [name, value] : record["conduction"].facts()) row.emplace_back("conduction_" + name, value);
-  for (auto& [key, value] : row) {
-    run.rows.keys.push_back(key);
-    run.rows.cells.push_back(std::move(value));
-  }
-  return run;
-}
-
 /// Calls `visit` with each run's rows, and the fields that its lines share.
 template <class Visit>
 void each_run(const Inputs& inputs, const Visit& visit) {
   for (const Input& input : inputs) {
-    std::int64_t number = 0;
-    const auto take = [&](const Run& run) {
-      Facts shared{{"label", input.label},   {"file", input.file_name()},
-                   {"run", ++number},        {"test", run.test.value_or("")},
-                   {"library", run.library}, {"ranks", run.ranks ? std::to_string(*run.ranks) : ""}};
-      for (const auto& [key, value] : run.settings) shared.emplace_back("setting_" + key, value);
-      visit(run.rows, shared);
-    };
-    if (input.kind == "solve" || input.kind == "jacobi") take(run_of_solver(input));
-    for (const Run& run : input.source.runs) take(run);
+    for_each_table(input.source, false, [&](const Table& rows, Facts shared) {
+      shared.emplace_back("label", input.label);
+      visit(rows, shared);
+    });
   }
 }
 

@@ -12,9 +12,10 @@ namespace exastep::report {
 namespace {
 
 /// In the order of the page.
-constexpr std::array section_makers{acceptance_section, curves_section,   pairs_section,    solve_section,
-                                    jacobi_section,     tuning_section,   clocks_section,   energy_section,
-                                    kernels_section,    timeline_section, machines_section, files_section};
+constexpr std::array section_makers{acceptance_section, curves_section,   pairs_section,  solve_section,
+                                    jacobi_section,     tuning_section,   clocks_section, energy_section,
+                                    kernels_section,    timeline_section, plan_section,   doctor_section,
+                                    machines_section,   files_section};
 
 /// "get_bw, latency: native, container"
 std::string subject_of(const Inputs& inputs) {
@@ -44,6 +45,8 @@ void compact(Listing& listing) {
 std::string nested_keys_of(const std::string& kind) {
   if (kind == "profile") return fmt::format("{} {}", kernels_keys(), timeline_keys());
   if (kind == "tune") return tuning_keys();
+  if (kind == "plan") return plan_keys();
+  if (kind == "doctor") return doctor_keys();
   if (kind == "clocks") return clocks_keys();
   return kind == "energy" ? energy_keys() : "";
 }

@@ -2,11 +2,13 @@
 
 #include <set>
 
+#include "import/node.hpp"
 #include "import/source.hpp"
-#include "report/node.hpp"
 #include "report/request.hpp"
 
 namespace exastep::report {
+
+using logs::Node;
 
 /// A file of the report. Its `source.text` is emptied on reading, so that no output can hold it.
 struct Input {

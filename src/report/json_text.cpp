@@ -91,12 +91,12 @@ class Sieve {
       if (key == "refinement")
         return nested(value, among("grids figures name values convergence order extrapolated error_estimate gci"));
       if (key == "route") return route(value);
-      if (key == "command" || key == "warnings") return Json(Node(&value).texts());
+      if (key == "command" || key == "warnings" || key == "fields") return Json(Node(&value).texts());
       if (among("points split residuals residual_iterations preview norms norm_iterations")(key)) return numbers(value);
       const auto is_known = among(
           "schema kind version started ended output backend transport precision depth ranks threads devices overlap "
           "graphs converged iterations restarted_at seconds cell_updates_per_second joules joules_uncertainty "
-          "joules_source joules_reason tuned problem method cells integral min max "
+          "joules_source joules_reason tuned problem method cells taps integral min max "
           "time time_step tolerance residual nccheck verified one_rank_seconds");
       return value.is_primitive() && is_known(key) ? std::optional(value) : std::nullopt;
     });

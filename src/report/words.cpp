@@ -93,22 +93,4 @@ std::string safe_name(std::string_view text) {
   return name.empty() ? "unnamed" : name;
 }
 
-std::string command_text(const std::vector<std::string>& words) {
-  const auto needs_no_quotes = [](char letter) {
-    return is_plain(letter) || std::string_view("/:,=+@%").find(letter) != std::string_view::npos;
-  };
-  std::string text;
-  for (const std::string& word : words) {
-    if (!text.empty()) text += ' ';
-    if (!word.empty() && std::all_of(word.begin(), word.end(), needs_no_quotes)) {
-      text += word;
-      continue;
-    }
-    text += '\'';
-    for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-    text += '\'';
-  }
-  return text;
-}
-
 }  // namespace exastep::report

@@ -27,7 +27,4 @@ std::string listed(const std::vector<std::string>& items, std::size_t most);
 /// Letters, digits, dots, dashes and underscores only, so that it is a file's name and a URI as it stands.
 std::string safe_name(std::string_view text);
 
-/// As it would be typed in a POSIX shell.
-std::string command_text(const std::vector<std::string>& words);
-
 }  // namespace exastep::report

@@ -19,6 +19,7 @@ def pytest_addoption(parser):
     parser.addoption("--program", default=os.path.abspath("build/bin/exastep"))
     parser.addoption("--launcher", default="mpiexec")
     parser.addoption("--backend", default="cpu")
+    parser.addoption("--cmake", default="cmake")
 
 
 def pytest_sessionstart(session):

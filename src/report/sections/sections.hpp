@@ -17,6 +17,8 @@ Section clocks_section(const Inputs& inputs, Document& document);
 Section energy_section(const Inputs& inputs, Document& document);
 Section kernels_section(const Inputs& inputs, Document& document);
 Section timeline_section(const Inputs& inputs, Document& document);
+Section plan_section(const Inputs& inputs, Document& document);
+Section doctor_section(const Inputs& inputs, Document& document);
 Section machines_section(const Inputs& inputs, Document& document);
 Section files_section(const Inputs& inputs, Document& document);
 
@@ -26,6 +28,8 @@ const char* clocks_keys();
 const char* energy_keys();
 const char* kernels_keys();
 const char* timeline_keys();
+const char* plan_keys();
+const char* doctor_keys();
 
 /// Those for a kind of record. Empty if no section of its own lists any.
 std::string nested_keys_of(const std::string& kind);

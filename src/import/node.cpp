@@ -1,8 +1,9 @@
-#include "report/node.hpp"
+#include "import/node.hpp"
 
+#include "import/json_source.hpp"
 #include "results/json.hpp"
 
-namespace exastep::report {
+namespace exastep::logs {
 
 Node Node::operator[](std::string_view key) const {
   if (json_ == nullptr || !json_->is_object()) return Node();
@@ -10,14 +11,7 @@ Node Node::operator[](std::string_view key) const {
   return Node(found == json_->end() ? nullptr : &*found);
 }
 
-Value Node::value() const {
-  if (json_ == nullptr) return {};
-  if (json_->is_boolean()) return json_->get<bool>();
-  if (json_->is_string()) return json_->get<std::string>();
-  if (!json_->is_number()) return {};
-  const auto number = json_->get<double>();
-  return json_->is_number_integer() && number < 9e18 ? Value(json_->get<std::int64_t>()) : Value(number);
-}
+Value Node::value() const { return json_ == nullptr ? Value() : value_from(*json_); }
 
 std::optional<std::string> Node::text() const {
   return json_ != nullptr && json_->is_string() ? std::optional(json_->get<std::string>()) : std::nullopt;
@@ -47,4 +41,4 @@ Facts Node::facts() const {
   return found;
 }
 
-}  // namespace exastep::report
+}  // namespace exastep::logs

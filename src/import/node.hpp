@@ -4,7 +4,7 @@
 
 #include "results/runs.hpp"
 
-namespace exastep::report {
+namespace exastep::logs {
 
 /// A place in a record. Records are users' files, so whatever is missing or of another type reads as nothing.
 class Node {
@@ -27,4 +27,4 @@ class Node {
   const nlohmann::ordered_json* json_;
 };
 
-}  // namespace exastep::report
+}  // namespace exastep::logs

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <csignal>
+#include <string>
+
+namespace exastep::doctor {
+
+/// While it lives, a crash or a library's call of exit prints this line, and ends the process with status 1.
+/// There may be one at a time.
+class LastWords {
+ public:
+  explicit LastWords(std::string line);
+  LastWords(const LastWords&) = delete;
+  LastWords& operator=(const LastWords&) = delete;
+  ~LastWords();
+
+ private:
+  static constexpr std::array fatal{SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+
+  std::string line_;
+  std::array<struct sigaction, fatal.size()> before_{};
+};
+
+}  // namespace exastep::doctor
