@@ -25,9 +25,12 @@ dependencies:
   - openssl
   - gtest
   - rapidcheck
-  - python >=3.10
+  - python >=3.11
   - numpy
   - pillow
   - pytest
   - h5py
   - tifffile
+  - nanobind
+  - mpi4py
+  - pandas

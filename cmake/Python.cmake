@@ -1,0 +1,43 @@
+# The Python package. pip builds it into a wheel, and other builds leave it in python/ of the build folder.
+set(EXASTEP_PYTHON AUTO CACHE STRING "Build the Python module: ON, OFF, or AUTO for when that Python has nanobind")
+set_property(CACHE EXASTEP_PYTHON PROPERTY STRINGS AUTO ON OFF)
+if(NOT EXASTEP_PYTHON)
+  return()
+endif()
+
+if(Python3_EXECUTABLE AND NOT Python_EXECUTABLE)
+  set(Python_EXECUTABLE "${Python3_EXECUTABLE}")
+endif()
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind QUIET CONFIG HINTS "${nanobind_folder}")
+endif()
+if(NOT nanobind_FOUND OR nanobind_VERSION VERSION_LESS 2.10)
+  if(NOT EXASTEP_PYTHON STREQUAL "AUTO")
+    message(FATAL_ERROR "The Python module needs Python 3.10 with its headers, and nanobind 2.10. Install them with\n"
+      "  sudo apt-get install python3-dev\n" "  pip install nanobind\n")
+  endif()
+  message(STATUS "exastep's Python module: OFF")
+  return()
+endif()
+message(STATUS "exastep's Python module: ON")
+
+nanobind_add_module(exastep_python NB_SUPPRESS_WARNINGS python/core.cpp)
+target_link_libraries(exastep_python PRIVATE exastep)
+set(package "${PROJECT_BINARY_DIR}/python/exastep")
+set_target_properties(exastep_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}"
+  INSTALL_RPATH "$ORIGIN/lib" INSTALL_RPATH_USE_LINK_PATH ON)
+if(SKBUILD)
+  install(TARGETS exastep_python LIBRARY DESTINATION .)
+  install(FILES cmake/libraries.txt DESTINATION .)
+  return()
+endif()
+
+file(GLOB package_files CONFIGURE_DEPENDS python/exastep/*.py* cmake/libraries.txt)
+file(MAKE_DIRECTORY "${package}")
+foreach(file IN LISTS package_files ITEMS "${PROJECT_BINARY_DIR}/bin")
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK "${file}" "${package}/${name}" SYMBOLIC)
+endforeach()

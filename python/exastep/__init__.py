@@ -1,0 +1,15 @@
+"""Diffusion, Poisson and stencil problems on one CPU or many GPUs.
+
+>>> import exastep
+>>> bar = {"grid": {"points": [9, 5]}, "boundary": {"x_min": {"value": 0}, "x_max": {"value": 8}}}
+>>> exastep.solve(bar).field.shape
+(5, 9)
+"""
+
+from exastep._errors import Error, InputError, NotConverged, RunError
+from exastep._load import load
+from exastep._native import core
+from exastep._solve import Solution, solve
+
+__all__ = ["Error", "InputError", "NotConverged", "RunError", "Solution", "load", "solve"]
+__version__: str = core.version

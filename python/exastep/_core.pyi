@@ -1,0 +1,32 @@
+from os import PathLike
+from typing import Any
+
+from numpy.typing import NDArray
+
+version: str
+
+class Request:
+    file: str | PathLike[str] | None
+    tables: str
+    backend: str
+    transport: str
+    precision: str | None
+    depth: int | None
+    devices: list[int]
+    outputs: list[str]
+    command: list[str]
+    gathers: bool
+
+class Field:
+    def as_numpy(self) -> NDArray[Any]: ...
+    def as_dlpack(self) -> Any: ...
+    def ends(self) -> list[tuple[int, int]]:
+        """Of its nodes along z, y and x."""
+    def picture(self) -> bytes: ...
+
+def solve(
+    request: Request, arrays: list[Any], communicator: tuple[int, str] | None, /
+) -> tuple[str, str | None, list[str], Field]:
+    """Takes a Fortran handle with its MPI's version. Returns the record, the shortfall, notes and the field."""
+
+def rows(path: str | PathLike[str], /) -> str: ...

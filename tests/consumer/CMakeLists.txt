@@ -1,0 +1,6 @@
+# Another project, which knows exastep only as it is installed.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+find_package(exastep 0.1 REQUIRED)
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE exastep::exastep)

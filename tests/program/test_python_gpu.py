@@ -1,0 +1,102 @@
+"""Arrays of CuPy, PyTorch and JAX, against NumPy's on the reference back end."""
+
+import json
+import os
+import subprocess
+import sys
+
+import exastep as api
+import numpy as np
+import pytest
+
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+RANDOM = np.random.default_rng(2)
+LIBRARIES = {
+    "cupy": (lambda cupy, array: cupy.asarray(array), lambda array: array.get()),
+    "torch": (lambda torch, array: torch.from_numpy(array).cuda(), lambda array: array.cpu().numpy()),
+    "jax.numpy": (lambda jax, array: jax.asarray(array), np.asarray),
+}
+
+
+def heat(shape, to_gpu=lambda array: array, seed=0):
+    random = np.random.default_rng(seed)
+    fields = {key: to_gpu(1 + random.random(shape, np.float32)) for key in ("conductivity", "capacity", "source")}
+    return {
+        "grid": {"points": shape[::-1]},
+        "equation": fields | {"initial": to_gpu(random.integers(-9, 9, shape, np.int16))},
+        "boundary": {"x": "periodic", "y_min": {"value": 1}},
+        "fixed": [{"name": "dust", "where": to_gpu(random.random(shape) < 0.01), "value": 3}],
+        "time": {"end": 2},
+    }
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("shape", [(37, 70), (11, 12, 19)])
+def test_the_field_comes_back_in_the_same_library(name, shape):
+    library = pytest.importorskip(name)
+    to_gpu, to_host = LIBRARIES[name]
+    problem = heat(shape, lambda array: to_gpu(library, array))
+    got = api.solve(problem, precision="f32")
+    wanted = api.solve(heat(shape), precision="f32", backend="reference")
+    assert type(got.field) is type(problem["equation"]["source"]) and got.record["backend"] == "cuda"
+    assert np.array_equal(to_host(got.field), wanted.field) and got.flux == wanted.flux
+    assert got._repr_png_() == wanted._repr_png_()
+
+
+@pytest.mark.parametrize("options", [{"backend": "cpu"}, {"devices": [0, 0]}, {"precision": "f16"}])
+def test_other_settings_take_gpu_arrays_too(options):
+    cupy = pytest.importorskip("cupy")
+    wanted = api.solve(heat((37, 70)), backend="reference", precision=options.get("precision"))
+    assert np.array_equal(api.solve(heat((37, 70), cupy.asarray), **options).field.get(), wanted.field)
+
+
+def bar(conductivity):
+    ends = {"x_min": {"value": 0}, "x_max": {"value": 1}}
+    return {"grid": {"cells": [24, 16]}, "equation": {"conductivity": conductivity}, "boundary": ends}
+
+
+def test_views_types_labels_and_work_on_another_stream():
+    torch = pytest.importorskip("torch")
+    values = RANDOM.integers(1, 4, (16, 24))
+    wanted = api.solve(bar(values), backend="reference").field
+    plain = torch.from_numpy(values).cuda()
+    forms = [plain.to(kind) for kind in (torch.uint8, torch.int32, torch.half, torch.bfloat16, torch.double)]
+    forms += [plain.T.contiguous().T, plain.repeat_interleave(2, 1)[:, 1::2], plain.float().requires_grad_()]
+    forms += [{"array": 10 * plain, "labels": {30: 3, 10: 1, 20: 2}}]
+    for form in forms:
+        assert np.allclose(api.solve(bar(form)).field.cpu(), wanted, atol=1e-6)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        late = torch.ones_like(plain)
+        torch.cuda._sleep(10**9)
+        assert np.allclose(api.solve(bar(late.mul_(plain))).field.cpu(), wanted, atol=1e-6)
+
+
+def test_bad_values_get_the_hosts_message():
+    cupy = pytest.importorskip("cupy")
+    for fault, labels in ((-1, None), (np.nan, None), (np.inf, None), (2, {1: 5})):
+        values = np.ones((16, 24))
+        values[7, 9] = fault
+        messages = set()
+        for array in (values, cupy.asarray(values)):
+            with pytest.raises(api.InputError) as raised:
+                api.solve(bar({"array": array, "labels": labels}))
+            messages.add(str(raised.value))
+        assert len(messages) == 1
+
+
+def test_the_host_keeps_no_copy_of_the_volume(exastep):
+    """A copy there would take 8 bytes a node."""
+    pytest.importorskip("cupy")
+    text = """if True:
+        import cupy, exastep, resource
+        def grown(edge):
+            k = 1 + cupy.random.rand(edge, edge, edge)
+            ends = {"x_min": {"value": 0}, "x_max": {"value": 1}}
+            problem = {"grid": {"cells": k.shape}, "equation": {"conductivity": k, "initial": k}, "boundary": ends}
+            assert 0 < float(exastep.solve(problem).field.mean()) < 1
+            return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        print([grown(200), grown(600)])
+    """
+    done = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True, check=True)
+    small, large = json.loads(done.stdout)
+    assert large - small < 600**3
