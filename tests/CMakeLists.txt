@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
 add_library(test_main OBJECT support/main.cpp)
 target_include_directories(test_main PUBLIC .)
@@ -85,6 +85,7 @@ if(EXASTEP_WITH_REPORT)
 endif()
 
 include(Time.cmake)
+include(Cluster.cmake)
 include(Tuning.cmake)
 include(ProfileKernels.cmake)
 include(ProfileTrace.cmake)

@@ -1,0 +1,16 @@
+foreach(area IN ITEMS plan doctor course)
+  register_program(cpu host ${area} ${area})
+  register_program(cuda gpu ${area} ${area})
+endforeach()
+register_program(cpu host help help)
+register_program(cpu host jobs jobs)
+register_program(cpu host install install "--cmake=${CMAKE_COMMAND}")
+set_property(TEST program.cuda.doctor program.cuda.course PROPERTY RESOURCE_LOCK nvshmem)
+
+if(TARGET exastep_python)
+  register_program(cpu host python python)
+  register_program(cuda gpu python python)
+  register_program(cuda gpu python_gpu python_gpu)
+  set_property(TEST program.cpu.python program.cuda.python program.cuda.python_gpu
+    APPEND PROPERTY ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python")
+endif()
