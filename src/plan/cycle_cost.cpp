@@ -48,24 +48,36 @@ double node_visits(const std::vector<LevelShape>& levels) {
   return sum;
 }
 
+double launch_seconds(const std::vector<LevelShape>& levels, bool on_gpu) {
+  double visits = 0;
+  for (const LevelShape& level : levels) visits += level.visits;
+  return on_gpu ? visits * gpu_visit_seconds : 0;
+}
+
+/// The whole grid has more levels than a block, and those do not shrink as devices are added. So a device computes for
+/// as long as it would on a larger block of its own.
+double computing_seconds(const Predictor& predictor, const std::vector<LevelShape>& levels, double cycles) {
+  const Tiling& tiling = levels.front().tiling;
+  Tiling alone{{tiling.domain.dims, tiling.block(), {}}};
+  const double growth = std::max(1.0, node_visits(levels) / node_visits(levels_of(alone, predictor)));
+  for (int axis = 0; axis < alone.domain.dims; ++axis) {
+    Index& points = alone.domain.points[axis];
+    points = std::llround(static_cast<double>(points) * std::pow(growth, 1.0 / alone.domain.dims));
+  }
+  const Rates& rates = predictor.rates;
+  const double launches =
+      launch_seconds(levels, rates.on_gpu) - launch_seconds(levels_of(alone, predictor), rates.on_gpu);
+  return rates.round_seconds(growth * tiling.nodes_with(0), 1) + cycles * std::max(0.0, launches);
+}
+
 }  // namespace
 
-CycleCost cost_of_cycle(const Predictor& predictor, const Tiling& tiling, const std::string& transport,
-                        double alone_seconds) {
+CycleCost cost_of_cycles(const Predictor& predictor, const Tiling& tiling, const std::string& transport) {
   const Cluster& cluster = predictor.cluster;
   const std::vector<LevelShape> levels = levels_of(tiling, predictor);
-  const std::vector<LevelShape> lone_levels = levels_of({{tiling.domain.dims, tiling.block(), {}}}, predictor);
-
-  // The whole grid has more levels than a block, and those do not shrink as devices are added.
-  const auto launches = [&](const std::vector<LevelShape>& all) {
-    double visits = 0;
-    for (const LevelShape& level : all) visits += level.visits;
-    return predictor.rates.on_gpu ? visits * gpu_visit_seconds : 0;
-  };
-  const double node_seconds = std::max(0.0, alone_seconds - launches(lone_levels)) / node_visits(lone_levels);
-  const double more =
-      node_seconds * (node_visits(levels) - node_visits(lone_levels)) + launches(levels) - launches(lone_levels);
-  CycleCost cost{alone_seconds + std::max(0.0, more), 2 * cluster.reduction_seconds(transport, tiling.devices())};
+  const double cycles = predictor.work.kind.method == "implicit" ? cycles_of_a_step : 1;
+  CycleCost cost{computing_seconds(predictor, levels, cycles),
+                 2 * cluster.reduction_seconds(transport, tiling.devices())};
   cost.waiting +=
       cluster.exchange(transport, tiling.parcels(1, cluster.devices_a_node()), bytes_of(predictor.work.precision))
           .seconds;
@@ -79,6 +91,7 @@ CycleCost cost_of_cycle(const Predictor& predictor, const Tiling& tiling, const 
     if (std::exchange(devices_above, level.devices()) == level.devices()) continue;
     cost.waiting += 2 * entries * cluster.message_seconds(transport, distance - 1, level.nodes_with(0) * sizeof(float));
   }
+  cost.waiting *= cycles;
   return cost;
 }
 

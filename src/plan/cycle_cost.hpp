@@ -10,8 +10,7 @@ struct CycleCost {
   double waiting = 0;
 };
 
-/// One iteration of multigrid on several devices. `alone_seconds` is that of one block as a grid of its own.
-CycleCost cost_of_cycle(const Predictor& predictor, const Tiling& tiling, const std::string& transport,
-                        double alone_seconds);
+/// One iteration of multigrid on several devices, or one implicit step.
+CycleCost cost_of_cycles(const Predictor& predictor, const Tiling& tiling, const std::string& transport);
 
 }  // namespace exastep::plan

@@ -145,12 +145,14 @@ RunsRecord measure_rounds(const Communicator& group, const Problem& problem, con
   // Free memory differs between ranks, and all must time the same blocks.
   shapes.erase(shapes.begin(), shapes.end() - group.reduced<Index>(std::ssize(shapes), Reduce::min));
   group.broadcast(std::as_writable_bytes(std::span(shapes)), 0);
-  const int fused = device.preferred_depth(equations_of(stand_in(problem, work, shapes.front()), work.precision).terms,
-                                           work.precision, shapes.front());
+  // On a CPU, each exchange of multigrid ends a pass that would have fused the next step. A GPU loses nothing by it.
+  const bool has_halos = !work.kind.is_multigrid() || !gpu;
+  const Terms terms = equations_of(stand_in(problem, work, shapes.front(), has_halos), work.precision).terms;
+  const int fused = device.preferred_depth(terms, work.precision, shapes.front());
   Run run{rounds_test, "exastep", group.size(), {}, {}, {}};
   std::optional<double> watts;
   for (const Point& shape : shapes) {
-    const Problem block = stand_in(problem, work, shape);
+    const Problem block = stand_in(problem, work, shape, has_halos);
     const std::vector<int> depths = depths_for(work, fused, shape);
     for (const int depth : depths) {
       own.depth = depth;

@@ -44,7 +44,6 @@ void add_rounds(const Predictor& predictor, Prediction plain, const std::vector<
 
 std::vector<Prediction> Predictor::choices(const Tiling& tiling, int depth) const {
   const int radius = work.equations.terms.radius;
-  const double cycles = work.kind.method == "implicit" ? cycles_of_a_step : 1;
   const double alone = work.kind.is_multigrid()
                            ? rates.round_seconds(tiling.nodes_with(0), 1)
                            : rates.round_seconds(swept_nodes(tiling, depth, radius), depth) / depth;
@@ -56,8 +55,8 @@ std::vector<Prediction> Predictor::choices(const Tiling& tiling, int depth) cons
       add_rounds(*this, {tiling, transport, depth}, parcels, all);
       continue;
     }
-    const CycleCost cycle = cost_of_cycle(*this, tiling, transport, alone / cycles);
-    all.push_back({tiling, transport, 1, false, cycles * cycle.computing, cycles * cycle.waiting});
+    const CycleCost cycle = cost_of_cycles(*this, tiling, transport);
+    all.push_back({tiling, transport, 1, false, cycle.computing, cycle.waiting});
   }
   return all;
 }

@@ -39,14 +39,14 @@ Side like(const Side& side) {
 
 }  // namespace
 
-Problem stand_in(const Problem& problem, const Work& work, const Point& shape) {
+Problem stand_in(const Problem& problem, const Work& work, const Point& shape, bool has_halos) {
   const Terms& terms = work.equations.terms;
   Problem block;
   block.place = block.grid_place = problem.place;
   block.grid = problem.grid;
   Domain& domain = block.grid.domain;
   domain.points = shape;
-  if (!work.kind.is_multigrid()) domain.periodic[halo_axis(shape)] = true;
+  if (has_halos) domain.periodic[halo_axis(shape)] = true;
   // Only the ratios of the spacings matter.
   for (int axis = 0; axis < domain.dims; ++axis) {
     block.grid.size[axis] =

@@ -78,6 +78,16 @@ def test_its_choice_is_no_slower_than_any_that_is_forced(exastep):
         )
 
 
+def test_multigrid_pays_a_cycles_fixed_cost_once_however_small_the_blocks(exastep):
+    rows = [{"swept_nodes": nodes, "depth": 1, "round_us": 1000 + nodes / 1e3} for nodes in (1e3, 1e8)]
+    kind = {"backend": "cpu", "method": "multigrid", "dims": 2, "precision": "f64", "fields": "", "taps": 0}
+    files = (record("rates.json", run("rounds", rows, "exastep", settings=kind)), latency("far.out", 1))
+    problem = exastep.write("grid.points = [1025, 1025]\nequation.source = 1\nboundary.x_min.value = 0\n")
+    one, *more = exastep.record("plan", problem, "--from", *files, "--iterations", 1)["strong"]
+    assert one["seconds"] == approx(1e-3 + 1025**2 * 1e-9) and more[-1]["devices"] == 100_000
+    assert all(1e-3 < row["seconds"] - row["waiting_seconds"] < one["seconds"] for row in more)
+
+
 def test_gpus_take_the_fastest_measured_transport_and_enough_memory(exastep):
     gpu = {"backend": "cuda", "memory_bytes": 80e9, "watts": 500, "edge": 1 << 18, "far": 5000}
     staged = plan(exastep, **gpu)
