@@ -41,11 +41,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_G
 endif()
 
 # Kernels are compiled at run time, so the build needs only the toolkit's headers and NVRTC.
+# CMake 3.25.1, Debian 12's, fails on a toolkit without libnvToolsExt (12.9 on) if the project asks for 3.25 or later.
+set(least_cmake ${CMAKE_MINIMUM_REQUIRED_VERSION})
+set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
 if(EXASTEP_CUDA STREQUAL "AUTO")
   find_package(CUDAToolkit 12)
 elseif(EXASTEP_CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
 endif()
+set(CMAKE_MINIMUM_REQUIRED_VERSION ${least_cmake})
 if(TARGET CUDA::nvrtc)
   set(EXASTEP_WITH_CUDA ON)
 elseif(EXASTEP_CUDA AND NOT EXASTEP_CUDA STREQUAL "AUTO")

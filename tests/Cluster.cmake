@@ -7,6 +7,10 @@ register_program(cpu host jobs jobs)
 register_program(cpu host install install "--cmake=${CMAKE_COMMAND}")
 set_property(TEST program.cuda.doctor program.cuda.course PROPERTY RESOURCE_LOCK nvshmem)
 
+# The test builds it as a project of its own. This gives it the project's warnings and lint.
+add_library(consumer OBJECT consumer/main.cpp)
+target_link_libraries(consumer PRIVATE exastep)
+
 if(TARGET exastep_python)
   register_program(cpu host python python)
   register_program(cuda gpu python python)

@@ -1,7 +1,9 @@
 // Uses an installed exastep on a communicator of its own, and outlives an error in it.
+#include <array>
 #include <exastep/halo_exchange.hpp>
 #include <iostream>
 #include <stdexcept>
+#include <string>
 
 namespace {
 
