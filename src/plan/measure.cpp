@@ -4,6 +4,7 @@
 
 #include "engine/devices.hpp"
 #include "engine/multigrid/solver.hpp"
+#include "plan/evidence.hpp"
 #include "plan/stand_in.hpp"
 #include "plan/tiling.hpp"
 #include "solve/outcome.hpp"

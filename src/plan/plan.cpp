@@ -131,7 +131,7 @@ class Planner {
 
 Estimate iterations_of(const Problem& problem, const Work& work, const Evidence& evidence, const PlanOptions& options) {
   if (options.iterations) return {static_cast<double>(*options.iterations), {}};
-  const Estimate estimate = estimate_iterations(problem, work);
+  Estimate estimate = estimate_iterations(problem, work);
   for (const FinishedSolve& solve : evidence.solves) {
     // Multigrid's count does not grow with the grid.
     const bool is_alike =

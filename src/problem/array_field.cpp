@@ -50,11 +50,9 @@ class ArraySampler {
     if (fits(axes_)) return;
     const Shape expected = shape_of(grid, axes_);
     const bool transposed = std::equal(expected.rbegin(), expected.rend(), shape.begin(), shape.end());
+    const char* other_array = is_lent ? "give one of that shape" : "save an array of that shape";
     entry.refuse(fmt::format("{} has shape {}, but the grid needs {}, with x last; {}", name_, shape_text(shape),
-                             shape_text(expected),
-                             transposed ? "transpose it"
-                             : is_lent  ? "give one of that shape"
-                                        : "save an array of that shape"));
+                             shape_text(expected), transposed ? "transpose it" : other_array));
   }
 
   [[nodiscard]] std::shared_ptr<const LabelledView> on_gpu() const {

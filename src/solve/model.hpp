@@ -56,7 +56,7 @@ bool takes_multigrid(const Problem& problem, Precision precision, bool resumes_s
 double tolerance_of(const Problem& problem, Precision precision);
 
 /// Without allocating or sampling anything.
-Equations equations_of(const Problem& problem, Precision precision);
+Equations equations_of(const Problem& problem, Precision stored);
 
 /// The coefficients that are stored for each node, by their keys in the problem file.
 std::vector<std::string> varying_fields(const Terms& terms);

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "report/sections/sections.hpp"
 #include "report/words.hpp"
 
