@@ -115,6 +115,15 @@ def test_idle_time_is_placed(exastep):
     assert (evidence["before"], evidence["range"], evidence["gaps"]) == ("sweep", "read input", 99)
 
 
+def test_the_range_is_where_most_is_lost_not_where_the_longest_gaps_are(exastep):
+    def checks(p):
+        p.launch(500)
+        p.work(3000, "check")
+
+    program = Program().loop(host_work, 50).loop(checks, 5).loop(host_work, 50)
+    assert imported(exastep, program.save())["findings"][0]["evidence"]["range"] == "read input"
+
+
 def test_a_pause_counts_only_if_it_recurs(exastep):
     def with_pauses(count):
         program = Program().loop(healthy, 20)

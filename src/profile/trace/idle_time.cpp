@@ -15,21 +15,34 @@ class Recurrence {
  public:
   void add(std::int64_t ns, std::int64_t time) {
     sum_ += ns;
-    ++count_;
-    std::pair next{ns, time};
-    for (auto& kept : longest_) {
-      if (next.first > kept.first) std::swap(next, kept);
+    stretches_.emplace_back(ns, time);
+    for (std::int64_t& kept : longest_) {
+      if (ns > kept) std::swap(ns, kept);
     }
   }
 
-  [[nodiscard]] std::int64_t ns() const { return sum_ - longest_[0].first - longest_[1].first + 2 * longest_[2].first; }
-  [[nodiscard]] std::int64_t count() const { return count_; }
-  [[nodiscard]] std::int64_t example_time() const { return longest_[2].second; }
+  [[nodiscard]] std::int64_t ns() const { return sum_ - longest_[0] - longest_[1] + 2 * longest_[2]; }
+  [[nodiscard]] std::int64_t count() const { return std::ssize(stretches_); }
+
+  /// The innermost range that has most of `ns()`. Each look-up reads all ranges, so it samples the lost time evenly.
+  [[nodiscard]] std::string main_range(const Host& host) const {
+    constexpr std::int64_t samples = 25;
+    std::map<std::string, std::int64_t> votes;
+    std::int64_t lost = 0;
+    std::int64_t taken = 0;
+    for (const auto& [length, time] : stretches_) {
+      lost += std::min(length, longest_[2]);
+      const std::int64_t due = lost * samples / ns();
+      if (due > taken) votes[host.innermost_range(time)] += due - taken;
+      taken = due;
+    }
+    return std::ranges::max_element(votes, {}, [](const auto& entry) { return entry.second; })->first;
+  }
 
  private:
   std::int64_t sum_ = 0;
-  std::int64_t count_ = 0;
-  std::array<std::pair<std::int64_t, std::int64_t>, 3> longest_{};  ///< Lengths and times, the longest first.
+  std::vector<std::pair<std::int64_t, std::int64_t>> stretches_;  ///< Lengths and times.
+  std::array<std::int64_t, 3> longest_{};                         ///< The longest first.
 };
 
 class Detective {
@@ -96,7 +109,7 @@ class Detective {
       Loss& loss = losses.at(static_cast<std::size_t>(cause));
       loss.before = short_kernel_name(host_.process().names[std::get<1>(entry->first)]);
       loss.after = short_kernel_name(host_.process().names[std::get<2>(entry->first)]);
-      loss.range = host_.innermost_range(entry->second.example_time());
+      loss.range = entry->second.main_range(host_);
     }
     return losses;
   }

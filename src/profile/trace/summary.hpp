@@ -17,7 +17,7 @@ struct Loss {
   std::int64_t count = 0;  ///< Of the idle stretches in it.
   std::string before;      ///< What ran before and after the stretches that cost most,
   std::string after;
-  std::string range;  ///< and the innermost range around one of them.
+  std::string range;  ///< and the innermost range in which they cost most.
 };
 
 /// How busy some things were, in equal steps of time.
