@@ -4,8 +4,8 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
-#include <ctime>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -109,7 +109,7 @@ extern "C" void mock_start() {
 
 /// Each step is a pageable copy of 1 MB that takes 100 us, a kernel, and ten polls.
 extern "C" void mock_steps(int steps, int kernel_ns) {
-  std::uint64_t time = std::time(nullptr) * 1'000'000'000ULL + 1'000'000'000;
+  std::uint64_t time = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
   for (int step = 0; step < steps; ++step, time += 110'000 + kernel_ns) {
     call(2, time);
     auto copy = timed<CUpti_ActivityMemcpy5>(time + 5000, 100'000);
