@@ -17,6 +17,11 @@ target_link_libraries(exastep
   PUBLIC $<BUILD_INTERFACE:fmt::fmt> MPI::MPI_CXX
   PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
+# glibc has iconv, but a prefix with GNU libiconv, such as conda's, brings a header that renames its functions.
+find_library(EXASTEP_ICONV_LIBRARY iconv)
+if(EXASTEP_ICONV_LIBRARY)
+  target_link_libraries(exastep PRIVATE ${EXASTEP_ICONV_LIBRARY})
+endif()
 precompile_common_headers(exastep)
 optimise_little(exastep clocks doctor energy plan store tune tune/kernel profile profile/check profile/kernels profile/trace)
 # Multigrid's steps pass vectors that they are not compiled for, but they are always inlined into code that is.

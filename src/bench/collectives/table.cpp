@@ -93,7 +93,11 @@ void NcclTable::print(const Facts& row) const {
     text += fitted(value_of(row, half + (team_.settings.prints_cpu_time ? "cpu_time_us" : "time_us")), 7);
     for (const char* key : {"algbw_gb_s", "busbw_gb_s", "wrong"}) text += fitted(value_of(row, half + key), 6);
   }
-  if (team_.settings.prints_timestamps) text += fmt::format("  {:%F %T}", fmt::localtime(std::time(nullptr)));
+  if (team_.settings.prints_timestamps) {
+    const std::time_t now = std::time(nullptr);
+    std::tm local{};
+    text += fmt::format("  {:%F %T}", *localtime_r(&now, &local));
+  }
   job_.print(text + "\n");
 }
 
