@@ -3,6 +3,8 @@ function(precompile_common_headers target)
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <chrono> <cmath> <filesystem> <fstream> <functional> <map> <memory> <numeric> <optional> <set>
     <span> <sstream> <string> <thread> <variant> <vector> <fmt/format.h> <fmt/ranges.h> ${ARGN})
+  # A newer GCC cannot use them in the folders of `optimise_little`, which then only compile more slowly.
+  set_target_properties(${target} PROPERTIES PCH_WARN_INVALID OFF)
 endfunction()
 
 # Much of the rest goes to instantiating the same templates again, so each folder is one translation unit. Two files of
