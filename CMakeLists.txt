@@ -23,6 +23,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 # Every back end gives the same bits only if the compiler fuses and reorders nothing of its own accord.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-fno-math-errno;-Wall;-Wextra;-Wpedantic>")
+# At -O0, fmt 9 turns on -Og for itself, after which GCC 12 cannot compile the intrinsics that Eigen uses.
+add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Debug,None>>:-Og>")
 
 include(cmake/Dependencies.cmake)
 include(cmake/GpuLibraries.cmake)
