@@ -8,7 +8,7 @@ namespace exastep::plan {
 /// The time that something takes, by its size, from measurements.
 class Curve {
  public:
-  /// Of several times for one size, the median counts.
+  /// Of several times for one size, the mean counts: a run's time is a sum, slow rounds included.
   void add(double size, double seconds);
 
   [[nodiscard]] bool empty() const { return times_.empty(); }
@@ -19,7 +19,7 @@ class Curve {
   [[nodiscard]] double at(double size, double fixed_seconds = 0) const;
 
  private:
-  std::map<double, std::vector<double>> times_;  ///< Each list rises.
+  std::map<double, std::vector<double>> times_;
 };
 
 }  // namespace exastep::plan

@@ -16,7 +16,8 @@ constexpr double timed_seconds = 0.02;
 constexpr double metered_seconds = 1;
 constexpr int timings = 5;
 
-/// From the problem's own down: each has a quarter of the nodes of the one before, or on a GPU an eighth.
+/// From the problem's own down. On a GPU each has an eighth of the nodes of the one before. On a CPU it has half, since
+/// the rate jumps at each cache's size.
 std::vector<Point> block_shapes(const Work& work, const Device& device, int sharers) {
   constexpr Index least_nodes = 1 << 10;
   const bool on_gpu = device.gpu().has_value();
@@ -33,7 +34,7 @@ std::vector<Point> block_shapes(const Work& work, const Device& device, int shar
   std::vector<Point> shapes;
   do {
     shapes.push_back(box.hi);
-    for (int i = 0; i < (on_gpu ? 3 : 2); ++i) halve();
+    for (int i = 0; i < (on_gpu ? 3 : 1); ++i) halve();
   } while (box.cells() >= least_nodes);
   return shapes;
 }

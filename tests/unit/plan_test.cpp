@@ -8,9 +8,9 @@
 namespace exastep::test {
 namespace {
 
-TEST(Curve, IsStraightBetweenMediansAndProportionalAbove) {
+TEST(Curve, IsStraightBetweenMeansAndProportionalAbove) {
   plan::Curve curve;
-  for (const double seconds : {3.0, 300.0, 2.0}) curve.add(10, seconds);
+  for (const double seconds : {1.0, 7.0, 1.0}) curve.add(10, seconds);
   curve.add(30, 7);
   EXPECT_DOUBLE_EQ(curve.at(10), 3);
   EXPECT_DOUBLE_EQ(curve.at(20), 5);
