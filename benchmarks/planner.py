@@ -47,20 +47,26 @@ class Link:
         files = ("--from", *self.folder.glob("rates-*.json"), "latency.json")
         return self.record("plan", "problem.toml", *files, *self.layout, *flags, launched=False)["chosen"]
 
-    def measure(self, depth: int) -> float:
-        """With what `solve` itself chooses for the rest."""
-        return float(self.record("solve", "problem.toml", "--backend=cpu", "--no-tuned", "--depth", depth)["seconds"])
+    def measure(self, depth: int, *, multigrid: bool) -> float:
+        """Overlaps as the plan's batch script would."""
+        flags = ["--backend=cpu", "--no-tuned", "--depth", depth]
+        if not multigrid and not self.predict("--depth", depth)["overlap"]:
+            flags.append("--no-overlap")
+        return float(self.record("solve", "problem.toml", *flags)["seconds"])
 
 
 def validate(link: Link, name: str, repeats: int) -> None:
     (link.folder / "problem.toml").write_text(PROBLEMS[name])
-    times: dict[int, list[float]] = {depth: [] for depth in ((1,) if "multigrid" in name else DEPTHS)}
+    for rates in link.folder.glob("rates-*.json"):
+        rates.unlink()
+    multigrid = "multigrid" in name
+    times: dict[int, list[float]] = {depth: [] for depth in ((1,) if multigrid else DEPTHS)}
     # In turn, so that a busy moment hits the plan's input and the runs alike.
     for repeat in range(repeats):
         link.run("plan", "problem.toml", "--backend=cpu", "--measure", f"rates-{repeat}.json")
         for depth, seconds in times.items():
-            seconds.append(link.measure(depth))
-    measured = {depth: statistics.median(seconds) for depth, seconds in times.items()}
+            seconds.append(link.measure(depth, multigrid=multigrid))
+    measured = {depth: statistics.fmean(seconds) for depth, seconds in times.items()}
     errors = {depth: link.predict("--depth", depth)["seconds"] / measured[depth] - 1 for depth in measured}
     chosen, best = link.predict(), min(measured, key=measured.__getitem__)
     depth = chosen["depth"]
