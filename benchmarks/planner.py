@@ -9,6 +9,7 @@ import json
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,8 @@ class Link:
         self.run(*words, "--json", "record.json", launched=launched)
         return json.loads((self.folder / "record.json").read_text())
 
-    def predict(self, *flags: object) -> Any:
-        files = ("--from", *self.folder.glob("rates-*.json"), "latency.json")
+    def predict(self, *flags: object, rates: str = "rates-*.json") -> Any:
+        files = ("--from", *self.folder.glob(rates), "latency.json")
         return self.record("plan", "problem.toml", *files, *self.layout, *flags, launched=False)["chosen"]
 
     def measure(self, depth: int, *, multigrid: bool) -> float:
@@ -53,6 +54,16 @@ class Link:
         if not multigrid and not self.predict("--depth", depth)["overlap"]:
             flags.append("--no-overlap")
         return float(self.record("solve", "problem.toml", *flags)["seconds"])
+
+
+def percents(errors: Iterable[float]) -> str:
+    return " ".join(f"{error:+.0%}" for error in errors)
+
+
+def error_of_shortest(link: Link, depth: int, times: list[float]) -> float:
+    """Of the shortest prediction from one repeat's rates, against the shortest run."""
+    plans = (link.predict("--depth", depth, rates=f"rates-{repeat}.json") for repeat in range(len(times)))
+    return float(min(plan["seconds"] for plan in plans)) / min(times) - 1
 
 
 def validate(link: Link, name: str, repeats: int) -> None:
@@ -73,7 +84,8 @@ def validate(link: Link, name: str, repeats: int) -> None:
     print(
         f"| {link.name} | {name} | {depth} | {chosen['seconds']:.3f} | {measured[depth]:.3f} "
         f"| {chosen['seconds'] / measured[depth] - 1:+.0%} | {best} | {measured[depth] / measured[best] - 1:.0%} "
-        f"| {' '.join(f'{error:+.0%}' for error in errors.values())} |",
+        f"| {percents(errors.values())} | {percents(error_of_shortest(link, *entry) for entry in times.items())} "
+        f"| {max(times[depth]) / min(times[depth]):.1f} |",
         flush=True,
     )
 
@@ -84,8 +96,9 @@ def main() -> None:
     parser.add_argument("--delays", type=int, nargs="+", default=[0, 1000], help="in µs each way; 0 is shared memory")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    print("| link | problem | chosen depth | predicted s | measured s | error | best depth | loss | errors by depth |")
-    print("|---" * 9 + "|")
+    print("| link | problem | chosen depth | predicted s | measured s | error | best depth | loss ", end="")
+    print("| errors by depth | errors of the shortest | spread |")
+    print("|---" * 11 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for delay in options.delays:
             link = Link(options.program.resolve(), Path(folder), delay)
