@@ -4,7 +4,7 @@ foreach(name IN LISTS FILES)
   file(READ "${ROOT}/${name}" text)
   string(APPEND entries "      {\"${name}\", R\"exastep(${text})exastep\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"backend/cuda/programs.hpp\"
+file(WRITE "${OUTPUT}" "#include \"backend/gpu/programs.hpp\"
 
 const std::map<std::string, std::string>& exastep::cuda::kernel_files() {
   static const std::map<std::string, std::string> files{

@@ -6,7 +6,7 @@ foreach(path IN ITEMS "${FOLDER}/page.html" "${FOLDER}/page.css" "${FOLDER}/page
   string(REGEX REPLACE "//# sourceMappingURL=[^\n]*" "" text "${text}")
   string(APPEND entries "      R\"exastep(${text})exastep\",\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"report/page/assets.hpp\"
+file(WRITE "${OUTPUT}" "#include \"tools/report/page/assets.hpp\"
 
 #pragma GCC diagnostic ignored \"-Woverlength-strings\"
 

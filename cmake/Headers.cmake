@@ -26,7 +26,7 @@ endfunction()
 # For folders whose time goes into waiting for other programs. This level compiles in half the time of -O3.
 function(optimise_little target)
   foreach(folder IN LISTS ARGN)
-    string(MAKE_C_IDENTIFIER "src/${folder}" group)
+    string(MAKE_C_IDENTIFIER "${folder}" group)
     set_property(SOURCE "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx"
       APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
   endforeach()

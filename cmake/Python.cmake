@@ -24,7 +24,7 @@ if(NOT nanobind_FOUND OR nanobind_VERSION VERSION_LESS 2.10)
 endif()
 message(STATUS "exastep's Python module: ON")
 
-nanobind_add_module(exastep_python NB_SUPPRESS_WARNINGS python/core.cpp)
+nanobind_add_module(exastep_python NB_SUPPRESS_WARNINGS bindings/python/core.cpp)
 target_link_libraries(exastep_python PRIVATE exastep)
 set(package "${PROJECT_BINARY_DIR}/python/exastep")
 set_target_properties(exastep_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}"
@@ -35,7 +35,7 @@ if(SKBUILD)
   return()
 endif()
 
-file(GLOB package_files CONFIGURE_DEPENDS python/exastep/*.py* cmake/libraries.txt)
+file(GLOB package_files CONFIGURE_DEPENDS bindings/python/exastep/*.py* cmake/libraries.txt)
 file(MAKE_DIRECTORY "${package}")
 foreach(file IN LISTS package_files ITEMS "${PROJECT_BINARY_DIR}/bin")
   cmake_path(GET file FILENAME name)

@@ -5,7 +5,7 @@
 #include "api/halo_input.hpp"
 #include "backend/backends.hpp"
 #include "base/error.hpp"
-#include "comm/mpi_call.hpp"
+#include "mpi/mpi_call.hpp"
 #include "transport/choice.hpp"
 #include "transport/exchange.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "comm/communicator.hpp"
 #include "exastep/halo_exchange.hpp"
 #include "grid/layout.hpp"
+#include "mpi/communicator.hpp"
 #include "transport/routes.hpp"
 
 namespace exastep {

@@ -2,8 +2,8 @@
 
 #include "backend/findings.hpp"
 #include "backend/sweeper.hpp"
-#include "comm/exact_sum.hpp"
 #include "grid/array_view.hpp"
+#include "mpi/exact_sum.hpp"
 
 namespace exastep {
 

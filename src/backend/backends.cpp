@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/cpu/cpu_device.hpp"
-#include "backend/cuda/module.hpp"
+#include "backend/gpu/module.hpp"
 #include "backend/gpu_presence.hpp"
 #include "backend/reference/reference_device.hpp"
 #include "base/error.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "energy/job_meter.hpp"
+#include "app/meter/job_meter.hpp"
 #include "engine/rounds.hpp"
 
 namespace exastep {

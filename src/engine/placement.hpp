@@ -3,9 +3,9 @@
 #include <list>
 
 #include "base/error.hpp"
-#include "comm/communicator.hpp"
 #include "engine/block.hpp"
 #include "engine/settings.hpp"
+#include "mpi/communicator.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep {

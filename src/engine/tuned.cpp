@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "results/machine.hpp"
-#include "store/tuned_choice.hpp"
+#include "app/record/machine.hpp"
+#include "app/store/tuned_choice.hpp"
 
 namespace exastep {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "backend/device.hpp"
-#include "comm/communicator.hpp"
 #include "engine/settings.hpp"
+#include "mpi/communicator.hpp"
 
 namespace exastep {
 

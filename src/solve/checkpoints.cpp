@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "app/io/npy.hpp"
 #include "base/output_file.hpp"
 #include "base/phase.hpp"
-#include "io/npy.hpp"
 #include "solve/field_file.hpp"
 #include "solve/fingerprint.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <chrono>
 
+#include "app/store/checkpoint_file.hpp"
 #include "base/signals.hpp"
 #include "solve/model.hpp"
-#include "store/checkpoint_file.hpp"
 
 namespace exastep {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "problem/field_checks.hpp"
+#include "equation/field_checks.hpp"
 #include "solve/node_walk.hpp"
 
 namespace exastep {

@@ -1,6 +1,6 @@
 #include "solve/conductances.hpp"
 
-#include "comm/exact_sum.hpp"
+#include "mpi/exact_sum.hpp"
 
 namespace exastep {
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "app/io/npy.hpp"
+#include "app/io/vtk.hpp"
 #include "base/error.hpp"
 #include "base/output_file.hpp"
-#include "comm/shared_file.hpp"
-#include "io/npy.hpp"
-#include "io/vtk.hpp"
+#include "mpi/shared_file.hpp"
 #include "solve/sampling.hpp"
 
 namespace exastep {

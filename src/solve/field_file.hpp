@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
+#include "app/io/formats.hpp"
+#include "app/io/picture.hpp"
 #include "engine/engine.hpp"
-#include "io/formats.hpp"
-#include "io/picture.hpp"
-#include "problem/problem.hpp"
+#include "equation/problem.hpp"
 
 namespace exastep {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "app/store/checkpoint_file.hpp"
+#include "mpi/digest.hpp"
 #include "solve/model.hpp"
-#include "store/checkpoint_file.hpp"
-#include "store/digest.hpp"
 
 namespace exastep {
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/phase.hpp"
-#include "comm/exact_sum.hpp"
-#include "problem/field_checks.hpp"
+#include "equation/field_checks.hpp"
+#include "mpi/exact_sum.hpp"
 #include "solve/load.hpp"
 #include "solve/node_walk.hpp"
 #include "time/signals.hpp"

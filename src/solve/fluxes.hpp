@@ -1,6 +1,6 @@
 #pragma once
 
-#include "results/record.hpp"
+#include "app/record/record.hpp"
 #include "solve/model.hpp"
 
 namespace exastep {

@@ -1,7 +1,7 @@
 // Richardson extrapolation and Roache's grid convergence index, for a scheme of second order.
 #pragma once
 
-#include "results/record.hpp"
+#include "app/record/record.hpp"
 
 namespace exastep {
 

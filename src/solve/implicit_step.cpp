@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "problem/field_checks.hpp"
+#include "equation/field_checks.hpp"
 #include "solve/closed_heat.hpp"
 #include "solve/multigrid_solve.hpp"
 #include "time/propagator.hpp"

@@ -1,6 +1,6 @@
 #include "solve/inspection.hpp"
 
-#include "comm/exact_sum.hpp"
+#include "mpi/exact_sum.hpp"
 #include "solve/load.hpp"
 #include "solve/node_walk.hpp"
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <numbers>
 
-#include "io/npy.hpp"
-#include "store/digest.hpp"
+#include "app/io/npy.hpp"
+#include "mpi/digest.hpp"
 
 namespace exastep {
 namespace {

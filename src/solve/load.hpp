@@ -1,6 +1,6 @@
 #pragma once
 
-#include "problem/field_checks.hpp"
+#include "equation/field_checks.hpp"
 #include "solve/model.hpp"
 
 namespace exastep {

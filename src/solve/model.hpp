@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/engine.hpp"
-#include "problem/problem.hpp"
+#include "equation/problem.hpp"
 #include "solve/conducting_parts.hpp"
 
 namespace exastep {

@@ -8,11 +8,11 @@
 #include <map>
 #include <set>
 
+#include "app/io/picture_series.hpp"
+#include "app/io/series_index.hpp"
+#include "app/io/slices.hpp"
 #include "base/output_file.hpp"
 #include "base/phase.hpp"
-#include "io/picture_series.hpp"
-#include "io/series_index.hpp"
-#include "io/slices.hpp"
 #include "solve/field_file.hpp"
 
 namespace exastep {

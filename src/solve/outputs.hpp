@@ -4,7 +4,7 @@
 #include <vector>
 #include "base/output_file.hpp"
 
-#include "results/record.hpp"
+#include "app/record/record.hpp"
 #include "solve/checkpoints.hpp"
 
 namespace exastep {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/saved_state.hpp"
 #include "solve/survey.hpp"
-#include "store/saved_state.hpp"
 
 namespace exastep {
 

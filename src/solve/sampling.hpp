@@ -1,9 +1,9 @@
 #pragma once
 
+#include "app/io/picture.hpp"
+#include "app/record/record.hpp"
 #include "engine/engine.hpp"
-#include "io/picture.hpp"
-#include "problem/problem.hpp"
-#include "results/record.hpp"
+#include "equation/problem.hpp"
 
 namespace exastep {
 

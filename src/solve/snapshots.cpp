@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "app/io/series_index.hpp"
 #include "base/phase.hpp"
 #include "base/text.hpp"
-#include "io/series_index.hpp"
 #include "solve/field_file.hpp"
 #include "solve/fluxes.hpp"
 #include "solve/sampling.hpp"

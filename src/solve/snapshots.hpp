@@ -3,8 +3,8 @@
 #include <list>
 #include <map>
 
-#include "io/picture_series.hpp"
-#include "io/time_log.hpp"
+#include "app/io/picture_series.hpp"
+#include "app/io/time_log.hpp"
 #include "solve/outputs.hpp"
 
 namespace exastep {

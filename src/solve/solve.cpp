@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app/problem/problem_file.hpp"
 #include "base/text_file.hpp"
 #include "solve/conduction.hpp"
 #include "solve/input_checks.hpp"

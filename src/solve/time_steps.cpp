@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/phase.hpp"
-#include "problem/field_checks.hpp"
+#include "equation/field_checks.hpp"
 #include "solve/inspection.hpp"
 #include "solve/survey.hpp"
 

@@ -1,8 +1,8 @@
 #include "time/datum.hpp"
 
-#include "comm/exact_sum.hpp"
+#include "equation/field_checks.hpp"
 #include "expr/switches.hpp"
-#include "problem/field_checks.hpp"
+#include "mpi/exact_sum.hpp"
 
 namespace exastep {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "problem/problem.hpp"
+#include "equation/problem.hpp"
 
 namespace exastep {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "comm/communicator.hpp"
-#include "problem/problem.hpp"
+#include "equation/problem.hpp"
+#include "mpi/communicator.hpp"
 
 namespace exastep {
 

@@ -10,7 +10,7 @@
 #include "base/phase.hpp"
 #include "base/text.hpp"
 #include "base/watchdog.hpp"
-#include "comm/cuda_awareness.hpp"
+#include "mpi/cuda_awareness.hpp"
 #include "transport/built_in.hpp"
 
 namespace exastep {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "comm/messages.hpp"
+#include "mpi/messages.hpp"
 #include "transport/host_link.hpp"
 
 namespace exastep {

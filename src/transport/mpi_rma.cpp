@@ -1,7 +1,7 @@
 // `mpi-rma`: one-sided puts. The window is host memory on GPUs too: no MPI says whether its windows may be on one.
 #include <set>
 
-#include "comm/window.hpp"
+#include "mpi/window.hpp"
 #include "transport/built_in.hpp"
 #include "transport/host_link.hpp"
 

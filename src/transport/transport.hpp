@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/device.hpp"
-#include "comm/communicator.hpp"
+#include "mpi/communicator.hpp"
 #include "transport/routes.hpp"
 
 namespace exastep {

@@ -1,9 +1,9 @@
 // The public HaloExchange, on a user's own decomposition and arrays.
 #include <exastep/halo_exchange.hpp>
 
-#include "comm/mpi_call.hpp"
 #include "contract/halo_array.hpp"
 #include "contract/transports.hpp"
+#include "mpi/mpi_call.hpp"
 
 namespace exastep::test {
 namespace {

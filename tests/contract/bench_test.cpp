@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "bench/catalogue.hpp"
 #include "contract/transports.hpp"
 #include "support/context.hpp"
+#include "tools/bench/catalogue.hpp"
 
 namespace exastep::bench {
 namespace {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "base/error.hpp"
-#include "comm/shared_file.hpp"
 #include "grid/box.hpp"
+#include "mpi/shared_file.hpp"
 #include "support/context.hpp"
 #include "support/scratch.hpp"
 

@@ -1,6 +1,7 @@
 // Conducting parts, on any split, against a flood fill; and what follows from them.
 #include "solve/conduction.hpp"
 
+#include "app/problem/problem_file.hpp"
 #include "contract/random_problem.hpp"
 #include "solve/closed_parts.hpp"
 #include "solve/conducting_parts.hpp"

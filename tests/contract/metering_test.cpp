@@ -1,8 +1,8 @@
 // With the mock NVML, whose one GPU draws 200 W.
 #include <gtest/gtest.h>
 
+#include "app/meter/job_meter.hpp"
 #include "base/clock.hpp"
-#include "energy/job_meter.hpp"
 #include "support/context.hpp"
 
 namespace exastep::test {

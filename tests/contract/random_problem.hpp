@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "problem/problem.hpp"
+#include "equation/problem.hpp"
 #include "support/property.hpp"
 
 namespace exastep::test {

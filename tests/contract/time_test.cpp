@@ -1,4 +1,5 @@
 // Snapshots are on time and change nothing, and data that changes in time gives the same bits for any split.
+#include "app/problem/problem_file.hpp"
 #include "contract/random_problem.hpp"
 #include "solve/fingerprint.hpp"
 #include "solve/outcome.hpp"

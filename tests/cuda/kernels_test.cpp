@@ -1,10 +1,10 @@
 // NVRTC needs no GPU, so every kind of kernel is at least compiled on any machine that has the toolkit.
 #include <gtest/gtest.h>
 
-#include "backend/cuda/cuda_tasks.hpp"
-#include "backend/cuda/kernels/arguments.hpp"
-#include "backend/cuda/programs.hpp"
-#include "gpu/kernel_cache.hpp"
+#include "backend/gpu/cuda/kernel_cache.hpp"
+#include "backend/gpu/cuda_tasks.hpp"
+#include "backend/gpu/kernels/arguments.hpp"
+#include "backend/gpu/programs.hpp"
 #include "support/scratch.hpp"
 
 namespace exastep::test {

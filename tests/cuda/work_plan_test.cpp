@@ -1,4 +1,4 @@
-#include "backend/cuda/work_plan.hpp"
+#include "backend/gpu/work_plan.hpp"
 
 #include "grid/halo_plan.hpp"
 #include "grid/patch.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "comm/communicator.hpp"
+#include "mpi/communicator.hpp"
 
 namespace exastep::test {
 

@@ -4,7 +4,7 @@
 
 #include "backend/backends.hpp"
 #include "base/text.hpp"
-#include "comm/session.hpp"
+#include "mpi/session.hpp"
 #include "support/context.hpp"
 
 namespace exastep::test {

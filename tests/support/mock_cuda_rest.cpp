@@ -1,5 +1,5 @@
 // Every function of the driver that mock_cuda.cpp does not define succeeds, and does nothing.
-#include "gpu/driver.hpp"
+#include "backend/gpu/cuda/driver.hpp"
 
 #define EXASTEP_QUOTE(name) #name
 #define EXASTEP_IDLE(name)                                       \

@@ -1,16 +1,16 @@
 #include <numeric>
 
+#include "app/meter/nvml.hpp"
 #include "base/output_file.hpp"
-#include "bench/fleet/verdict.hpp"
-#include "bench/mpi/neighbours.hpp"
-#include "bench/osu_table.hpp"
-#include "bench/pattern.hpp"
-#include "bench/placement.hpp"
-#include "bench/statistics.hpp"
-#include "energy/nvml.hpp"
-#include "import/source.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
+#include "tools/bench/fleet/verdict.hpp"
+#include "tools/bench/mpi/neighbours.hpp"
+#include "tools/bench/osu_table.hpp"
+#include "tools/bench/pattern.hpp"
+#include "tools/bench/placement.hpp"
+#include "tools/bench/statistics.hpp"
+#include "tools/import/source.hpp"
 
 namespace exastep::bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include "app/problem/expression.hpp"
 #include "expr/missed_region.hpp"
 #include "expr/switches.hpp"
-#include "problem/expression.hpp"
 #include "support/property.hpp"
 
 namespace exastep::test {

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "base/error.hpp"
-#include "comm/cuda_awareness.hpp"
 #include "engine/devices.hpp"
+#include "mpi/cuda_awareness.hpp"
 
 namespace exastep::test {
 namespace {

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/output_file.hpp"
-#include "clocks/clocked.hpp"
-#include "clocks/sweep.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
-#include "tune/tuning.hpp"
+#include "tools/clocks/clocked.hpp"
+#include "tools/clocks/sweep.hpp"
+#include "tools/tune/tuning.hpp"
 
 namespace exastep::test {
 namespace {

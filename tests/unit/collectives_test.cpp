@@ -4,7 +4,7 @@
 #include <condition_variable>
 
 #include "backend/backends.hpp"
-#include "bench/collectives/sweep.hpp"
+#include "tools/bench/collectives/sweep.hpp"
 
 namespace exastep::bench {
 namespace {

@@ -1,4 +1,4 @@
-#include "problem/csv_series.hpp"
+#include "app/problem/csv_series.hpp"
 
 #include "base/error.hpp"
 #include "support/property.hpp"

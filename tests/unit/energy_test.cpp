@@ -1,8 +1,8 @@
 #include <atomic>
 
+#include "app/meter/meter.hpp"
 #include "base/clock.hpp"
 #include "base/output_file.hpp"
-#include "energy/meter.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "comm/exact_sum.hpp"
+#include "mpi/exact_sum.hpp"
 
 #include <cmath>
 #include <limits>

@@ -1,9 +1,9 @@
-#include "profile/trace/intervals.hpp"
+#include "tools/profile/trace/intervals.hpp"
 
 #include <bitset>
 
-#include "profile/trace/vocabulary.hpp"
 #include "support/property.hpp"
+#include "tools/profile/trace/vocabulary.hpp"
 
 namespace exastep::test {
 namespace {

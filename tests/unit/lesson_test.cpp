@@ -1,4 +1,4 @@
-#include "profile/lesson/lesson.hpp"
+#include "tools/profile/lesson/lesson.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "profile/kernels/profile.hpp"
 #include "support/property.hpp"
+#include "tools/profile/kernels/profile.hpp"
 
 namespace exastep::profile::ncu {
 namespace {

@@ -1,9 +1,9 @@
 #include <span>
 
 #include "grid/halo_plan.hpp"
-#include "plan/links.hpp"
-#include "plan/tiling.hpp"
 #include "support/property.hpp"
+#include "tools/plan/links.hpp"
+#include "tools/plan/tiling.hpp"
 
 namespace exastep::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "support/property.hpp"
-#include "tune/search/strategy.hpp"
-#include "tune/spec.hpp"
+#include "tools/tune/search/strategy.hpp"
+#include "tools/tune/spec.hpp"
 
 namespace exastep::test {
 namespace {

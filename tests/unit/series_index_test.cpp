@@ -1,4 +1,4 @@
-#include "io/series_index.hpp"
+#include "app/io/series_index.hpp"
 
 #include "support/property.hpp"
 #include "support/scratch.hpp"

@@ -1,4 +1,4 @@
-#include "io/slice_order.hpp"
+#include "app/io/slice_order.hpp"
 
 #include "base/error.hpp"
 #include "support/property.hpp"

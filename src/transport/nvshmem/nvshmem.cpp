@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "comm/teardown.hpp"
+#include "mpi/teardown.hpp"
 #include "transport/nvshmem/links.hpp"
 
 namespace exastep::nvshmem {

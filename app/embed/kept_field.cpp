@@ -1,0 +1,95 @@
+#include "app/embed/kept_field.hpp"
+
+#include "backend/backends.hpp"
+#include "base/error.hpp"
+#include "solve/sampling.hpp"
+
+namespace exastep::embed {
+namespace {
+
+Box own_nodes(Engine& engine) {
+  if (engine.blocks().empty()) return {};
+  // Blocks are dealt in storage order.
+  const Box around{engine.blocks().front().owned().lo, engine.blocks().back().owned().hi};
+  Index nodes = 0;
+  bool is_inside = true;
+  for (const Block& block : engine.blocks()) {
+    nodes += block.owned().cells();
+    is_inside = is_inside && subtract(block.owned(), around).empty();
+  }
+  if (!is_inside || nodes != around.cells())
+    throw InputError("this rank's blocks form no box; gather the field, or use one GPU a rank");
+  return around;
+}
+
+}  // namespace
+
+KeptField::KeptField(Engine& engine, const Problem& problem, int gpu, bool whole)
+    : grid_(problem.grid), y_down_(problem.y_down), precision_(engine.precision()), gpu_(gpu) {
+  engine.group().agree([&] {
+    layout_ = Layout::dense(whole ? grid_.domain.box() : own_nodes(engine));
+    device_ = make_device(gpu < 0 ? "cpu" : "cuda", gpu);
+    memory_ = device_->allocate(layout_.size * bytes_of(precision_));
+    staging_ = device_->allocate_staging(std::min(patch_cells, layout_.size) * bytes_of(precision_));
+    device_->queue(Lane::main).wait();
+    for (Block& block : engine.blocks()) {
+      if (block.reaches(view())) {
+        block.store(view());
+      } else {
+        for (const Box& box : slab_boxes(block.owned())) put(block.read(Quantity::field, box));
+      }
+    }
+  });
+  if (whole && engine.group().size() > 1) gather(engine);
+  staging_.reset();
+}
+
+KeptField::~KeptField() {
+  // A garbage collector may call this at any time.
+  const std::shared_ptr<void> current = gpu_ < 0 ? nullptr : keep_current_gpu();
+  memory_.reset();
+  device_.reset();
+}
+
+ArrayView KeptField::view() const {
+  ArrayView own = ArrayView::of(memory_.get(), layout_, precision_);
+  own.gpu = gpu_;
+  return own;
+}
+
+LentArray KeptField::array() const {
+  return {{memory_.get(), format_of(precision_), layout_.stride, gpu_}, shape_of(box(), all_axes(grid_.domain.dims))};
+}
+
+void KeptField::put(const Patch& patch) {
+  with_real(precision_,
+            [&]<class Real>(Real) { std::copy(patch.values.begin(), patch.values.end(), as<Real>(staging_)); });
+  const BoxCopy copy = BoxCopy::between(layout_, patch.box().lo, patch.layout, patch.box());
+  device_->queue(Lane::main).copy(memory_.get(), staging_.get(), {&copy, 1}, bytes_of(precision_));
+  device_->queue(Lane::main).wait();
+}
+
+void KeptField::gather(Engine& engine) {
+  auto block = engine.blocks().begin();
+  for (const Part& part : engine.placement().parts) {
+    const bool is_own = part.owner.rank == engine.group().rank();
+    for (const Box& box : slab_boxes(part.box)) {
+      Patch patch = is_own ? block->read(Quantity::field, box) : Patch(box);
+      engine.group().broadcast(std::as_writable_bytes(std::span(patch.values)), part.owner.rank);
+      if (!is_own) put(patch);
+    }
+    if (is_own) ++block;
+  }
+}
+
+std::string KeptField::picture() const {
+  if (box().empty()) return {};
+  const std::shared_ptr<void> current = gpu_ < 0 ? nullptr : keep_current_gpu();
+  const std::shared_ptr<const StoredArray> values = borrow({view(), {}});
+  Plane plane = empty_plane(grid_, box(), picture_side);
+  plane.y_down = y_down_;
+  sample_into(plane, box(), box(), [&](const Box& row) { return values->read(row); });
+  return draw_png(plane);
+}
+
+}  // namespace exastep::embed

@@ -1,0 +1,33 @@
+#include "app/io/formats.hpp"
+
+#include "base/module.hpp"
+#include "base/text.hpp"
+
+namespace exastep {
+namespace fs = std::filesystem;
+
+const TiffModule& tiff_module() {
+  return *static_cast<const TiffModule*>(
+      load_module({"tiff", "libtiff",
+                   "install it and Expat with their headers (Debian: libtiff-dev, libexpat1-dev) and build again"}));
+}
+
+const Hdf5Module& hdf5_module() {
+  return *static_cast<const Hdf5Module*>(
+      load_module({"hdf5", "HDF5", "install it with its headers (Debian: libhdf5-dev) and build again"}));
+}
+
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
+
+bool names_tiff(const fs::path& path) {
+  const std::string extension = extension_of(path);
+  return extension == ".tif" || extension == ".tiff" || extension == ".btf";
+}
+
+bool names_hdf5(const fs::path& path) { return extension_of(path) == ".h5" || extension_of(path) == ".hdf5"; }
+
+bool names_vti(const fs::path& path) { return extension_of(path) == ".vti"; }
+
+bool names_picture(const fs::path& path) { return extension_of(path) == ".png"; }
+
+}  // namespace exastep

@@ -1,0 +1,62 @@
+// The formats that need a library. Each is a module, since loading those libraries would slow every start.
+#pragma once
+
+#include <memory>
+
+#include "app/io/stored_array.hpp"
+#include "base/precision.hpp"
+#include "grid/grid.hpp"
+
+namespace exastep {
+
+/// Where the values of a field file lie in space and time. Axes are x first.
+struct Frame {
+  int dims = 2;
+  Point counts{1, 1, 1};
+  bool cells = false;
+  Coordinates origin{};  ///< The first point, or the low corner of the first cell.
+  Coordinates spacing{1, 1, 1};
+  Precision precision = Precision::f64;
+  std::optional<double> time;
+
+  [[nodiscard]] Shape shape() const { return shape_of({{}, counts}, all_axes(dims)); }
+  [[nodiscard]] Index bytes() const { return Box{{}, counts}.cells() * bytes_of(precision); }
+  /// The points of a viewer's mesh.
+  [[nodiscard]] Point corners() const {
+    Point points = counts;
+    for (int axis = 0; axis < dims && cells; ++axis) ++points[axis];
+    return points;
+  }
+};
+
+/// What field files call the field.
+constexpr const char* field_name = "u";
+
+/// Of the layout of our HDF5 and VTK files, and of the indexes of series.
+constexpr int field_format_version = 1;
+
+struct TiffModule {
+  /// The pages of all the files, in order, each turned as a viewer shows it. One page gives a 2D array.
+  std::unique_ptr<StoredArray> (*open)(const Paths& files);
+};
+
+struct Hdf5Module {
+  /// Without a name, the file's only dataset.
+  std::unique_ptr<StoredArray> (*open)(const std::filesystem::path& path, const std::optional<std::string>& dataset);
+  /// Writes all of a field file but the values, and returns the offset at which they belong, in C's order.
+  /// Nothing comes back if that failed.
+  std::optional<Index> (*lay_out)(const std::filesystem::path& path, const Frame& frame);
+};
+
+/// Both throw RunError, with the remedy, if this build or this machine lacks the library.
+const TiffModule& tiff_module();
+const Hdf5Module& hdf5_module();
+
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
+bool names_tiff(const std::filesystem::path& path);
+bool names_hdf5(const std::filesystem::path& path);
+bool names_vti(const std::filesystem::path& path);
+bool names_picture(const std::filesystem::path& path);
+
+}  // namespace exastep

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+
+#include "app/io/canvas.hpp"
+#include "grid/patch.hpp"
+
+namespace exastep {
+
+/// Values at evenly spaced places in an x-y plane, the first and the last of them on its edges.
+struct Plane {
+  Patch samples;
+  std::array<double, 2> x{};
+  std::array<double, 2> y{};
+  std::optional<double> z;  ///< Of a slice through a 3D field.
+  bool y_down = false;      ///< As in an image, whose first row is at the top.
+};
+
+/// The longer side of a picture's plot, in pixels.
+constexpr int picture_side = 720;
+
+/// A picture's colour at `fraction` of its range.
+Colour viridis(double fraction);
+
+/// The values at the two ends of a colour bar. It is empty at first.
+struct ColourScale {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+
+  [[nodiscard]] ColourScale joined(const ColourScale& other) const {
+    return {std::min(low, other.low), std::max(high, other.high)};
+  }
+
+  bool operator==(const ColourScale&) const = default;
+};
+
+/// From the plane's least to its greatest finite value.
+ColourScale colour_scale_of(const Plane& plane);
+
+/// A PNG with labelled axes and a colour bar.
+std::string draw_png(const Plane& plane, const ColourScale& scale);
+inline std::string draw_png(const Plane& plane) { return draw_png(plane, colour_scale_of(plane)); }
+
+}  // namespace exastep

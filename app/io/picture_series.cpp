@@ -1,0 +1,143 @@
+#include "app/io/picture_series.hpp"
+
+#include <png.h>
+#include <zlib.h>
+
+#include <bit>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "base/output_file.hpp"
+
+namespace exastep {
+namespace {
+
+/// The letters' cases say that it is optional and private, and that an editor must drop it.
+constexpr std::string_view samples_chunk = "exSP";
+constexpr std::size_t png_word = 4;
+
+/// Far more levels than there are colours. The next one stands for a value that is not finite.
+constexpr std::uint16_t top_level = 65'534;
+
+/// The chunk starts with this, in the writer's byte order. A reader with another one sees another version.
+struct SamplesHeader {
+  Index version = 1;
+  Index columns = 0;
+  Index rows = 0;
+  Index y_down = 0;
+  std::array<double, 2> x{};
+  std::array<double, 2> y{};
+  double z = 0;  ///< NaN in 2D.
+  ColourScale own;
+  ColourScale drawn;
+};
+
+struct KeptSamples {
+  SamplesHeader header;
+  std::string deflated;  ///< Each sample's level within the plane's own scale, less the level before it.
+};
+
+Bytef* zlib_bytes(void* data) { return static_cast<Bytef*>(data); }
+
+KeptSamples kept_samples(const Plane& plane) {
+  const Box& box = plane.samples.box();
+  const ColourScale own = colour_scale_of(plane);
+  std::vector<std::uint16_t> changes;
+  std::uint16_t last = 0;
+  for (const double value : plane.samples.values) {
+    const double fraction = own.high > own.low ? (value / 2 - own.low / 2) / (own.high / 2 - own.low / 2) : 0 * value;
+    const auto level =
+        static_cast<std::uint16_t>(std::isfinite(fraction) ? std::lround(fraction * top_level) : top_level + 1);
+    changes.push_back(static_cast<std::uint16_t>(level - std::exchange(last, level)));
+  }
+  const uLong bytes = changes.size() * sizeof(std::uint16_t);
+  uLong length = compressBound(bytes);
+  std::string deflated(length, '\0');
+  if (compress(zlib_bytes(deflated.data()), &length, zlib_bytes(changes.data()), bytes) != Z_OK) throw std::bad_alloc();
+  deflated.resize(length);
+  return {{1, box.extent(0), box.extent(1), plane.y_down ? 1 : 0, plane.x, plane.y, plane.z.value_or(NAN), own, {}},
+          deflated};
+}
+
+Plane plane_of(KeptSamples kept) {
+  const SamplesHeader& header = kept.header;
+  Plane plane{Patch({{}, {header.columns, header.rows, 1}}), header.x, header.y,
+              std::isnan(header.z) ? std::nullopt : std::optional(header.z), header.y_down != 0};
+  std::vector<std::uint16_t> changes(plane.samples.values.size());
+  uLong length = changes.size() * sizeof(std::uint16_t);
+  if (uncompress(zlib_bytes(changes.data()), &length, zlib_bytes(kept.deflated.data()), kept.deflated.size()) ==
+      Z_MEM_ERROR)
+    throw std::bad_alloc();
+  std::uint16_t level = 0;
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    level += changes[i];
+    plane.samples.values[i] =
+        level > top_level ? NAN : std::lerp(header.own.low, header.own.high, 1.0 * level / top_level);
+  }
+  return plane;
+}
+
+std::string big_endian(std::size_t number) {
+  std::string bytes(png_word, '\0');
+  png_save_uint_32(zlib_bytes(bytes.data()), static_cast<png_uint_32>(number));
+  return bytes;
+}
+
+/// Its length, its type and data, and their checksum.
+std::string png_chunk(std::string type_and_data) {
+  const uLong checksum = crc32_z(0, zlib_bytes(type_and_data.data()), type_and_data.size());
+  return big_endian(type_and_data.size() - png_word) + type_and_data + big_endian(checksum);
+}
+
+/// It always starts from the kept samples, so that a picture drawn again has the bytes of one drawn at once.
+std::string draw_kept(KeptSamples kept, const ColourScale& scale) {
+  kept.header.drawn = scale;
+  const auto header = std::bit_cast<std::array<char, sizeof(SamplesHeader)>>(kept.header);
+  std::string png = draw_png(plane_of(kept), scale);
+  // The last chunk is an empty one that marks the end.
+  return png.insert(png.size() - 3 * png_word,
+                    png_chunk(std::string(samples_chunk) + std::string(header.data(), header.size()) + kept.deflated));
+}
+
+std::optional<KeptSamples> samples_kept_in(const std::filesystem::path& picture) {
+  std::ostringstream whole;
+  whole << std::ifstream(picture, std::ios::binary).rdbuf();
+  std::string png = whole.str();
+  for (std::size_t at = 2 * png_word, length = 0; at + 3 * png_word <= png.size(); at += length + 3 * png_word) {
+    length = png_get_uint_32(zlib_bytes(&png[at]));
+    if (png.compare(at + png_word, png_word, samples_chunk) != 0) continue;
+    const std::string body = png.substr(at + png_word, png_word + length);
+    KeptSamples kept;
+    SamplesHeader& header = kept.header;
+    if (body.size() < png_word + sizeof header || png.compare(at, length + 3 * png_word, png_chunk(body)) != 0) break;
+    std::memcpy(static_cast<void*>(&header), &body[png_word], sizeof header);
+    if (header.version != 1 || std::min(header.columns, header.rows) < 1 ||
+        std::max(header.columns, header.rows) > picture_side)
+      break;
+    kept.deflated = body.substr(png_word + sizeof header);
+    return kept;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string PictureSeries::draw_next(const Plane& plane) {
+  const KeptSamples kept = kept_samples(plane);
+  scale_ = scale_.joined(kept.header.own);
+  return draw_kept(kept, scale_);
+}
+
+void share_colour_scale(const Paths& pictures) {
+  ColourScale scale;
+  for (const std::filesystem::path& picture : pictures) {
+    if (const auto kept = samples_kept_in(picture)) scale = scale.joined(kept->header.own);
+  }
+  for (const std::filesystem::path& picture : pictures) {
+    const auto kept = samples_kept_in(picture);
+    if (kept && kept->header.drawn != scale) write_file(picture, draw_kept(*kept, scale));
+  }
+}
+
+}  // namespace exastep

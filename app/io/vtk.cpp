@@ -1,0 +1,43 @@
+#include "app/io/vtk.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+
+namespace exastep {
+
+std::string vti_header(const Frame& frame) {
+  const Point corners = frame.corners();
+  const std::string extent = fmt::format("0 {} 0 {} 0 {}", corners[0] - 1, corners[1] - 1, corners[2] - 1);
+  const auto fact = [](const char* type, const char* name, auto value) {
+    return fmt::format("<DataArray type=\"{}\" Name=\"{}\" NumberOfTuples=\"1\" format=\"ascii\">{}</DataArray>\n",
+                       type, name, value);
+  };
+  std::string facts = fact("Int32", "exastep_version", field_format_version);
+  if (frame.time) facts += fact("Float64", "TimeValue", *frame.time);
+
+  const std::string text = fmt::format(
+      R"(<?xml version="1.0"?>
+<VTKFile type="ImageData" version="1.0" byte_order="{order}Endian" header_type="UInt64">
+<ImageData WholeExtent="{extent}" Origin="{origin}" Spacing="{spacing}">
+<FieldData>
+{facts}</FieldData>
+<Piece Extent="{extent}">
+<{place}Data Scalars="{name}">
+<DataArray type="Float{bits}" Name="{name}" format="appended" offset="0"/>
+</{place}Data>
+</Piece>
+</ImageData>
+<AppendedData encoding="raw">
+_)",
+      fmt::arg("order", std::endian::native == std::endian::little ? "Little" : "Big"), fmt::arg("extent", extent),
+      fmt::arg("origin", fmt::to_string(fmt::join(frame.origin, " "))),
+      fmt::arg("spacing", fmt::to_string(fmt::join(frame.spacing, " "))), fmt::arg("facts", facts),
+      fmt::arg("place", frame.cells ? "Cell" : "Point"), fmt::arg("name", field_name),
+      fmt::arg("bits", 8 * bytes_of(frame.precision)));
+  const auto length = std::bit_cast<std::array<char, 8>>(frame.bytes());
+  return text + std::string(length.data(), length.size());
+}
+
+}  // namespace exastep

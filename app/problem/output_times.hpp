@@ -1,0 +1,10 @@
+#pragma once
+
+#include "app/problem/toml_entry.hpp"
+
+namespace exastep {
+
+/// The times that an [output] table asks for, rising, from 0 to `end` at most. Throws InputError.
+std::vector<double> output_times(const Entry& output, double end);
+
+}  // namespace exastep

@@ -1,0 +1,263 @@
+#include "app/problem/problem_file.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "app/problem/array_field.hpp"
+#include "app/problem/expression.hpp"
+#include "app/problem/grid_keys.hpp"
+#include "app/problem/json_tables.hpp"
+#include "app/problem/output_times.hpp"
+#include "app/problem/solver_keys.hpp"
+#include "app/problem/stencil.hpp"
+#include "app/problem/table_field.hpp"
+#include "app/problem/toml_entry.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace exastep {
+namespace {
+
+constexpr Index format_version = 1;
+
+std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1}; }
+
+class ProblemReader {
+ public:
+  ProblemReader(std::filesystem::path folder, LentArrays lent, int refinement)
+      : folder_(std::move(folder)), refinement_(refinement), arrays_(folder_, std::move(lent), problem_.inputs) {}
+
+  Problem read(const Entry& file) {
+    check_version(file);
+    const Section root = file.table(
+        {"version", "grid", "equation", "boundary", "fixed", "time", "solver", "probes", "output", "stencil"});
+    problem_.place = file.place();
+
+    // Fields need the spacing, which depends on which axes are periodic.
+    const std::vector<FieldArray> arrays = whole_grid_arrays(root);
+    problem_.y_down =
+        std::ranges::any_of(arrays, [](const FieldArray& each) { return each.array->metadata().is_image; });
+    read_grid_counts(root, arrays, problem_);
+    std::optional<Section> boundary;
+    if (const auto entry = root.find("boundary")) boundary = read_periodic_axes(*entry);
+    read_grid_extent(root, arrays, problem_.grid);
+    refine();
+
+    if (const auto entry = root.find("time")) problem_.time = read_time(*entry, refinement_);
+    const auto stencil = root.find("stencil");
+    if (stencil && refinement_ != 1) stencil->refuse("its weights are those of one grid; leave --refine out");
+    if (stencil) read_stencil(*stencil, problem_);
+    if (boundary) read_sides(*boundary);
+    if (const auto entry = root.find("equation")) read_equation(*entry);
+    if (const auto entry = root.find("fixed")) read_fixed(*entry);
+    if (const auto entry = root.find("output")) read_output(*entry);
+    if (const auto entry = root.find("solver")) read_solver(*entry, problem_);
+    if (const auto entry = root.find("probes")) read_probes(*entry);
+    if (stencil) check_beside_stencil(root, problem_);
+    return std::move(problem_);
+  }
+
+ private:
+  Domain& domain() { return problem_.grid.domain; }
+
+  /// Comes first, since a later format may have keys that are unknown here.
+  static void check_version(const Entry& file) {
+    for (const auto& [name, entry] : file.members()) {
+      if (lower_case(name) == "version" && entry.count(1) > format_version) {
+        entry.refuse(fmt::format("this exastep reads problem files up to version {}; update it", format_version));
+      }
+    }
+  }
+
+  static Section equation_table(const Entry& entry) {
+    return entry.table({"conductivity", "capacity", "source", "initial"});
+  }
+
+  static Section region_table(const Entry& entry) { return entry.table({"name", "where", "value"}); }
+
+  static std::vector<Entry> regions(const Entry& fixed) {
+    return fixed.node().is_array() ? fixed.items() : std::vector{fixed};
+  }
+
+  /// Those that know their shape, which a raw file does not.
+  std::vector<FieldArray> whole_grid_arrays(const Section& root) {
+    std::vector<FieldArray> found;
+    const auto add = [&](const Section& table, std::initializer_list<const char*> keys) {
+      for (const char* key : keys) {
+        const std::optional<Entry> entry = table.find(key);
+        if (!entry || !entry->node().is_table() || names_time_table(*entry)) continue;
+        if (FieldArray opened = arrays_.open(*entry, {}); opened.array) found.push_back(std::move(opened));
+      }
+    };
+    if (const auto entry = root.find("equation"))
+      add(equation_table(*entry), {"conductivity", "capacity", "source", "initial"});
+    if (const auto entry = root.find("fixed")) {
+      for (const Entry& item : regions(*entry)) add(region_table(item), {"where", "value"});
+    }
+    return found;
+  }
+
+  void refine() {
+    for (int axis = 0; axis < domain().dims && refinement_ != 1; ++axis) {
+      Index& points = domain().points[axis];
+      if (points == 1) continue;
+      if (static_cast<double>(points) * refinement_ > Domain::most_nodes) {
+        problem_.grid_place.refuse(fmt::format("{} times finer, the grid has more than {:g} nodes; refine it less",
+                                               refinement_, Domain::most_nodes));
+      }
+      points += problem_.grid.intervals(axis) * (refinement_ - 1);
+    }
+  }
+
+  Section read_periodic_axes(const Entry& entry) {
+    std::vector<std::string> keys(side_names.begin(), side_names.end());
+    for (const char* axis : {"x", "y", "z"}) keys.emplace_back(axis);
+    Section boundary = entry.table(keys);
+    for (const char* key : {"z", "z_min", "z_max"}) {
+      const auto found = boundary.find(key);
+      if (found && domain().dims == 2) found->refuse("a 2D grid has no z; remove this, or give three counts in [grid]");
+    }
+    for (int axis = 0; axis < domain().dims; ++axis) {
+      if (const auto kind = boundary.find(axis_name(axis)))
+        domain().periodic[axis] = kind->choice({"periodic"}) == "periodic";
+    }
+    return boundary;
+  }
+
+  void read_sides(const Section& boundary) {
+    for (int side = 0; side < 2 * domain().dims; ++side) {
+      const auto entry = boundary.find(side_names[side]);
+      if (!entry) continue;
+      const int axis = side / 2;
+      if (domain().periodic[axis])
+        entry->refuse(fmt::format("{} is periodic and so has no sides; remove one of the two", axis_name(axis)));
+      const std::string forms = "{ value = ... }, { flux = ... } or { transfer = ..., ambient = ... }";
+      if (!entry->node().is_table())
+        entry->refuse(fmt::format("write {}; or {} = \"periodic\"", forms, axis_name(axis)));
+      const Section table = entry->table({"value", "flux", "transfer", "ambient"});
+      const bool convects = table.find("transfer") || table.find("ambient");
+      if (entry->members().size() > (convects ? 2 : 1) || entry->members().empty())
+        entry->refuse("give exactly one of " + forms);
+
+      Side& into = problem_.sides[side];
+      if (convects) {
+        into.transfer = field(table.require("transfer", "transfer = ..., and no value or flux"), side);
+        into.ambient = field(table.require("ambient", "ambient = ..., and no value or flux"), side);
+      } else if (const auto flux = table.find("flux")) {
+        into.flux = field(*flux, side);
+      } else {
+        if (domain().points[axis] == 1 && !problem_.grid.cells)
+          entry->refuse("a value on an axis of one point would hold the whole grid; give that axis more points");
+        into.value = field(table.require("value", "value = ..."), side);
+      }
+    }
+  }
+
+  void read_equation(const Entry& entry) {
+    const Section table = equation_table(entry);
+    for (const auto& [key, into] : {std::pair{"conductivity", &problem_.conductivity},
+                                    {"capacity", &problem_.capacity},
+                                    {"initial", &problem_.initial}}) {
+      if (const auto given = table.find(key)) *into = lasting_field(*given);
+    }
+    if (const auto given = table.find("source")) problem_.source = field(*given);
+  }
+
+  void read_fixed(const Entry& entry) {
+    std::set<std::string> names(side_names.begin(), side_names.end());
+    for (const Entry& item : regions(entry)) {
+      const Section table = region_table(item);
+      const auto named = table.find("name");
+      const std::string name = named ? named->text() : fmt::format("fixed_{}", problem_.fixed.size() + 1);
+      if (!names.insert(name).second)
+        named.value_or(item).refuse(fmt::format("a side or another region is called '{}'; choose another name", name));
+      problem_.fixed.push_back({name, lasting_field(table.require("where", "where = \"x < 0.5\"")),
+                                field(table.require("value", "value = 1"))});
+    }
+  }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): each Field's std::function owns what it allocated
+
+  void read_output(const Entry& entry) {
+    if (!problem_.time) entry.refuse("a steady problem has no times; add a [time] table, or remove this and use --out");
+    problem_.output_times = output_times(entry, problem_.time->end);
+  }
+
+  void read_probes(const Entry& entry) {
+    const Grid& grid = problem_.grid;
+    for (const auto& [name, point] : entry.members()) {
+      Probe probe{name};
+      const std::vector<Entry> coordinates = one_per_axis(point, domain().dims);
+      for (int axis = 0; axis < domain().dims; ++axis) {
+        const double at = probe.at[axis] = coordinates[axis].number();
+        const double low = grid.origin[axis];
+        const double high = low + grid.size[axis];
+        const double rounding = 4 * epsilon_of(Precision::f64) * (std::abs(low) + grid.size[axis]);
+        if (at < low - rounding || at > high + rounding) {
+          point.refuse(fmt::format("the probe is outside the grid; {} is {}, and must be from {} to {}",
+                                   axis_name(axis), at, low, high));
+        }
+      }
+      problem_.probes.push_back(probe);
+    }
+  }
+
+  Field lasting_field(const Entry& entry) {
+    Field found = any_field(entry, std::nullopt);
+    if (found.changes()) {
+      entry.refuse(
+          "only the source, the sides' data and fixed values can change in time; give this without t or a table");
+    }
+    return found;
+  }
+
+  /// One that may change in time.
+  Field field(const Entry& entry, std::optional<int> side = std::nullopt) {
+    Field found = any_field(entry, side);
+    if (!found.changes()) return found;
+    if (!problem_.taps.empty())
+      entry.refuse("beside a stencil, no data can change in time; give this without t or a table");
+    if (!problem_.time) entry.refuse("this changes in time, but the problem is steady; add a [time] table");
+    const std::vector<double>& rows = found.course()->kinks;
+    if (!rows.empty() && (rows.front() > 0 || rows.back() < problem_.time->end)) {
+      problem_.warnings.push_back(fmt::format(
+          "{}: the table goes from time {:g} to {:g}, and the run from 0 to {:g}; outside it, its nearest row holds",
+          entry.place().text, rows.front(), rows.back(), problem_.time->end));
+    }
+    return found;
+  }
+
+  Field any_field(const Entry& entry, std::optional<int> side) {
+    const Grid grid = side ? problem_.grid.with_nodes_on(*side) : problem_.grid;
+    if (entry.node().is_string() && has_capital_t(entry.text())) {
+      entry.refuse(fmt::format(
+          "'{}' has a capital T, but no value can depend on the temperature; for the time, write t", entry.text()));
+    }
+    if (entry.node().is_string()) return expression_field(entry.text(), grid, entry.place());
+    if (entry.node().is_number()) return Field(entry.number(), entry.place());
+    if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
+    if (names_time_table(entry)) return table_field(entry, folder_, problem_.inputs);
+    return array_field(entry, problem_.grid, arrays_, side ? std::optional(*side / 2) : std::nullopt, refinement_);
+  }
+
+  std::filesystem::path folder_;
+  int refinement_;
+  Problem problem_;
+  FieldArrays arrays_;
+};
+
+}  // namespace
+
+Problem parse_problem(const std::string& text, const std::filesystem::path& path, int refinement) {
+  const toml::table document = parse_toml(text, path.string());
+  Problem problem = ProblemReader(path.parent_path(), {}, refinement).read(Entry(document, path.string(), ""));
+  problem.inputs.files.push_back(path);
+  return problem;
+}
+
+Problem parse_lent_problem(const std::string& json, const LentArrays& arrays) {
+  const toml::table document = toml_from_json(json);
+  return ProblemReader({}, arrays, 1).read(Entry(document, "problem", ""));
+}
+
+}  // namespace exastep

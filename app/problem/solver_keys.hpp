@@ -1,0 +1,14 @@
+#pragma once
+
+#include "app/problem/toml_entry.hpp"
+#include "equation/problem.hpp"
+
+namespace exastep {
+
+/// The [time] table. `refinement` divides a given step, so that its error shrinks as that of the spacing does.
+TimeSpan read_time(const Entry& entry, int refinement);
+
+/// The [solver] table. Comes after [time].
+void read_solver(const Entry& entry, Problem& problem);
+
+}  // namespace exastep

@@ -1,0 +1,64 @@
+#include "app/record/figures.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace exastep {
+namespace {
+
+/// In order of preference. rccl-tests can measure in place only.
+constexpr std::array main_figures{
+    Figure{"bandwidth_mb_s", "Bandwidth", "MB/s", true}, Figure{"latency_us", "Latency", "us", false},
+    Figure{"overall_us", "Overall time", "us", false},   Figure{"time_us", "Time", "us", false},
+    Figure{"mean_ms", "Mean time", "ms", false},         Figure{"in_place_time_us", "Time in place", "us", false},
+};
+
+constexpr std::array other_figures{
+    Figure{"messages_per_second", "Message rate", "1/s", true},
+    Figure{"pure_comm_us", "Communication time", "us", false},
+    Figure{"overlap_percent", "Overlap", "%", true},
+    Figure{"algbw_gb_s", "Algorithm bandwidth", "GB/s", true},
+    Figure{"busbw_gb_s", "Bus bandwidth", "GB/s", true},
+    Figure{"in_place_algbw_gb_s", "Algorithm bandwidth in place", "GB/s", true},
+    Figure{"in_place_busbw_gb_s", "Bus bandwidth in place", "GB/s", true},
+    Figure{"cell_updates_per_second", "Cell updates", "1/s", true},
+    Figure{"seconds", "Time", "s", false},
+};
+
+}  // namespace
+
+std::optional<Figure> figure_named(std::string_view key) {
+  for (const Figure& figure : main_figures) {
+    if (figure.key == key) return figure;
+  }
+  for (const Figure& figure : other_figures) {
+    if (figure.key == key) return figure;
+  }
+  return std::nullopt;
+}
+
+std::optional<Figure> main_figure(const Table& rows) {
+  for (const Figure& figure : main_figures) {
+    if (std::find(rows.keys.begin(), rows.keys.end(), figure.key) != rows.keys.end()) return figure;
+  }
+  return std::nullopt;
+}
+
+bool failed_validation(const Table& rows, std::size_t row) {
+  const auto counts_errors = [&](std::string_view key) { return number_of(rows.at(row, key)).value_or(0) > 0; };
+  return rows.at(row, "valid") == Value(false) || counts_errors("wrong") || counts_errors("in_place_wrong");
+}
+
+std::string run_name(const Run& run) { return fmt::format("{} ({})", run.test.value_or("unnamed test"), run.library); }
+
+std::string value_text(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&value)) return fmt::format("{}", *real);
+  if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
+  return "";
+}
+
+}  // namespace exastep

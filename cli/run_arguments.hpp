@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "engine/settings.hpp"
+#include "mpi/session.hpp"
+#include "solve/outputs.hpp"
+
+namespace exastep::cli {
+
+/// The options that `solve` and `jacobi` share.
+struct RunArguments {
+  EngineSettings settings;
+  std::optional<Precision> precision;  ///< Overrides the command's default.
+  std::vector<Index> split;            ///< As given, before it is checked against the grid.
+  double timeout_seconds = default_timeout_seconds;
+  Outputs outputs;
+};
+
+Words with_auto(Words names);
+
+void add_backend_options(Options& options, EngineSettings& settings, std::optional<Precision>& precision);
+void add_run_options(Options& options, RunArguments& run, const Words& transports);
+
+/// Both throw InputError for flags that contradict each other.
+void check_devices(const EngineSettings& settings);
+void check_together(const RunArguments& run);
+
+/// Collective. Sets the time-out, and checks the split against the grid and the devices.
+void apply_run_arguments(MpiSession& session, RunArguments& run, int dims);
+
+/// Collective. Runs `work`, and with --trace writes its phases.
+void with_trace(const Communicator& world, const RunArguments& run, const Problem& problem,
+                const std::function<void()>& work);
+
+}  // namespace exastep::cli

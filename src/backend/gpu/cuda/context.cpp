@@ -1,0 +1,129 @@
+#include "backend/gpu/cuda/context.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <bit>
+
+#include "base/text.hpp"
+#include "base/watchdog.hpp"
+
+namespace exastep::gpu {
+
+Card::Card(int ordinal) : ordinal_(ordinal) {
+  check(driver().cuDeviceGet(&device_, ordinal), "being opened");
+  architecture_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                  attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+int Card::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, which, device_), "reporting its properties");
+  return value;
+}
+
+std::string Card::gpu_name() const {
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), device_), "reporting its name");
+  return name.data();
+}
+
+std::string Card::uuid() const {
+  CUuuid uuid{};
+  check(driver().cuDeviceGetUuid(&uuid, device_), "reporting its identity");
+  return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<unsigned char, sizeof uuid>>(uuid), ""));
+}
+
+std::string Card::bus() const {
+  std::array<char, 32> address{};
+  check(driver().cuDeviceGetPCIBusId(address.data(), address.size(), device_), "reporting its address");
+  return lower_case(address.data());
+}
+
+std::size_t Card::total_bytes() const {
+  std::size_t total = 0;
+  check(driver().cuDeviceTotalMem(&total, device_), "reporting its memory");
+  return total;
+}
+
+bool Card::reaches(const Card& peer) const {
+  int possible = 0;
+  if (peer.device_ != device_) check(driver().cuDeviceCanAccessPeer(&possible, device_, peer.device_), "seeking peers");
+  return possible != 0;
+}
+
+Context::Context(int ordinal) : Card(ordinal) {
+  check(driver().cuDevicePrimaryCtxRetain(&context_, device()), "creating a context");
+}
+
+const Driver& Context::current() const {
+  check(driver().cuCtxSetCurrent(context_), "being selected");
+  return driver();
+}
+
+std::size_t Context::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(current().cuMemGetInfo(&free, &total), "reporting its memory");
+  return free;
+}
+
+std::byte* Context::allocate(std::size_t bytes) const {
+  CUdeviceptr address = 0;
+  check(current().cuMemAlloc(&address, bytes), "allocating memory");
+  return std::bit_cast<std::byte*>(address);
+}
+
+std::byte* Context::allocate_host(std::size_t bytes) const {
+  void* memory = nullptr;
+  check(current().cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+        "pinning memory");
+  return static_cast<std::byte*>(memory);
+}
+
+void Context::drain() const noexcept {
+  const Waiting waiting("the GPU's work");
+  driver().cuCtxSetCurrent(context_);
+  driver().cuCtxSynchronize();
+}
+
+void Context::free(std::byte* memory) const noexcept {
+  drain();
+  driver().cuMemFree(address_of(memory));
+}
+
+void Context::free_host(std::byte* memory) const noexcept {
+  drain();
+  driver().cuMemFreeHost(memory);
+}
+
+void Context::open_path_to(const Context& peer) const {
+  if (!reaches(peer)) return;
+  const CUresult result = current().cuCtxEnablePeerAccess(peer.context_, 0);
+  if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED && result != CUDA_ERROR_TOO_MANY_PEERS) {
+    check(result, "enabling peer access");
+  }
+}
+
+Kernel Context::load(const std::string& cubin, const char* name) const {
+  CUmodule module = nullptr;
+  check(current().cuModuleLoadData(&module, cubin.data()), "loading a kernel");
+  Kernel kernel{decltype(Kernel::module)(module)};
+  kernel.function = sibling(kernel, name).function;
+  return kernel;
+}
+
+Kernel Context::sibling(const Kernel& loaded, const char* name) const {
+  Kernel kernel;
+  check(current().cuModuleGetFunction(&kernel.function, loaded.module.get(), name), "finding a kernel");
+  return kernel;
+}
+
+int Context::resident_blocks(const Kernel& kernel, int threads) const {
+  int blocks = 0;
+  check(current().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, threads, 0), "sizing a launch");
+  return blocks;
+}
+
+}  // namespace exastep::gpu

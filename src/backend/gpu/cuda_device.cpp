@@ -1,0 +1,106 @@
+#include "backend/gpu/cuda_device.hpp"
+
+#include <fmt/format.h>
+
+#include "backend/gpu/cuda_arrays.hpp"
+#include "backend/gpu/cuda_sweeper.hpp"
+#include "backend/gpu/cuda_tasks.hpp"
+#include "backend/gpu/module.hpp"
+#include "base/error.hpp"
+#include "base/phase.hpp"
+
+namespace exastep::cuda {
+namespace {
+
+GpuIdentity identity_of(const gpu::Card& card) {
+  const int version = gpu::driver().version;
+  return {card.gpu_name(),
+          fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+          card.uuid(),
+          card.bus(),
+          card.ordinal(),
+          card.architecture(),
+          static_cast<Index>(card.total_bytes())};
+}
+
+class Module final : public CudaModule {
+ public:
+  [[nodiscard]] int count_gpus() const override {
+    int count = 0;
+    gpu::check(gpu::driver().cuDeviceGetCount(&count), "being counted");
+    if (count == 0) throw RunError("no GPU is visible; check CUDA_VISIBLE_DEVICES");
+    return count;
+  }
+
+  [[nodiscard]] GpuIdentity identify(int ordinal) const override { return identity_of(gpu::Card(ordinal)); }
+
+  [[nodiscard]] bool has_peer_access(int from, int to) const override { return gpu::Card(from).reaches(gpu::Card(to)); }
+
+  [[nodiscard]] std::shared_ptr<void> keep_current() const override {
+    CUcontext current = nullptr;
+    gpu::driver().cuCtxGetCurrent(&current);
+    return {current, [](CUcontext kept) { gpu::driver().cuCtxSetCurrent(kept); }};
+  }
+
+  [[nodiscard]] std::unique_ptr<Device> open(int ordinal, std::optional<void*> stream) const override {
+    return std::make_unique<CudaDevice>(ordinal, stream);
+  }
+};
+
+}  // namespace
+
+CudaDevice::CudaDevice(int ordinal, std::optional<void*> stream)
+    : context_(ordinal),
+      main_(*this, stream ? gpu::Stream(context_, static_cast<CUstream>(*stream))
+                          : gpu::Stream(context_, gpu::Priority::normal)),
+      urgent_(*this, gpu::Stream(context_, gpu::Priority::high)) {}
+
+std::optional<GpuIdentity> CudaDevice::gpu() const { return identity_of(context_); }
+
+Memory CudaDevice::allocate(Index bytes) {
+  bytes = std::max<Index>(bytes, 1);
+  Memory memory(context_.allocate(bytes), [this](std::byte* start) { context_.free(start); });
+  main_.stream().clear(memory.get(), bytes);
+  return memory;
+}
+
+Memory CudaDevice::allocate_staging(Index bytes) {
+  return {context_.allocate_host(std::max<Index>(bytes, 1)), [this](std::byte* start) { context_.free_host(start); }};
+}
+
+std::unique_ptr<Queue> CudaDevice::make_queue() {
+  return std::make_unique<CudaQueue>(*this, gpu::Stream(context_, gpu::Priority::high));
+}
+
+ArrayWork* CudaDevice::array_work() {
+  if (!array_work_) array_work_ = make_cuda_array_work(*this);
+  return array_work_.get();
+}
+
+std::unique_ptr<Sweeper> CudaDevice::make_sweeper(const SweepSetup& setup) { return make_cuda_sweeper(*this, setup); }
+
+std::unique_ptr<multigrid::TaskRunner> CudaDevice::make_task_runner(int dims, Precision precision) {
+  return make_cuda_runner(*this, dims, precision);
+}
+
+const gpu::Kernel& CudaDevice::kernel(const KernelSource& source) {
+  gpu::Kernel& loaded = kernels_[source.name + source.program.files.at("settings.cuh")];
+  if (loaded.function == nullptr) {
+    const Phase phase("compile");
+    loaded = context_.load(gpu::compile_cached(source.program), source.name);
+  }
+  return loaded;
+}
+
+const gpu::Kernel& CudaDevice::copy_kernel(int word_bytes) {
+  const gpu::Kernel*& found = copy_kernels_[word_bytes];
+  if (found == nullptr) found = &kernel(copy_program(word_bytes, context_.architecture()));
+  return *found;
+}
+
+}  // namespace exastep::cuda
+
+extern "C" const void* exastep_cuda_module() {
+  static const exastep::cuda::Module module;
+  return static_cast<const exastep::CudaModule*>(&module);
+}

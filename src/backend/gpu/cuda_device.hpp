@@ -1,0 +1,51 @@
+#pragma once
+
+#include "backend/array_work.hpp"
+#include "backend/device.hpp"
+#include "backend/gpu/cuda_queue.hpp"
+#include "backend/gpu/programs.hpp"
+
+namespace exastep::cuda {
+
+class CudaDevice final : public Device {
+ public:
+  /// The main queue is `stream`, if one is given.
+  CudaDevice(int ordinal, std::optional<void*> stream);
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice() override = default;
+
+  [[nodiscard]] std::string backend() const override { return "cuda"; }
+  [[nodiscard]] std::optional<GpuIdentity> gpu() const override;
+  [[nodiscard]] Index free_bytes() const override { return static_cast<Index>(context_.free_bytes()); }
+  Memory allocate(Index bytes) override;
+  Memory allocate_staging(Index bytes) override;
+  CudaQueue& queue(Lane lane) override { return lane == Lane::main ? main_ : urgent_; }
+  std::unique_ptr<Queue> make_queue() override;
+  void open_path_to(Device& peer) override { context_.open_path_to(dynamic_cast<CudaDevice&>(peer).context_); }
+  [[nodiscard]] int preferred_depth(const Terms& terms, Precision precision, const Point& shape) const override {
+    return tuning_for(terms, precision, shape).depth;
+  }
+  [[nodiscard]] ShapeChoices shape_choices(const Terms& terms, Precision precision) const override {
+    return choices_for(terms, precision);
+  }
+  ArrayWork* array_work() override;
+  std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;
+  std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) override;
+
+  [[nodiscard]] const gpu::Context& context() const { return context_; }
+
+  /// Compiles and loads a kernel on first use. It lives as long as the device.
+  const gpu::Kernel& kernel(const KernelSource& source);
+  const gpu::Kernel& copy_kernel(int word_bytes);
+
+ private:
+  gpu::Context context_;
+  CudaQueue main_;
+  CudaQueue urgent_;
+  std::map<std::string, gpu::Kernel> kernels_;
+  std::map<int, const gpu::Kernel*> copy_kernels_;  ///< By the bytes in a word.
+  std::unique_ptr<ArrayWork> array_work_;
+};
+
+}  // namespace exastep::cuda

@@ -1,0 +1,154 @@
+// Several sweeps in one pass over memory, out of the walls' reach: of a user's stencil, or of uniform diffusion in 3D.
+//
+// A block owns a tile, and walks along the last axis with every sweep's level in registers. Neighbours in x come by
+// shuffle, and in 3D those in other warps through shared memory. Each sweep spoils one more radius of the tile's edge,
+// so tiles overlap. Settings: sweeps, lane_columns, thread_rows, taps, Level.
+#include "backend/gpu/kernels/levels.cuh"
+
+namespace exastep::cuda {
+
+constexpr int warps = flat ? 1 : walk_warps;
+constexpr int overlap_x = (sweeps * radius + lane_columns - 1) / lane_columns * lane_columns;
+constexpr int overlap_y = sweeps * rim_rows;
+/// The slices on their way to shared memory. In 3D one step is long enough to hide the wait.
+constexpr int stages = flat ? 4 : 1;
+
+using Stages = PacketOf<Stored>[stages][warps][thread_rows][lane_packets * warp_size];
+
+EXASTEP_INLINE int at_most(Index count, int most) { return count < most ? static_cast<int>(count) : most; }
+
+/// A thread's way through the arrays.
+class Track {
+ public:
+  EXASTEP_INLINE Track(const PassArguments<Stored>& pass, const Walks& walks, Stages& buffer)
+      : stride_(pass.op.stride), buffer_(buffer) {
+    constexpr int width = warp_size * lane_columns - 2 * overlap_x;
+    constexpr int height = warps * thread_rows - 2 * overlap_y;
+    const auto& [lo, hi] = walks.target;
+    Index at[3] = {lo[0] + Index{blockIdx.x % walks.blocks_x} * width,
+                   lo[1] + Index{blockIdx.x / walks.blocks_x % walks.blocks_y} * height, lo[2]};
+    at[outer] += Index{blockIdx.x / walks.blocks_x / walks.blocks_y} * walks.slices;
+    slices_ = at_most(hi[outer] - at[outer], walks.slices);
+    const int columns = at_most(hi[0] - at[0], width);
+    const int rows = flat ? 1 : at_most(hi[1] - at[1], height);
+    const int x = lane_ * lane_columns - overlap_x;
+    const int y = warp_ * thread_rows - overlap_y;
+    EXASTEP_UNROLL
+    for (int row = 0; row < thread_rows; ++row) {
+      if (within(x, 0, columns) && within(y + row, 0, rows)) written_ |= 1U << row;
+    }
+    // Lanes copy neighbouring packets, whichever lane they are for.
+    const int copied_x = lane_ * Packet::size - overlap_x;
+    rows_read_ = copied_x < columns + overlap_x ? rows + overlap_y - y : 0;
+    const Index first = index_in(pass.op, at) + y * stride_[1];
+    in_ = pass.in + first + copied_x - sweeps * radius * stride_[outer];
+    out_ = pass.out + first + x - sweeps * (radius + lag) * stride_[outer];
+  }
+
+  [[nodiscard]] EXASTEP_INLINE int slices() const { return slices_; }
+
+  /// One bit for each row. Slices count from the first that is written.
+  [[nodiscard]] EXASTEP_INLINE unsigned written(int slice) const { return within(slice, 0, slices_) ? written_ : 0; }
+
+  /// For one slice after the other. What lies outside the pass's reach keeps stale values, which reach no result.
+  EXASTEP_INLINE void request(int slice) {
+    const int left = slices_ + sweeps * radius - slice;
+    EXASTEP_UNROLL
+    for (int row = 0; row < thread_rows; ++row) {
+      EXASTEP_UNROLL
+      for (int i = 0; i < lane_packets; ++i) {
+        if (row < (left > 0 ? rows_read_ : 0))
+          copy_ahead(&buffer_[stage_][warp_][row][i * warp_size + lane_],
+                     in_ + row * stride_[1] + i * warp_size * Packet::size);
+      }
+    }
+    end_group_of_copies();
+    in_ += stride_[outer];
+    stage_ = (stage_ + 1) % stages;
+  }
+
+  /// The oldest slice that was requested. The next request takes its place.
+  [[nodiscard]] EXASTEP_INLINE Slice receive() const {
+    wait_for_copies<stages - 1>();
+    if constexpr (lane_packets > 1) __syncwarp();
+    Slice slice;
+    EXASTEP_UNROLL
+    for (int row = 0; row < thread_rows; ++row) {
+      EXASTEP_UNROLL
+      for (int i = 0; i < lane_packets; ++i)
+        slice.rows[row].packets[i] = converted<Real>(buffer_[stage_][warp_][row][lane_ * lane_packets + i]);
+    }
+    if constexpr (lane_packets > 1) __syncwarp();
+    return slice;
+  }
+
+  EXASTEP_INLINE void store(int slice, const Slice& values) {
+    EXASTEP_UNROLL
+    for (int row = 0; row < thread_rows; ++row) {
+      EXASTEP_UNROLL
+      for (int i = 0; i < lane_packets; ++i) {
+        if ((written(slice) >> row & 1U) != 0)
+          store_whole(out_ + row * stride_[1] + i * Packet::size, values.rows[row].packets[i]);
+      }
+    }
+    out_ += stride_[outer];
+  }
+
+ private:
+  const Index* stride_;
+  Stages& buffer_;
+  const int lane_ = static_cast<int>(threadIdx.x % warp_size);
+  const int warp_ = flat ? 0 : static_cast<int>(threadIdx.x / warp_size);
+  unsigned stage_ = 0;
+  const Stored* in_;
+  Stored* out_;
+  int slices_;
+  int rows_read_;
+  unsigned written_ = 0;
+};
+
+EXASTEP_INLINE void round_slice(Slice& slice) {
+  EXASTEP_UNROLL
+  for (Row& row : slice.rows) {
+    EXASTEP_UNROLL
+    for (Packet& packet : row.packets) packet = converted<Real>(converted<Stored>(packet));
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(warps* warp_size, min_blocks)
+    sweep_walks(const __grid_constant__ PassArguments<Stored> pass, const __grid_constant__ Walks walks) {
+  __shared__ Stages buffer;
+  // The other two can take all of a block's 48 kB.
+  __shared__ union {
+    Rims rims[flat ? 1 : sweeps];
+    BlockSums<warps> sums;
+  } shared;
+  Track track(pass, walks, buffer);
+  Level levels[sweeps];
+  Real squares[sweeps] = {};
+  for (int stage = 0; stage < stages; ++stage) track.request(stage - sweeps * radius);
+  _Pragma("unroll 1") for (int newest = -sweeps * radius; newest < track.slices() + sweeps * lag; ++newest) {
+    Slice slice = track.receive();
+    track.request(newest + stages);
+    EXASTEP_UNROLL
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      if (sweep > 0) round_slice(slice);
+      if constexpr (!flat) shared.rims[sweep].put(slice);
+      slice = levels[sweep].take(pass.op, slice, track.written(newest - (sweep + 1) * lag), squares[sweep]);
+    }
+    track.store(newest - sweeps * lag, slice);
+    if constexpr (!flat) {
+      __syncthreads();
+      EXASTEP_UNROLL
+      for (int sweep = 0; sweep < sweeps; ++sweep) levels[sweep].absorb(pass.op, shared.rims[sweep]);
+      __syncthreads();
+    }
+  }
+  if (measure) {
+    EXASTEP_UNROLL
+    for (int sweep = 0; sweep < sweeps; ++sweep) shared.sums.add(sweep, squares[sweep]);
+    shared.sums.publish(pass);
+  }
+}
+
+}  // namespace exastep::cuda

@@ -1,0 +1,97 @@
+#include "backend/gpu/programs.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace exastep::cuda {
+namespace {
+
+/// Blocks that must fit a multiprocessor. Eight strips get all the registers that a thread can have.
+constexpr int strip_blocks = 8;
+
+gpu::Program program_of(const std::string& file, const std::string& settings, int architecture) {
+  gpu::Program program{"backend/gpu/kernels/" + file, kernel_files(), architecture};
+  program.files["settings.cuh"] = fmt::format("namespace exastep::cuda {{\n{}}}\n", settings);
+  return program;
+}
+
+std::string constant(const char* name, int value) { return fmt::format("constexpr int {} = {};\n", name, value); }
+
+std::string common_settings(const Terms& terms, Precision precision, bool measure, int min_blocks) {
+  // Binding every member makes this fail to compile when Terms gains one.
+  const auto& [dims, steady, averaging, resistance, source, capacity, mask, open_walls, scaled_norm, taps, radius,
+               star] = terms;
+  constexpr std::array types{"float", "double", "F16", "Bf16"};
+  return fmt::format(
+             "using Stored = {};\n"
+             "using Real = RealOf<Stored>;\n"
+             "__device__ constexpr Terms terms{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}};\n"
+             "constexpr bool measure = {};\n",
+             types[static_cast<int>(precision)], dims, steady, averaging, resistance, source, capacity, mask,
+             open_walls, scaled_norm && measure, taps, radius, star, measure) +
+         constant("min_blocks", min_blocks);
+}
+
+/// The weights are already rounded to Real, and hexadecimal keeps every bit. An array cannot be empty.
+std::string tap_settings(const Taps& taps) {
+  std::string text = "__device__ constexpr KnownTap<Real> taps[] = {\n";
+  for (const auto& [offset, weight] : taps) text += fmt::format("{{{{{}}}, {:a}}},\n", fmt::join(offset, ", "), weight);
+  return text + "{}};\n";
+}
+
+}  // namespace
+
+KernelSource SweepPrograms::strips(int sweeps, bool measure) const {
+  // Strips meet no wall and no fixed node, so problems that differ only in those share a kernel.
+  Terms inner = terms;
+  inner.held_mask = inner.open_walls = false;
+  const std::string settings = common_settings(inner, precision, measure, strip_blocks) + constant("sweeps", sweeps) +
+                               constant("lane_columns", tuning.lane_columns);
+  return {program_of("strips.cuh", settings, architecture), "sweep_strips"};
+}
+
+KernelSource SweepPrograms::tiles(bool measure) const {
+  const std::string settings =
+      common_settings(terms, precision, measure, tuning.tile_blocks) + constant("thread_nodes", tuning.thread_nodes);
+  return {program_of("tiles.cuh", settings, architecture), "sweep_tiles"};
+}
+
+KernelSource SweepPrograms::columns(bool measure) const {
+  const std::string settings = common_settings(terms, precision, measure, tuning.column_blocks);
+  return {program_of("columns.cuh", settings, architecture), "sweep_columns"};
+}
+
+KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
+  Terms inner = terms;
+  inner.open_walls = false;
+  // In this order, each sum can take the registers of the one that was finished before it.
+  Taps last_first = taps;
+  std::ranges::stable_sort(last_first, std::greater<>(), [&](const Tap& tap) { return tap.offset[terms.dims - 1]; });
+  const std::string settings = common_settings(inner, precision, measure, terms.dims == 2 ? strip_blocks : 1) +
+                               constant("sweeps", sweeps) + constant("lane_columns", tuning.lane_columns) +
+                               constant("thread_rows", tuning.thread_rows) + tap_settings(last_first) +
+                               fmt::format("using Level = class {}Level;\n", taps.empty() ? "Diffusion" : "Tap");
+  return {program_of("walks.cuh", settings, architecture), "sweep_walks"};
+}
+
+KernelSource SweepPrograms::frames(bool measure) const {
+  const int blocks = terms.resistance_field || terms.radius > 1 || precision == Precision::f64 ? 4 : 8;
+  return {
+      program_of("frames.cuh", common_settings(terms, precision, measure, blocks) + tap_settings(taps), architecture),
+      "sweep_frame"};
+}
+
+KernelSource task_program(int dims, Precision precision, int architecture) {
+  return {program_of("tasks.cuh", common_settings({.dims = dims}, precision, false, 1), architecture), "smooth_0"};
+}
+
+KernelSource array_program(Precision precision, int architecture) {
+  return {program_of("arrays.cuh", common_settings({}, precision, false, 1), architecture), "examine_nodes"};
+}
+
+KernelSource copy_program(int word_bytes, int architecture) {
+  static const std::map<int, const char*> words{{1, "char"}, {2, "short"}, {4, "int"}, {8, "int2"}, {16, "int4"}};
+  return {program_of("copy.cuh", fmt::format("using Word = {};\n", words.at(word_bytes)), architecture), "copy_boxes"};
+}
+
+}  // namespace exastep::cuda

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "backend/gpu/cuda/compiler.hpp"
+#include "backend/gpu/tuning.hpp"
+
+namespace exastep::cuda {
+
+/// A kernel's source with its generated settings, and its name in there.
+struct KernelSource {
+  gpu::Program program;
+  const char* name;
+};
+
+/// Generates the sweep kernels for one set of equations.
+struct SweepPrograms {
+  Terms terms;
+  Precision precision;
+  Tuning tuning;
+  int architecture;
+  Taps taps{};  // NOLINT(readability-redundant-member-init): GCC warns if a list leaves out a member without {}
+
+  [[nodiscard]] KernelSource strips(int sweeps, bool measure) const;
+  [[nodiscard]] KernelSource tiles(bool measure) const;
+  [[nodiscard]] KernelSource columns(bool measure) const;
+  [[nodiscard]] KernelSource walks(int sweeps, bool measure) const;
+  [[nodiscard]] KernelSource frames(bool measure) const;
+};
+
+/// All steps of multigrid. Each is named by its traits and its form, and the source's own name is that of one.
+KernelSource task_program(int dims, Precision precision, int architecture);
+
+/// Examines a field of that precision. It has `convert_array` too.
+KernelSource array_program(Precision precision, int architecture);
+
+/// Copies in words of 1, 2, 4, 8 or 16 bytes.
+KernelSource copy_program(int word_bytes, int architecture);
+
+/// The text of the files in kernels/, and of the headers that they include. The build generates the definition.
+const std::map<std::string, std::string>& kernel_files();
+
+}  // namespace exastep::cuda

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "backend/gpu/work_plan.hpp"
+
+namespace exastep::cuda {
+
+/// The part of a target that is worth the walk kernel. It may be empty.
+Box walk_region(const SweepSetup& setup, const Box& target, int sweeps, const Tuning& tuning);
+
+/// `resident` is how many blocks the GPU runs at once.
+Walks plan_walks(const Terms& terms, const Box& region, int sweeps, const Tuning& tuning, Index resident);
+
+/// The launches that take some boxes through all sweeps of a pass, in their order.
+struct FrameWork {
+  std::vector<Frame> launches;
+  Index scratch_nodes = 0;  ///< In each of two arrays.
+
+  void point_at(std::byte* scratch, int node_bytes, int sweeps);
+};
+
+FrameWork plan_frames(const SweepSetup& setup, const std::vector<Box>& boxes, int sweeps);
+
+}  // namespace exastep::cuda

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/precision.hpp"
+#include "equation/field.hpp"
+#include "equation/time_span.hpp"
+#include "grid/taps.hpp"
+
+namespace exastep {
+
+constexpr std::array<const char*, max_sides> side_names{"x_min", "x_max", "y_min", "y_max", "z_min", "z_max"};
+
+/// A side is held at `value` if it has one. Otherwise flux + transfer * (ambient - u) flows in through it.
+struct Side {
+  std::optional<Field> value;
+  Field flux;
+  Field transfer;
+  Field ambient;
+
+  [[nodiscard]] bool is_insulated() const { return !value && flux.constant() == 0.0 && transfer.constant() == 0.0; }
+  [[nodiscard]] bool changes() const {
+    return value ? value->changes() : flux.changes() || transfer.changes() || ambient.changes();
+  }
+};
+
+struct FixedRegion {
+  std::string name;
+  Field where;
+  Field value;
+};
+
+enum class Method { jacobi, multigrid };
+
+struct Probe {
+  std::string name;
+  Coordinates at{};
+};
+
+/// What a problem is read from, and so what no output may replace.
+struct InputFiles {
+  std::vector<std::filesystem::path> files;
+  std::vector<std::filesystem::path> stacks;  ///< Folders and patterns of slices. Their present slices are in `files`.
+};
+
+/// capacity * du/dt = div(conductivity * grad u) + source, steady unless there is a time span.
+struct Problem {
+  Place place;  ///< The file.
+  Grid grid;
+  Place grid_place;
+  Field conductivity{1};
+  Field capacity{1};
+  Field source;
+  Field initial;
+  std::array<Side, max_sides> sides;
+  std::vector<FixedRegion> fixed;
+  Taps taps;  ///< If there are any, they replace the equation. Each step then takes the time 1.
+  Place taps_place;
+  std::optional<TimeSpan> time;
+  std::vector<double> output_times;  ///< Of snapshots and histories, in rising order.
+  std::optional<Method> method;
+  std::optional<double> tolerance;
+  std::optional<Index> max_iterations;
+  Precision precision = Precision::f64;
+  std::vector<Probe> probes;
+  std::vector<std::string> warnings;  ///< Of what the file says, but its writer may not mean.
+  InputFiles inputs;
+  bool y_down = false;  ///< In pictures. It is so if a field comes from an image, whose top row is at the lowest y.
+
+  /// Whether the source, a side's data or a fixed region's value changes in time.
+  [[nodiscard]] bool changes() const {
+    return source.changes() ||
+           std::any_of(sides.begin(), sides.end(), [](const Side& side) { return side.changes(); }) ||
+           std::any_of(fixed.begin(), fixed.end(), [](const FixedRegion& region) { return region.value.changes(); });
+  }
+};
+
+}  // namespace exastep

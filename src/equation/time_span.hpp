@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "equation/field.hpp"
+
+namespace exastep {
+
+enum class Scheme { forward_euler, implicit };
+
+struct TimeSpan {
+  /// Of the range that the field covers in the run.
+  static constexpr double default_tolerance = 5e-3;
+
+  double end = 0;
+  std::optional<double> step;  ///< Without one, the steps are planned for the tolerance.
+  Place end_place;
+  Place step_place;
+  std::optional<Scheme> scheme = Scheme::forward_euler;  ///< Empty for whichever is faster.
+  std::optional<double> tolerance = std::nullopt;
+};
+
+}  // namespace exastep

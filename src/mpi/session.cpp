@@ -1,0 +1,111 @@
+#include "mpi/session.hpp"
+
+#include <fmt/format.h>
+#include <omp.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "base/text.hpp"
+#include "mpi/mpi_call.hpp"
+#include "mpi/seats.hpp"
+#include "mpi/teardown.hpp"
+
+namespace exastep {
+namespace {
+
+double start_seconds = 0;  // MPI starts once in a process.
+
+/// Open MPI's mpirun, anything that speaks PMIx or PMI, Slurm's srun, and Cray's launchers.
+bool started_by_launcher() {
+  constexpr std::array signs{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"};
+  return std::any_of(signs.begin(), signs.end(), [](const char* name) { return environment(name).has_value(); }) ||
+         environment("SLURM_STEP_NUM_TASKS").value_or("1") != "1";
+}
+
+bool all_arrive(const Communicator& group, std::chrono::seconds patience) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(group.native().handle.get(), &request);
+  int arrived = 0;
+  for (const auto end = std::chrono::steady_clock::now() + patience; std::chrono::steady_clock::now() < end;) {
+    MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
+    if (arrived != 0) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return arrived != 0;
+}
+
+}  // namespace
+
+MpiSession::MpiSession(MpiNeeds needs) : launched_(!needs.left_to_child && started_by_launcher()) {
+  if (!launched_) return;
+  // Open MPI takes GPU memory from a rank to itself through the host in pieces, each a blocking copy. Its default of
+  // 16 kB makes that slower than a network. A value that the user has set stays.
+  if (!needs.untuned) setenv("OMPI_MCA_btl_self_max_send_size", "524288", 0);
+  constexpr std::array levels{MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_MULTIPLE};
+  int provided = 0;
+  const auto before = std::chrono::steady_clock::now();
+  check_mpi(MPI_Init_thread(nullptr, nullptr, levels.at(static_cast<std::size_t>(needs.threads)), &provided),
+            "MPI_Init_thread");
+  start_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
+  world_ = duplicate(MPI_COMM_WORLD);
+  failed_ = duplicate(MPI_COMM_WORLD);
+  set_timeout(default_timeout_seconds);
+}
+
+void MpiSession::set_timeout(double seconds, bool even_alone, const std::string& advice) {
+  if (world_.size() > 1 || even_alone) watchdog_.emplace(world_.rank(), seconds, advice);
+}
+
+MpiSession::~MpiSession() {
+  finish_teardowns();
+  const Waiting waiting("MPI_Finalize");
+  world_ = failed_ = {};
+  if (launched_) MPI_Finalize();
+}
+
+void MpiSession::check_launcher() const {
+  // The innermost launcher counts: mpirun may itself run in a step of srun.
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const auto started = environment(name);
+    if (!started) continue;
+    if (*started == "1" || world_.size() > 1) return;
+    throw RunError(
+        fmt::format("the launcher started {} processes, but each is alone in MPI; use the launcher of the "
+                    "MPI that exastep was built with ({})",
+                    *started, mpi_library()));
+  }
+}
+
+void MpiSession::report(const Error& error) const {
+  static_cast<void>(std::fflush(stdout));
+  if (world_.size() == 1 || all_arrive(failed_, std::chrono::seconds(5))) {
+    if (world_.is_root()) fmt::print(stderr, "exastep: {}\n", error.what());
+    return;
+  }
+  fmt::print(stderr, "exastep: rank {}: {}\n", world_.rank(), error.what());
+  MPI_Abort(MPI_COMM_WORLD, static_cast<int>(error.status()));
+}
+
+double mpi_start_seconds() { return start_seconds; }
+
+std::string mpi_library() {
+  const std::string whole = mpi_version_text();
+  return whole.substr(0, whole.find_first_of(",\n"));
+}
+
+void share_cores(const Communicator& world) {
+  if (world.size() == 1) return;
+  const std::vector<int> allowed = allowed_cpus();
+  std::vector<std::int64_t> users(CPU_SETSIZE);
+  for (const int core : allowed) users[core] = 1;
+  world.same_machine().reduce_all(users, Reduce::sum);
+  std::int64_t most_users = 1;
+  for (const int core : allowed) most_users = std::max(most_users, users[core]);
+  if (!environment("OMP_NUM_THREADS"))
+    omp_set_num_threads(std::max(1, omp_get_max_threads() / static_cast<int>(most_users)));
+}
+
+}  // namespace exastep

@@ -1,0 +1,69 @@
+#include "tools/bench/buffer.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "backend/backends.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace exastep::bench {
+namespace {
+
+Memory allocate_pages(Index bytes) {
+  // The kernel grants more than it has, and kills the process that then touches it.
+  constexpr Index large = Index{1} << 26;
+  if (bytes > large && bytes > make_device("reference", 0)->free_bytes()) throw std::bad_alloc();
+  const auto page = static_cast<std::align_val_t>(sysconf(_SC_PAGESIZE));
+  Memory memory(static_cast<std::byte*>(operator new(bytes, page)),
+                [page](std::byte* start) { operator delete(start, page); });
+  std::memset(memory.get(), 0, bytes);
+  return memory;
+}
+
+Memory allocate(Device* gpu, Index bytes) {
+  try {
+    Memory memory = gpu == nullptr ? allocate_pages(bytes) : gpu->allocate(bytes);
+    if (gpu != nullptr) gpu->queue(Lane::main).wait();
+    return memory;
+  } catch (const std::bad_alloc&) {
+    throw RunError(fmt::format("a buffer of {} does not fit the {}'s memory; use smaller messages or a smaller window",
+                               bytes_text(static_cast<double>(bytes)), gpu == nullptr ? "host" : "GPU"));
+  }
+}
+
+}  // namespace
+
+Buffer::Buffer(Device* gpu, Index bytes) : Buffer(gpu, allocate(gpu, bytes)) {}
+
+void Buffer::fill(Index offset, const Pattern& pattern) const {
+  if (pattern.bytes() == 0) return;
+  const auto copy = [&](Index to, const std::byte* from, Index bytes) {
+    if (gpu_ == nullptr)
+      std::memcpy(at(offset + to), from, bytes);
+    else
+      gpu_->queue(Lane::main).copy_bytes(at(offset + to), from, bytes);
+  };
+  Index filled = std::ssize(pattern.period());
+  copy(0, pattern.period().data(), filled);
+  for (; filled < pattern.bytes(); filled *= 2) copy(filled, at(offset), std::min(filled, pattern.bytes() - filled));
+  if (gpu_ != nullptr) gpu_->queue(Lane::main).wait();
+}
+
+Index Buffer::count_wrong(Index offset, const Pattern& expected) const {
+  const Index bytes = expected.bytes();
+  if (gpu_ == nullptr || bytes == 0) return expected.count_wrong({at(offset), static_cast<std::size_t>(bytes)});
+  std::vector<std::byte> piece(std::min(bytes, round_up(Index{1} << 22, std::ssize(expected.period()))));
+  Index wrong = 0;
+  for (Index start = 0; start < bytes; start += std::ssize(piece)) {
+    const Index length = std::min(std::ssize(piece), bytes - start);
+    gpu_->queue(Lane::main).copy_bytes(piece.data(), at(offset + start), length);
+    gpu_->queue(Lane::main).wait();
+    wrong += expected.count_wrong(std::span(piece).first(length));
+  }
+  return wrong;
+}
+
+}  // namespace exastep::bench

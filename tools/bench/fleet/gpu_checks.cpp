@@ -1,0 +1,153 @@
+#include "tools/bench/fleet/gpu_checks.hpp"
+
+#include <fmt/format.h>
+
+#include "app/meter/nvml.hpp"
+#include "backend/backends.hpp"
+#include "solve/jacobi_problem.hpp"
+#include "solve/model.hpp"
+#include "solve/verification.hpp"
+#include "tools/bench/gathered.hpp"
+#include "tools/bench/queued_trial.hpp"
+#include "tools/bench/statistics.hpp"
+
+namespace exastep::bench {
+namespace {
+
+/// For the time that others must wait.
+constexpr double most_gpus_on_a_host = 16;
+
+class Unwatched final : public Monitor {
+ public:
+  bool wants(Index /*sweep*/) override { return false; }
+  void observe(Index /*sweep*/, double /*norm*/) override {}
+};
+
+EngineSettings on(std::optional<int> gpu, Precision precision) {
+  EngineSettings settings;
+  settings.backend = gpu ? "cuda" : "cpu";
+  settings.precision = precision;
+  if (gpu) settings.devices = {*gpu};
+  return settings;
+}
+
+/// The tests of one GPU, by one process alone.
+class GpuExam {
+ public:
+  GpuExam(const Job& job, Device& gpu, std::vector<Facts>& rows)
+      : job_(job), gpu_(gpu), identity_(*gpu.gpu()), rows_(rows) {}
+
+  void take(double load_seconds) {
+    note("gpu_name", identity_.name);
+    try {
+      // Far more than any cache holds. A copy reads and writes each byte.
+      note("memory_bandwidth", 2 * copy_gb_s(&gpu_, &gpu_, std::min(Index{1} << 30, gpu_.free_bytes() / 4)));
+      constexpr Index link_bytes = Index{1} << 27;
+      note("host_to_device", copy_gb_s(nullptr, &gpu_, link_bytes));
+      note("device_to_host", copy_gb_s(&gpu_, nullptr, link_bytes));
+      for (const auto& other : job_.gpus) {
+        if (other.get() == &gpu_) continue;
+        const std::string bus = other->gpu()->bus;
+        note("gpu_to_gpu", copy_gb_s(&gpu_, other.get(), link_bytes), "", " to " + bus);
+        rows_.back().emplace_back("kind", known(GpuSensors(identity_.bus).link_to(GpuSensors(bus))));
+      }
+      load(load_seconds);
+      for (const Precision precision : {Precision::f32, Precision::f64}) compare_sweeps(precision);
+    } catch (const std::exception& error) {
+      // A GPU that fails is a finding, and the others must still be tested.
+      fault_ = error.what();
+    }
+    note("results", Value(), fault_);
+  }
+
+ private:
+  void note(const char* check, const Value& value, const std::string& fault = "", const std::string& more = "") {
+    rows_.push_back({{"check", check},
+                     {"host", job_.hosts[job_.world.rank()]},
+                     {"subject", "GPU " + identity_.bus + more},
+                     {"value", value},
+                     {"fault", fault}});
+  }
+
+  double copy_gb_s(Device* from, Device* to, Index bytes) {
+    const auto trial = make_copy_trial(from, to, bytes);
+    const Measurement measured = measure(alone_, *trial, {1, 10, std::nullopt});
+    if (measured.wrong != 0) fault_ = fmt::format("a copy left {} bytes wrong", *measured.wrong);
+    return Figure::bandwidth(*trial).of(median_of(measured.samples)) / 1e3;
+  }
+
+  /// The solver's sweeps keep both the memory and the arithmetic busy.
+  void load(double seconds) {
+    const Problem problem = jacobi_problem(8192, 8192, "random", Precision::f32);
+    Model model(alone_, problem, on(identity_.ordinal, Precision::f32));
+    model.start_jacobi(1, 1);
+    const GpuSensors sensors(identity_.bus);
+    std::optional<unsigned long long> limits;
+    Unwatched monitor;
+    while (model.engine.seconds() < seconds) {
+      model.engine.run(model.engine.sweeps_done() + 2048, monitor);
+      if (const auto now = sensors.clock_limits()) limits = limits.value_or(0) | *now;
+    }
+    note("throttling", limits ? Value(static_cast<Index>(*limits)) : Value(), throttling_text(limits.value_or(0)));
+  }
+
+  /// Every back end gives the same bits, so any difference is the hardware's.
+  void compare_sweeps(Precision precision) {
+    const Problem problem = jacobi_problem(2048, 2048, "random", precision);
+    Model tested(alone_, problem, on(identity_.ordinal, precision));
+    Model trusted(alone_, problem, on(std::nullopt, precision));
+    Unwatched monitor;
+    for (Model* model : {&tested, &trusted}) {
+      model->start_jacobi(1, 1);
+      model->engine.run(48, monitor);
+    }
+    if (find_mismatch(tested.engine, &trusted.engine))
+      fault_ = fmt::format("its sweeps in {} differ from the CPU's", name_of(precision));
+  }
+
+  const Job& job_;
+  Device& gpu_;
+  GpuIdentity identity_;
+  std::vector<Facts>& rows_;
+  Communicator alone_;
+  std::string fault_;
+};
+
+/// Tests the GPUs that this rank sees and that are not yet in `tested`, and adds them to it.
+void test_new_gpus(Job& job, double load_seconds, std::string& tested, std::vector<Facts>& rows) {
+  std::vector<std::string> uuids;
+  for (const GpuIdentity& gpu : visible_gpus()) uuids.push_back(gpu.uuid);
+  const auto is_new = [&](const std::string& uuid) { return tested.find(uuid) == std::string::npos; };
+  if (std::none_of(uuids.begin(), uuids.end(), is_new)) return;
+  for (int ordinal = 0; ordinal < std::ssize(uuids); ++ordinal) {
+    try {
+      job.gpus.push_back(make_device("cuda", ordinal));
+    } catch (const std::exception& error) {
+      if (!is_new(uuids[ordinal])) continue;
+      rows.push_back({{"check", "results"},
+                      {"host", job.hosts[job.world.rank()]},
+                      {"subject", fmt::format("GPU {}", ordinal)},
+                      {"fault", error.what()}});
+    }
+  }
+  for (const auto& gpu : job.gpus) {
+    if (is_new(gpu->gpu()->uuid)) GpuExam(job, *gpu, rows).take(load_seconds);
+  }
+  for (const std::string& uuid : uuids) tested += uuid + " ";
+}
+
+}  // namespace
+
+Table read_gpus(Job& job, double load_seconds) {
+  const Communicator host = job.world.same_machine();
+  const Allowance patience(most_gpus_on_a_host * load_seconds);
+  std::vector<Facts> rows;
+  std::string tested;
+  for (int turn = 0; turn < host.size(); ++turn) {
+    if (turn == host.rank()) test_new_gpus(job, load_seconds, tested, rows);
+    tested = host.broadcast(tested, turn);
+  }
+  return gather_rows(job.world, rows);
+}
+
+}  // namespace exastep::bench

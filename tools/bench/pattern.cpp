@@ -1,0 +1,120 @@
+#include "tools/bench/pattern.hpp"
+
+#include <cmath>
+#include <cstring>
+
+namespace exastep::bench {
+namespace {
+
+constexpr Index period_elements = 4099;
+
+/// The finaliser of SplitMix64.
+std::uint64_t scrambled(Index key, Index place) {
+  auto bits = static_cast<std::uint64_t>(key * period_elements + place + 1) * 0x9e3779b97f4a7c15U;
+  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
+  return bits ^ (bits >> 31U);
+}
+
+/// Whole numbers are exact up to 8 in the 8-bit floats, and up to 127 in every other type.
+bool is_tiny(const NumberType& type) { return type.bytes == 1 && type.exponent_bits > 0; }
+
+int givers_of(const Combining& how) {
+  return std::min(how.ranks, is_tiny(how.type) || how.operation == Operation::prod ? 2 : 16);
+}
+
+/// What the element's `turn`-th giver gives.
+double gift_of(const Combining& how, Index place, int turn) {
+  return static_cast<double>(1 + scrambled(turn, place) % (is_tiny(how.type) ? 2 : 3));
+}
+
+double neutral_of(Operation operation) {
+  if (operation == Operation::min) return 4;
+  return operation == Operation::prod ? 1 : 0;
+}
+
+double combined(const Combining& how, Index place) {
+  double result = neutral_of(how.operation);
+  for (int turn = 0; turn < givers_of(how); ++turn) {
+    const double gift = gift_of(how, place, turn);
+    switch (how.operation) {
+      case Operation::sum:
+      case Operation::avg:
+        result += gift;
+        break;
+      case Operation::mulsum:
+        result += gift * weight_of(static_cast<int>((place + turn) % how.ranks));
+        break;
+      case Operation::prod:
+        result *= gift;
+        break;
+      case Operation::max:
+        result = std::max(result, gift);
+        break;
+      case Operation::min:
+        result = std::min(result, gift);
+        break;
+    }
+  }
+  return how.operation == Operation::avg ? result / how.ranks : result;
+}
+
+template <class Write>
+void for_each_element(std::vector<std::byte>& period, int bytes, Index first, const Write& write) {
+  for (Index i = 0; i * bytes < std::ssize(period); ++i) write((first + i) % period_elements, &period[i * bytes]);
+}
+
+}  // namespace
+
+Pattern::Pattern(const NumberType& type, Index count)
+    : type_(type), count_(count), period_(std::min(count, period_elements) * type.bytes) {}
+
+Pattern Pattern::noise(const NumberType& type, Index key, Index first, Index count) {
+  Pattern pattern(type, count);
+  for_each_element(pattern.period_, type.bytes, first, [&](Index place, std::byte* element) {
+    const std::uint64_t bits = scrambled(key, place);
+    std::memcpy(element, &bits, type.bytes);
+  });
+  return pattern;
+}
+
+Pattern Pattern::terms(const Combining& how, int rank, Index first, Index count) {
+  Pattern pattern(how.type, count);
+  for_each_element(pattern.period_, how.type.bytes, first, [&](Index place, std::byte* element) {
+    const auto turn = static_cast<int>((rank + how.ranks - place % how.ranks) % how.ranks);
+    how.type.encode(turn < givers_of(how) ? gift_of(how, place, turn) : neutral_of(how.operation), element);
+  });
+  return pattern;
+}
+
+Pattern Pattern::result(const Combining& how, Index first, Index count) {
+  Pattern pattern(how.type, count);
+  for_each_element(pattern.period_, how.type.bytes, first,
+                   [&](Index place, std::byte* element) { how.type.encode(combined(how, place), element); });
+  // Each term may be scaled and added, after the scale itself was rounded; and the expected value is rounded too.
+  if (how.operation == Operation::avg) pattern.roundings_ = 2 * givers_of(how) + 3;
+  return pattern;
+}
+
+Pattern Pattern::spoiled() const {
+  Pattern other = *this;
+  for (std::byte& byte : other.period_) byte = ~byte;
+  return other;
+}
+
+Index Pattern::count_wrong(std::span<const std::byte> found) const {
+  Index wrong = 0;
+  for (std::size_t start = 0; start < found.size(); start += period_.size()) {
+    const std::size_t length = std::min(period_.size(), found.size() - start);
+    if (std::memcmp(&found[start], period_.data(), length) == 0) continue;
+    for (std::size_t at = 0; at < length; at += type_.bytes) {
+      if (std::memcmp(&found[start + at], &period_[at], type_.bytes) == 0) continue;
+      const double expected = type_.decode(&period_[at]);
+      const double error = std::abs(type_.decode(&found[start + at]) - expected);
+      if (roundings_ == 0 || error > roundings_ * type_.rounding_error(expected)) ++wrong;
+    }
+  }
+  return wrong;
+}
+
+}  // namespace exastep::bench

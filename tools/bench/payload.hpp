@@ -1,0 +1,61 @@
+#pragma once
+
+#include "tools/bench/buffer.hpp"
+
+namespace exastep::bench {
+
+/// Where a collective's data goes, in MPI and NCCL alike. In a `ring`, each rank sends to the next.
+enum class Flow {
+  barrier,
+  broadcast,
+  reduce,
+  all_reduce,
+  reduce_scatter,
+  gather,
+  all_gather,
+  scatter,
+  all_to_all,
+  ring
+};
+
+constexpr bool combines(Flow flow) {
+  return flow == Flow::reduce || flow == Flow::all_reduce || flow == Flow::reduce_scatter;
+}
+
+constexpr bool has_root(Flow flow) {
+  return flow == Flow::broadcast || flow == Flow::reduce || flow == Flow::gather || flow == Flow::scatter;
+}
+
+/// Whether a buffer holds a share for each rank.
+constexpr bool has_shares(Flow flow) {
+  return flow == Flow::reduce_scatter || flow == Flow::gather || flow == Flow::all_gather || flow == Flow::scatter ||
+         flow == Flow::all_to_all;
+}
+
+/// What one rank sends in a collective, and what it must receive. Everything is counted in elements.
+struct Payload {
+  /// A stretch of what `source` sends, or without one, of all ranks' combined.
+  struct Piece {
+    Index offset = 0;
+    Index count = 0;
+    std::optional<int> source;
+    Index first = 0;
+  };
+
+  Flow flow = Flow::barrier;
+  Combining how;
+  int rank = 0;
+  Index send_count = 0;  ///< What a root needs, on every rank, like the next.
+  Index receive_count = 0;
+  bool sends = true;
+  std::vector<Piece> expected;
+
+  /// `count` is one rank's share, where there are shares.
+  static Payload of(Flow flow, const Combining& how, int rank, int root, Index count);
+
+  /// The offsets are in bytes. The two stretches may overlap, for a collective in place.
+  void prime(const Buffer& send, Index send_offset, const Buffer& receive, Index receive_offset) const;
+  [[nodiscard]] Index count_wrong(const Buffer& receive, Index offset) const;
+};
+
+}  // namespace exastep::bench

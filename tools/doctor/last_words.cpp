@@ -1,0 +1,38 @@
+#include "tools/doctor/last_words.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+
+namespace exastep::doctor {
+namespace {
+
+std::atomic<const std::string*> pending = nullptr;
+
+void speak() {
+  const std::string* line = pending.exchange(nullptr);
+  if (line == nullptr) return;
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line->data(), line->size());
+  _exit(1);
+}
+
+extern "C" void speak_on_signal(int /*number*/) { speak(); }
+
+}  // namespace
+
+LastWords::LastWords(std::string line) : line_(std::move(line) + '\n') {
+  pending = &line_;
+  // Each time, so that it runs before the handlers that libraries have added since.
+  static_cast<void>(std::atexit(speak));
+  struct sigaction action {};
+  action.sa_handler = speak_on_signal;
+  for (std::size_t i = 0; i < fatal.size(); ++i) sigaction(fatal[i], &action, &before_[i]);
+}
+
+LastWords::~LastWords() {
+  for (std::size_t i = 0; i < fatal.size(); ++i) sigaction(fatal[i], &before_[i], nullptr);
+  pending = nullptr;
+}
+
+}  // namespace exastep::doctor

@@ -1,0 +1,107 @@
+#include "tools/import/flat_rows.hpp"
+
+#include <map>
+
+#include "app/record/json.hpp"
+#include "tools/import/json_source.hpp"
+#include "tools/import/node.hpp"
+
+namespace exastep {
+namespace {
+
+Run run_of_solver(logs::Node record, const std::string& kind) {
+  Run run{kind, "exastep", {}, {}, {}, {}};
+  if (const Value ranks = record["ranks"].value(); std::holds_alternative<std::int64_t>(ranks))
+    run.ranks = std::get<std::int64_t>(ranks);
+  Facts row;
+  for (const char* key :
+       {"method", "backend", "transport", "precision", "converged", "verified", "iterations", "seconds",
+        "cell_updates_per_second", "joules", "time", "residual", "integral", "min", "max"}) {
+    if (record[key].value() != Value()) row.emplace_back(key, record[key].value());
+  }
+  for (const auto& [name, value] : record["probes"].facts()) row.emplace_back("probe_" + name, value);
+  for (const auto& [name, value] : record["flux"].facts()) row.emplace_back("flux_" + name, value);
+  for (const auto& [name, value] : record["conduction"].facts()) row.emplace_back("conduction_" + name, value);
+  for (auto& [key, value] : row) {
+    run.rows.keys.push_back(key);
+    run.rows.cells.push_back(std::move(value));
+  }
+  return run;
+}
+
+/// An object's members and theirs. A list of numbers is an extent, as in 4x2, and other lists are left out.
+Facts flattened(const Json& object) {
+  Facts row;
+  if (!object.is_object()) return row;
+  for (const auto& [key, member] : object.get_ref<const Json::object_t&>()) {
+    if (member.is_primitive()) row.emplace_back(key, logs::value_from(member));
+    for (const auto& [inner, value] : logs::Node(&member).facts()) row.emplace_back((key + "_").append(inner), value);
+    if (member.is_array() && (key == "points" || key == "split")) {
+      std::string extent;
+      for (const Json& count : member) extent += (extent.empty() ? "" : "x") + count.dump();
+      row.emplace_back(key, extent);
+    }
+  }
+  return row;
+}
+
+std::vector<Run> listed_runs(const Json& record, const std::string& kind) {
+  static const std::multimap<std::string, std::string> main_lists{
+      {"plan", "strong"},   {"plan", "weak"},       {"tune", "results"},           {"energy", "meters"},
+      {"clocks", "points"}, {"profile", "kernels"}, {"profile", "findings"},       {"doctor", "checks"},
+      {"compare", "tests"}, {"report", "findings"}, {"profile", "binary/kernels"}, {"profile", "lesson/steps"}};
+  std::vector<Run> runs;
+  const auto add = [&](const std::string& name, const Json& items) {
+    Run& run = runs.emplace_back(Run{name, "exastep", {}, {}, {}, {}});
+    for (const Json& item : items) run.rows.add(flattened(item));
+  };
+  for (auto [list, end] = main_lists.equal_range(kind); list != end; ++list) {
+    const Json::json_pointer place("/" + list->second);
+    if (!record.contains(place) || !record[place].is_array()) continue;
+    if (kind != "compare") add(kind + "_" + place.back(), record[place]);
+    for (const Json& test : record[place]) {
+      if (kind == "compare" && test.contains("rows"))
+        add(logs::Node(&test)["test"].text().value_or(kind), test["rows"]);
+    }
+  }
+  return runs;
+}
+
+}  // namespace
+
+void for_each_table(const Source& source, bool with_any_kind,
+                    const std::function<void(const Table&, const Facts&)>& visit) {
+  std::int64_t number = 0;
+  const auto take = [&](const Run& run) {
+    Facts shared{{"file", source.path.filename().string()},
+                 {"run", ++number},
+                 {"test", run.test ? Value(*run.test) : Value()},
+                 {"library", run.library},
+                 {"ranks", run.ranks ? Value(*run.ranks) : Value()}};
+    for (const auto& [key, value] : run.settings) shared.emplace_back("setting_" + key, value);
+    visit(run.rows, shared);
+  };
+  const logs::Node record(source.rest.get());
+  const std::string kind = record["kind"].text().value_or("");
+  if (kind == "solve" || kind == "jacobi") take(run_of_solver(record, kind));
+  if (with_any_kind || kind == "plan") std::ranges::for_each(listed_runs(*source.rest, kind), take);
+  std::ranges::for_each(source.runs, take);
+}
+
+std::string flat_rows_json(const std::filesystem::path& path) {
+  std::string text;
+  for_each_table(read_source(path), true, [&](const Table& rows, const Facts& shared) {
+    const Json common = json_of(shared);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      Json flat = common;
+      for (std::size_t column = 0; column < rows.keys.size(); ++column) {
+        const std::string& key = rows.keys[column];
+        flat[common.contains(key) ? "row_" + key : key] = json_of(rows.cells[row * rows.keys.size() + column]);
+      }
+      (text += text.empty() ? "" : ",") += flat.dump(-1, ' ', false, Json::error_handler_t::replace);
+    }
+  });
+  return "[" + text + "]";
+}
+
+}  // namespace exastep

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "tools/import/run_reader.hpp"
+
+namespace exastep::logs {
+
+/// Watches the lines between runs for what they say of the next.
+class PrefaceReader {
+ public:
+  /// Takes a line that belongs to no run.
+  void read(std::string_view text);
+  /// For the run that starts now.
+  Preface take();
+  /// A line of the current run has come, so no command before it belongs to the next.
+  void forget_command();
+
+  [[nodiscard]] bool has_command() const { return is_adjacent_; }
+
+ private:
+  Preface preface_;
+  bool is_adjacent_ = false;
+  bool is_continued_ = false;
+  bool is_one_of_several_ = false;  ///< As in a script that was printed before its output.
+};
+
+}  // namespace exastep::logs

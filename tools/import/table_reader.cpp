@@ -1,0 +1,150 @@
+#include "tools/import/table_reader.hpp"
+
+#include <fmt/format.h>
+
+#include "tools/import/words.hpp"
+
+namespace exastep::logs {
+namespace {
+
+bool has_two_decimals(std::string_view number) {
+  const std::size_t point = number.find('.');
+  return point != nowhere && point + 2 < number.size();
+}
+
+}  // namespace
+
+TableReader::TableReader(Layout layout, FoundRun& into)
+    : layout_(std::move(layout)), into_(into), values_(layout_.columns.size()) {
+  std::vector<std::string>& keys = into_.run.rows.keys;
+  keys.clear();
+  keys.reserve(layout_.columns.size() + 2);
+  if (!has_sizes()) keys.emplace_back("bytes");
+  for (const Column& column : layout_.columns) {
+    if (!column.key.empty()) keys.push_back(column.key);
+  }
+  keys.emplace_back("valid");
+}
+
+/// OSU's sizes double. A line of other output can look much like one of its short rows, but hardly has that size.
+bool TableReader::is_next_size() const {
+  const auto* size = std::get_if<std::int64_t>(&values_.front());
+  return rows_ == 0 || (size != nullptr && (last_size_ == 0 ? *size <= 8 : *size - last_size_ == last_size_));
+}
+
+/// Whether the last field is all there, although no line end says so.
+bool TableReader::ends_whole(const RowScan& scan) const {
+  switch (layout_.columns.back().cell) {
+    case Cell::real:
+      return has_two_decimals(scan.last) || (rows_ > 0 && scan.end == last_end_ && !last_has_two_decimals_);
+    case Cell::whole:
+      return scan.end >= last_end_;
+    case Cell::error:
+      return scan.last == "N/A" || scan.last.size() >= std::string_view("5e-07").size();
+    default:
+      return true;
+  }
+}
+
+bool TableReader::is_row(const RowScan& scan, bool ended) const {
+  if (scan.fields < layout_.columns.size()) return false;
+  const bool is_short = layout_.columns.size() <= 3;
+  if (scan.rest.empty() && ended) {
+    const bool lacks_point = layout_.columns.back().cell == Cell::real && leading(scan.last, is_digit) == scan.last;
+    return !is_short || !lacks_point || (has_sizes() && is_next_size());
+  }
+  if (scan.rest.empty()) return ends_whole(scan);
+  const std::string_view next = first_word(scan.rest);
+  const bool has_more_figures = leading(next, [](char letter) { return is_digit(letter) || letter == '.'; }) == next;
+  if (has_more_figures) return layout_.open_ended;
+  return ends_whole(scan) && (!is_short || is_next_size());
+}
+
+bool TableReader::read(const Line& line) {
+  const std::string_view start = without_indent(line.text);
+  if (start.empty() || (!has_sizes() && rows_ > 0)) return false;
+  const RowScan scan = scan_row(line.text, layout_, values_);
+  if (is_row(scan, line.ended)) {
+    drop_fragment();
+    add_row(line.text, scan, line.number);
+    return true;
+  }
+  const bool stops_at_size = scan.fields == 1 && (scan.rest.empty() || (rows_ > 0 && is_next_size()));
+  if (!fragment_.empty() && rejoin(line)) return true;
+  if (scan.fields < 2 && !stops_at_size) return false;
+  drop_fragment();
+  fragment_ = line.text.substr(0, scan.end);
+  fragment_fields_ = scan.fields;
+  fragment_line_ = line.number;
+  return true;
+}
+
+bool TableReader::rejoin(const Line& line) {
+  std::string joined = fragment_ + std::string(line.text);
+  const RowScan scan = scan_row(joined, layout_, values_);
+  if (scan.end <= fragment_.size()) return false;
+  // A short row must come out as wide as the one before it, or any stray number would complete it.
+  const bool fits = layout_.columns.size() > 3 || (scan.rest.empty() && scan.end == last_end_);
+  if (fits && is_row(scan, line.ended)) {
+    add_row(joined, scan, line.number);
+    rejoined_.add(fragment_line_);
+    fragment_.clear();
+    return true;
+  }
+  const bool has_grown = scan.fields >= fragment_fields_ + 2 && scan.fields < layout_.columns.size();
+  if (!has_grown) return false;
+  fragment_fields_ = scan.fields;
+  joined.resize(scan.end);
+  fragment_ = std::move(joined);
+  return true;
+}
+
+void TableReader::drop_fragment() {
+  if (!fragment_.empty()) dropped_.add(fragment_line_);
+  fragment_.clear();
+}
+
+void TableReader::add_row(std::string_view text, const RowScan& scan, std::size_t line) {
+  if (has_sizes()) last_size_ = std::get<std::int64_t>(values_.front());
+  last_end_ = scan.end;
+  last_line_ = line;
+  last_text_start_ = into_.text.size();
+  last_has_two_decimals_ = has_two_decimals(scan.last);
+  rows_with_two_decimals_ += last_has_two_decimals_ ? 1 : 0;
+  ++rows_;
+  (into_.text += text.substr(0, scan.end)) += '\n';
+
+  std::vector<Value>& cells = into_.run.rows.cells;
+  if (cells.empty()) cells.reserve(into_.run.rows.keys.size());
+  if (!has_sizes()) cells.emplace_back();
+  const Value* verdict = nullptr;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (layout_.columns[i].cell == Cell::verdict) verdict = &values_[i];
+    if (!layout_.columns[i].key.empty()) cells.push_back(std::move(values_[i]));
+  }
+  cells.emplace_back();
+  if (verdict != nullptr) cells.back() = *verdict;
+}
+
+void TableReader::finish() {
+  // An editor or a launcher may have ended a line that was cut in its last number.
+  if (rows_ > 3 && !last_has_two_decimals_ && rows_with_two_decimals_ == rows_ - 1) {
+    Table& rows = into_.run.rows;
+    rows.cells.resize(rows.cells.size() - rows.keys.size());
+    into_.text.resize(last_text_start_);
+    dropped_.add(last_line_);
+  }
+  drop_fragment();
+  // A log may hold many thousands of runs, whose spare room would add up.
+  into_.run.rows.cells.shrink_to_fit();
+  into_.text.shrink_to_fit();
+  const auto warn = [&](const Tally& tally, std::string_view what) {
+    if (tally.count == 0) return;
+    const std::string more = tally.count > 1 ? fmt::format(" (and {} more)", tally.count - 1) : "";
+    into_.run.warnings.push_back(fmt::format("line {}{}: {}", tally.first_line, more, what));
+  };
+  warn(rejoined_, "a row was split by other output, and has been rejoined");
+  warn(dropped_, "a row is cut off or damaged, and has been left out");
+}
+
+}  // namespace exastep::logs

@@ -1,0 +1,188 @@
+#include "tools/plan/measure.hpp"
+
+#include <omp.h>
+
+#include "engine/devices.hpp"
+#include "engine/multigrid/solver.hpp"
+#include "solve/outcome.hpp"
+#include "tools/plan/evidence.hpp"
+#include "tools/plan/stand_in.hpp"
+#include "tools/plan/tiling.hpp"
+
+namespace exastep::plan {
+namespace {
+
+constexpr double timed_seconds = 0.02;
+constexpr double metered_seconds = 1;
+constexpr int timings = 5;
+
+/// From the problem's own down. On a GPU each has an eighth of the nodes of the one before. On a CPU it has half, since
+/// the rate jumps at each cache's size.
+std::vector<Point> block_shapes(const Work& work, const Device& device, int sharers) {
+  constexpr Index least_nodes = 1 << 10;
+  const bool on_gpu = device.gpu().has_value();
+  constexpr double most_bytes_a_node = 128;
+  const double most_nodes =
+      std::min(on_gpu ? 0x1p27 : 0x1p24, static_cast<double>(device.free_bytes()) / sharers / most_bytes_a_node);
+  Box box = work.domain.box();
+  const auto halve = [&] {
+    // Of equally long axes the last, as a split would cut.
+    const int axis = std::ranges::max({2, 1, 0}, {}, [&](int each) { return box.hi[each]; });
+    box.hi[axis] = divide_up(box.hi[axis], 2);
+  };
+  while (box.cells() > 1 && static_cast<double>(box.cells()) > most_nodes) halve();
+  std::vector<Point> shapes;
+  do {
+    shapes.push_back(box.hi);
+    for (int i = 0; i < (on_gpu ? 3 : 1); ++i) halve();
+  } while (box.cells() >= least_nodes);
+  return shapes;
+}
+
+/// Powers of two up to what the device fuses, and then doublings of that.
+std::vector<int> depths_for(const Work& work, int fused, const Point& shape) {
+  if (work.kind.is_multigrid() || work.is_single_sweeps) return {1};
+  std::vector<int> depths;
+  for (int depth = 1; depth < fused; depth *= 2) depths.push_back(depth);
+  for (int depth = fused; depth <= max_depth; depth *= 2) depths.push_back(depth);
+  const Index thickness = shape[halo_axis(shape)];
+  std::erase_if(depths, [&](Index depth) { return depth > 1 && depth * work.equations.terms.radius > thickness; });
+  return depths;
+}
+
+/// One block on this rank's device, whose rounds can be repeated.
+class Rehearsal {
+ public:
+  Rehearsal(const Problem& problem, const Work& work, const EngineSettings& settings)
+      : work_(work), model_({}, problem, settings) {
+    if (!work.kind.is_multigrid()) {
+      (problem.time ? start_transient : start_steady)(model_);
+      return;
+    }
+    model_.engine.start(model_.equations);
+    solver_.emplace(model_.engine, model_.equations);
+  }
+
+  [[nodiscard]] Engine& engine() { return model_.engine; }
+
+  /// Returns the seconds of one. A multigrid iteration gets its share of the set-up.
+  double run(Index rounds) {
+    Engine& engine = model_.engine;
+    const double before = engine.seconds();
+    if (!solver_) {
+      Glance glance;
+      engine.run(engine.sweeps_done() + rounds * engine.placement().depth, glance);
+      return (engine.seconds() - before) / static_cast<double>(rounds);
+    }
+    // More would let the solver judge its progress, and change its levels.
+    constexpr int cycles = 8;
+    for (Index round = 0; round < rounds; ++round) {
+      for (Block& block : engine.blocks()) block.fill(Quantity::field, block.owned(), 0);
+      engine.timed([&] {
+        solver_->build(0);
+        solver_->restart();
+        for (int cycle = 0; cycle < cycles; ++cycle) solver_->iterate();
+      });
+    }
+    const double cycle_seconds = (engine.seconds() - before) / static_cast<double>(rounds * cycles);
+    return cycle_seconds * (work_.kind.method == "implicit" ? cycles_of_a_step : 1);
+  }
+
+ private:
+  const Work& work_;
+  Model model_;
+  std::optional<multigrid::Solver> solver_;
+};
+
+struct Timing {
+  double round_seconds = 0;
+  std::optional<double> watts;
+};
+
+Timing time_rounds(const Communicator& group, const Problem& problem, const Work& work, const EngineSettings& settings,
+                   bool meters) {
+  std::optional<Rehearsal> rehearsal;
+  double call_seconds = 0;
+  group.agree([&] {
+    rehearsal.emplace(problem, work, settings).run(1);
+    const double before = rehearsal->engine().seconds();
+    rehearsal->run(1);
+    call_seconds = rehearsal->engine().seconds() - before;
+  });
+  call_seconds = group.reduced(call_seconds, Reduce::max);
+  const auto rounds_for = [&](double seconds) { return static_cast<Index>(std::ceil(seconds / call_seconds)); };
+  std::array<double, timings> times{};
+  for (double& time : times) group.agree([&] { time = rehearsal->run(rounds_for(timed_seconds)); });
+  group.reduce_all(times, Reduce::max);
+  std::ranges::sort(times);
+  Timing timing{times[timings / 2], std::nullopt};
+  if (!meters) return timing;
+  group.agree([&] {
+    Engine& engine = rehearsal->engine();
+    engine.start_meter();
+    const double before = engine.seconds();
+    // Without a meter, a short run tells that as well as a long one.
+    const bool has_meter = engine.placement().devices.front()->gpu() || !cpu_gauges().empty();
+    rehearsal->run(has_meter ? rounds_for(metered_seconds) : 1);
+    if (const auto joules = engine.energy().energy.joules) timing.watts = *joules / (engine.seconds() - before);
+  });
+  return timing;
+}
+
+}  // namespace
+
+RunsRecord measure_rounds(const Communicator& group, const Problem& problem, const EngineSettings& settings,
+                          const std::function<void(const Facts&)>& show) {
+  const Work work(problem, settings.precision);
+  const Devices devices = open_devices(group, settings);
+  const Device& device = *devices.front();
+  const auto gpu = device.gpu();
+  const int ranks_a_node = group.same_machine().size();
+  const int sharers = gpu ? 1 : ranks_a_node;
+  EngineSettings own = settings;
+  own.backend = device.backend();
+  own.multigrid = work.kind.is_multigrid();
+  if (gpu) own.devices = {gpu->ordinal};
+
+  std::vector<Point> shapes = block_shapes(work, device, sharers);
+  // Free memory differs between ranks, and all must time the same blocks.
+  shapes.erase(shapes.begin(), shapes.end() - group.reduced<Index>(std::ssize(shapes), Reduce::min));
+  group.broadcast(std::as_writable_bytes(std::span(shapes)), 0);
+  // On a CPU, each exchange of multigrid ends a pass that would have fused the next step. A GPU loses nothing by it.
+  const bool has_halos = !work.kind.is_multigrid() || !gpu;
+  const Terms terms = equations_of(stand_in(problem, work, shapes.front(), has_halos), work.precision).terms;
+  const int fused = device.preferred_depth(terms, work.precision, shapes.front());
+  Run run{rounds_test, "exastep", group.size(), {}, {}, {}};
+  std::optional<double> watts;
+  for (const Point& shape : shapes) {
+    const Problem block = stand_in(problem, work, shape, has_halos);
+    const std::vector<int> depths = depths_for(work, fused, shape);
+    for (const int depth : depths) {
+      own.depth = depth;
+      const bool meters = shape == shapes.front() && depth == std::min(fused, depths.back());
+      const Timing timing = time_rounds(group, block, work, own, meters);
+      if (timing.watts) watts = *timing.watts / sharers;
+      const Facts row{{"nodes", block.grid.domain.box().cells()},
+                      {"depth", Index{depth}},
+                      {"swept_nodes", swept_nodes({block.grid.domain}, depth, work.equations.terms.radius)},
+                      {"round_us", 1e6 * timing.round_seconds}};
+      show(row);
+      run.rows.add(row);
+    }
+  }
+  run.settings = {{"backend", own.backend},
+                  {"threads", Index{omp_get_max_threads()}},
+                  {"method", work.kind.method},
+                  {"dims", Index{work.kind.dims}},
+                  {"precision", work.kind.precision},
+                  {"fields", work.kind.fields},
+                  {"taps", Index{work.kind.taps}},
+                  {"watts", watts ? Value(*watts) : Value()},
+                  {"memory_bytes", device.free_bytes() / sharers},
+                  {"ranks_per_node", Index{ranks_a_node}}};
+  RunsRecord record{"bench", describe_machine(group), {run}, {}, {}, {}};
+  if (gpu) std::tie(record.machine.gpu, record.machine.driver) = std::tie(gpu->name, gpu->driver);
+  return record;
+}
+
+}  // namespace exastep::plan

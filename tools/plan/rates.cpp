@@ -1,0 +1,139 @@
+#include "tools/plan/rates.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "base/error.hpp"
+#include "engine/settings.hpp"
+#include "tools/plan/tiling.hpp"
+
+namespace exastep::plan {
+namespace {
+
+/// A node's update beside one of plain 2D Jacobi in f32, from the tables of docs/performance.md.
+double relative_cost(const WorkKind& kind, bool on_gpu) {
+  const auto on = [&](double gpu, double cpu) { return on_gpu ? gpu : cpu; };
+  const bool is_3d = kind.dims == 3;
+  const bool has_material = kind.varies("conductivity") || kind.varies("capacity");
+  if (kind.is_multigrid()) {
+    const double iteration = has_material ? on(600, 120) : on(230, 77);
+    return iteration * (kind.method == "implicit" ? cycles_of_a_step : 1);
+  }
+  double cost = kind.varies("source") ? on(1.35, 1.5) : 1;
+  if (is_3d) cost = kind.fields.empty() ? on(3.9, 2.8) : on(15, 4);
+  if (has_material) cost = is_3d ? on(15, 5.2) : on(11, 2.8);
+  if (kind.taps > 0) cost = std::max(cost, kind.taps * (is_3d ? on(0.4, 0.5) : on(0.2, 0.35)));
+  return cost * (kind.precision == "f64" ? on(2.3, 2) : 1);
+}
+
+/// About what the back ends fuse in a pass.
+int usual_depth(const Work& work, bool on_gpu) {
+  const Terms& terms = work.equations.terms;
+  if (work.kind.is_multigrid()) return 1;
+  if (terms.taps > 0) return std::max(1, (terms.dims == 2 ? 8 : 3) / terms.radius);
+  if (!on_gpu) return terms.dims == 2 ? 16 : 8;
+  if (terms.dims == 3) return work.kind.fields.empty() ? 4 : 1;
+  return terms.resistance_field || terms.capacity_field ? 6 : 8;
+}
+
+WorkKind kind_of(const RateSample& sample, const Work& work) {
+  WorkKind kind = sample.kind;
+  if (!sample.knows_fields) std::tie(kind.fields, kind.taps) = std::tie(work.kind.fields, work.kind.taps);
+  return kind;
+}
+
+/// Lower is better. A GPU comes first, since plans are mostly for those.
+auto distance_of(const RateSample& sample, const Work& work) {
+  const WorkKind kind = kind_of(sample, work);
+  const double ratio = relative_cost(kind, sample.on_gpu) / relative_cost(work.kind, sample.on_gpu);
+  return std::tuple(!sample.on_gpu, kind != work.kind, std::abs(std::log(ratio)), sample.includes_exchanges);
+}
+
+}  // namespace
+
+Rates::Rates(const std::vector<RateSample>& samples, const Work& work, std::vector<std::string>& assumptions,
+             std::vector<std::string>& warnings) {
+  if (samples.empty()) {
+    throw InputError("no file gives the speed of one device; add a record of solve or jacobi, or --measure rates.json");
+  }
+  const RateSample& best =
+      *std::ranges::min_element(samples, {}, [&](const RateSample& each) { return distance_of(each, work); });
+  std::tie(device, on_gpu, threads) = std::tie(best.device, best.on_gpu, best.threads);
+  const WorkKind kind = kind_of(best, work);
+  const double factor = relative_cost(work.kind, on_gpu) / relative_cost(kind, on_gpu);
+  const bool same_kernel = kind.dims == work.kind.dims && kind.fields == work.kind.fields &&
+                           kind.taps == work.kind.taps && kind.is_multigrid() == work.kind.is_multigrid();
+  std::set<std::string> used;
+  std::set<std::string> others;
+  for (const RateSample& sample : samples) {
+    if (sample.device == device && sample.memory_bytes && !sized_) sized_ = sample;
+    if (sample.device != device || distance_of(sample, work) != distance_of(best, work) ||
+        kind_of(sample, work) != kind) {
+      others.insert(sample.file);
+      continue;
+    }
+    used.insert(sample.file);
+    const int depth = same_kernel ? sample.depth : usual_depth(work, on_gpu);
+    // A solve's record does not count the periodic halos that its sweeps covered.
+    const bool is_this_grid = same_kernel && sample.nodes == work.domain.nodes();
+    const double nodes = is_this_grid ? swept_nodes({work.domain}, depth, work.equations.terms.radius) : sample.nodes;
+    curves_[depth].add(nodes, sample.seconds * factor * depth / sample.depth);
+    if (sample.watts && (!metered_ || sample.nodes > metered_->nodes)) metered_ = sample;
+  }
+  assumptions.push_back(fmt::format("Every device is as fast as the {} of {}.", device, fmt::join(used, ", ")));
+  std::erase_if(others, [&](const std::string& file) { return used.contains(file); });
+  if (!others.empty())
+    warnings.push_back(
+        fmt::format("not used, since they are of other work or another device: {}", fmt::join(others, ", ")));
+  if (kind != work.kind) {
+    warnings.push_back(fmt::format(
+        "the problem is {}, but the rate is of {}; it was taken to cost {:.3g} times as much, which can be wrong by a "
+        "factor of 2 or more; use --measure",
+        work.kind.text(), kind.text(), factor));
+  }
+  if (!best.knows_fields)
+    assumptions.emplace_back("The measured solve had the same coefficient fields as this problem.");
+  if (best.includes_exchanges)
+    warnings.emplace_back("the rate is from several devices, so its exchanges count twice; measure on one");
+}
+
+std::optional<double> Rates::memory_bytes(Index devices_on_node) const {
+  if (!sized_) return std::nullopt;
+  return *sized_->memory_bytes * (on_gpu ? 1 : sized_->sharers / static_cast<double>(devices_on_node));
+}
+
+std::optional<double> Rates::watts(Index devices_on_node) const {
+  if (!metered_) return std::nullopt;
+  // Fewer ranks than were metered leave cores idle, and so do not draw the whole node's power.
+  return *metered_->watts * (on_gpu ? 1 : std::min(1.0, metered_->sharers / static_cast<double>(devices_on_node)));
+}
+
+double Rates::round_seconds(double nodes, int depth) const {
+  const auto of = [&](const auto& entry) { return entry->second.at(nodes, on_gpu ? gpu_pass_seconds : 0); };
+  // Beyond the deepest round, passes repeat. Below the shallowest, a pass is taken to cost no less.
+  const auto deepest = std::prev(curves_.end());
+  const int repeats = (depth - 1) / deepest->first;
+  const int rest = depth - repeats * deepest->first;
+  const auto above = curves_.lower_bound(rest);
+  const auto below = above == curves_.begin() ? above : std::prev(above);
+  const double share = above == below ? 1 : static_cast<double>(rest - below->first) / (above->first - below->first);
+  return repeats * of(deepest) + std::lerp(of(below), of(above), share);
+}
+
+std::vector<int> Rates::depths() const {
+  std::vector<int> all;
+  for (int depth = 1; depth < curves_.begin()->first; depth *= 2) all.push_back(depth);
+  for (const auto& [depth, curve] : curves_) all.push_back(depth);
+  while (2 * all.back() <= max_depth) all.push_back(2 * all.back());
+  return all;
+}
+
+double Rates::least_nodes() const {
+  double least = HUGE_VAL;
+  for (const auto& [depth, curve] : curves_) least = std::min(least, curve.least_size());
+  return least;
+}
+
+}  // namespace exastep::plan

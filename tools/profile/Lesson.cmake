@@ -1,0 +1,17 @@
+# nvcc builds the lesson, not NVRTC, because it runs CUB beside its own kernels.
+if(EXASTEP_WITH_NVCC)
+  add_library(exastep_lesson MODULE ${root}/tools/profile/lesson/steps.cu ${root}/tools/profile/lesson/reducer.cpp)
+  target_link_libraries(exastep_lesson PRIVATE CUDA::cudart_static)
+  target_include_directories(exastep_lesson PRIVATE . ${root})
+  # PTX for the oldest and the newest lets it run on GPUs that the build did not name.
+  set(lesson_architectures ${CMAKE_CUDA_ARCHITECTURES})
+  if(lesson_architectures MATCHES "^[0-9]")
+    list(APPEND lesson_architectures 75-virtual 90-virtual)
+  endif()
+  set_target_properties(exastep_lesson PROPERTIES CUDA_ARCHITECTURES "${lesson_architectures}")
+  add_dependencies(exastep_program exastep_lesson)
+  install(TARGETS exastep_lesson LIBRARY DESTINATION lib)
+else()
+  file(REMOVE "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libexastep_lesson.so")
+endif()
+install(DIRECTORY ${root}/tools/profile/lesson/steps/ DESTINATION share/exastep/lesson)

@@ -1,0 +1,84 @@
+#include "tools/profile/kernels/collect.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/output_file.hpp"
+#include "tools/import/file_text.hpp"
+#include "tools/profile/kernels/metrics.hpp"
+
+namespace exastep::profile::ncu {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// A kernel that talks to other ranks would wait for ever when it is replayed alone.
+constexpr const char* all_but_communication = "^(?!nccl|nvshmem)";
+
+std::string help_of_ncu(const std::filesystem::path& scratch) {
+  constexpr double patience_seconds = 60;
+  Process asking({.words = {"ncu", "--help"}, .output = scratch});
+  if (!asking.wait(patience_seconds)) throw RunError("`ncu --help` did not end in a minute; check ncu's installation");
+  return logs::read_bytes(scratch);
+}
+
+Words options_for(const Selection& selection, const std::string& help) {
+  Words words{"--clock-control",
+              "none",
+              "--target-processes",
+              "all",
+              "--csv",
+              "--page",
+              "raw",
+              "--print-units",
+              "base",
+              "--section",
+              "LaunchStats",
+              "--section",
+              "Occupancy",
+              "--metrics",
+              fmt::format("{}", fmt::join(metrics_to_collect(), ",")),
+              "--kernel-name",
+              "regex:" + selection.pattern.value_or(all_but_communication),
+              "--launch-skip",
+              std::to_string(selection.skip),
+              "--launch-count",
+              std::to_string(selection.count)};
+  // Older versions lack these. They then count launches over all kernels together.
+  if (help.find("per-launch-config") != std::string::npos)
+    words.insert(words.end(), {"--filter-mode", "per-launch-config"});
+  if (help.find("--config-file ") != std::string::npos) words.insert(words.end(), {"--config-file", "off"});
+  return words;
+}
+
+}  // namespace
+
+void check_programs(const std::string& name) {
+  // ncu would take such a word for an option of its own, or a file of them.
+  const bool is_option = name.starts_with('-') || name.starts_with('@');
+  const bool exists = name.find('/') == std::string::npos ? is_installed(name) : access(name.c_str(), X_OK) == 0;
+  if (is_option || !exists) {
+    throw InputError(
+        fmt::format("{}: there is no such program; name one after --, with ./ if it is not in PATH", name));
+  }
+  if (!is_installed("ncu")) {
+    throw RunError(
+        "ncu is not in PATH; add the CUDA toolkit's bin folder, or install Nsight Compute (conda-forge: "
+        "nsight-compute). --import reads an export from another machine");
+  }
+}
+
+Collected collect(const Words& program, const Selection& selection) {
+  // Never committed, and so removed.
+  const OutputFile log(std::filesystem::temp_directory_path() / "exastep-ncu.csv");
+  Words words = options_for(selection, help_of_ncu(log.path()));
+  std::filesystem::resize_file(log.path(), 0);
+  words.insert(words.begin(), {"ncu", "--log-file", log.path().string()});
+  words.insert(words.end(), program.begin(), program.end());
+  const Ending ending = run_to_end({.words = words, .variables = {{"LC_ALL", "C"}}});
+  return {logs::read_bytes(log.path()), ending};
+}
+
+}  // namespace exastep::profile::ncu

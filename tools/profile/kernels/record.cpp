@@ -1,0 +1,127 @@
+#include "tools/profile/kernels/record.hpp"
+
+#include <cmath>
+
+#include "app/record/json.hpp"
+
+namespace exastep::profile {
+namespace {
+
+using namespace ncu;
+
+Json number_json(double value) {
+  const Facts rounded = evidence_of({{"", value}});
+  return rounded.empty() ? Json(nullptr) : json_of(rounded[0].second);
+}
+
+Json roofline_json(const Roofline& place) {
+  return {
+      {"arithmetic", place.arithmetic},     {"flop_per_byte", place.flop_per_byte()}, {"gflop_s", place.gflop_s},
+      {"peak_gflop_s", place.peak_gflop_s}, {"peak_dram_gb_s", place.peak_dram_gb_s}, {"estimated", place.estimated}};
+}
+
+Json launch_json(const ProfiledLaunch& kernel) {
+  const Diagnosis& diagnosis = kernel.diagnosis;
+  Json figures = Json::object();
+  for (const auto& [key, value] : key_figures(kernel.launch)) figures[key] = number_json(value);
+  return {{"name", kernel.launch.name},
+          {"source", kernel.source},
+          {"grid", json_of(null_if_empty(kernel.launch.grid))},
+          {"block", json_of(null_if_empty(kernel.launch.block))},
+          {"duration_ns", number_json(kernel.duration_ns())},
+          {"stands_for", kernel.stands_for},
+          {"figures", figures},
+          {"roofline", diagnosis.roofline ? roofline_json(*diagnosis.roofline) : Json(nullptr)},
+          {"at_limit", diagnosis.at_limit},
+          {"findings", findings_json(diagnosis.findings)},
+          {"unjudged", diagnosis.unjudged}};
+}
+
+Json change_json(const KernelProfile& profile, const Change& change) {
+  Json entry{{"before", or_null(change.before)},
+             {"after", or_null(change.after)},
+             {"speedup", nullptr},
+             {"gone", Json::array()},
+             {"new", Json::array()}};
+  if (!change.before || !change.after) return entry;
+  const ProfiledLaunch& before = profile.launches[*change.before];
+  const ProfiledLaunch& after = profile.launches[*change.after];
+  if (const double speedup = before.duration_ns() / after.duration_ns(); std::isfinite(speedup))
+    entry["speedup"] = speedup;
+  entry["gone"] = rules_only_in(before.diagnosis, after.diagnosis);
+  entry["new"] = rules_only_in(after.diagnosis, before.diagnosis);
+  return entry;
+}
+
+Json kernel_json(const binary::KernelCode& kernel) {
+  return {{"name", kernel.name},
+          {"target", kernel.target.name()},
+          {"registers", or_null(kernel.registers)},
+          {"shared_bytes", kernel.shared_bytes},
+          {"stack_bytes", or_null(kernel.stack_bytes)},
+          {"spill_instructions", or_null(kernel.spill_instructions)}};
+}
+
+Json step_json(const lesson::Outcome& outcome, const lesson::StepResult& result) {
+  return {{"name", result.step.name},
+          {"change", result.step.change},
+          {"obstacle", json_of(null_if_empty(result.step.obstacle))},
+          {"verified", or_null(result.verified())},
+          {"seconds", or_null(result.seconds)},
+          {"bandwidth_gb_s", or_null(outcome.bandwidth_gb_s(result))},
+          {"peak_pct", or_null(outcome.peak_pct(result))},
+          {"joules", or_null(result.energy.joules)},
+          {"joules_uncertainty", or_null(result.energy.uncertainty)}};
+}
+
+}  // namespace
+
+std::string kernels_record(const RecordHead& head, const KernelProfile& profile,
+                           const std::optional<std::vector<Change>>& changes) {
+  Json record = record_head("profile", head.command, head.machine);
+  record["sources"] = profile.sources;
+  record["warnings"] = profile.warnings;
+  Json& kernels = record["kernels"] = Json::array();
+  for (const ProfiledLaunch& kernel : profile.launches) kernels.push_back(launch_json(kernel));
+  if (changes) {
+    Json& list = record["changes"] = Json::array();
+    for (const Change& change : *changes) list.push_back(change_json(profile, change));
+  }
+  return text_of(record);
+}
+
+std::string binary_record(const RecordHead& head, const binary::Inventory& inventory, const std::vector<int>& gpus) {
+  Json code{{"modules", inventory.modules.size()},
+            {"targets", Json::array()},
+            {"gpus", Json::array()},
+            {"kernels", Json::array()}};
+  for (const binary::Target& target : inventory.targets()) code["targets"].push_back(target.name());
+  for (const int gpu : gpus) {
+    const binary::Fit fit = inventory.fit(gpu);
+    code["gpus"].push_back({{"architecture", binary::Target{.architecture = gpu}.name()},
+                            {"runs", fit.verdict()},
+                            {"native_modules", fit.native},
+                            {"jit_modules", fit.by_jit},
+                            {"missing_modules", fit.missing}});
+  }
+  for (const binary::KernelCode& kernel : inventory.kernels) code["kernels"].push_back(kernel_json(kernel));
+  Json record = record_head("profile", head.command, head.machine);
+  record["warnings"] = inventory.warnings;
+  record["binary"] = std::move(code);
+  return text_of(record);
+}
+
+std::string lesson_record(const RecordHead& head, const lesson::Outcome& outcome) {
+  Json steps = Json::array();
+  for (const lesson::StepResult& result : outcome.results) steps.push_back(step_json(outcome, result));
+  Json record = record_head("profile", head.command, head.machine);
+  record["lesson"] = {{"name", "reduce"},
+                      {"length", outcome.length},
+                      {"checked_lengths", outcome.checked_lengths},
+                      {"peak_dram_gb_s", outcome.gpu.peak_bytes_per_second / 1e9},
+                      {"best_of_cub_pct", or_null(outcome.best_of_cub_pct())},
+                      {"steps", steps}};
+  return text_of(record);
+}
+
+}  // namespace exastep::profile

@@ -1,0 +1,142 @@
+#include "tools/profile/trace/nsys_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <regex>
+
+#include "base/csv_fields.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "tools/profile/shown.hpp"
+#include "tools/profile/trace/vocabulary.hpp"
+
+namespace exastep::profile::trace {
+namespace {
+
+constexpr const char* blanks = " \t\r";
+
+std::string trimmed(std::string text) {
+  for (std::size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, 1, ' ');
+  const std::size_t first = text.find_first_not_of(blanks);
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+double unit_of(const std::string& unit) {
+  static const std::map<std::string, double> sizes{{"us", 1e3}, {"µs", 1e3},      {"μs", 1e3},      {"ms", 1e6},
+                                                   {"s", 1e9},  {"sec", 1e9},     {"kb", 1e3},      {"mb", 1e6},
+                                                   {"gb", 1e9}, {"kib", 1 << 10}, {"mib", 1 << 20}, {"gib", 1 << 30}};
+  return sizes.contains(unit) ? sizes.at(unit) : 1;
+}
+
+/// The titles that differ between reports and versions.
+std::string common_title(const std::string& title) {
+  static const std::map<std::string, std::string> common{
+      {"instances", "count"}, {"numcalls", "count"}, {"calls", "count"},    {"operations", "count"},
+      {"maximum", "max"},     {"operation", "name"}, {"kernelname", "name"}};
+  return common.contains(title) ? common.at(title) : title;
+}
+
+/// nsys writes plain numbers, but a spreadsheet may group digits or use a decimal comma. Nothing if one mark before
+/// three digits could be either, which it cannot where only whole numbers occur.
+std::optional<std::string> plain_number(std::string text, char separator, bool is_whole) {
+  if (text.find_first_not_of("0123456789") == std::string::npos) return text;
+  static const std::regex space("[ ']|\xE2\x80\xAF");
+  static const std::regex commas_group(R"([1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?)");
+  static const std::regex points_group(R"([1-9]\d{0,2}(\.\d{3})+(,\d+)?)");
+  const auto marks =
+      std::count_if(text.begin(), text.end(), [](char letter) { return letter == ',' || letter == '.'; });
+  if (text.size() > 40) return std::nullopt;
+  if (separator == ',' && marks == 1 && !is_whole && text.find_first_not_of("0123456789.") == std::string::npos)
+    return text;
+  text = std::regex_replace(text, space, "");
+  for (const auto& [pattern, mark] : {std::pair{&commas_group, ','}, {&points_group, '.'}}) {
+    if (!std::regex_match(text, *pattern)) continue;
+    if (marks == 1 && !is_whole && mark == ',' && separator == '\t') return std::nullopt;
+    // Semicolons part the cells where the comma is the decimal mark; and nsys itself writes "4.194".
+    if (marks > 1 || is_whole || (mark == ',' && separator == ',')) std::erase(text, mark);
+    break;
+  }
+  std::replace(text.begin(), text.end(), ',', '.');
+  return text;
+}
+
+}  // namespace
+
+std::optional<NsysTable> NsysTable::headed_by(std::string_view line) {
+  constexpr std::size_t longest_header = 2000;
+  if (line.size() > longest_header || line.find('(') == std::string_view::npos) return std::nullopt;
+  NsysTable table;
+  table.separator_ = csv_separator(line);
+  for (const std::string& cell : csv_fields(line, table.separator_)) {
+    std::string title = lower_case(trimmed(cell));
+    std::erase_if(title, [](char letter) { return letter == ' ' || letter == '_' || letter == '\t' || letter == ')'; });
+    if (common_title(title) == "count") table.counts_ = title;
+    const std::size_t open = std::min(title.find('('), title.size());
+    table.columns_.push_back(
+        {common_title(title.substr(0, open)), unit_of(title.substr(std::min(open + 1, title.size())))});
+  }
+  while (!table.columns_.empty() && table.columns_.back().title.empty()) table.columns_.pop_back();
+  // Also of reports that no rule reads, whose rows must not pass for those of the table before.
+  const bool has_figures = table.has("totaltime") || (table.has("total") && table.has("count")) ||
+                           (table.has("start") && table.has("duration")) || table.has("stddev");
+  return has_figures && table.columns_.size() >= 3 ? std::optional(table) : std::nullopt;
+}
+
+bool NsysTable::take_row(std::string_view line, std::string place) {
+  place_ = std::move(place);
+  cells_ = csv_fields(line, separator_);
+  for (std::string& cell : cells_) cell = trimmed(cell);
+  const auto has_figure = [&](const char* title) {
+    const auto column = find(title);
+    return column && *column < cells_.size() && cells_[*column].find_first_of("0123456789") == 0;
+  };
+  const auto filled =
+      std::count_if(cells_.begin(), cells_.end(), [](const std::string& cell) { return !cell.empty(); });
+  if (filled < 2 || !(has_figure("totaltime") || has_figure("count") || has_figure("duration"))) return false;
+  while (cells_.size() > columns_.size() && cells_.back().empty()) cells_.pop_back();
+  if (cells_.size() != columns_.size()) {
+    throw InputError(fmt::format("{}: has {} under {}; the file is cut off or edited, so export it again", place_,
+                                 counted(cells_.size(), "cell"), counted(columns_.size(), "title")));
+  }
+  // A spreadsheet's sum under the table has figures too.
+  return !text("name").empty() || !text("range").empty();
+}
+
+std::optional<std::size_t> NsysTable::find(std::string_view title) const {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].title == title) return i;
+  }
+  return std::nullopt;
+}
+
+std::string NsysTable::text(std::string_view title) const {
+  const auto column = find(title);
+  return column ? cells_.at(*column) : "";
+}
+
+double NsysTable::number(std::string_view title) const {
+  const std::string cell = text(title);
+  const bool is_needed = title == "totaltime" || title == "count" || title == "start" || title == "duration";
+  if (cell.empty() && !is_needed) return 0;
+  const double unit = columns_.at(find(title).value()).unit;
+  const std::string plain = plain_number(cell, separator_, unit == 1).value_or("");
+  double value = 0;
+  const auto [end, failure] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+  constexpr double greatest = 2e18;
+  const double least = title == "start" ? -greatest / 4 : 0;
+  if (failure != std::errc() || end != plain.data() + plain.size() || !std::isfinite(value) || value * unit < least ||
+      value * unit > greatest) {
+    throw InputError(
+        fmt::format("{}: '{}' in column {} is not a plain number of a possible size; import the file as nsys wrote it",
+                    place_, shown(cell, 40), find(title).value() + 1));
+  }
+  return value * unit;
+}
+
+std::int64_t NsysTable::whole(std::string_view title) const { return std::llround(number(title)); }
+
+}  // namespace exastep::profile::trace

@@ -1,0 +1,28 @@
+// What `profile` says of a whole program: in print, in the record, and from rank to rank.
+#pragma once
+
+#include "tools/profile/trace/rules.hpp"
+
+namespace exastep::profile::trace {
+
+/// Lists `top` kernels, and as many ranges.
+std::string outcome_text(const Summary& summary, const Verdict& verdict, std::size_t top);
+
+/// "a.json", or "a.rank0.json to a.rank7.json". There must be one.
+std::string traces_text(const Summary& summary);
+
+/// The record's file. `exit_status` is the traced program's.
+std::string outcome_record(const Summary& summary, const Verdict& verdict, const std::vector<std::string>& command,
+                           Machine machine, std::optional<int> exit_status);
+
+/// A rank's word to rank 0.
+struct RankReport {
+  int status = 0;
+  std::string failure;  ///< Empty unless something went wrong.
+  Summary summary;
+};
+
+std::string packed(const RankReport& report);
+RankReport unpacked(const std::string& bytes);
+
+}  // namespace exastep::profile::trace

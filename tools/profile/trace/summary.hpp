@@ -1,0 +1,103 @@
+// What is kept of a trace: small, whatever its length, and enough for the rules.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "app/trace/trace.hpp"
+
+namespace exastep::profile::trace {
+
+/// Why a GPU was not computing.
+enum class Cause { host_work, launches, pageable, waits, allocations, copies, communication, other };
+constexpr std::size_t cause_count = 8;
+
+struct Loss {
+  double ns = 0;
+  std::int64_t count = 0;  ///< Of the idle stretches in it.
+  std::string before;      ///< What ran before and after the stretches that cost most,
+  std::string after;
+  std::string range;  ///< and the innermost range in which they cost most.
+};
+
+/// How busy some things were, in equal steps of time.
+struct Strip {
+  struct Row {
+    std::string name;
+    std::vector<int> percent;
+  };
+  static constexpr std::size_t steps = 240;
+
+  std::int64_t start_ns = 0;
+  std::int64_t step_ns = 0;
+  std::vector<Row> rows;
+};
+
+/// Where the time of one GPU of one process went. Compute and the losses add up to `judged_ns`, and the counts and
+/// bytes are of that time too.
+struct Account {
+  int rank = 0;
+  int device = -1;  ///< -1 for the solver's phases, which tell only of the host.
+  Gpu gpu;
+  bool has_loop = false;
+  double span_ns = 0;  ///< From the process's first event to its last.
+  double judged_ns = 0;
+  double compute_ns = 0;
+  double work_ns = 0;  ///< Also the compute between the judged stretches, so that ranks can be compared.
+  std::array<Loss, cause_count> losses{};
+
+  std::int64_t kernels = 0;
+  std::int64_t kernels_in_graphs = 0;
+  std::int64_t waits = 0;
+  std::int64_t waits_for_nothing = 0;  ///< With no copy to the host since the last wait.
+  double copy_bytes = 0;               ///< Between host and device, from any memory.
+  double copy_ns = 0;
+  double pageable_bytes = 0;
+  double pageable_ns = 0;
+  double communication_ns = 0;               ///< In kernels and copies, hidden or not.
+  std::map<std::string, double> product_ns;  ///< By single-precision kernel of a library.
+
+  Strip overview;
+  Strip detail;
+
+  Loss& operator[](Cause cause) { return losses.at(static_cast<std::size_t>(cause)); }
+  const Loss& operator[](Cause cause) const { return losses.at(static_cast<std::size_t>(cause)); }
+  /// "rank 1, GPU 0"
+  [[nodiscard]] std::string title(bool with_rank) const;
+};
+
+struct Tally {
+  std::int64_t count = 0;
+  double total_ns = 0;
+  double longest_ns = 0;  ///< 0 if unknown.
+
+  void add(const Tally& more);
+  [[nodiscard]] double mean_ns() const { return count > 0 ? total_ns / static_cast<double>(count) : 0; }
+};
+
+using Tallies = std::map<std::string, Tally>;
+
+/// The greatest total first.
+std::vector<const Tallies::value_type*> by_time(const Tallies& tallies, std::size_t most);
+
+struct Summary {
+  std::vector<Account> accounts;  ///< None for nsys's summaries, which have no timeline.
+  Tallies kernels;
+  Tallies copies;  ///< And fills.
+  Tallies calls;
+  Tallies ranges;
+  std::vector<std::string> warnings;
+  std::vector<std::string> traces;  ///< The files that were written.
+
+  void add(const Summary& more);
+  void warn(const std::string& text);
+  [[nodiscard]] bool empty() const { return kernels.empty() && copies.empty() && calls.empty() && ranges.empty(); }
+  [[nodiscard]] std::size_t count_ranks() const;
+  /// The one with most work, which the others wait for. Null if there is none.
+  [[nodiscard]] const Account* busiest() const;
+};
+
+/// With `range`, only the GPU work that was queued within ranges of that name counts.
+Summary summarise(const ProcessTrace& process, const std::optional<std::string>& range);
+
+}  // namespace exastep::profile::trace

@@ -1,0 +1,79 @@
+#include "tools/profile/trace/vocabulary.hpp"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "base/text.hpp"
+
+#include "tools/profile/shown.hpp"
+
+namespace exastep::profile::trace {
+namespace {
+
+bool has_any(const std::string& name, std::initializer_list<const char*> parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](const char* part) { return name.find(part) != std::string::npos; });
+}
+
+}  // namespace
+
+CallType type_of_call(const std::string& name) {
+  if (has_any(name, {"Synchronize"})) return CallType::wait;
+  if (has_any(name, {"Query"})) return CallType::poll;
+  if (has_any(name, {"Launch"})) return CallType::launch;
+  if (has_any(name, {"Module", "Library", "Ctx", "cuInit", "Instantiate", "GraphUpload", "cuLink", "DeviceReset"})) {
+    return CallType::set_up;
+  }
+  if (has_any(name, {"Graph"})) return CallType::other;
+  if (has_any(name, {"Memcpy"})) return has_any(name, {"Async"}) ? CallType::copy : CallType::whole_copy;
+  const bool allocates = has_any(name, {"alloc", "Alloc", "Free", "HostRegister", "HostUnregister", "cuMemCreate"});
+  return allocates && !has_any(name, {"Async"}) ? CallType::allocation : CallType::other;
+}
+
+bool is_communication_kernel(const std::string& name) {
+  const std::string own = short_kernel_name(name);
+  return own.starts_with("nccl") || own.starts_with("nvshmem");
+}
+
+bool is_single_precision_product(const std::string& name) {
+  // Some of cuDNN's templates are called sgemm whatever their numbers.
+  return has_any(name, {"_sgemm", "_scudnn", "_tf32", "_f32f32_f32f32_"}) && !has_any(name, {"half", "bfloat16"});
+}
+
+bool is_communication_range(const std::string& name) {
+  static const std::set<std::string> telling{"mpi",     "nccl",     "nvshmem", "send",     "recv",
+                                             "receive", "sendrecv", "halo",    "exchange", "allreduce"};
+  std::string letters = lower_case(name);
+  std::replace_if(
+      letters.begin(), letters.end(), [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
+  std::istringstream words(letters);
+  for (std::string word; words >> word;) {
+    if (telling.contains(word)) return true;
+  }
+  return false;
+}
+
+bool is_preparation_range(const std::string& name) {
+  std::string letters = lower_case(name);
+  std::erase_if(letters, [](char letter) { return letter == '-' || letter == '_' || letter == ' '; });
+  return letters == "warmup" || letters == "setup" || letters == "verify";
+}
+
+std::string short_kernel_name(const std::string& name) {
+  std::string outside;
+  int depth = 0;
+  for (const char letter : name) {
+    if (letter == '<' || letter == '(') ++depth;
+    if (depth == 0) outside += letter;
+    if ((letter == '>' || letter == ')') && depth > 0) --depth;
+  }
+  // Only a function's signature has a return type to drop; "CUDA graph 3" has none.
+  if (outside != name) outside.erase(0, outside.rfind(' ', outside.find_last_not_of(' ')) + 1);
+  // An unnamed namespace leaves its colons.
+  for (std::size_t at = 0; (at = outside.find("::::", at)) != std::string::npos;) outside.erase(at, 2);
+  outside.erase(0, outside.find_first_not_of(':'));
+  return shown(outside.empty() ? name : outside, 64);
+}
+
+}  // namespace exastep::profile::trace

@@ -1,0 +1,224 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "app/record/json.hpp"
+#include "base/text.hpp"
+#include "tools/report/crate/crate.hpp"
+#include "tools/report/sections/sections.hpp"
+#include "tools/report/words.hpp"
+
+namespace exastep::report {
+namespace {
+
+constexpr const char* profile = "https://w3id.org/ro/wfrun/process/0.5";
+constexpr const char* run_terms = "https://w3id.org/ro/terms/workflow-run#";
+
+Json link(const std::string& id) { return {{"@id", id}}; }
+
+/// The profile wants an offset where records have "Z". Nothing for a text that is no such time.
+std::optional<std::string> with_offset(const std::optional<std::string>& utc) {
+  constexpr std::string_view form = "0000-00-00T00:00:00Z";
+  const auto fits = [](char wanted, char found) {
+    return wanted == '0' ? found >= '0' && found <= '9' : wanted == found;
+  };
+  if (!utc || !std::equal(form.begin(), form.end(), utc->begin(), utc->end(), fits)) return {};
+  return utc->substr(0, form.size() - 1) + "+00:00";
+}
+
+/// A flat list of entities, in which each id appears once.
+class Graph {
+ public:
+  /// Returns a link to it. Keys that are null or empty lists are left out: they are not known.
+  Json add(const std::string& id, const char* type, const Json& properties) {
+    if (ids_.insert(id).second) {
+      Json entity{{"@id", id}, {"@type", type}};
+      for (const auto& [key, value] : properties.get_ref<const Json::object_t&>()) {
+        if (!value.empty()) entity[key] = value.is_array() && value.size() == 1 ? value[0] : value;
+      }
+      entities_.push_back(std::move(entity));
+    }
+    return link(id);
+  }
+
+  /// The same for the same name.
+  std::string local_id(const char* kind, const std::string& name) {
+    return local_ids_.try_emplace(kind + name, fmt::format("#{}-{}", kind, local_ids_.size() + 1)).first->second;
+  }
+
+  Json add(const Named& named, const char* type) {
+    return add(named.url.value_or(local_id(type, named.name)), type,
+               {{"name", named.name}, {"url", or_null(named.url)}});
+  }
+
+  /// With the last two, the descriptor and the root, moved to the front.
+  std::vector<Json> finish() {
+    std::rotate(entities_.begin(), entities_.end() - 2, entities_.end());
+    return std::move(entities_);
+  }
+
+ private:
+  std::vector<Json> entities_;
+  std::set<std::string> ids_;
+  std::map<std::string, std::string> local_ids_;
+};
+
+Json add_exastep(Graph& graph, const std::optional<std::string>& version) {
+  return graph.add("urn:exastep:" + safe_name(version.value_or("unknown")), "SoftwareApplication",
+                   {{"name", "exastep"}, {"softwareVersion", or_null(version)}});
+}
+
+/// The programs that measured: for a log, those that its runs name.
+Json add_tools(Graph& graph, const Input& input) {
+  if (input.is_first_hand()) return add_exastep(graph, input.record()["version"].text());
+  std::set<std::string> tools;
+  for (const Run& run : input.source.runs) tools.insert(cell_text(value_of(run.settings, "tool")));
+  if (tools.empty()) tools.insert("");
+  Json links = Json::array();
+  for (const std::string& tool : tools) {
+    const std::size_t space = tool.rfind(' ');
+    const bool has_version = space != std::string::npos && tool.find_first_of("0123456789", space) != std::string::npos;
+    std::optional<std::string> url;
+    if (lower_case(tool).starts_with("osu")) url = "https://mvapich.cse.ohio-state.edu/benchmarks/";
+    if (tool.starts_with("nccl-tests")) url = "https://github.com/NVIDIA/nccl-tests";
+    if (tool.starts_with("rccl-tests")) url = "https://github.com/ROCm/rccl-tests";
+    const std::string name = has_version ? tool.substr(0, space) : tool;
+    links.push_back(graph.add(url ? *url + "#" + safe_name(tool) : graph.local_id("tool", tool), "SoftwareApplication",
+                              {{"name", name.empty() ? "A benchmark that its log does not name" : name},
+                               {"url", or_null(url)},
+                               {"softwareVersion", has_version ? Json(tool.substr(space + 1)) : Json()}}));
+  }
+  return links;
+}
+
+/// `reference` is "[[REGISTRY/]NAME[:TAG]@]sha256:DIGITS", or whatever else a record says.
+Json add_container(Graph& graph, const std::string& reference) {
+  const auto digits = digest_digits(reference);
+  std::string name = reference.substr(0, digits ? reference.rfind('@') : std::string::npos);
+  Json image{{"identifier", reference}, {"sha256", or_null(digits)}};
+  if (digits && name != reference) {
+    image["additionalType"] = link(std::string(run_terms) + (name.ends_with(".sif") ? "SIFImage" : "DockerImage"));
+    if (const std::size_t slash = name.find('/');
+        slash != std::string::npos && name.find_first_of(".:") < slash && name[0] != '.') {
+      image["registry"] = name.substr(0, slash);
+      name.erase(0, slash + 1);
+    }
+    if (const std::size_t colon = name.rfind(':'); colon != std::string::npos) {
+      image["tag"] = name.substr(colon + 1);
+      name.resize(colon);
+    }
+  }
+  image["name"] = name;
+  return graph.add(graph.local_id("container", reference), "ContainerImage", image);
+}
+
+Json add_authors(Graph& graph, const Credit& credit) {
+  Json links = Json::array();
+  for (const Author& author : credit.authors) {
+    links.push_back(
+        graph.add(author.person.url.value_or(fmt::format("#author-{}", links.size() + 1)), "Person",
+                  {{"name", author.person.name},
+                   {"affiliation", author.affiliation ? graph.add(*author.affiliation, "Organization") : Json()}}));
+  }
+  return links;
+}
+
+Json add_run(Graph& graph, const Input& input, std::size_t index, const Json& results, const Json& authors,
+             const std::vector<std::string>& failures) {
+  const Node record = input.is_first_hand() ? input.record() : Node();
+  const std::string command = command_text(record["command"].texts());
+  std::set<std::string> tests;
+  for (const Run& run : input.source.runs) tests.insert(test_name(run));
+  const std::string what = tests.empty() ? input.kind : listed({tests.begin(), tests.end()}, 5);
+  return graph.add(fmt::format("#run-{}", index + 1), "CreateAction",
+                   {{"name", fmt::format("{}: {}", input.label, what)},
+                    {"description", command.empty() ? "The command is not known." : command},
+                    {"instrument", add_tools(graph, input)},
+                    {"agent", input.is_first_hand() ? authors : Json()},
+                    {"startTime", or_null(with_offset(record["started"].text()))},
+                    {"endTime", or_null(with_offset(record["ended"].text()))},
+                    {"containerImage", input.container_digest ? add_container(graph, *input.container_digest) : Json()},
+                    {"result", results},
+                    {"actionStatus", failures.empty() ? "http://schema.org/CompletedActionStatus"
+                                                      : "http://schema.org/FailedActionStatus"},
+                    {"error", failures.empty() ? Json() : Json(listed(failures, 5))}});
+}
+
+Json context() {
+  // RO-Crate 1.1 lacks these. Defining them here spares readers a second download.
+  Json terms;
+  for (const char* term : {"ContainerImage", "containerImage", "registry", "tag", "sha256"})
+    terms[term] = std::string(run_terms) + term;
+  return Json::array({"https://w3id.org/ro/crate/1.1/context", terms});
+}
+
+}  // namespace
+
+std::string metadata_of(const Study& study, const CrateFiles& files) {
+  const Document& document = study.document;
+  const Credit& credit = document.credit;
+  Graph graph;
+  const Json authors = add_authors(graph, credit);
+
+  Json parts;
+  Json used;
+  Json made;
+  std::vector<Json> results(study.inputs.size());
+  for (const CrateFile& file : files) {
+    parts.push_back(graph.add(file.path, "File",
+                              {{"name", file.path},
+                               {"description", file.description},
+                               {"encodingFormat", file.media_type},
+                               {"contentSize", std::to_string(file.bytes.size())},
+                               {"sha256", file.sha256}}));
+    (file.input ? results[*file.input] : made).push_back(parts.back());
+    if (file.path.starts_with("inputs/")) used.push_back(parts.back());
+  }
+  parts.push_back(graph.add(checksums_name, "File",
+                            {{"name", checksums_name},
+                             {"encodingFormat", "text/plain"},
+                             {"description", "Checksums of all other files, for sha256sum -c"}}));
+
+  std::vector<std::vector<std::string>> failures(study.inputs.size());
+  for (const Finding& finding : document.findings) {
+    if (finding.level == Finding::Level::failure)
+      failures[finding.input].push_back(finding.subject + ": " + finding.text);
+  }
+  Json mentions;
+  for (std::size_t i = 0; i < study.inputs.size(); ++i) {
+    mentions.push_back(add_run(graph, study.inputs[i], i, results[i], authors, failures[i]));
+  }
+  mentions.push_back(graph.add(report_action_id, "CreateAction",
+                               {{"name", "Plotting and packing the results"},
+                                {"description", command_text(study.request.command)},
+                                {"instrument", add_exastep(graph, EXASTEP_VERSION)},
+                                {"agent", authors},
+                                {"endTime", or_null(with_offset(document.written))},
+                                {"object", used},
+                                {"result", made},
+                                {"actionStatus", "http://schema.org/CompletedActionStatus"}}));
+  for (const std::string& digest : study.loose_digests) mentions.push_back(add_container(graph, digest));
+
+  Json citations;
+  for (const Named& citation : credit.citations) citations.push_back(graph.add(citation, "CreativeWork"));
+  const Json root{
+      {"name", document.title},
+      {"description",
+       document.description.empty() ? "Measurements and plots of " + document.title : document.description},
+      {"datePublished", or_null(with_offset(document.written))},
+      {"identifier", or_null(credit.doi)},
+      {"conformsTo", graph.add(profile, "CreativeWork", {{"name", "Process Run Crate"}, {"version", "0.5"}})},
+      {"license", graph.add(credit.license.value_or(Named{"No licence was stated"}), "CreativeWork")},
+      {"author", authors},
+      {"publisher", credit.publisher ? graph.add(*credit.publisher, "Organization") : Json()},
+      {"citation", citations},
+      {"hasPart", parts},
+      {"mentions", mentions}};
+  graph.add(metadata_name, "CreativeWork",
+            {{"conformsTo", link("https://w3id.org/ro/crate/1.1")}, {"about", link("./")}});
+  graph.add("./", "Dataset", root);
+  return text_of({{"@context", context()}, {"@graph", graph.finish()}});
+}
+
+}  // namespace exastep::report

@@ -1,0 +1,113 @@
+#include "tools/report/document.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "tools/report/sections/sections.hpp"
+#include "tools/report/words.hpp"
+
+namespace exastep::report {
+namespace {
+
+/// In the order of the page.
+constexpr std::array section_makers{acceptance_section, curves_section,   pairs_section,  solve_section,
+                                    jacobi_section,     tuning_section,   clocks_section, energy_section,
+                                    kernels_section,    timeline_section, plan_section,   doctor_section,
+                                    machines_section,   files_section};
+
+/// "get_bw, latency: native, container"
+std::string subject_of(const Inputs& inputs) {
+  std::set<std::string> tests;
+  std::vector<std::string> labels;
+  for (const Input& input : inputs) {
+    labels.push_back(input.label);
+    if (input.source.runs.empty()) tests.insert(input.kind);
+    for (const Run& run : input.source.runs) tests.insert(test_name(run));
+  }
+  const std::string what = tests.size() <= 3 ? listed({tests.begin(), tests.end()}, 3) : counted(tests.size(), "test");
+  return fmt::format("{}: {}", what, labels.size() <= 4 ? listed(labels, 4) : counted(labels.size(), "file"));
+}
+
+/// Leaves out the columns that no row fills.
+void compact(Listing& listing) {
+  for (std::size_t column = listing.header.size(); column-- > 0;) {
+    const auto fills = [&](const Listing::Row& row) { return !row.cells.at(column).empty(); };
+    if (std::any_of(listing.rows.begin(), listing.rows.end(), fills)) continue;
+    listing.header.erase(listing.header.begin() + column);
+    for (Listing::Row& row : listing.rows) row.cells.erase(row.cells.begin() + column);
+  }
+}
+
+}  // namespace
+
+std::string nested_keys_of(const std::string& kind) {
+  if (kind == "profile") return fmt::format("{} {}", kernels_keys(), timeline_keys());
+  if (kind == "tune") return tuning_keys();
+  if (kind == "plan") return plan_keys();
+  if (kind == "doctor") return doctor_keys();
+  if (kind == "clocks") return clocks_keys();
+  return kind == "energy" ? energy_keys() : "";
+}
+
+void add_warnings(const Input& input, std::size_t index, Document& document) {
+  for (const std::string& warning : input.record()["warnings"].texts()) {
+    document.findings.push_back({Finding::Level::warning, "warning", index, input.kind + ", " + input.label, warning});
+  }
+}
+
+const char* name_of(Finding::Level level) {
+  return std::array{"failure", "warning", "note", "figure"}.at(static_cast<std::size_t>(level));
+}
+
+void Listing::add(Row row) {
+  if (rows.size() < most_rows) {
+    rows.push_back(std::move(row));
+  } else {
+    ++left_out;
+  }
+}
+
+void Section::add(Chart chart) {
+  if (charts.size() == most_charts) {
+    ++charts_left_out;
+  } else if (prepare(chart)) {
+    charts.push_back(std::move(chart));
+  }
+}
+
+std::vector<const Chart*> Document::charts() const {
+  std::vector<const Chart*> all;
+  for (const Section& section : sections) {
+    for (const Chart& chart : section.charts) all.push_back(&chart);
+  }
+  return all;
+}
+
+Document compose(const Request& request, Credit credit, const Inputs& inputs) {
+  Document document;
+  document.title = request.title.value_or(subject_of(inputs));
+  document.description = request.description.value_or("");
+  document.written = utc_now();
+  document.credit = std::move(credit);
+  document.linear = request.linear;
+  for (const auto make : section_makers) {
+    Section section = make(inputs, document);
+    std::erase_if(section.listings, [](const Listing& listing) { return listing.rows.empty(); });
+    if (section.charts.empty() && section.listings.empty()) continue;
+    // A column of the machines' table stands for a file, even if it is empty.
+    if (make != machines_section) std::for_each(section.listings.begin(), section.listings.end(), compact);
+    if (section.charts_left_out > 0) {
+      section.notes.push_back(fmt::format("Not drawn: {}. Report on fewer files to see them.",
+                                          counted(section.charts_left_out, "more chart")));
+    }
+    document.sections.push_back(std::move(section));
+  }
+  compact(document.key_figures);
+  std::stable_sort(document.findings.begin(), document.findings.end(),
+                   [](const Finding& one, const Finding& other) { return one.level < other.level; });
+  return document;
+}
+
+}  // namespace exastep::report

@@ -1,0 +1,70 @@
+// A report's content, apart from its format. All text in it is plain: each writer escapes it in its own way.
+#pragma once
+
+#include "tools/report/chart.hpp"
+#include "tools/report/credit.hpp"
+#include "tools/report/inputs.hpp"
+
+namespace exastep::report {
+
+struct Finding {
+  /// A failure marks its input's run as failed in a crate. Figures reach the page as a table.
+  enum class Level { failure, warning, note, figure };
+
+  Level level;
+  std::string rule;
+  std::size_t input;
+  std::string subject;
+  std::string text;
+  Facts evidence;
+};
+
+const char* name_of(Finding::Level level);
+
+struct Listing {
+  struct Row {
+    std::vector<std::string> cells;
+    bool alarming = false;
+    std::string link;  ///< Where the first cell leads.
+  };
+  static constexpr std::size_t most_rows = 200;
+
+  std::string caption;
+  std::vector<std::string> header;
+  bool folded = false;
+  std::vector<Row> rows;
+  std::size_t left_out = 0;
+
+  /// Past `most_rows` it only counts.
+  void add(Row row);
+};
+
+struct Section {
+  std::string title;
+  std::vector<std::string> notes;
+  std::vector<Chart> charts;
+  std::vector<std::string> pictures;  ///< Files beside the page.
+  std::vector<Listing> listings;
+  std::size_t charts_left_out = 0;
+
+  static constexpr std::size_t most_charts = 60;
+  /// Prepares it. Past `most_charts` it only counts.
+  void add(Chart chart);
+};
+
+struct Document {
+  std::string title;
+  std::string description;
+  std::string written;  ///< In UTC.
+  Credit credit;
+  bool linear = false;            ///< Whether curves get a linear y axis.
+  std::vector<Finding> findings;  ///< The gravest first.
+  Listing key_figures;
+  std::vector<Section> sections;
+
+  [[nodiscard]] std::vector<const Chart*> charts() const;
+};
+
+Document compose(const Request& request, Credit credit, const Inputs& inputs);
+
+}  // namespace exastep::report

@@ -1,0 +1,17 @@
+// What may be shown or published of the parts of a record whose keys are not fixed.
+#pragma once
+
+#include "app/record/runs.hpp"
+
+namespace exastep::report {
+
+/// False for a key of `settings`, of a row or of `route.mpi` that names the environment, a variable or a secret.
+bool is_public_key(std::string_view key);
+
+/// Whether it is a variable of a communication library or a runtime, and not named like a secret.
+bool is_tuning_variable(std::string_view name);
+
+/// Removes the settings and columns that are not public, and returns their keys.
+std::vector<std::string> withhold_private_keys(Run& run);
+
+}  // namespace exastep::report

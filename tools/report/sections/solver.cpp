@@ -1,0 +1,172 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tools/report/sections/sections.hpp"
+#include "tools/report/words.hpp"
+
+namespace exastep::report {
+namespace {
+
+Listing blank_speeds() {
+  return {"Runs",
+          {"Run", "Points", "Method", "Back end", "Transport", "Precision", "Ranks", "Converged", "Iterations",
+           "Seconds", "G updates/s", "Joules"}};
+}
+
+void add_run(const Input& input, std::size_t index, Listing& speeds, Document& document) {
+  const Node record = input.record();
+  const std::string subject = input.kind + ", " + input.label;
+  std::vector<std::string> points;
+  for (const Node& count : record["points"].items()) points.push_back(cell_text(count.value()));
+  const auto rate = record["cell_updates_per_second"].number();
+  speeds.add(
+      {{input.label, fmt::format("{}", fmt::join(points, " × ")),
+        input.kind == "jacobi" ? "jacobi" : cell(record, "method"), cell(record, "backend"), cell(record, "transport"),
+        cell(record, "precision"), cell(record, "ranks"), cell(record, "converged"), cell(record, "iterations"),
+        cell(record, "seconds"), rate ? number_text(*rate / 1e9) : "", cell(record, "joules")}});
+  if (rate) {
+    document.findings.push_back({Finding::Level::note,
+                                 "speed",
+                                 index,
+                                 subject,
+                                 number_text(*rate / 1e9) + " G cell updates a second",
+                                 {{"cell_updates_per_second", *rate}}});
+  }
+  add_warnings(input, index, document);
+}
+
+void add_history(Plot& plot, const std::string& label, Node sweeps, Node values) {
+  const std::vector<Node> xs = sweeps.items();
+  const std::vector<Node> ys = values.items();
+  Series series{label, plot.series.size()};
+  for (std::size_t i = 0; i < std::min(xs.size(), ys.size()); ++i) {
+    if (xs[i].number() >= 0 && ys[i].number()) series.points.push_back({*xs[i].number(), *ys[i].number()});
+  }
+  if (!series.points.empty()) plot.series.push_back(std::move(series));
+}
+
+Chart history_chart(const char* title, Plot plot) {
+  std::vector<std::string> notes;
+  if (plot.series.size() > most_series) {
+    notes.push_back(fmt::format("{} of {} curves are drawn.", most_series, plot.series.size()));
+    plot.series.resize(most_series);
+  }
+  return {title, std::move(plot), notes};
+}
+
+void add_field(const Input& input, Section& section) {
+  constexpr std::size_t most_a_side = 256;
+  std::vector<Node> rows = input.record()["preview"].items();
+  const bool is_image = input.record()["y_down"].is(true);
+  if (is_image) std::reverse(rows.begin(), rows.end());
+  const std::size_t columns = rows.empty() ? 0 : rows[0].items().size();
+  if (columns == 0 || std::max(columns, rows.size()) > most_a_side) return;
+  Heatmap map{{"x", "share of the domain"}, {is_image ? "height" : "y", "share of the domain"}, {"u"}, columns};
+  for (const Node& row : rows) {
+    std::vector<Node> values = row.items();
+    values.resize(columns);
+    for (const Node& value : values) map.cells.push_back(value.number().value_or(std::nan("")));
+  }
+  // The first and the last sample lie on the edges, and each is the middle of its cell.
+  const auto sample = [](Axis& axis, std::size_t count, std::vector<std::string>& names) {
+    const double step = 1.0 / static_cast<double>(std::max<std::size_t>(count - 1, 1));
+    axis.span(-step / 2, 1 + step / 2);
+    for (std::size_t i = 0; i < count; ++i) names.push_back(fmt::format("{} {:.3g}", axis.name, i * step));
+  };
+  sample(map.x, columns, map.column_names);
+  sample(map.y, rows.size(), map.row_names);
+  const std::vector<Node> points = input.record()["points"].items();
+  if (points.size() >= 2 && points[0].number() > 0 && points[1].number() > 0) {
+    map.aspect = std::clamp(*points[1].number() / *points[0].number(), 0.4, 2.0);
+  }
+  section.add({fmt::format("solve, {}: field{}", input.label, points.size() == 3 ? ", middle plane in z" : ""),
+               std::move(map)});
+}
+
+void add_refinement(const Input& input, Listing& listing) {
+  const auto digits = [](Node node) { return node.number() ? fmt::format("{:.9g}", *node.number()) : ""; };
+  for (const Node& figure : input.record()["refinement"]["figures"].items()) {
+    const std::vector<Node> values = figure["values"].items();
+    listing.add({{input.label, cell(figure, "name"), values.empty() ? "" : digits(values.back()),
+                  cell(figure, "error_estimate"), cell(figure, "gci"), cell(figure, "order"),
+                  digits(figure["extrapolated"]), cell(figure, "convergence")},
+                 figure["convergence"].text() == "diverging"});
+  }
+}
+
+}  // namespace
+
+Section solve_section(const Inputs& inputs, Document& document) {
+  Section section{"Solutions"};
+  Listing speeds = blank_speeds();
+  Listing results{"Results", {"Run", "Figure", "Value"}};
+  Listing refinements{"Grid refinement",
+                      {"Run", "Figure", "Finest", "Error", "GCI", "Order", "Extrapolated", "Convergence"}};
+  Plot residuals{{"Iterations"}, {"Relative residual", "", Axis::Scale::log}};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Input& input = inputs[i];
+    if (input.kind != "solve") continue;
+    const Node record = input.record();
+    add_run(input, i, speeds, document);
+    if (record["converged"].is(false)) {
+      const std::string error = cell(record, "error_estimate");
+      const std::string residual = cell(record, "residual");
+      std::string finding =
+          residual.empty() ? "It stopped before its end" : "It did not converge: the residual is " + residual;
+      if (!error.empty()) finding = "It missed its tolerance or its end: the error may be " + error;
+      document.findings.push_back({Finding::Level::failure, "not-converged", i, "solve, " + input.label, finding});
+    }
+    const auto add_result = [&](const std::string& name, const Value& value) {
+      if (const auto number = number_of(value)) results.add({{input.label, name, fmt::format("{:.9g}", *number)}});
+    };
+    for (const auto& [name, value] : record["probes"].facts()) add_result("probe " + name, value);
+    for (const auto& [name, value] : record["flux"].facts()) add_result("flux " + name, value);
+    for (const char* key : {"integral", "min", "max", "time", "error_estimate", "residual"})
+      add_result(key, record[key].value());
+    const Node conduction = record["conduction"];
+    for (const auto& [name, value] : conduction.facts()) add_result(name, value);
+    if (conduction["connected"].is(false)) {
+      document.findings.push_back({Finding::Level::warning, "no-path", i, "solve, " + input.label,
+                                   "No conducting path connects the sides along " + cell(conduction, "axis")});
+    }
+    add_refinement(input, refinements);
+    add_field(input, section);
+    add_history(residuals, input.label, record["residual_iterations"], record["residuals"]);
+  }
+  section.add(history_chart("solve: convergence", std::move(residuals)));
+  section.listings = {speeds, results, refinements};
+  return section;
+}
+
+Section jacobi_section(const Inputs& inputs, Document& document) {
+  Section section{"Jacobi benchmark"};
+  Listing speeds = blank_speeds();
+  Listing transports{"Transports", {"Run", "Transport", "Seconds", "Of which waiting", "Verified", "Obstacle"}};
+  Plot norms{{"Sweeps"}, {"Norm", "", Axis::Scale::log}};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Input& input = inputs[i];
+    if (input.kind != "jacobi") continue;
+    const Node record = input.record();
+    add_run(input, i, speeds, document);
+    bool wrong = record["verified"].is(false);
+    for (const Node& each : record["transports"].items()) {
+      transports.add({{input.label, cell(each, "transport"), cell(each, "seconds"), cell(each, "wait_seconds"),
+                       cell(each, "verified"), cell(each, "obstacle")},
+                      each["verified"].is(false)});
+      wrong = wrong || each["verified"].is(false);
+    }
+    if (wrong) {
+      document.findings.push_back({Finding::Level::failure, "failed-validation", i, "jacobi, " + input.label,
+                                   "The result differs from that of one device"});
+    }
+    add_history(norms, input.label, record["norm_iterations"], record["norms"]);
+  }
+  section.add(history_chart("jacobi: norm", std::move(norms)));
+  section.listings = {speeds, transports};
+  return section;
+}
+
+}  // namespace exastep::report

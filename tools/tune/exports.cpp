@@ -1,0 +1,118 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "app/record/json.hpp"
+#include "tools/tune/kernel/candidate.hpp"
+#include "tools/tune/tuning.hpp"
+
+namespace exastep::tune {
+namespace {
+
+constexpr std::string_view header_lead = "// The best parameters that exastep tune found for ";
+
+Json evaluation_json(const Facts& parameters, const Result& result) {
+  Json json{{"parameters", json_of(parameters)},
+            {"verdict", name_of(result.verdict)},
+            {"message", json_of(null_if_empty(result.message))}};
+  for (const char* figure : own_figures) json[figure] = or_null(result.figure(figure));
+  Json& metrics = json["metrics"] = Json::object();
+  for (const auto& [name, value] : result.figures) {
+    if (!is_own_figure(name) && result.verdict == Verdict::correct) metrics[name] = value;
+  }
+  return json;
+}
+
+/// T4's names and units for exastep's figures.
+std::pair<std::string, const char*> t4_name_of(const std::string& figure) {
+  if (figure == time_ms) return {"time", "ms"};
+  if (figure == energy_j) return {"energy", "J"};
+  if (figure == power_w) return {"power", "W"};
+  if (figure == clock_mhz) return {"core_freq", "MHz"};
+  return {figure, ""};
+}
+
+/// So that it cannot end its line, or continue it.
+std::string comment_text(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char letter) { return letter < ' ' || letter == '\\' || letter == '?'; },
+      ' ');
+  return text;
+}
+
+}  // namespace
+
+std::string to_json(const Tuning& tuning, Machine machine, const std::vector<std::string>& command) {
+  if (tuning.mode != "replay") std::tie(machine.gpu, machine.driver) = std::tie(tuning.device, tuning.driver);
+  const auto one = [&](const Evaluation& each) {
+    return evaluation_json(tuning.space.values_of(each.config), each.result);
+  };
+  Json json = record_head("tune", command, machine);
+  json.update({{"mode", tuning.mode},
+               {"subject", tuning.subject},
+               {"device", or_null(tuning.device)},
+               {"reference", or_null(tuning.reference)},
+               {"strategy", json_of(null_if_empty(tuning.strategy))},
+               {"seed", tuning.seed},
+               {"objectives", Json::array()},
+               {"max_slowdown", or_null(tuning.goal.max_slowdown)},
+               {"max_error", or_null(tuning.goal.max_error)},
+               {"valid_configurations", tuning.space.size()},
+               {"evaluations", tuning.evaluations.size()},
+               {"recalled", tuning.recalled},
+               {"finished", tuning.is_finished},
+               {"warnings", tuning.warnings},
+               {"best", tuning.best ? one(*tuning.best) : Json()},
+               {"untuned", tuning.untuned ? evaluation_json({}, *tuning.untuned) : Json()},
+               {"stored", or_null(tuning.stored)},
+               {"pareto", Json::array()},
+               {"results", Json::array()}});
+  for (const auto& [figure, maximised] : tuning.goal.objectives)
+    json["objectives"].push_back({{"figure", figure}, {"maximised", maximised}});
+  for (const std::size_t i : tuning.pareto) json["pareto"].push_back(one(tuning.evaluations[i]));
+  for (const Evaluation& each : tuning.evaluations) json["results"].push_back(one(each));
+  return text_of(json);
+}
+
+std::string to_t4(const Tuning& tuning) {
+  Json objectives = Json::array();
+  for (const Objective& objective : tuning.goal.objectives) objectives.push_back(t4_name_of(objective.figure).first);
+  Json results = Json::array();
+  for (const auto& [config, result] : tuning.evaluations) {
+    const bool is_correct = result.verdict == Verdict::correct;
+    Json measurements = Json::array();
+    for (const auto& [figure, value] : result.figures) {
+      const auto [name, unit] = t4_name_of(figure);
+      if (is_correct) measurements.push_back({{"name", name}, {"value", value}, {"unit", unit}});
+    }
+    results.push_back({{"configuration", json_of(tuning.space.values_of(config))},
+                       {"times", {{"runtimes", result.times_ms}}},
+                       {"invalidity", name_of(result.verdict)},
+                       {"correctness", is_correct ? 1 : 0},
+                       {"measurements", measurements},
+                       {"objectives", objectives}});
+  }
+  const Json metadata{{"timeunit", "milliseconds"}, {"device", or_null(tuning.device)}, {"kernel", tuning.subject}};
+  return text_of({{"schema_version", "1.0.0"}, {"metadata", metadata}, {"results", std::move(results)}});
+}
+
+std::string to_header(const Tuning& tuning) {
+  const Facts values = tuning.space.values_of(tuning.best->config);
+  for (const auto& [name, value] : values) check_macro(name, value, {"--header"});
+  return fmt::format(
+      "{}{}{}: {:.4g} ms.\n"
+      "#pragma once\n\n"
+      "// The tuner gives its own, so the kernel's file may include this one.\n"
+      "#ifndef EXASTEP_TUNING\n{}#endif\n",
+      header_lead, comment_text(tuning.subject), tuning.device ? " on " + comment_text(*tuning.device) : "",
+      tuning.best->result.figures.at(time_ms), definitions_of(values, tuning.template_parameters));
+}
+
+bool is_tuned_header(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  std::string line;
+  return !std::getline(file >> std::ws, line) || line.starts_with(header_lead);
+}
+
+}  // namespace exastep::tune

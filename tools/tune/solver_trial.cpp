@@ -1,0 +1,78 @@
+#include "tools/tune/solver_trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solve/fingerprint.hpp"
+#include "solve/outcome.hpp"
+
+namespace exastep::tune {
+namespace {
+
+/// Most depths divide it, so few kernels are compiled for a last, short pass.
+constexpr Index checked_sweeps = 96;
+constexpr double timed_seconds = 0.05;
+constexpr int timings = 3;
+
+}  // namespace
+
+SolverTrials::SolverTrials(const Communicator& group, Problem problem, std::optional<double> energy_seconds)
+    : group_(group), problem_(std::move(problem)), energy_seconds_(energy_seconds) {}
+
+Result SolverTrials::measure(Model& model) {
+  Engine& engine = model.engine;
+  const Index depth = engine.placement().depth;
+  Glance glance;
+  (problem_.time ? start_transient : start_steady)(model);
+  engine.run(checked_sweeps, glance);
+  const std::string digest = digest_over(engine, engine.domain().box(), [&](Digest& sum, Block& block, const Box& box) {
+    sum.add(block.read(Quantity::field, box), engine.domain().box());
+  });
+  if (!field_digest_) field_digest_ = digest;
+  if (digest != field_digest_) return {Verdict::correctness, "its field differs from that of the untuned solver"};
+
+  double sweep_seconds = engine.seconds() / checked_sweeps;
+  const auto run_for = [&](double seconds) {
+    const Index first = engine.sweeps_done();
+    const double before = engine.seconds();
+    engine.run(round_up(first + static_cast<Index>(std::ceil(seconds / sweep_seconds)), depth), glance);
+    sweep_seconds = (engine.seconds() - before) / static_cast<double>(engine.sweeps_done() - first);
+    return static_cast<double>(engine.sweeps_done() - first);
+  };
+  run_for(timed_seconds / 4);
+  Result result;
+  for (int i = 0; i < timings; ++i) {
+    run_for(timed_seconds);
+    result.times_ms.push_back(1e3 * sweep_seconds);
+  }
+  std::vector<double> sorted = result.times_ms;
+  std::sort(sorted.begin(), sorted.end());
+  result.figures[time_ms] = sorted[timings / 2];
+  if (!energy_seconds_) return result;
+
+  engine.start_meter();
+  const double sweeps = run_for(std::max(*energy_seconds_, 0.5));
+  const Energy energy = engine.energy().energy;
+  result.figures[time_ms] = 1e3 * sweep_seconds;
+  result.message = energy.reason;
+  if (energy.joules)
+    result.figures.insert({{energy_j, *energy.joules / sweeps}, {energy_uncertainty_j, *energy.uncertainty / sweeps}});
+  return result;
+}
+
+Result SolverTrials::run(const EngineSettings& settings, const std::function<void(Model&)>& inspect) {
+  // These two reach every rank alike, so all can go on. In the first trial they are the user's to mend.
+  try {
+    Model model(group_, problem_, settings);
+    if (inspect) inspect(model);
+    return measure(model);
+  } catch (const InputError& refusal) {
+    if (!field_digest_) throw;
+    return {Verdict::constraints, refusal.what()};
+  } catch (const Unusable& failure) {
+    if (!field_digest_) throw;
+    return {Verdict::runtime, failure.what()};
+  }
+}
+
+}  // namespace exastep::tune
