@@ -6,8 +6,8 @@
 #include "backend/backends.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"
-#include "solve/jacobi.hpp"
-#include "solve/jacobi_problem.hpp"
+#include "app/run/jacobi_benchmark.hpp"
+#include "app/run/jacobi_problem.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::cli {

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "solve/outcome.hpp"
+#include "analysis/outcome.hpp"
 
 namespace exastep::cli {
 

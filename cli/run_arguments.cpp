@@ -5,7 +5,7 @@
 
 #include "app/trace/phase_trace.hpp"
 #include "backend/backends.hpp"
-#include "engine/devices.hpp"
+#include "field/devices.hpp"
 
 namespace exastep::cli {
 namespace {

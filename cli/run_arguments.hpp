@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "engine/settings.hpp"
+#include "field/settings.hpp"
 #include "mpi/session.hpp"
-#include "solve/outputs.hpp"
+#include "app/run/outputs.hpp"
 
 namespace exastep::cli {
 

@@ -5,7 +5,7 @@
 #include "cli/progress_line.hpp"
 #include "cli/run_arguments.hpp"
 #include "cli/solve_summary.hpp"
-#include "solve/refinement.hpp"
+#include "app/run/refinement.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "solve/solve.hpp"
+#include "app/run/solve.hpp"
 
 namespace exastep::cli {
 

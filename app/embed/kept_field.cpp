@@ -2,7 +2,7 @@
 
 #include "backend/backends.hpp"
 #include "base/error.hpp"
-#include "solve/sampling.hpp"
+#include "app/run/plane_samples.hpp"
 
 namespace exastep::embed {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/embed/lent_array.hpp"
-#include "engine/engine.hpp"
+#include "sweep/sweeps.hpp"
 #include "equation/problem.hpp"
 
 namespace exastep::embed {

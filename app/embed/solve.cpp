@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "mpi/session.hpp"
 #include "mpi/teardown.hpp"
-#include "solve/solve.hpp"
+#include "app/run/solve.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::embed {

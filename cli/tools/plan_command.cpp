@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"
-#include "solve/solve.hpp"
+#include "app/run/solve.hpp"
 #include "tools/plan/measure.hpp"
 #include "tools/plan/output.hpp"
 #include "transport/choice.hpp"

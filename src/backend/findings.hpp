@@ -1,7 +1,7 @@
 // What a GPU tells of whole arrays, so that they need not go to the host. NVRTC compiles this too.
 #pragma once
 
-#include "backend/cell.hpp"
+#include "equation/operator.hpp"
 #include "base/sums.hpp"
 
 namespace exastep {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <variant>
 
-#include "backend/cell.hpp"
+#include "equation/operator.hpp"
 #include "backend/queue.hpp"
 #include "base/precision.hpp"
 #include "grid/bit_mask.hpp"

@@ -1,7 +1,7 @@
 // A GPU examines inner nodes itself. What it finds must be what the host finds on the reference back end.
 #include "contract/random_problem.hpp"
-#include "solve/inspection.hpp"
-#include "solve/survey.hpp"
+#include "analysis/system_properties.hpp"
+#include "analysis/statistics.hpp"
 
 namespace exastep::test {
 namespace {

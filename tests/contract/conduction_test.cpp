@@ -1,10 +1,10 @@
 // Conducting parts, on any split, against a flood fill; and what follows from them.
-#include "solve/conduction.hpp"
+#include "analysis/conduction.hpp"
 
 #include "app/problem/problem_file.hpp"
 #include "contract/random_problem.hpp"
-#include "solve/closed_parts.hpp"
-#include "solve/conducting_parts.hpp"
+#include "analysis/closed_components.hpp"
+#include "model/components.hpp"
 
 namespace exastep::test {
 namespace {

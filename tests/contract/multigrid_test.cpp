@@ -3,10 +3,10 @@
 
 #include "contract/random_problem.hpp"
 #include "contract/transports.hpp"
-#include "engine/multigrid/solver.hpp"
-#include "solve/closed_parts.hpp"
-#include "solve/inspection.hpp"
-#include "solve/outcome.hpp"
+#include "linear/cg/preconditioned_solver.hpp"
+#include "analysis/closed_components.hpp"
+#include "analysis/system_properties.hpp"
+#include "analysis/outcome.hpp"
 
 namespace exastep::test {
 namespace {

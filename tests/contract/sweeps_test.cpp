@@ -5,8 +5,8 @@
 
 #include "contract/random_problem.hpp"
 #include "contract/transports.hpp"
-#include "solve/jacobi_problem.hpp"
-#include "solve/verification.hpp"
+#include "app/run/jacobi_problem.hpp"
+#include "app/run/verification.hpp"
 
 namespace exastep::test {
 namespace {

@@ -1,10 +1,10 @@
 // Snapshots are on time and change nothing, and data that changes in time gives the same bits for any split.
 #include "app/problem/problem_file.hpp"
 #include "contract/random_problem.hpp"
-#include "solve/fingerprint.hpp"
-#include "solve/outcome.hpp"
+#include "app/run/fingerprint.hpp"
+#include "analysis/outcome.hpp"
 #include "support/scratch.hpp"
-#include "time/step_choice.hpp"
+#include "time/planning/step_choice.hpp"
 
 namespace exastep::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "backend/backends.hpp"
 #include "base/text.hpp"
-#include "engine/devices.hpp"
+#include "field/devices.hpp"
 #include "support/property.hpp"
 #include "transport/choice.hpp"
 

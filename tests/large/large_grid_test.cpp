@@ -1,7 +1,7 @@
 // Grids past 2^31 nodes. Each needs 18 GB, and is skipped without.
 #include <gtest/gtest.h>
 
-#include "solve/model.hpp"
+#include "model/model.hpp"
 #include "support/context.hpp"
 
 namespace exastep::test {

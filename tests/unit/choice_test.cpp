@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "base/error.hpp"
-#include "engine/devices.hpp"
+#include "field/devices.hpp"
 #include "mpi/cuda_awareness.hpp"
 
 namespace exastep::test {

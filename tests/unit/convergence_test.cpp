@@ -1,4 +1,4 @@
-#include "solve/convergence.hpp"
+#include "linear/jacobi/convergence.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "solve/grid_convergence.hpp"
+#include "app/run/grid_convergence.hpp"
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // The modes that steps are planned on behave as the schemes do.
-#include "time/step_planner.hpp"
+#include "time/planning/step_planner.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "engine/devices.hpp"
+#include "field/devices.hpp"
 #include "tools/bench/osu_table.hpp"
 #include "tools/bench/placement.hpp"
 #include "transport/checked_halos.hpp"

@@ -6,7 +6,7 @@
 #include "app/meter/nvml.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
-#include "engine/devices.hpp"
+#include "field/devices.hpp"
 #include "tools/bench/catalogue.hpp"
 #include "tools/bench/data_path.hpp"
 #include "tools/bench/placement.hpp"

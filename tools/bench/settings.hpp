@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "engine/settings.hpp"
+#include "field/settings.hpp"
 #include "tools/bench/measure.hpp"
 #include "tools/bench/number_type.hpp"
 

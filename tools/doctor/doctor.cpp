@@ -9,7 +9,7 @@
 #include "backend/backends.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
-#include "engine/devices.hpp"
+#include "field/devices.hpp"
 #include "mpi/teardown.hpp"
 #include "tools/doctor/inventory.hpp"
 #include "tools/doctor/last_words.hpp"

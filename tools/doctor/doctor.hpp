@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "engine/settings.hpp"
+#include "field/settings.hpp"
 #include "mpi/session.hpp"
 
 namespace exastep::doctor {

@@ -4,8 +4,8 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
-#include "solve/jacobi_problem.hpp"
-#include "solve/outcome.hpp"
+#include "app/run/jacobi_problem.hpp"
+#include "analysis/outcome.hpp"
 #include "transport/checked_halos.hpp"
 #include "transport/choice.hpp"
 

@@ -1,6 +1,6 @@
 #include "tools/plan/cycle_cost.hpp"
 
-#include "engine/multigrid/thresholds.hpp"
+#include "linear/multigrid/thresholds.hpp"
 
 namespace exastep::plan {
 namespace {

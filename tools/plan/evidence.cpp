@@ -5,7 +5,7 @@
 
 #include "app/record/figures.hpp"
 #include "base/text.hpp"
-#include "engine/settings.hpp"
+#include "field/settings.hpp"
 #include "tools/import/node.hpp"
 #include "tools/import/source.hpp"
 

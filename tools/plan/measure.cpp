@@ -2,9 +2,9 @@
 
 #include <omp.h>
 
-#include "engine/devices.hpp"
-#include "engine/multigrid/solver.hpp"
-#include "solve/outcome.hpp"
+#include "field/devices.hpp"
+#include "linear/cg/preconditioned_solver.hpp"
+#include "analysis/outcome.hpp"
 #include "tools/plan/evidence.hpp"
 #include "tools/plan/stand_in.hpp"
 #include "tools/plan/tiling.hpp"

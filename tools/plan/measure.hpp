@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/record/runs.hpp"
-#include "engine/settings.hpp"
+#include "field/settings.hpp"
 #include "equation/problem.hpp"
 #include "mpi/communicator.hpp"
 

@@ -1,8 +1,8 @@
 #include "tools/plan/prediction.hpp"
 
 #include "backend/gpu/coverage.hpp"
-#include "engine/multigrid/solver.hpp"
-#include "solve/outcome.hpp"
+#include "linear/cg/preconditioned_solver.hpp"
+#include "analysis/outcome.hpp"
 #include "tools/plan/cycle_cost.hpp"
 
 namespace exastep::plan {

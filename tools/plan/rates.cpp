@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "engine/settings.hpp"
+#include "field/settings.hpp"
 #include "tools/plan/tiling.hpp"
 
 namespace exastep::plan {

@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "equation/field_checks.hpp"
-#include "solve/model.hpp"
+#include "model/model.hpp"
 
 namespace exastep::plan {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/equations.hpp"
+#include "equation/equation.hpp"
 #include "equation/problem.hpp"
-#include "time/step_choice.hpp"
+#include "time/planning/step_choice.hpp"
 
 namespace exastep::plan {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "solve/fingerprint.hpp"
-#include "solve/outcome.hpp"
+#include "app/run/fingerprint.hpp"
+#include "analysis/outcome.hpp"
 
 namespace exastep::tune {
 namespace {

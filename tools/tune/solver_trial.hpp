@@ -1,7 +1,7 @@
 #pragma once
 
 #include "equation/problem.hpp"
-#include "solve/model.hpp"
+#include "model/model.hpp"
 #include "tools/tune/result.hpp"
 
 namespace exastep::tune {

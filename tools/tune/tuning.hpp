@@ -3,7 +3,7 @@
 
 #include "app/record/machine.hpp"
 #include "base/output_file.hpp"
-#include "engine/settings.hpp"
+#include "field/settings.hpp"
 #include "mpi/communicator.hpp"
 #include "tools/tune/kernel/kernel_evaluator.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/cell.hpp"
+#include "equation/operator.hpp"
 #include "grid/box.hpp"
 
 namespace exastep::cpu {

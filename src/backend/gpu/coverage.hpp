@@ -1,7 +1,7 @@
 // Which of the GPU's kernels serve which equations. It needs no CUDA, so that the planner can ask too.
 #pragma once
 
-#include "backend/cell.hpp"
+#include "equation/operator.hpp"
 
 namespace exastep::cuda {
 

@@ -3,7 +3,7 @@
 //
 // Code here works on `Lanes`: some neighbours along x, as many as suit the back end. OneLane shows what they offer.
 
-#include "backend/cell.hpp"
+#include "equation/operator.hpp"
 
 namespace exastep::multigrid {
 

@@ -4,9 +4,9 @@
 
 #include "app/meter/nvml.hpp"
 #include "backend/backends.hpp"
-#include "solve/jacobi_problem.hpp"
-#include "solve/model.hpp"
-#include "solve/verification.hpp"
+#include "app/run/jacobi_problem.hpp"
+#include "model/model.hpp"
+#include "app/run/verification.hpp"
 #include "tools/bench/gathered.hpp"
 #include "tools/bench/queued_trial.hpp"
 #include "tools/bench/statistics.hpp"

@@ -1,0 +1,74 @@
+#include "analysis/conduction.hpp"
+
+#include <cmath>
+
+#include "analysis/through_flow.hpp"
+
+namespace exastep {
+namespace {
+
+bool is_connected(Model& model, int axis) {
+  const unsigned both = 3U << 2 * axis;
+  const auto spans = [&](const ConductingPart& part) { return (part.sides & both) == both; };
+  return model.engine.group().any(std::ranges::any_of(model.parts().pieces(), spans));
+}
+
+/// What conducts, taken together.
+struct Conductor {
+  double fraction = 1;  ///< Of the volume. Like the next, only if it has one conductivity.
+  std::optional<double> conductivity;
+};
+
+double conducting_fraction(Model& model) {
+  const Grid& grid = model.problem.grid;
+  // Sums of eighths are exact, and so the same for any split.
+  std::array<double, 2> volumes{};  // That conducts, and that does not.
+  for (Block& block : model.engine.blocks()) {
+    for (const Box& box : slab_boxes(block.owned())) {
+      const Patch resistance = block.read(Quantity::resistance, box);
+      for_each_row(box, [&](const Point& row) {
+        const double* values = &resistance[row];
+        std::array<double, 2> lengths{};
+        for (Index x = 0; x < box.extent(0); ++x) lengths[std::isinf(values[x]) ? 1 : 0] += grid.share(0, row[0] + x);
+        for (const int kind : {0, 1}) volumes[kind] += grid.share(1, row[1]) * grid.share(2, row[2]) * lengths[kind];
+      });
+    }
+  }
+  model.engine.group().reduce_all(volumes, Reduce::sum);
+  return volumes[0] / (volumes[0] + volumes[1]);
+}
+
+Conductor conductor_of(Model& model) {
+  if (!model.equations.terms.resistance_field) return {1, model.problem.conductivity.constant()};
+  if (model.least_conductivity < model.greatest_conductivity) return {};
+  return {model.has_insulators ? conducting_fraction(model) : 1, model.greatest_conductivity};
+}
+
+}  // namespace
+
+std::optional<Conduction> conduction_of(Model& model, const Outcome& outcome) {
+  const std::optional<Drive> drive = drive_of(model.problem);
+  if (!drive) return std::nullopt;
+  const int axis = drive->axis;
+  Conduction found;
+  found.axis = std::string(side_names[std::size_t{2} * axis], 1);
+  found.connected = !model.has_insulators || is_connected(model, axis);
+  // That no path exists is certain. Any other figure of an unfinished solve may be off by orders of magnitude.
+  if (outcome.shortfall && found.connected) return std::nullopt;
+  const Conductor conductor = conductor_of(model);
+  if (conductor.conductivity) found.conducting_fraction = conductor.fraction;
+  if (!found.connected) return found;
+
+  const Grid& grid = model.problem.grid;
+  Fluxes fluxes = outcome.survey.flux;
+  // What enters and what leaves differ by the sum of the residuals.
+  const double flux =
+      (fluxes.of(side_names[std::size_t{2} * axis]) - fluxes.of(side_names[std::size_t{2} * axis + 1])) / 2;
+  found.effective_conductivity = flux / (grid.volume() / grid.size[axis]) / (drive->drop() / grid.size[axis]);
+  if (conductor.conductivity && found.effective_conductivity > 0) {
+    found.tortuosity_factor = conductor.fraction * *conductor.conductivity / found.effective_conductivity;
+  }
+  return found;
+}
+
+}  // namespace exastep

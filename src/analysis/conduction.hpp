@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/outcome.hpp"
+
+namespace exastep {
+
+/// Collective. Empty unless the problem is steady, held at two different uniform values on opposite sides, and has
+/// nothing else that drives it. The fluxes are those of the outcome's survey.
+std::optional<Conduction> conduction_of(Model& model, const Outcome& outcome);
+
+}  // namespace exastep

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "app/record/record.hpp"
+#include "model/model.hpp"
+
+namespace exastep {
+
+/// What flows into the domain through each wall and from each fixed region, in the problem's units.
+///
+/// A held node's flux is whatever its own balance lacks, and what it stores. So the fluxes and the sources sum to zero
+/// in a steady solution, and to the rate at which heat is stored in a transient one.
+struct Fluxes {
+  NamedValues totals;
+  double gross = 0;     ///< Of all nodes' fluxes, without their signs.
+  double rounding = 0;  ///< How far the totals could move if every value were rounded once more.
+
+  [[nodiscard]] double largest() const;
+  /// Of a wall or a region that the problem has.
+  [[nodiscard]] double& of(const std::string& name);
+};
+
+/// Collective, and the same on any number of ranks. With `compensated`, the spare field holds the field's further
+/// digits. The halos must be current.
+Fluxes fluxes_of(Model& model, bool compensated = false);
+
+/// The names of `Fluxes::totals`, each with 0.
+NamedValues flux_names(const Problem& problem);
+
+}  // namespace exastep

@@ -1,0 +1,100 @@
+#include "linear/multigrid/cycle.hpp"
+
+#include "linear/multigrid/dense.hpp"
+#include "linear/multigrid/algebraic_levels.hpp"
+
+namespace exastep::multigrid {
+namespace {
+
+/// Two Jacobi sweeps with these weights are Chebyshev's polynomial for the eigenvalues from 0.45 to 2.
+constexpr std::array sweep_weights{0.564F, 1.477F};  // NOLINT(modernize-use-std-numbers): a coincidence
+/// On a GPU, a step on fewer nodes takes no longer than its launch.
+constexpr Index most_captured_nodes = Index{1} << 19;
+
+/// `reach` is how far into the halos `out` is wanted. A graph has none that could be computed.
+void smooth(Level& level, float* Piece::*in, float* Piece::*out, float in_factor, float weight, Index reach) {
+  for (const Piece& piece : level.pieces()) {
+    const Box box = level.depth() > reach ? level.domain().reach(piece.owned(), reach) : piece.owned();
+    level.add(piece, piece.task(Smooth{piece.a, piece.demand, piece.*in, piece.*out, in_factor, weight}, box));
+  }
+}
+
+void smooth_twice(Level& level) {
+  level.exchange(&Piece::correction);
+  smooth(level, &Piece::correction, &Piece::spare, 1, sweep_weights[0], 2);
+  if (level.depth() == 1) level.exchange(&Piece::spare);
+  smooth(level, &Piece::spare, &Piece::correction, 1, sweep_weights[1], 1);
+}
+
+}  // namespace
+
+Cycle::Cycle(Level& finest, BoxEquations equations, Hierarchy hierarchy, bool captures) : finest_(finest) {
+  const bool by_graphs = hierarchy == Hierarchy::graphs;
+  Graph graph;
+  if (by_graphs) graph = graph_of(finest);
+  Level* last = &finest;
+  do {
+    last = coarser_.emplace_back(by_graphs ? coarsen_graph(*last, graph) : coarsen_box(*last, equations)).level.get();
+  } while (last->nodes() > finest.workers().most_dense_nodes());
+  if (!by_graphs) graph = graph_of(*last);
+  if (!graph.own.empty()) dense_ = dense_solution(last->pieces().front(), graph.own.front());
+  choose_visits(!by_graphs && equations.axes);
+  if (captures) capture();
+}
+
+void Cycle::choose_visits(bool is_uniform) {
+  std::vector<double> nodes(coarser_.size());
+  for (std::size_t number = 0; number < nodes.size(); ++number)
+    nodes[number] = static_cast<double>(level(number).nodes());
+  visits_ = visits_of(nodes, is_uniform);
+}
+
+void Cycle::capture() {
+  for (std::size_t number = 1; number < coarser_.size(); ++number) {
+    Level& own = level(number);
+    if (own.parts().size() > 1 || own.nodes() > most_captured_nodes) continue;
+    if (own.pieces().empty()) return;
+    captured_ = own.pieces().front().device().queue(Lane::main).capture([this, number] { solve(number); });
+    captured_level_ = number;
+    return;
+  }
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as there are levels
+void Cycle::solve(std::size_t number) {
+  if (number == coarser_.size()) {
+    for (const Task& task : dense_) level(number).run_alone({task});
+    return;
+  }
+  for (int visit = 0; visit < visits_[number]; ++visit) {
+    descend(number, visit == 0);
+    ascend(number);
+  }
+  level(number).flush();
+}
+
+void Cycle::descend(std::size_t number, bool from_zero) {
+  Level& own = level(number);
+  if (from_zero) {
+    own.exchange(&Piece::demand);
+    smooth(own, &Piece::demand, &Piece::correction, sweep_weights[0], sweep_weights[1], 1);
+  } else {
+    smooth_twice(own);
+  }
+  if (own.depth() == 1) own.exchange(&Piece::correction);
+  own.add(coarser_[number].restrictions);
+}
+
+void Cycle::ascend(std::size_t number) {
+  Level& own = level(number);
+  const Coarsening& coarse = coarser_[number];
+  own.run_alone(coarse.collections);
+  if (coarse.gathering) coarse.gathering->gather(&Piece::demand);
+  captured_level_ == number + 1 ? captured_() : solve(number + 1);
+  if (coarse.gathering) coarse.gathering->scatter(&Piece::correction);
+  coarse.collections.empty() ? own.add(coarse.prolongations) : own.run_alone(coarse.prolongations);
+  smooth_twice(own);
+}
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace exastep::multigrid

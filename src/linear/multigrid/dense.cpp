@@ -1,0 +1,70 @@
+// Elimination that keeps each node's leak apart from its weights never subtracts. It is so accurate at any contrast,
+// and finds the pivot of a floating set to be exactly 0. A library's factorisation does neither.
+#include "linear/multigrid/dense.hpp"
+
+#include <numeric>
+
+namespace exastep::multigrid {
+namespace {
+
+using Matrix = std::vector<std::vector<double>>;
+
+void add_multiple(std::vector<double>& to, const std::vector<double>& from, double factor, std::size_t first,
+                  std::size_t end) {
+  if (factor == 0) return;
+  for (std::size_t i = first; i < end; ++i) to[i] += factor * from[i];
+}
+
+Matrix inverse_of(const GraphPart& part) {
+  const std::size_t size = part.size();
+  Matrix weights(size, std::vector<double>(size));
+  Matrix inverse = weights;
+  std::vector<double> leaks(part.leak.begin(), part.leak.end());
+  for (int node = 0; node < part.size(); ++node) {
+    part.for_each_edge(node, [&](int other, float weight) { weights[node][other] = weight; });
+    inverse[node][node] = 1;
+  }
+  // Only the weights to later nodes are kept current. They end up divided by their pivot.
+  for (std::size_t node = 0; node < size; ++node) {
+    std::vector<double>& own = weights[node];
+    const double pivot = std::accumulate(own.begin() + static_cast<Index>(node) + 1, own.end(), leaks[node]);
+    const double scale = pivot > 0 ? 1 / pivot : 0;
+    for (std::size_t later = node + 1; later < size; ++later) {
+      const double share = own[later] * scale;
+      leaks[later] += share * leaks[node];
+      add_multiple(weights[later], own, share, later + 1, size);
+      add_multiple(inverse[later], inverse[node], share, 0, node + 1);
+      own[later] = share;
+    }
+    for (double& value : inverse[node]) value *= scale;
+  }
+  for (std::size_t node = size; node-- > 0;) {
+    for (std::size_t later = node + 1; later < size; ++later) {
+      add_multiple(inverse[node], inverse[later], weights[node][later], 0, size);
+    }
+  }
+  return inverse;
+}
+
+}  // namespace
+
+std::vector<Task> dense_solution(Piece& piece, const GraphPart& equations) {
+  if (equations.size() == 0) return {};
+  const Index size = round_up(equations.size(), MultiplyColumns::run_length);
+  const Matrix inverse = inverse_of(equations);
+  std::vector<double> columns(size * size);
+  for (int column = 0; column < equations.size(); ++column) {
+    const double diagonal = equations.diagonal(column);
+    for (int row = 0; row < equations.size(); ++row) columns[column * size + row] = inverse[row][column] * diagonal;
+  }
+  std::vector<int> nodes = piece.node_indices();
+  nodes.resize(size, nodes.front());
+
+  const Index runs = size / MultiplyColumns::run_length;
+  const int* device_nodes = piece.upload(nodes);
+  auto* parts = piece.allocate<double>(runs * size);
+  return {{MultiplyColumns{size, piece.upload(columns), device_nodes, piece.demand, parts}, {{}, {size, runs, 1}}},
+          {AddColumns{size, parts, device_nodes, piece.correction}, line_of(equations.size())}};
+}
+
+}  // namespace exastep::multigrid

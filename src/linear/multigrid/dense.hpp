@@ -1,0 +1,11 @@
+#pragma once
+
+#include "linear/multigrid/sparse_matrix.hpp"
+
+namespace exastep::multigrid {
+
+/// The tasks that solve a small level of one part exactly, one after the other. In a set of nodes that nothing holds,
+/// one gets the correction 0.
+std::vector<Task> dense_solution(Piece& piece, const GraphPart& equations);
+
+}  // namespace exastep::multigrid

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "linear/multigrid/level.hpp"
+
+namespace exastep::multigrid {
+
+/// Joins a level to the finer one, which has more parts. Each of those has an inlet: its own coarse nodes, on its own
+/// device. Every call is collective.
+class Gathering {
+ public:
+  /// Each part of `scattered` lies within one of the level's.
+  Gathering(Level& merged, const Decomposition& scattered);
+
+  [[nodiscard]] Pieces& inlets() { return inlets_; }
+
+  void gather(const ArrayList& from_inlets, const ArrayList& to_level);
+  void gather(float* Piece::*array) { gather(arrays_of(inlets_, array), arrays_of(merged_.pieces(), array)); }
+  void scatter(float* Piece::*array);
+
+ private:
+  Level& merged_;
+  Pieces inlets_;
+  std::optional<Exchange> inward_;
+  std::optional<Exchange> outward_;
+};
+
+/// A level, and the ways between it and the next finer one.
+struct Coarsening {
+  std::unique_ptr<Level> level;
+  std::unique_ptr<Gathering> gathering;  ///< Null if both levels have the same parts.
+  TaskList restrictions;                 ///< Of the finer level's pieces, like the next two.
+  TaskList collections;                  ///< Empty if the groups are boxes. Otherwise they follow the restrictions.
+  TaskList prolongations;
+
+  /// Where each piece of the finer level leaves its demand, and finds its correction.
+  [[nodiscard]] Pieces& inlets() const { return gathering ? gathering->inlets() : level->pieces(); }
+  /// Comes once the level has its equations.
+  void invert_diagonal() const;
+};
+
+}  // namespace exastep::multigrid

@@ -1,0 +1,186 @@
+#include "linear/multigrid/geometric_levels.hpp"
+
+#include <set>
+
+namespace exastep::multigrid {
+namespace {
+
+/// Summed faces conduct twice as well as those of a grid of twice the spacing. Undoing all of that would overshoot
+/// where the error is not smooth.
+constexpr double halved_face_factor = 1 / 1.8;
+/// A part that is thinner has halos deeper than itself.
+constexpr Index least_extent = 4;
+
+/// Where the parts begin along each axis, and where the last one ends.
+using Cuts = std::array<std::vector<Index>, 3>;
+
+Cuts cuts_of(const Level& level) {
+  Cuts cuts;
+  for (int axis = 0; axis < 3; ++axis) {
+    std::set<Index> positions{level.domain().points[axis]};
+    for (const Part& part : level.parts()) positions.insert(part.box.lo[axis]);
+    cuts[axis].assign(positions.begin(), positions.end());
+  }
+  return cuts;
+}
+
+/// Point smoothing leaves the error rough along a weak axis, so that axis waits until the others have come down to it.
+std::array<int, 3> axes_to_halve(const Domain& domain, const std::array<double, 3>& strength) {
+  double strongest = 0;
+  for (int axis = 0; axis < domain.dims; ++axis) {
+    if (domain.points[axis] > 1) strongest = std::max(strongest, strength[axis]);
+  }
+  std::array<int, 3> halved{};
+  for (int axis = 0; axis < domain.dims; ++axis) {
+    halved[axis] = domain.points[axis] > 1 && 2 * strength[axis] >= strongest ? 1 : 0;
+  }
+  return halved;
+}
+
+Index thinnest(const std::vector<Index>& cuts) {
+  Index least = cuts.back();
+  for (std::size_t i = 1; i < cuts.size(); ++i) least = std::min(least, cuts[i] - cuts[i - 1]);
+  return least;
+}
+
+/// Drops every other cut of the thinnest axis, until the parts are large enough.
+Cuts merged(Cuts cuts, const Workers& workers) {
+  const Index nodes = cuts[0].back() * cuts[1].back() * cuts[2].back();
+  for (;;) {
+    std::vector<Index>* chosen = nullptr;
+    Index parts = 1;
+    for (std::vector<Index>& own : cuts) {
+      parts *= std::ssize(own) - 1;
+      if (own.size() > 2 && (chosen == nullptr || thinnest(own) < thinnest(*chosen))) chosen = &own;
+    }
+    const bool large = nodes >= parts * workers.least_part_nodes() && nodes > workers.most_dense_nodes();
+    if (chosen == nullptr || (large && thinnest(*chosen) >= least_extent)) return cuts;
+    // An odd part at the end joins the pair before it.
+    std::vector<Index> kept;
+    for (std::size_t i = 0; i + 2 < chosen->size(); i += 2) kept.push_back((*chosen)[i]);
+    kept.push_back(chosen->back());
+    *chosen = kept;
+  }
+}
+
+/// The parts that lie between `cuts`. Each goes to the owner of its first node.
+Decomposition merge_parts(const Decomposition& scattered, const Cuts& cuts) {
+  Decomposition parts;
+  for (Part part : scattered) {
+    bool leads = true;
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto next = std::ranges::upper_bound(cuts[axis], part.box.lo[axis]);
+      leads = leads && *(next - 1) == part.box.lo[axis];
+      part.box.hi[axis] = *next;
+    }
+    if (leads) parts.push_back(part);
+  }
+  return parts;
+}
+
+/// The geometry of one coarsening.
+struct Halving {
+  std::array<int, 3> halved;
+  std::array<std::vector<Index>, 3> firsts;  ///< The first fine node of each coarse one.
+  std::array<double, 3> face_factor{};
+  Domain domain;
+  Decomposition scattered;
+  Cuts cuts;
+
+  Halving(const Level& fine, const std::array<double, 3>& strength)
+      : halved(axes_to_halve(fine.domain(), strength)),
+        domain(fine.domain()),
+        scattered(fine.parts()),
+        cuts(cuts_of(fine)) {
+    for (int axis = 0; axis < 3; ++axis) {
+      for (std::size_t i = 1; i < cuts[axis].size(); ++i) {
+        for (Index at = cuts[axis][i - 1]; at < cuts[axis][i]; at += 1 + halved[axis]) firsts[axis].push_back(at);
+      }
+      const auto coarsen = [&](Index& at) { at = std::ranges::lower_bound(firsts[axis], at) - firsts[axis].begin(); };
+      std::ranges::for_each(cuts[axis], coarsen);
+      for (Part& part : scattered) {
+        coarsen(part.box.lo[axis]);
+        coarsen(part.box.hi[axis]);
+      }
+      coarsen(domain.points[axis]);
+      // A lone node's face leads to a wall, or to itself.
+      if (domain.points[axis] > 1) face_factor[axis] = halved[axis] != 0 ? halved_face_factor : 1;
+    }
+  }
+
+  [[nodiscard]] Pairing pairing(const Piece& fine, const Piece& inlet) const {
+    const auto& [lo, hi] = fine.owned();
+    return {
+        {lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {halved[0], halved[1], halved[2]}, inlet.indexing_from_corner()};
+  }
+};
+
+void store_sums(Level& fine, const Halving& halving, const Coarsening& coarse) {
+  const int dims = fine.domain().dims;
+  // The faces, then the leaks.
+  std::vector<ArrayList> summed(dims + 1);
+  auto inlet = coarse.inlets().begin();
+  for (const Piece& piece : fine.pieces()) {
+    Coarsen step{piece.a, halving.pairing(piece, *inlet), {}, {}, summed[dims].emplace_back(inlet->make_array())};
+    for (int axis = 0; axis < dims; ++axis) {
+      step.face_factor[axis] = static_cast<float>(halving.face_factor[axis]);
+      step.face[axis] = summed[axis].emplace_back(inlet->make_array());
+    }
+    fine.add(piece, {step, {{}, inlet++->owned().shape()}});
+  }
+  fine.flush();
+  for (int which = 0; which <= dims; ++which) {
+    ArrayList arrays = summed[which];
+    if (coarse.gathering) {
+      arrays.clear();
+      for (Piece& piece : coarse.level->pieces()) arrays.push_back(piece.make_array());
+      coarse.gathering->gather(summed[which], arrays);
+    }
+    coarse.level->exchange(arrays);
+    auto array = arrays.begin();
+    for (Piece& piece : coarse.level->pieces()) {
+      piece.a.form = Form::stored;
+      (which < dims ? piece.a.face[which] : piece.a.leak) = *array++;
+    }
+  }
+}
+
+}  // namespace
+
+Coarsening coarsen_box(Level& fine, BoxEquations& equations) {
+  const Halving halving(fine, equations.strength);
+  const Decomposition parts = merge_parts(halving.scattered, merged(halving.cuts, fine.workers()));
+  Coarsening coarse;
+  coarse.level = std::make_unique<Level>(fine.workers(), halving.domain, parts);
+  if (parts.size() < fine.parts().size())
+    coarse.gathering = std::make_unique<Gathering>(*coarse.level, halving.scattered);
+
+  for (int axis = 0; axis < halving.domain.dims; ++axis) {
+    // But for a factor that all axes share.
+    equations.strength[axis] *= halving.face_factor[axis] / (1 + halving.halved[axis]);
+    if (!equations.axes) continue;
+    Axis& own = (*equations.axes)[axis];
+    own = own.coarsened(halving.firsts[axis], halving.face_factor[axis]);
+  }
+  if (equations.axes) {
+    for (Piece& piece : coarse.level->pieces()) {
+      upload_axes(*equations.axes, halving.domain, piece);
+      piece.a.mass = equations.mass;
+    }
+  } else {
+    store_sums(fine, halving, coarse);
+  }
+  coarse.invert_diagonal();
+
+  auto inlet = coarse.inlets().begin();
+  for (const Piece& piece : fine.pieces()) {
+    const Pairing pairing = halving.pairing(piece, *inlet);
+    coarse.restrictions.push_back(piece.task(
+        Restrict{piece.a, pairing, piece.demand, piece.correction, inlet->scaling, inlet->demand}, piece.owned()));
+    coarse.prolongations.push_back(
+        piece.task(Prolong{piece.indexing(), pairing, inlet++->correction, piece.correction}, piece.owned()));
+  }
+  return coarse;
+}
+
+}  // namespace exastep::multigrid

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "linear/multigrid/axes.hpp"
+#include "linear/multigrid/gathering.hpp"
+
+namespace exastep::multigrid {
+
+/// What the host knows of the equations on a grid.
+struct BoxEquations {
+  std::array<double, 3> strength{};  ///< A typical weight along each axis.
+  std::optional<Axes> axes;          ///< If the form is separable, like the next.
+  float mass = 0;
+};
+
+/// Collective. Pairs the nodes within each part, along the axes of the strongest weights. `equations` become those of
+/// the new level.
+Coarsening coarsen_box(Level& fine, BoxEquations& equations);
+
+}  // namespace exastep::multigrid

@@ -1,0 +1,60 @@
+#pragma once
+// A level's equations on the host, as lists of neighbours.
+
+#include <unordered_map>
+
+#include "linear/multigrid/level.hpp"
+
+namespace exastep::multigrid {
+
+/// One part's nodes. All parts' nodes are named by numbers, in the order of the parts.
+struct GraphPart {
+  Index first = 0;  ///< The name of node 0.
+  std::vector<float> leak;
+  std::vector<Index> starts{0};  ///< Of each node's edges, as in Couplings.
+  std::vector<int> neighbours;   ///< From `size()` on, they stand for the ghosts.
+  std::vector<float> weights;
+  std::vector<Index> ghosts;  ///< The names of the neighbours in other parts, in rising order.
+
+  [[nodiscard]] int size() const { return static_cast<int>(leak.size()); }
+  [[nodiscard]] Index name_of(int node) const { return node < size() ? first + node : ghosts[node - size()]; }
+  /// Calls `visit(neighbour, weight)`.
+  template <class Visit>
+  void for_each_edge(int node, Visit visit) const {
+    for (Index edge = starts[node]; edge < starts[node + 1]; ++edge) visit(neighbours[edge], weights[edge]);
+  }
+  [[nodiscard]] double diagonal(int node) const;
+};
+
+struct Graph {
+  Decomposition parts;  ///< Their boxes hold the names, along x. They may be empty.
+  std::vector<GraphPart> own;
+
+  [[nodiscard]] Index nodes() const { return parts.back().box.hi[0]; }
+  [[nodiscard]] std::size_t part_of(Index name) const;
+  /// For each other part, the nodes that are its ghosts, in their order. Edges go both ways, so it need not ask.
+  [[nodiscard]] std::map<std::size_t, std::vector<int>> borders(const GraphPart& part) const;
+};
+
+/// Parts with that many nodes each, and the owners of `owners`.
+Decomposition name_parts(Decomposition owners, const std::vector<Index>& sizes);
+
+/// Takes a part node by node. Edges to the same neighbour are summed.
+class GraphBuilder {
+ public:
+  explicit GraphBuilder(const Box& names);
+  void add_edge(Index name, float weight);
+  void end_node(double leak);
+  GraphPart finish() &&;
+
+ private:
+  GraphPart part_;
+  Index size_;
+  std::unordered_map<Index, int> ghost_numbers_;  ///< In the order in which they were met.
+  std::vector<Index> last_edge_to_;
+};
+
+/// Reads this rank's pieces of a level on a grid. A part's nodes are numbered x fastest.
+Graph graph_of(Level& level);
+
+}  // namespace exastep::multigrid

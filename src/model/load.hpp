@@ -1,0 +1,23 @@
+#pragma once
+
+#include "equation/field_checks.hpp"
+#include "model/model.hpp"
+
+namespace exastep {
+
+/// Samples the problem's fields into the blocks, halos included, and checks every value.
+void load_blocks(Model& model);
+
+/// The source of the discrete equations at some nodes, checked.
+Patch source_terms(const Model& model, const Box& box, double time);
+
+/// Takes one more side's value into the mean of `count` others that share a node.
+inline double mean_with(double value, double mean, int count) {
+  return count == 0 ? value : mean + (value - mean) / (count + 1);
+}
+
+/// Calls `visit(region, node)` for each node of a box and each fixed region that it lies in, later regions last.
+void for_each_fixed(const Problem& problem, const Box& box,
+                    const std::function<void(std::size_t, const Point&)>& visit);
+
+}  // namespace exastep

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "equation/field_checks.hpp"
+#include "model/model.hpp"
+
+namespace exastep {
+
+/// Works out a fed wall's terms for some nodes on it. What does not change in time is sampled only once.
+class WallFeed {
+ public:
+  /// `shift` leads from the nodes to their image in the block.
+  WallFeed(const Model& model, int side, const Box& nodes, const Point& shift);
+
+  /// Throws InputError.
+  void write(double time, WallTerms& terms);
+
+ private:
+  const Patch& sampled(const Field& field, Sign sign, double time, Patch& kept) const;
+
+  const Model& model_;
+  int side_;
+  Box nodes_;
+  Point shift_;
+  Patch conductance_;  ///< Of the half cell, per area. Only cells have one.
+  Patch flux_;
+  Patch transfer_;
+  Patch ambient_;
+};
+
+}  // namespace exastep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "analysis/conductances.hpp"
+
+namespace exastep {
+
+/// Steps of any length: a diagonally implicit Runge-Kutta method of two stages. It is of second order, and damps the
+/// fastest modes at once, so that a sudden change does not ring. Both stages have the same matrix.
+class ImplicitStep {
+ public:
+  /// Starts the engine. `steps` are those of the whole run.
+  ImplicitStep(Model& model, Index steps);
+
+  /// Collective. The last stage takes the data of `last_time`. Throws an Error of status `not_achieved` if a stage
+  /// cannot be solved.
+  void operator()(double from, double length, double last_time);
+
+ private:
+  void build(double mass);
+  [[nodiscard]] double allowed() const;
+  bool may_do_harm();
+  bool converge(double mass);
+  void solve_stage(double time, double mass, double beyond);
+
+  Model& model_;
+  Conductances conductances_;
+  multigrid::Solver solver_;
+  double steps_;
+  double mass_ = 0;  ///< What the levels were built for.
+  double least_mass_ = 0;
+  bool keeps_heat_ = false;
+  std::optional<double> magnitude_;  ///< Of the field, when it was first needed.
+  double change_ = 0;                ///< In this stage.
+  double greatest_change_ = 0;       ///< Of any stage so far.
+};
+
+}  // namespace exastep

@@ -1,0 +1,40 @@
+#include "time/planning/step_choice.hpp"
+
+namespace exastep {
+namespace {
+
+/// How many explicit steps take as long as an implicit one.
+double cost_of_implicit_step(const Problem& problem) {
+  if (!problem.changes()) return 400;  // Many explicit steps share a pass over memory.
+  const Course* source = problem.source.course();
+  // A source in space and time is sampled once for an explicit step and twice for an implicit one, and little else
+  // counts.
+  return source != nullptr && !source->uniform ? 5 : 50;
+}
+
+}  // namespace
+
+StepPlan choose_steps(const Problem& problem, Precision precision, const std::vector<Signals>& data,
+                      const StepLimits& limits, std::optional<Scheme> scheme, double most_explicit) {
+  const TimeSpan& time = *problem.time;
+  const StepPlanner planner(data, problem.output_times, time.end, 2 / limits.stable);
+  const double tolerance = time.tolerance.value_or(TimeSpan::default_tolerance);
+  const double longest = default_share_of_limit * limits.monotone;
+  if (scheme) return planner.plan(*scheme, scheme == Scheme::implicit ? HUGE_VAL : longest, tolerance);
+  const StepPlan forward = planner.plan(Scheme::forward_euler, longest, tolerance);
+  // Stability often makes explicit steps far more exact than is asked. While the data stay as they are, a few dozen
+  // implicit ones match that, so the choice costs no digits that the grid could give.
+  const bool matches = !time.tolerance && data.empty() && precision == Precision::f64;
+  const double matched = std::isfinite(forward.error) ? std::clamp(forward.error, 5e-5, tolerance) : 5e-5;
+  const StepPlan implicit = planner.plan(Scheme::implicit, HUGE_VAL, matches ? matched : tolerance);
+  return forward.steps() <= std::min(most_explicit, cost_of_implicit_step(problem) * implicit.steps()) ? forward
+                                                                                                       : implicit;
+}
+
+StepPlan given_steps(const Problem& problem, Scheme scheme) {
+  const TimeSpan& time = *problem.time;
+  return {scheme, legs_through(scheme == Scheme::implicit ? problem.output_times : std::vector<double>(), time.end,
+                               *time.step)};
+}
+
+}  // namespace exastep
