@@ -3,11 +3,11 @@
 
 #include <cmath>
 
+#include "app/run/jacobi_benchmark.hpp"
+#include "app/run/jacobi_problem.hpp"
 #include "backend/backends.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"
-#include "app/run/jacobi_benchmark.hpp"
-#include "app/run/jacobi_problem.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::cli {
@@ -101,7 +101,7 @@ JacobiOptions options_of(const JacobiArguments& arguments, const Communicator& w
 
 void sweep_and_print(MpiSession& session, JacobiArguments& arguments, const Problem& problem) {
   const Communicator& world = session.world();
-  const EngineSettings& settings = arguments.run.settings;
+  const RunSettings& settings = arguments.run.settings;
   apply_run_arguments(session, arguments.run, 2);
 
   const JacobiOptions options = options_of(arguments, world, jacobi_array(problem));
@@ -127,7 +127,7 @@ void run(MpiSession& session, JacobiArguments arguments) {
 }
 
 /// The flags that only some of the original's variants have.
-void add_variant_flags(Options& options, EngineSettings& settings) {
+void add_variant_flags(Options& options, RunSettings& settings) {
   for (const char* flag : {"--user_buffer_reg", "--use_mc_red"}) {
     options.flag(
         flag, [&] { settings.preferred_transport = "nccl"; }, "");

@@ -32,7 +32,7 @@ Point checked_split(const std::vector<Index>& given, int dims, Index devices) {
 }
 
 void add_parallel_options(Options& options, RunArguments& run, const Words& transports) {
-  EngineSettings& settings = run.settings;
+  RunSettings& settings = run.settings;
   options.choice(
       "--transport", transports, [&](const auto& name) { settings.transport = name; },
       "How ranks and devices exchange halos");
@@ -59,7 +59,7 @@ Words with_auto(Words names) {
   return names;
 }
 
-void add_backend_options(Options& options, EngineSettings& settings, std::optional<Precision>& precision) {
+void add_backend_options(Options& options, RunSettings& settings, std::optional<Precision>& precision) {
   options.choice(
       "--backend", with_auto(backend_names()), [&](const auto& name) { settings.backend = name; },
       "Where to compute; auto takes a GPU if every rank has one");
@@ -84,7 +84,7 @@ void add_run_options(Options& options, RunArguments& run, const Words& transport
   add_checkpoint_options(options, run.outputs.checkpoints);
 }
 
-void check_devices(const EngineSettings& settings) {
+void check_devices(const RunSettings& settings) {
   if (!settings.devices.empty() && !settings.may_use_gpus()) {
     throw InputError(
         fmt::format("--devices names GPUs, which --backend {} does not use; leave one out", settings.backend));

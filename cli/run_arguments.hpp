@@ -1,15 +1,15 @@
 #pragma once
 
+#include "app/run/outputs.hpp"
 #include "cli/options.hpp"
 #include "field/settings.hpp"
 #include "mpi/session.hpp"
-#include "app/run/outputs.hpp"
 
 namespace exastep::cli {
 
 /// The options that `solve` and `jacobi` share.
 struct RunArguments {
-  EngineSettings settings;
+  RunSettings settings;
   std::optional<Precision> precision;  ///< Overrides the command's default.
   std::vector<Index> split;            ///< As given, before it is checked against the grid.
   double timeout_seconds = default_timeout_seconds;
@@ -18,11 +18,11 @@ struct RunArguments {
 
 Words with_auto(Words names);
 
-void add_backend_options(Options& options, EngineSettings& settings, std::optional<Precision>& precision);
+void add_backend_options(Options& options, RunSettings& settings, std::optional<Precision>& precision);
 void add_run_options(Options& options, RunArguments& run, const Words& transports);
 
 /// Both throw InputError for flags that contradict each other.
-void check_devices(const EngineSettings& settings);
+void check_devices(const RunSettings& settings);
 void check_together(const RunArguments& run);
 
 /// Collective. Sets the time-out, and checks the split against the grid and the devices.

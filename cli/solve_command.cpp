@@ -1,11 +1,12 @@
 #include <unistd.h>
 
+#include "app/run/refinement.hpp"
+#include "app/run/tuned.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_line.hpp"
 #include "cli/run_arguments.hpp"
 #include "cli/solve_summary.hpp"
-#include "app/run/refinement.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::cli {
@@ -68,9 +69,9 @@ Command parse_solve(Options& options, const Invocation& invocation) {
   options.operands(
       "problem", 1, 1, [&](const std::string& path) { solve.problem = path; }, "The problem file, in TOML");
   add_run_options(options, solve.run, with_auto(transport_names()));
-  solve.run.settings.use_tuned = true;
+  solve.run.settings.recall_tuned = apply_tuned_choice;
   options.flag(
-      "--no-tuned", [&] { solve.run.settings.use_tuned = false; }, "Ignore the choice that exastep tune stored");
+      "--no-tuned", [&] { solve.run.settings.recall_tuned = nullptr; }, "Ignore the choice that exastep tune stored");
   options.count("--refine", solve.grids, 2, most_grids,
                 "Solve on N grids, each with half the last one's spacing, and estimate the order and the error");
   options.footer(

@@ -34,7 +34,7 @@ target_compile_options(exastep_program PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(EXASTEP_WITH_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" base/stored.hpp base/sums.hpp
-    backend/cell.hpp backend/findings.hpp
+    equation/signature.hpp equation/update.hpp equation/operator.hpp backend/findings.hpp
     backend/gpu/kernels/*.cuh backend/gpu/kernels/*.hpp backend/multigrid/couplings.hpp backend/multigrid/*_steps.hpp
     ../include/exastep/*.cuh)
   add_custom_command(

@@ -1,19 +1,19 @@
 #include "app/embed/kept_field.hpp"
 
+#include "app/run/plane_samples.hpp"
 #include "backend/backends.hpp"
 #include "base/error.hpp"
-#include "app/run/plane_samples.hpp"
 
 namespace exastep::embed {
 namespace {
 
-Box own_nodes(Engine& engine) {
-  if (engine.blocks().empty()) return {};
+Box own_nodes(DistributedField& field) {
+  if (field.blocks().empty()) return {};
   // Blocks are dealt in storage order.
-  const Box around{engine.blocks().front().owned().lo, engine.blocks().back().owned().hi};
+  const Box around{field.blocks().front().owned().lo, field.blocks().back().owned().hi};
   Index nodes = 0;
   bool is_inside = true;
-  for (const Block& block : engine.blocks()) {
+  for (const Block& block : field.blocks()) {
     nodes += block.owned().cells();
     is_inside = is_inside && subtract(block.owned(), around).empty();
   }
@@ -24,23 +24,23 @@ Box own_nodes(Engine& engine) {
 
 }  // namespace
 
-KeptField::KeptField(Engine& engine, const Problem& problem, int gpu, bool whole)
-    : grid_(problem.grid), y_down_(problem.y_down), precision_(engine.precision()), gpu_(gpu) {
-  engine.group().agree([&] {
-    layout_ = Layout::dense(whole ? grid_.domain.box() : own_nodes(engine));
+KeptField::KeptField(DistributedField& field, const Problem& problem, int gpu, bool whole)
+    : grid_(problem.grid), y_down_(problem.y_down), precision_(field.precision()), gpu_(gpu) {
+  field.group().agree([&] {
+    layout_ = Layout::dense(whole ? grid_.domain.box() : own_nodes(field));
     device_ = make_device(gpu < 0 ? "cpu" : "cuda", gpu);
     memory_ = device_->allocate(layout_.size * bytes_of(precision_));
     staging_ = device_->allocate_staging(std::min(patch_cells, layout_.size) * bytes_of(precision_));
     device_->queue(Lane::main).wait();
-    for (Block& block : engine.blocks()) {
+    for (Block& block : field.blocks()) {
       if (block.reaches(view())) {
         block.store(view());
       } else {
-        for (const Box& box : slab_boxes(block.owned())) put(block.read(Quantity::field, box));
+        for (const Box& box : slab_boxes(block.owned())) put(block.read(box));
       }
     }
   });
-  if (whole && engine.group().size() > 1) gather(engine);
+  if (whole && field.group().size() > 1) gather(field);
   staging_.reset();
 }
 
@@ -69,13 +69,13 @@ void KeptField::put(const Patch& patch) {
   device_->queue(Lane::main).wait();
 }
 
-void KeptField::gather(Engine& engine) {
-  auto block = engine.blocks().begin();
-  for (const Part& part : engine.placement().parts) {
-    const bool is_own = part.owner.rank == engine.group().rank();
+void KeptField::gather(DistributedField& field) {
+  auto block = field.blocks().begin();
+  for (const Subdomain& part : field.placement().parts) {
+    const bool is_own = part.owner.rank == field.group().rank();
     for (const Box& box : slab_boxes(part.box)) {
-      Patch patch = is_own ? block->read(Quantity::field, box) : Patch(box);
-      engine.group().broadcast(std::as_writable_bytes(std::span(patch.values)), part.owner.rank);
+      Patch patch = is_own ? block->read(box) : Patch(box);
+      field.group().broadcast(std::as_writable_bytes(std::span(patch.values)), part.owner.rank);
       if (!is_own) put(patch);
     }
     if (is_own) ++block;

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "app/embed/lent_array.hpp"
-#include "sweep/sweeps.hpp"
 #include "equation/problem.hpp"
+#include "sweep/sweeps.hpp"
 
 namespace exastep::embed {
 
-/// A copy of a solution that outlives its engine: dense, x fastest, in the precision of the arithmetic.
+/// A copy of a solution that outlives its model: dense, x fastest, in the precision of the arithmetic.
 class KeptField {
  public:
   /// Collective. It lies on that GPU, or for -1 on the host. Unless it is `whole`, it has only this rank's nodes.
-  KeptField(Engine& engine, const Problem& problem, int gpu, bool whole);
+  KeptField(DistributedField& field, const Problem& problem, int gpu, bool whole);
   KeptField(const KeptField&) = delete;
   KeptField& operator=(const KeptField&) = delete;
   ~KeptField();
@@ -24,7 +24,7 @@ class KeptField {
  private:
   [[nodiscard]] ArrayView view() const;
   void put(const Patch& patch);
-  void gather(Engine& engine);
+  void gather(DistributedField& field);
 
   Grid grid_;
   bool y_down_;

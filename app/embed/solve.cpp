@@ -4,11 +4,12 @@
 #include <omp.h>
 
 #include "app/problem/problem_file.hpp"
+#include "app/run/solve.hpp"
+#include "app/run/tuned.hpp"
 #include "backend/backends.hpp"
 #include "base/text.hpp"
 #include "mpi/session.hpp"
 #include "mpi/teardown.hpp"
-#include "app/run/solve.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::embed {
@@ -26,8 +27,8 @@ int gpu_of(const Request& request) {
   return found == request.arrays.end() ? -1 : found->view.gpu;
 }
 
-EngineSettings settings_of(const Request& request) {
-  EngineSettings settings;
+RunSettings settings_of(const Request& request) {
+  RunSettings settings;
   settings.backend = chosen("backend", request.backend, backend_names(), true);
   settings.transport = chosen("transport", request.transport, transport_names(), true);
   if (request.precision)
@@ -39,7 +40,7 @@ EngineSettings settings_of(const Request& request) {
   if (!settings.may_use_gpus() && !settings.devices.empty())
     throw InputError(
         fmt::format("devices names GPUs, which the back end {} does not use; leave one out", settings.backend));
-  settings.use_tuned = true;
+  settings.recall_tuned = apply_tuned_choice;
   settings.wants_stop = request.wants_stop;
   return settings;
 }
@@ -58,7 +59,7 @@ Problem problem_of(const Communicator& group, const Request& request) {
 
 Answer run(const Communicator& group, const Request& request) {
   const int gpu = gpu_of(request);
-  EngineSettings settings;
+  RunSettings settings;
   group.agree([&] { settings = settings_of(request); });
   const std::shared_ptr<void> current = settings.may_use_gpus() || gpu >= 0 ? keep_current_gpu() : nullptr;
   const bool all_on_gpus = !group.any(gpu < 0);
@@ -72,8 +73,8 @@ Answer run(const Communicator& group, const Request& request) {
 
   Answer answer;
   const auto note = [&](const std::string& text) { answer.notes.push_back(text); };
-  const auto keep = [&](Engine& engine) {
-    answer.field = std::make_shared<KeptField>(engine, problem, gpu, request.gathers);
+  const auto keep = [&](DistributedField& field) {
+    answer.field = std::make_shared<KeptField>(field, problem, gpu, request.gathers);
   };
   const Solution solution = exastep::solve(group, problem, settings, outputs, {note, {}, keep});
   answer.record = to_json(solution.record, request.command);

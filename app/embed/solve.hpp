@@ -21,7 +21,7 @@ struct Request {
   std::vector<std::filesystem::path> outputs;
   std::vector<std::string> command;  ///< For the record.
   bool gathers = true;
-  std::function<bool()> wants_stop;  ///< As in EngineSettings.
+  std::function<bool()> wants_stop;  ///< As in RunSettings.
 };
 
 struct Answer {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <mutex>
+#include <set>
 
 #include "app/problem/labels.hpp"
 #include "base/error.hpp"
@@ -58,6 +59,15 @@ class ArraySampler {
     // An empty list would say that the numbers are values.
     if (labels_ && found.labels.empty()) return nullptr;
     return std::make_shared<LabelledView>(std::move(found));
+  }
+
+  /// Empty without labels.
+  [[nodiscard]] std::vector<double> levels() const {
+    std::set<double> values;
+    if (labels_) {
+      for (const auto& [label, value] : labels_->listed()) values.insert(value);
+    }
+    return {values.begin(), values.end()};
   }
 
   Patch sample(const Box& box) {
@@ -144,8 +154,9 @@ Field array_field(const Entry& entry, const Grid& grid, FieldArrays& arrays, std
         "grid of cells");
   }
   const auto sampler = std::make_shared<ArraySampler>(entry, grid.domain, arrays, normal, refinement);
-  return {[sampler](const Box& box) { return sampler->sample(box); }, entry.place(),
-          normal || refinement > 1 ? nullptr : sampler->on_gpu()};
+  return Field([sampler](const Box& box) { return sampler->sample(box); }, entry.place(),
+               normal || refinement > 1 ? nullptr : sampler->on_gpu())
+      .with(sampler->levels());
 }
 
 }  // namespace exastep

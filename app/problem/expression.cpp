@@ -139,7 +139,7 @@ Field expression_field(const std::string& text, const Grid& grid, const Place& p
   const unsigned variables = reading.formula.back().variables;
   if (variables == 0) return Field(reading.value, place);
   if ((variables & in_time) == 0) return Field(ExpressionSampler(clean, grid), place).with(reading.formula);
-  Course course{ExpressionSampler(clean, grid), variables == in_time, clean, {}};
+  TimeDependence course{ExpressionSampler(clean, grid), variables == in_time, clean, {}};
   std::erase(course.definition, ' ');
   if (course.uniform) {
     course.sample = [evaluator = std::make_shared<Evaluator>(clean, grid.domain.dims)](const Box& box, double time) {

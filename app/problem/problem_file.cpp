@@ -16,6 +16,7 @@
 #include "app/problem/toml_entry.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "equation/coefficients.hpp"
 
 namespace exastep {
 namespace {
@@ -71,8 +72,11 @@ class ProblemReader {
     }
   }
 
-  static Section equation_table(const Entry& entry) {
-    return entry.table({"conductivity", "capacity", "source", "initial"});
+  static std::vector<std::string> equation_keys() {
+    std::vector<std::string> keys;
+    for (const CoefficientRule& rule : coefficient_rules) keys.emplace_back(rule.key);
+    keys.emplace_back("initial");
+    return keys;
   }
 
   static Section region_table(const Entry& entry) { return entry.table({"name", "where", "value"}); }
@@ -84,15 +88,14 @@ class ProblemReader {
   /// Those that know their shape, which a raw file does not.
   std::vector<FieldArray> whole_grid_arrays(const Section& root) {
     std::vector<FieldArray> found;
-    const auto add = [&](const Section& table, std::initializer_list<const char*> keys) {
-      for (const char* key : keys) {
+    const auto add = [&](const Section& table, const std::vector<std::string>& keys) {
+      for (const std::string& key : keys) {
         const std::optional<Entry> entry = table.find(key);
         if (!entry || !entry->node().is_table() || names_time_table(*entry)) continue;
         if (FieldArray opened = arrays_.open(*entry, {}); opened.array) found.push_back(std::move(opened));
       }
     };
-    if (const auto entry = root.find("equation"))
-      add(equation_table(*entry), {"conductivity", "capacity", "source", "initial"});
+    if (const auto entry = root.find("equation")) add(entry->table(equation_keys()), equation_keys());
     if (const auto entry = root.find("fixed")) {
       for (const Entry& item : regions(*entry)) add(region_table(item), {"where", "value"});
     }
@@ -156,13 +159,12 @@ class ProblemReader {
   }
 
   void read_equation(const Entry& entry) {
-    const Section table = equation_table(entry);
-    for (const auto& [key, into] : {std::pair{"conductivity", &problem_.conductivity},
-                                    {"capacity", &problem_.capacity},
-                                    {"initial", &problem_.initial}}) {
-      if (const auto given = table.find(key)) *into = lasting_field(*given);
+    const Section table = entry.table(equation_keys());
+    for (const CoefficientRule& rule : coefficient_rules) {
+      if (const auto given = table.find(rule.key))
+        problem_.*rule.field = rule.which == Coefficient::source ? field(*given) : lasting_field(*given);
     }
-    if (const auto given = table.find("source")) problem_.source = field(*given);
+    if (const auto given = table.find("initial")) problem_.initial = lasting_field(*given);
   }
 
   void read_fixed(const Entry& entry) {
@@ -218,7 +220,7 @@ class ProblemReader {
     if (!problem_.taps.empty())
       entry.refuse("beside a stencil, no data can change in time; give this without t or a table");
     if (!problem_.time) entry.refuse("this changes in time, but the problem is steady; add a [time] table");
-    const std::vector<double>& rows = found.course()->kinks;
+    const std::vector<double>& rows = found.time_dependence()->kinks;
     if (!rows.empty() && (rows.front() > 0 || rows.back() < problem_.time->end)) {
       problem_.warnings.push_back(fmt::format(
           "{}: the table goes from time {:g} to {:g}, and the run from 0 to {:g}; outside it, its nearest row holds",

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "equation/coefficients.hpp"
+
 namespace exastep {
 namespace {
 
@@ -49,8 +51,7 @@ void check_beside_stencil(const Section& root, const Problem& problem) {
   const auto refuse_given = [](const Field& field, const char* remedy) {
     if (!field.place().text.empty()) field.place().refuse(fmt::format("a stencil has only its weights; {}", remedy));
   };
-  for (const Field* field : {&problem.conductivity, &problem.capacity, &problem.source})
-    refuse_given(*field, "remove this");
+  for (const CoefficientRule& rule : coefficient_rules) refuse_given(problem.*rule.field, "remove this");
   for (const Side& side : problem.sides) {
     if (side.is_insulated()) continue;
     for (const Field* field : {&side.flux, &side.transfer})

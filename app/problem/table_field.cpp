@@ -54,7 +54,7 @@ Field table_field(const Entry& entry, const std::filesystem::path& folder, Input
     entry.refuse(error.what());
   }
   const auto sample = [series](const Box& box, double time) { return Patch(box, value_at(series, time)); };
-  return {Course{sample, true, "table of digest " + digest_of(series), series.times}, entry.place()};
+  return {TimeDependence{sample, true, "table of digest " + digest_of(series), series.times}, entry.place()};
 }
 
 }  // namespace exastep

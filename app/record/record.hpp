@@ -7,12 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/figures.hpp"
 #include "app/meter/energy.hpp"
 #include "app/record/machine.hpp"
 
 namespace exastep {
-
-using NamedValues = std::vector<std::pair<std::string, double>>;
 
 /// What `solve` and `jacobi` both report. The members are the record's keys, which docs/record.md describes.
 struct RunFigures {
@@ -34,26 +33,6 @@ struct RunFigures {
   std::optional<double> cell_updates_per_second;
   JobEnergy energy;
   bool tuned = false;
-};
-
-/// Norms, and the sweeps that were done before each.
-struct History {
-  std::vector<std::int64_t> iterations;
-  std::vector<double> values;
-
-  void add(std::int64_t iteration, double value) {
-    iterations.push_back(iteration);
-    values.push_back(value);
-  }
-};
-
-/// Of a steady problem that is held at two opposite sides, and driven by nothing else.
-struct Conduction {
-  std::string axis;
-  bool connected = true;  ///< Whether a conducting path joins the sides.
-  double effective_conductivity = 0;
-  std::optional<double> conducting_fraction;  ///< Like the next, only if all that conducts has one conductivity.
-  std::optional<double> tortuosity_factor;
 };
 
 /// One figure on ever finer grids, and what its values say of the finest one's error.

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "app/io/npy.hpp"
-#include "base/output_file.hpp"
-#include "base/phase.hpp"
 #include "app/run/field_file.hpp"
 #include "app/run/fingerprint.hpp"
+#include "base/output_file.hpp"
+#include "base/phase.hpp"
 
 namespace exastep {
 namespace {
@@ -77,27 +77,28 @@ std::optional<Resumption> Checkpoints::resumption() const {
                     restart_->problem.contains("time scheme") ? Scheme::implicit : Scheme::forward_euler};
 }
 
-void Checkpoints::attach(Model& model, std::optional<double> time_step, std::optional<Index> limit,
-                         ResumableMonitor& monitor) {
-  engine_ = &model.engine;
-  monitor_ = &monitor;
+void Checkpoints::attach(Model& model, std::optional<double> time_step, std::optional<Index> limit, const Keep& keep) {
+  model_ = &model;
+  keep_solver_ = keep;
+  if (options_.save_to) model.iterations.interruption = this;
   if (options_.save_to || restart_) problem_ = fingerprint_of(model, time_step);
   if (restart_) restore(limit);
   last_saved_ = std::chrono::steady_clock::now();
 }
 
-void Checkpoints::keep(SavedState state, Position& position) const {
+void Checkpoints::keep(SavedState state) const {
+  std::vector<SweepSquares>& unheard = model_->sweeps.unheard;
   std::vector<Index> sweeps;
   std::vector<double> sums;
-  for (const SweepSquares& squares : position.unheard) {
+  for (const SweepSquares& squares : unheard) {
     sweeps.push_back(squares.sweep);
     sums.push_back(squares.sum);
   }
   state.keep("unheard_sweeps", sweeps);
   state.keep("unheard_squares", sums);
-  position.unheard.clear();
-  for (std::size_t i = 0; i < sweeps.size(); ++i) position.unheard.push_back({sweeps[i], sums.at(i)});
-  monitor_->keep(state);
+  unheard.clear();
+  for (std::size_t i = 0; i < sweeps.size(); ++i) unheard.push_back({sweeps[i], sums.at(i)});
+  keep_solver_(state);
 }
 
 void Checkpoints::restore(std::optional<Index> limit) {
@@ -111,33 +112,22 @@ void Checkpoints::restore(std::optional<Index> limit) {
                     path.string(), restart_->sweeps, *limit));
   }
   std::optional<NpyReader> file;
-  engine_->group().agree([&] { file.emplace(path); });
-  const Box grid = engine_->domain().box();
-  const std::string found = digest_over(*engine_, grid, [&](Digest& digest, Block& block, const Box& box) {
-    const Patch patch = file->read(box, all_axes(engine_->domain().dims));
-    block.write(Quantity::field, patch);
+  model_->field.group().agree([&] { file.emplace(path); });
+  const Box grid = model_->field.domain().box();
+  const std::string found = digest_over(model_->field, grid, [&](Digest& digest, Block& block, const Box& box) {
+    const Patch patch = file->read(box, all_axes(model_->field.domain().dims));
+    block.write(patch);
     digest.add(patch, grid);
   });
   if (found != restart_->field_digest) refuse_damaged_checkpoint(path, "the checksum of its field is wrong");
-  Position position{restart_->sweeps, {}};
-  keep({SavedState::Mode::restore, restart_->state}, position);
-  engine_->resume(position);
+  keep({SavedState::Mode::restore, restart_->state});
+  model_->iterations.resume(restart_->sweeps);
 }
 
-void Checkpoints::run(std::optional<Index> limit) {
-  engine_->run(limit, *monitor_, options_.save_to ? this : nullptr);
-  throw_if_stopped();
-}
-
-void Checkpoints::run(const std::function<bool()>& unfinished, const std::function<void()>& iterate) {
-  engine_->run(unfinished, iterate, options_.save_to ? this : nullptr);
-  throw_if_stopped();
-}
-
-void Checkpoints::throw_if_stopped() const {
+void Checkpoints::after_run() {
   if (!stopping_) return;
   throw Error(Status::not_achieved, fmt::format("stopped by SIGTERM after {} iterations; go on with --restart {}",
-                                                engine_->sweeps_done(), options_.save_to->string()));
+                                                model_->iterations.done(), options_.save_to->string()));
 }
 
 bool Checkpoints::due() {
@@ -146,24 +136,22 @@ bool Checkpoints::due() {
   Request request = user_->take() || age.count() >= options_.interval_seconds ? save : none;
   if (terminate_->take()) request = stop;
   // A signal may reach one rank only, or the ranks in different rounds.
-  const auto agreed = engine_->group().reduced<Index>(request, Reduce::max);
+  const auto agreed = model_->field.group().reduced<Index>(request, Reduce::max);
   stopping_ = agreed == stop;
   is_due_ = agreed != none;
   return is_due_;
 }
 
 bool Checkpoints::take() {
-  if (!std::exchange(is_due_, false) && !saves_at_end_) return true;
+  if (!std::exchange(is_due_, false) && !saves_at_end) return true;
   const Phase phase("checkpoint");
-  Position position = engine_->position();
-  const Box grid = engine_->domain().box();
-  const std::string found = digest_over(*engine_, grid, [&](Digest& digest, Block& block, const Box& box) {
-    digest.add(block.read(Quantity::field, box), grid);
-  });
+  const Box grid = model_->field.domain().box();
+  const std::string found = digest_over(
+      model_->field, grid, [&](Digest& digest, Block& block, const Box& box) { digest.add(block.read(box), grid); });
   CheckpointDescription description{
-      problem_, position.sweeps, grid.cells() * bytes_of(engine_->precision()), found, {}};
-  keep({SavedState::Mode::save, description.state}, position);
-  write_npy(*engine_, grid, *options_.save_to,
+      problem_, model_->iterations.done(), grid.cells() * bytes_of(model_->field.precision()), found, {}};
+  keep({SavedState::Mode::save, description.state});
+  write_npy(model_->field, grid, *options_.save_to,
             [&](const std::string& header) { return checkpoint_trailer(header, description); });
   last_saved_ = std::chrono::steady_clock::now();
   return !stopping_;

@@ -4,10 +4,10 @@
 
 #include "app/io/npy.hpp"
 #include "app/io/vtk.hpp"
+#include "app/run/plane_samples.hpp"
 #include "base/error.hpp"
 #include "base/output_file.hpp"
 #include "mpi/shared_file.hpp"
-#include "app/run/plane_samples.hpp"
 
 namespace exastep {
 namespace fs = std::filesystem;
@@ -22,32 +22,32 @@ void write_patch(const Patch& patch, const Layout& file, Index data_offset, cons
   });
 }
 
-void write_own_values(Engine& engine, const Box& view, Index data_offset, const WriteAt& write) {
-  for (const Image& image : engine.domain().images(view)) {
-    for (Block& block : engine.blocks()) {
+void write_own_values(DistributedField& field, const Box& view, Index data_offset, const WriteAt& write) {
+  for (const Image& image : field.domain().images(view)) {
+    for (Block& block : field.blocks()) {
       for (const Box& box : slab_boxes(intersect(image.original, block.owned()))) {
-        Patch patch = block.read(Quantity::field, box);
+        Patch patch = block.read(box);
         patch.move_to(shifted(box, image.shift()));
-        with_real(engine.precision(),
+        with_real(field.precision(),
                   [&]<class Real>(Real) { write_patch<Real>(patch, Layout::dense(view), data_offset, write); });
       }
     }
   }
 }
 
-void write_between(Engine& engine, const Box& view, const fs::path& path, const std::string& header,
+void write_between(DistributedField& field, const Box& view, const fs::path& path, const std::string& header,
                    const Trailer& trailer) {
-  write_shared_file(engine.group(), path, [&](const WriteAt& write) {
-    if (engine.group().is_root()) write(0, header);
-    if (engine.group().is_root() && trailer) {
-      write(std::ssize(header) + view.cells() * bytes_of(engine.precision()), trailer(header));
+  write_shared_file(field.group(), path, [&](const WriteAt& write) {
+    if (field.group().is_root()) write(0, header);
+    if (field.group().is_root() && trailer) {
+      write(std::ssize(header) + view.cells() * bytes_of(field.precision()), trailer(header));
     }
-    write_own_values(engine, view, std::ssize(header), write);
+    write_own_values(field, view, std::ssize(header), write);
   });
 }
 
-void write_hdf5(Engine& engine, const Box& view, const fs::path& path, const Frame& frame) {
-  const Communicator& group = engine.group();
+void write_hdf5(DistributedField& field, const Box& view, const fs::path& path, const Frame& frame) {
+  const Communicator& group = field.group();
   Index offset = 0;
   const auto lay_out = [&](const fs::path& temporary) {
     group.on_root([&] {
@@ -59,18 +59,18 @@ void write_hdf5(Engine& engine, const Box& view, const fs::path& path, const Fra
     offset = group.reduced(offset, Reduce::max);
   };
   write_shared_file(
-      group, path, [&](const WriteAt& write) { write_own_values(engine, view, offset, write); }, lay_out);
+      group, path, [&](const WriteAt& write) { write_own_values(field, view, offset, write); }, lay_out);
 }
 
 }  // namespace
 
-void write_npy(Engine& engine, const Box& view, const fs::path& path, const Trailer& trailer) {
-  write_between(engine, view, path, npy_header(shape_of(view, all_axes(engine.domain().dims)), engine.precision()),
+void write_npy(DistributedField& field, const Box& view, const fs::path& path, const Trailer& trailer) {
+  write_between(field, view, path, npy_header(shape_of(view, all_axes(field.domain().dims)), field.precision()),
                 trailer);
 }
 
-Frame frame_of(const Engine& engine, const Grid& grid, const Box& view, std::optional<double> time) {
-  Frame frame{grid.domain.dims, view.shape(), grid.cells, {}, {1, 1, 1}, engine.precision(), time};
+Frame frame_of(const DistributedField& field, const Grid& grid, const Box& view, std::optional<double> time) {
+  Frame frame{grid.domain.dims, view.shape(), grid.cells, {}, {1, 1, 1}, field.precision(), time};
   for (int axis = 0; axis < frame.dims; ++axis) {
     frame.spacing[axis] = grid.spacing(axis);
     frame.origin[axis] = grid.origin[axis] + static_cast<double>(view.lo[axis]) * grid.spacing(axis);
@@ -96,24 +96,24 @@ void check_field_format(const fs::path& path, const Grid& grid) {
   }
 }
 
-Plane picture_plane(Engine& engine, const Problem& problem) {
-  Plane plane = sample_plane(engine, problem.grid, picture_side);
+Plane picture_plane(DistributedField& field, const Problem& problem) {
+  Plane plane = sample_plane(field, problem.grid, picture_side);
   plane.y_down = problem.y_down;
   return plane;
 }
 
-void write_field(Engine& engine, const Problem& problem, const Box& view, std::optional<double> time,
+void write_field(DistributedField& field, const Problem& problem, const Box& view, std::optional<double> time,
                  const fs::path& path) {
-  const Frame frame = frame_of(engine, problem.grid, view, time);
+  const Frame frame = frame_of(field, problem.grid, view, time);
   if (names_picture(path)) {
-    const Plane plane = picture_plane(engine, problem);
-    engine.group().on_root([&] { write_file(path, draw_png(plane)); });
+    const Plane plane = picture_plane(field, problem);
+    field.group().on_root([&] { write_file(path, draw_png(plane)); });
   } else if (names_hdf5(path)) {
-    write_hdf5(engine, view, path, frame);
+    write_hdf5(field, view, path, frame);
   } else if (names_vti(path)) {
-    write_between(engine, view, path, vti_header(frame), [](const std::string&) { return std::string(vti_footer); });
+    write_between(field, view, path, vti_header(frame), [](const std::string&) { return std::string(vti_footer); });
   } else {
-    write_npy(engine, view, path);
+    write_npy(field, view, path);
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include "app/io/formats.hpp"
 #include "app/io/picture.hpp"
-#include "sweep/sweeps.hpp"
 #include "equation/problem.hpp"
+#include "sweep/sweeps.hpp"
 
 namespace exastep {
 
@@ -13,18 +13,19 @@ namespace exastep {
 using Trailer = std::function<std::string(const std::string& header)>;
 
 /// Collective. Each rank writes its own nodes of `view`, which may reach past periodic sides.
-void write_npy(Engine& engine, const Box& view, const std::filesystem::path& path, const Trailer& trailer = {});
+void write_npy(DistributedField& field, const Box& view, const std::filesystem::path& path,
+               const Trailer& trailer = {});
 
-Frame frame_of(const Engine& engine, const Grid& grid, const Box& view, std::optional<double> time);
+Frame frame_of(const DistributedField& field, const Grid& grid, const Box& view, std::optional<double> time);
 
 /// Throws InputError unless the name's extension is that of a format which this build can write for this grid.
 void check_field_format(const std::filesystem::path& path, const Grid& grid);
 
 /// Collective. What a picture of the field shows.
-Plane picture_plane(Engine& engine, const Problem& problem);
+Plane picture_plane(DistributedField& field, const Problem& problem);
 
 /// Collective. Like `write_npy`, in the format that the name says. A picture shows the grid, whatever the view.
-void write_field(Engine& engine, const Problem& problem, const Box& view, std::optional<double> time,
+void write_field(DistributedField& field, const Problem& problem, const Box& view, std::optional<double> time,
                  const std::filesystem::path& path);
 
 }  // namespace exastep

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/store/checkpoint_file.hpp"
-#include "mpi/digest.hpp"
 #include "model/model.hpp"
+#include "mpi/digest.hpp"
 
 namespace exastep {
 
@@ -10,7 +10,8 @@ namespace exastep {
 constexpr const char* planned_steps = "planned";
 
 /// Collective. `add` sees this rank's share of `nodes`, in slabs.
-std::string digest_over(Engine& engine, const Box& nodes, const std::function<void(Digest&, Block&, const Box&)>& add);
+std::string digest_over(DistributedField& field, const Box& nodes,
+                        const std::function<void(Digest&, Block&, const Box&)>& add);
 
 /// Collective. All that the field after some sweeps depends on, as the user gave it: numbers, digests of sampled
 /// fields, and the definitions of those that change in time. It is the same for any split. The tolerance, the limit,

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "field/devices.hpp"
 #include "app/run/jacobi_problem.hpp"
+#include "app/run/metering.hpp"
 #include "app/run/verification.hpp"
+#include "field/devices.hpp"
 
 namespace exastep {
 namespace {
@@ -13,7 +14,7 @@ constexpr double tolerance = 1e-8;
 constexpr Index print_interval = 100;
 
 /// A repeat measures the same sweeps as the first run, so that its time compares, but neither prints nor stops.
-class RepeatCheck : public ResumableMonitor {
+class RepeatCheck : public Monitor {
  public:
   explicit RepeatCheck(const JacobiOptions& options) : options_(options) {}
 
@@ -33,23 +34,24 @@ class RepeatCheck : public ResumableMonitor {
 /// The benchmark's norm is that of a sweep's changes, which for these equations are the residuals.
 class NormCheck final : public RepeatCheck {
  public:
-  NormCheck(const JacobiOptions& options, const Engine& engine) : RepeatCheck(options), engine_(engine) {}
+  NormCheck(const JacobiOptions& options, const Iterations& iterations)
+      : RepeatCheck(options), iterations_(iterations) {}
 
   void observe(Index sweep, double norm) override {
     if (converged_) return;
     converged_ = norm <= tolerance;
     // Earlier norms are those of the run that did their sweeps.
-    if (sweep % print_interval != 0 || sweep < engine_.resumed_at().value_or(0)) return;
+    if (sweep % print_interval != 0 || sweep < iterations_.resumed_at().value_or(0)) return;
     history_.add(sweep, norm);
     if (options().print_norm) options().print_norm(sweep, norm);
   }
 
   [[nodiscard]] bool says_stop() const override { return converged_; }
-  void keep(SavedState& state) override { state.keep("converged", converged_); }
+  void keep(SavedState& state) { state.keep("converged", converged_); }
   [[nodiscard]] const History& history() const { return history_; }
 
  private:
-  const Engine& engine_;
+  const Iterations& iterations_;
   bool converged_ = false;
   History history_;
 };
@@ -64,11 +66,11 @@ class Benchmark {
         checkpoints_(group, outputs.checkpoints) {}
 
   /// `always_verify` holds even for one device, which then differs from the repeat in its transport.
-  TransportRow run(const EngineSettings& settings, bool always_verify) {
+  TransportRow run(const RunSettings& settings, bool always_verify) {
     const auto started = std::chrono::steady_clock::now();
     Model model(group_, problem_, settings);
-    Engine& engine = model.engine;
-    engine.start_meter();
+    DistributedField& field = model.field;
+    ModelMeter meter(model);
     model.start_jacobi(1, 1);
     JacobiRecord& record = result_.record;
     RepeatCheck repeat(options_);
@@ -76,15 +78,15 @@ class Benchmark {
     if (is_first) {
       lead(model);
     } else {
-      engine.run(record.run.iterations, repeat);
+      model.sweeps.run(record.run.iterations, repeat);
     }
-    if (is_first || engine.seconds() < record.run.seconds) {
+    if (is_first || model.iterations.seconds() < record.run.seconds) {
       const bool converged = record.run.converged;
-      record.run = run_figures(engine, jacobi_array(problem_), model.nodes_off_held_walls());
+      record.run = run_figures(model, jacobi_array(problem_), meter.energy());
       record.run.converged = converged;
     }
 
-    TransportRow row{settings.transport, {}, engine.seconds(), engine.rounds().wait_seconds(), {}};
+    TransportRow row{settings.transport, {}, model.iterations.seconds(), model.sweeps.rounds().wait_seconds(), {}};
     if (row.wait_seconds) row.wait_seconds = group_.reduced(*row.wait_seconds, Reduce::max);
     if (is_first && options_.verify && (always_verify || record.run.devices > 1)) {
       const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
@@ -94,9 +96,9 @@ class Benchmark {
       }
     }
     if (record.one_rank_seconds) {
-      const std::optional<std::string> mismatch = alone_->mismatch_with(engine);
+      const std::optional<std::string> mismatch = alone_->mismatch_with(field);
       if (mismatch && !result_.mismatch)
-        result_.mismatch = fmt::format("{} (with {})", *mismatch, engine.placement().transport.name);
+        result_.mismatch = fmt::format("{} (with {})", *mismatch, field.placement().transport.name);
       row.verified = !mismatch;
       record.verified = !result_.mismatch;
     }
@@ -111,16 +113,16 @@ class Benchmark {
 
  private:
   void lead(Model& model) {
-    NormCheck check(options_, model.engine);
-    checkpoints_.attach(model, std::nullopt, options_.iterations, check);
-    for (const std::string& note : model.engine.placement().notes) options_.note(note);
+    NormCheck check(options_, model.iterations);
+    checkpoints_.attach(model, std::nullopt, options_.iterations, [&](SavedState& state) { check.keep(state); });
+    for (const std::string& note : model.field.placement().notes) options_.note(note);
     if (options_.announce) options_.announce();
-    checkpoints_.run(options_.iterations);
+    model.sweeps.run(options_.iterations, check);
     checkpoints_.finish();
     result_.record.run.converged = check.says_stop();
     result_.record.norm_check_interval = options_.norm_check_interval;
     result_.record.norms = check.history();
-    outputs_.write_fields(model.engine, problem_, jacobi_array(problem_));
+    outputs_.write_fields(model.field, problem_, jacobi_array(problem_));
   }
 
   const Communicator& group_;
@@ -133,7 +135,7 @@ class Benchmark {
   JacobiResult result_;
 };
 
-std::vector<TransportRow> run_each_transport(const Communicator& group, Benchmark& benchmark, EngineSettings settings) {
+std::vector<TransportRow> run_each_transport(const Communicator& group, Benchmark& benchmark, RunSettings settings) {
   const Devices devices = open_devices(group, settings);
   settings.time_waits = true;
   std::vector<TransportRow> rows;
@@ -155,7 +157,7 @@ std::vector<TransportRow> run_each_transport(const Communicator& group, Benchmar
 }  // namespace
 
 JacobiResult run_jacobi(const Communicator& group, const Problem& problem, const JacobiOptions& options,
-                        const EngineSettings& settings, const Outputs& outputs) {
+                        const RunSettings& settings, const Outputs& outputs) {
   outputs.check(group, problem);
   Benchmark benchmark(group, problem, options, outputs);
   if (settings.transport == "all") return benchmark.finish(run_each_transport(group, benchmark, settings));

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "model/model.hpp"
 #include "app/run/outputs.hpp"
+#include "model/model.hpp"
 
 namespace exastep {
 
@@ -30,6 +30,6 @@ struct JacobiResult {
 /// The transport "all" runs each that can, and compares each. The first prints norms and writes fields, and the record
 /// has the figures of the fastest.
 JacobiResult run_jacobi(const Communicator& group, const Problem& problem, const JacobiOptions& options,
-                        const EngineSettings& settings, const Outputs& outputs);
+                        const RunSettings& settings, const Outputs& outputs);
 
 }  // namespace exastep

@@ -52,7 +52,7 @@ Problem jacobi_problem(std::optional<Index> nx, std::optional<Index> ny, const s
   problem.grid_place = {fmt::format("-nx {} -ny {}", columns, rows)};
   // The benchmark rounds pi to the working precision before it takes the sine in double.
   const double pi = rounded(std::numbers::pi, arithmetic_of(precision));
-  Field walls = field_of(
+  Field boundaries = field_of(
       [=](Index, Index row) { return std::sin(2 * pi * static_cast<double>(row) / static_cast<double>(rows - 1)); },
       place);
   if (array) {
@@ -61,11 +61,11 @@ Problem jacobi_problem(std::optional<Index> nx, std::optional<Index> ny, const s
       patch.move_to(box);
       return patch;
     };
-    walls = problem.initial = Field(sample, place);
+    boundaries = problem.initial = Field(sample, place);
   } else if (initial == "random") {
     problem.initial = field_of([=](Index column, Index row) { return uniform_at(row * columns + column); }, place);
   }
-  problem.sides[0].value = problem.sides[1].value = walls;
+  problem.sides[0].value = problem.sides[1].value = boundaries;
   return problem;
 }
 

@@ -11,9 +11,9 @@
 #include "app/io/picture_series.hpp"
 #include "app/io/series_index.hpp"
 #include "app/io/slices.hpp"
+#include "app/run/field_file.hpp"
 #include "base/output_file.hpp"
 #include "base/phase.hpp"
-#include "app/run/field_file.hpp"
 
 namespace exastep {
 namespace {
@@ -129,16 +129,17 @@ void Outputs::check(const Communicator& group, const Problem& problem) const {
   });
 }
 
-void Outputs::write_fields(Engine& engine, const Problem& problem, const Box& view, std::optional<double> time) const {
+void Outputs::write_fields(DistributedField& field, const Problem& problem, const Box& view,
+                           std::optional<double> time) const {
   const Phase phase("write");
   for (const FieldOutput& output : field_outputs(problem)) {
-    write_field(engine, problem, view, time, output.field);
+    write_field(field, problem, view, time, output.field);
     if (names_picture(output.field) && output.index)
-      engine.group().on_root([&] { share_colour_scale(listed_snapshots(*output.index, output.field)); });
+      field.group().on_root([&] { share_colour_scale(listed_snapshots(*output.index, output.field)); });
     if (!output.index || !problem.output_times.empty()) continue;
     const TimeLogForm form = index_form(output.field);
-    const std::string entry = index_entry(output.field, frame_of(engine, problem.grid, view, time));
-    engine.group().on_root([&] { write_file(*output.index, form.header + entry + '\n' + form.footer); });
+    const std::string entry = index_entry(output.field, frame_of(field, problem.grid, view, time));
+    field.group().on_root([&] { write_file(*output.index, form.header + entry + '\n' + form.footer); });
   }
 }
 
@@ -146,31 +147,32 @@ void Outputs::write_record_text(const std::string& text) const {
   for (const std::filesystem::path& path : records) write_file(path, text);
 }
 
-RunFigures run_figures(Engine& engine, const Box& view, double updates_per_sweep) {
-  const Placement& placement = engine.placement();
+RunFigures run_figures(const Model& model, const Box& view, const JobEnergy& energy) {
+  const DistributedField& field = model.field;
+  const Placement& placement = field.placement();
   RunFigures run;
-  run.machine = describe_machine(engine.group());
+  run.machine = describe_machine(field.group());
   if (const auto gpu = placement.devices.front()->gpu())
     std::tie(run.machine.gpu, run.machine.driver) = std::pair(gpu->name, gpu->driver);
   run.backend = placement.backend();
   run.transport = placement.transport.name;
-  run.devices = engine.group().size() * static_cast<int>(placement.devices.size());
-  run.overlap = engine.rounds().overlaps();
-  run.graphs = engine.rounds().uses_graphs();
-  run.precision = name_of(engine.stored_precision());
+  run.devices = field.group().size() * static_cast<int>(placement.devices.size());
+  run.overlap = model.sweeps.rounds().overlaps();
+  run.graphs = model.sweeps.rounds().uses_graphs();
+  run.precision = name_of(field.stored_precision());
   run.threads = omp_get_max_threads();
   run.depth = placement.depth;
-  for (int axis = 0; axis < engine.domain().dims; ++axis) {
+  for (int axis = 0; axis < field.domain().dims; ++axis) {
     run.split.push_back(placement.split[axis]);
     run.points.push_back(view.extent(axis));
   }
-  run.iterations = engine.sweeps_done();
-  run.seconds = engine.seconds();
-  run.energy = engine.energy();
+  run.iterations = model.iterations.done();
+  run.seconds = model.iterations.seconds();
+  run.energy = energy;
   run.tuned = placement.is_tuned;
-  run.restarted_at = engine.resumed_at();
+  run.restarted_at = model.iterations.resumed_at();
   if (const Index sweeps = run.iterations - run.restarted_at.value_or(0); sweeps > 0)
-    run.cell_updates_per_second = updates_per_sweep * static_cast<double>(sweeps) / run.seconds;
+    run.cell_updates_per_second = model.nodes_off_dirichlet_sides() * static_cast<double>(sweeps) / run.seconds;
   return run;
 }
 

@@ -15,7 +15,7 @@ struct FieldOutput {
   std::optional<std::filesystem::path> index;
 };
 
-/// The files that a run writes. Calls that take a group or an engine are collective.
+/// The files that a run writes. Calls that take a group or a field are collective.
 struct Outputs {
   std::vector<std::filesystem::path> fields;  ///< As given: an index stands for its field file too.
   std::vector<std::filesystem::path> histories;
@@ -35,7 +35,8 @@ struct Outputs {
 
   /// `view` is the nodes of a field file. It may reach past periodic sides. The pictures of a series get
   /// their common colour scale here.
-  void write_fields(Engine& engine, const Problem& problem, const Box& view, std::optional<double> time = {}) const;
+  void write_fields(DistributedField& field, const Problem& problem, const Box& view,
+                    std::optional<double> time = {}) const;
 
   template <class Record>
   void write_records(const Communicator& group, const Record& record) const {
@@ -49,7 +50,7 @@ struct Outputs {
 /// Throws InputError for a path that cannot be written, one given twice, or one that is or would become an input.
 void check_spares_inputs(const std::vector<Destination>& destinations, const InputFiles& inputs);
 
-/// Collective. What the engine knows of a metered run. `view` is the grid as the user sees it.
-RunFigures run_figures(Engine& engine, const Box& view, double updates_per_sweep);
+/// Collective. What the model knows of a metered run. `view` is the grid as the user sees it.
+RunFigures run_figures(const Model& model, const Box& view, const JobEnergy& energy);
 
 }  // namespace exastep

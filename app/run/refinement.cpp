@@ -73,7 +73,7 @@ Problem tightened(Problem problem, Index level, Precision precision) {
 
 }  // namespace
 
-Solution solve_refined(const Communicator& group, const std::vector<Problem>& problems, const EngineSettings& settings,
+Solution solve_refined(const Communicator& group, const std::vector<Problem>& problems, const RunSettings& settings,
                        const Outputs& outputs, const Listener& listener) {
   outputs.check(group, problems.back());
   Outputs without_records = outputs;

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "analysis/fluxes.hpp"
+#include "analysis/probes.hpp"
+#include "analysis/statistics.hpp"
 #include "app/io/series_index.hpp"
+#include "app/run/field_file.hpp"
 #include "base/phase.hpp"
 #include "base/text.hpp"
-#include "app/run/field_file.hpp"
-#include "analysis/fluxes.hpp"
-#include "app/run/plane_samples.hpp"
-#include "analysis/statistics.hpp"
 
 namespace exastep {
 namespace {
@@ -27,7 +27,7 @@ TimeLogForm history_form(const std::vector<Probe>& probes, const NamedValues& fl
 
 Snapshots::Snapshots(Model& model, const Outputs& outputs) : model_(model), outputs_(outputs) {
   if (model.problem.output_times.empty()) return;
-  const Communicator& group = model.engine.group();
+  const Communicator& group = model.field.group();
   const bool continues = outputs.checkpoints.restart_from.has_value();
   for (const FieldOutput& output : outputs.field_outputs(model.problem)) {
     Series& series = series_.emplace_back();
@@ -62,7 +62,7 @@ void Snapshots::delete_old_snapshots(Series& series, double time) {
 /// Numbers go on from the last one listed, so that a restart with other output times replaces no earlier snapshot.
 void Snapshots::start(double time) {
   started_ = true;
-  const Communicator& group = model_.engine.group();
+  const Communicator& group = model_.field.group();
   const std::vector<double>& times = model_.problem.output_times;
   const Index place = std::ranges::lower_bound(times, time) - times.begin();
   for (Series& series : series_) {
@@ -87,33 +87,33 @@ void Snapshots::take(double time) {
 }
 
 void Snapshots::add_to(Series& series, double time) {
-  Engine& engine = model_.engine;
+  DistributedField& field = model_.field;
   const Problem& problem = model_.problem;
   const Box view = problem.grid.domain.box();
   const std::filesystem::path path = numbered(series.output.field, series.next++, std::ssize(problem.output_times));
   if (names_picture(path)) {
-    const Plane plane = picture_plane(engine, problem);
-    engine.group().on_root([&] { write_file(path, series.pictures.draw_next(plane)); });
+    const Plane plane = picture_plane(field, problem);
+    field.group().on_root([&] { write_file(path, series.pictures.draw_next(plane)); });
   } else {
-    write_field(engine, problem, view, time, path);
+    write_field(field, problem, view, time, path);
   }
-  engine.group().on_root([&] {
+  field.group().on_root([&] {
     std::error_code without_modes;
     if (const auto old = series.old_modes.extract(path))
       std::filesystem::permissions(path, old.mapped(), without_modes);
-    series.index->add(index_entry(path, frame_of(engine, problem.grid, view, time)));
+    series.index->add(index_entry(path, frame_of(field, problem.grid, view, time)));
   });
 }
 
 void Snapshots::add_to_histories(double time) {
-  const NamedValues probes = read_probes(model_.engine, model_.problem.grid, model_.problem.probes);
-  const Survey found = survey(model_);
+  const NamedValues probes = read_probes(model_);
+  const FieldStatistics found = statistics_of(model_);
   std::string row = fmt::format("{},", time);
   for (const NamedValues* figures : {&probes, &found.flux.totals}) {
     for (const auto& figure : *figures) row += fmt::format("{},", figure.second);
   }
   row += fmt::format("{},{},{}", found.integral, found.min, found.max);
-  model_.engine.group().on_root([&] {
+  model_.field.group().on_root([&] {
     for (TimeLog& history : histories_) history.add(row);
   });
 }

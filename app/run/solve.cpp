@@ -2,19 +2,23 @@
 
 #include <fmt/format.h>
 
-#include "app/problem/problem_file.hpp"
-#include "base/text_file.hpp"
 #include "analysis/conduction.hpp"
-#include "model/input_checks.hpp"
+#include "analysis/probes.hpp"
+#include "app/problem/problem_file.hpp"
+#include "app/run/metering.hpp"
 #include "app/run/plane_samples.hpp"
 #include "app/run/snapshots.hpp"
+#include "base/text_file.hpp"
+#include "linear/steady.hpp"
+#include "model/input_checks.hpp"
+#include "time/transient.hpp"
 
 namespace exastep {
 namespace {
 
-std::vector<std::vector<double>> preview_of(Engine& engine, const Grid& grid) {
+std::vector<std::vector<double>> preview_of(DistributedField& field, const Grid& grid) {
   constexpr Index side = 32;
-  const Patch samples = sample_plane(engine, grid, side).samples;
+  const Patch samples = sample_plane(field, grid, side).samples;
   std::vector<std::vector<double>> rows;
   for_each_row(samples.box(),
                [&](const Point& at) { rows.emplace_back(&samples[at], &samples[at] + samples.box().extent(0)); });
@@ -48,50 +52,50 @@ std::vector<Problem> load_refined(const Communicator& group, const std::filesyst
   return problems;
 }
 
-Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,
-               const Outputs& outputs, const Listener& listener) {
+Solution solve(const Communicator& group, const Problem& problem, const RunSettings& settings, const Outputs& outputs,
+               const Listener& listener) {
   outputs.check(group, problem);
   group.agree([&] { check_regions(problem); });
   Checkpoints checkpoints(group, outputs.checkpoints);
-  EngineSettings chosen = settings;
+  RunSettings chosen = settings;
   chosen.multigrid = takes_multigrid(problem, settings.precision, checkpoints.resumes_sweeps());
   Model model(group, problem, chosen);
   check_sides_conduct(model);
   model.is_field_wanted = !outputs.fields.empty() || listener.solved;
-  for (const std::string& note : model.engine.placement().notes) listener.note(note);
+  for (const std::string& note : model.field.placement().notes) listener.note(note);
   Snapshots snapshots(model, outputs);
-  model.engine.start_meter();
+  ModelMeter meter(model);
   const Outcome outcome = problem.time ? solve_in_time(model, checkpoints, listener.progress, snapshots)
                                        : solve_steady(model, checkpoints, listener.progress);
   checkpoints.finish();
 
   const Grid& grid = problem.grid;
-  SolveRecord record{.run = run_figures(model.engine, grid.domain.box(), model.nodes_off_held_walls()),
+  SolveRecord record{.run = run_figures(model, grid.domain.box(), meter.energy()),
                      .problem = problem.place.text,
                      .cells = grid.cells,
                      .method = outcome.method,
-                     .fields = varying_fields(model.equations.terms),
-                     .taps = model.equations.terms.taps,
+                     .fields = varying_fields(model.equation.signature),
+                     .taps = model.equation.signature.taps,
                      .tolerance = outcome.tolerance,
                      .error_estimate = outcome.error_estimate,
                      .residual = outcome.residual,
                      .residuals = outcome.residuals,
                      .time = outcome.time,
                      .time_step = outcome.time_step,
-                     .probes = read_probes(model.engine, grid, problem.probes),
-                     .flux = outcome.survey.flux.totals,
-                     .integral = outcome.survey.integral,
-                     .min = outcome.survey.min,
-                     .max = outcome.survey.max,
-                     .preview = preview_of(model.engine, grid),
+                     .probes = read_probes(model),
+                     .flux = outcome.statistics.flux.totals,
+                     .integral = outcome.statistics.integral,
+                     .min = outcome.statistics.min,
+                     .max = outcome.statistics.max,
+                     .preview = preview_of(model.field, grid),
                      .y_down = problem.y_down,
                      .warnings = outcome.warnings,
                      .conduction = conduction_of(model, outcome),
                      .refinement = std::nullopt};
   record.run.converged = !outcome.shortfall;
-  outputs.write_fields(model.engine, problem, grid.domain.box(), outcome.time);
+  outputs.write_fields(model.field, problem, grid.domain.box(), outcome.time);
   outputs.write_records(group, record);
-  if (listener.solved) listener.solved(model.engine);
+  if (listener.solved) listener.solved(model.field);
   return {record, outcome.shortfall, snapshots.taken()};
 }
 

@@ -15,7 +15,7 @@ struct Solution {
 struct Listener {
   std::function<void(const std::string&)> note;
   ProgressReport progress;
-  std::function<void(Engine&)> solved{};  // NOLINT(readability-redundant-member-init): lists may leave it out
+  std::function<void(DistributedField&)> solved{};  // NOLINT(readability-redundant-member-init): lists may leave it out
 };
 
 /// Collective. Only rank 0 reads the file; every rank opens the arrays that it names.
@@ -25,7 +25,7 @@ Problem load_problem(const Communicator& group, const std::filesystem::path& pat
 std::vector<Problem> load_refined(const Communicator& group, const std::filesystem::path& path, int grids);
 
 /// Collective. Solves in the precision of `settings`, and writes the outputs.
-Solution solve(const Communicator& group, const Problem& problem, const EngineSettings& settings,
-               const Outputs& outputs, const Listener& listener);
+Solution solve(const Communicator& group, const Problem& problem, const RunSettings& settings, const Outputs& outputs,
+               const Listener& listener);
 
 }  // namespace exastep

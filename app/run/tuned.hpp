@@ -1,17 +1,17 @@
 #pragma once
 
-#include "backend/device.hpp"
-#include "field/settings.hpp"
-#include "mpi/communicator.hpp"
+#include "app/run/tuned.hpp"
+
+#include "field/placement.hpp"
 
 namespace exastep {
 
 /// Collective. All that the fastest settings depend on, in words. Stored choices are found by it, so it is frozen.
-std::string situation_of(const Communicator& group, const Devices& devices, const Domain& domain, const Terms& terms,
-                         Precision precision);
+std::string situation_of(const Communicator& group, const Devices& devices, const Domain& domain,
+                         const Signature& signature, Precision precision);
 
-/// Collective. Fills what `settings` leave open from the stored choice, and says so. Returns whether it used one.
-bool apply_tuned_choice(const Communicator& group, const Devices& devices, const Domain& domain, const Terms& terms,
-                        EngineSettings& settings, std::vector<std::string>& notes);
+/// RunSettings::recall_tuned, for the choices that `tune` stores.
+bool apply_tuned_choice(const Communicator& group, const Domain& domain, const Signature& signature,
+                        Placement& placement, RunSettings& settings);
 
 }  // namespace exastep

@@ -20,22 +20,21 @@ std::string first_difference(const Patch& got, const Patch& wanted, int rank) {
 
 }  // namespace
 
-std::optional<std::string> find_mismatch(Engine& spread, Engine* whole) {
+std::optional<std::string> find_mismatch(DistributedField& spread, DistributedField* whole) {
   const Communicator& group = spread.group();
   std::string mismatch;
   auto own = spread.blocks().begin();
-  for (const Part& part : spread.placement().parts) {
+  for (const Subdomain& part : spread.placement().subdomains) {
     const bool is_own = part.owner.rank == group.rank();
     if (!is_own && !group.is_root()) continue;
     for (const Box& box : slab_boxes(part.box)) {
-      Patch patch = is_own ? own->read(Quantity::field, box) : Patch(box);
+      Patch patch = is_own ? own->read(box) : Patch(box);
       if (!group.is_root()) {
         group.send(patch.values, 0);
         continue;
       }
       if (!is_own) group.receive(patch.values, part.owner.rank);
-      if (mismatch.empty())
-        mismatch = first_difference(patch, whole->blocks().front().read(Quantity::field, box), part.owner.rank);
+      if (mismatch.empty()) mismatch = first_difference(patch, whole->blocks().front().read(box), part.owner.rank);
     }
     if (is_own) ++own;
   }
@@ -43,12 +42,12 @@ std::optional<std::string> find_mismatch(Engine& spread, Engine* whole) {
   return mismatch.empty() ? std::nullopt : std::optional(mismatch);
 }
 
-OneDeviceRun::OneDeviceRun(Model& spread, EngineSettings settings, Monitor& monitor, double spread_seconds) {
+OneDeviceRun::OneDeviceRun(Model& spread, RunSettings settings, Monitor& monitor, double spread_seconds) {
   const Phase phase("verify");
-  const Engine& done = spread.engine;
-  const Communicator& group = done.group();
+  const Iterations& done = spread.iterations;
+  const Communicator& group = spread.field.group();
   const Index resumed_at = done.resumed_at().value_or(0);
-  settings.backend = done.placement().backend();
+  settings.backend = spread.field.placement().backend();
   settings.transport = "auto";
   settings.preferred_transport.reset();
   settings.split.reset();
@@ -56,8 +55,8 @@ OneDeviceRun::OneDeviceRun(Model& spread, EngineSettings settings, Monitor& moni
 
   // One device does the work of all, and from the first sweep. The factor leaves room for its cache to hold less.
   constexpr double room = 4;
-  const auto devices = static_cast<double>(group.size() * done.placement().devices.size());
-  const Index timed_sweeps = std::max<Index>(1, done.sweeps_done() - resumed_at);
+  const auto devices = static_cast<double>(group.size() * spread.field.placement().devices.size());
+  const Index timed_sweeps = std::max<Index>(1, done.done() - resumed_at);
   patience_ =
       room * devices * spread_seconds * (1 + static_cast<double>(resumed_at) / static_cast<double>(timed_sweeps));
   const Allowance allowance(patience_);
@@ -70,18 +69,18 @@ OneDeviceRun::OneDeviceRun(Model& spread, EngineSettings settings, Monitor& moni
       return;
     }
     whole_->start_jacobi(1, 1);
-    whole_->engine.run(resumed_at, monitor);
-    const double untimed = whole_->engine.seconds();
-    whole_->engine.run(done.sweeps_done(), monitor);
-    seconds = whole_->engine.seconds() - untimed;
+    whole_->sweeps.run(resumed_at, monitor);
+    const double untimed = whole_->iterations.seconds();
+    whole_->sweeps.run(done.done(), monitor);
+    seconds = whole_->iterations.seconds() - untimed;
   });
   if (group.any(whole_.has_value())) seconds_ = group.reduced(seconds, Reduce::max);
 }
 
-std::optional<std::string> OneDeviceRun::mismatch_with(Engine& spread) {
+std::optional<std::string> OneDeviceRun::mismatch_with(DistributedField& spread) {
   const Phase phase("verify");
   const Allowance allowance(patience_);  // Rank 0 takes the ranks one after another.
-  return find_mismatch(spread, whole_ ? &whole_->engine : nullptr);
+  return find_mismatch(spread, whole_ ? &whole_->field : nullptr);
 }
 
 }  // namespace exastep

@@ -14,7 +14,7 @@ using bench::Family;
 namespace fs = std::filesystem;
 
 void add_halo_flags(Options& options, bench::Settings& settings) {
-  EngineSettings& engine = settings.engine;
+  RunSettings& engine = settings.engine;
   engine.precision = Precision::f32;
   options.choice(
       "--backend", with_auto(backend_names()), [&](const auto& name) { engine.backend = name; },

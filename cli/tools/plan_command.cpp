@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "app/record/figures.hpp"
+#include "app/run/solve.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"
-#include "app/run/solve.hpp"
 #include "tools/plan/measure.hpp"
 #include "tools/plan/output.hpp"
 #include "transport/choice.hpp"
@@ -17,7 +17,7 @@ struct PlanArguments {
   std::filesystem::path problem;
   std::vector<std::pair<std::filesystem::path, plan::Reach>> files;
   plan::PlanOptions plan;
-  EngineSettings settings;
+  RunSettings settings;
   std::optional<Precision> precision;
   std::optional<std::filesystem::path> rates;
   std::optional<std::filesystem::path> script;

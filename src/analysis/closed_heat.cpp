@@ -5,47 +5,48 @@
 
 namespace exastep {
 
-bool has_closed_parts(Model& model) {
-  return model.engine.group().any(!std::ranges::all_of(draining_parts(model).pieces(), &ConductingPart::drains));
+bool has_closed_components(Model& model) {
+  return model.field.group().any(!std::ranges::all_of(draining_components(model).fragments(), &Component::drains));
 }
 
 void restore_closed_heat(Model& model, double mass) {
-  ConductingParts& parts = draining_parts(model);
-  for (Block& block : model.engine.blocks()) {
-    for (const Box& box : patch_boxes(block.owned())) {
-      const LocalSystem system = block.fetch(box, model.equations);
-      const Patch anchor = block.read(Quantity::spare, box);
-      parts.for_each_run(block, box, [&](const Box& nodes, ConductingPart& part) {
-        if (part.drains) return;
+  Components& components = draining_components(model);
+  for (BlockOperator& op : model.operators) {
+    for (const Box& box : patch_boxes(op.owned())) {
+      const LocalSystem system = op.fetch(box);
+      const Patch anchor = op.block().spare().read(box);
+      components.for_each_run(op.owned(), box, [&](const Box& nodes, Component& component) {
+        if (component.drains) return;
         for_each_node(nodes, [&](const Point& at) {
-          const Node node(model, block, system, at);
-          const double capacity = node.share / node.material.inverse_capacity;
-          part.sum += node.share * node.balance.inflow / mass - capacity * (system.field[at] - anchor[at]);
-          part.weight += capacity;
+          const Node node(model, op, system, at);
+          const double capacity = node.share / node.inverse_capacity();
+          component.sum += node.share * node.equation.rhs / mass - capacity * (system.field[at] - anchor[at]);
+          component.weight += capacity;
         });
       });
     }
   }
-  parts.join();
-  for (Block& block : model.engine.blocks()) {
-    for (const Box& box : patch_boxes(block.owned())) {
-      const LocalSystem system = block.fetch(box, model.equations);
-      const Patch anchor = block.read(Quantity::spare, box);
+  components.join();
+  for (BlockOperator& op : model.operators) {
+    for (const Box& box : patch_boxes(op.owned())) {
+      const LocalSystem system = op.fetch(box);
+      const Patch anchor = op.block().spare().read(box);
       Patch field(box);
       for_each_node(box, [&](const Point& at) {
         field[at] = system.field[at];
         if (system.conducts(at)) return;
         // A node that does not conduct is a part of its own.
-        const Node node(model, block, system, at);
-        if (!drains(node)) field[at] = anchor[at] + node.balance.inflow * node.material.inverse_capacity / mass;
+        const Node node(model, op, system, at);
+        if (!drains(node)) field[at] = anchor[at] + node.equation.rhs * node.inverse_capacity() / mass;
       });
-      parts.for_each_run(block, box, [&](const Box& nodes, const ConductingPart& part) {
-        if (!part.drains) for_each_node(nodes, [&](const Point& at) { field[at] += part.sum / part.weight; });
+      components.for_each_run(op.owned(), box, [&](const Box& nodes, const Component& component) {
+        if (!component.drains)
+          for_each_node(nodes, [&](const Point& at) { field[at] += component.sum / component.weight; });
       });
-      block.write(Quantity::current, field);
+      op.block().field().write(field);
     }
   }
-  model.engine.wait_for_devices();
+  model.field.wait_for_devices();
 }
 
 }  // namespace exastep

@@ -5,7 +5,7 @@
 namespace exastep {
 
 /// Collective. Whether nothing drains some conducting part, with the data that the model has now.
-bool has_closed_parts(Model& model);
+bool has_closed_components(Model& model);
 
 /// Collective. In a long implicit step, the heat of such a part weighs next to nothing in the residual, so a solver
 /// cannot be relied on for it. This adds to each the constant with which it gains, since the anchor, what flows into it

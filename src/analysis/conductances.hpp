@@ -1,16 +1,24 @@
 #pragma once
 
-#include "linear/cg/preconditioned_solver.hpp"
 #include "model/model.hpp"
 
 namespace exastep {
 
+/// What of the conductivity can hide an error from levels that are made from the grid alone.
+struct Medium {
+  double least = 1;  ///< Above 0.
+  double greatest = 1;
+  double least_capacity = 1;
+
+  [[nodiscard]] double contrast() const { return greatest / least; }
+};
+
 /// How well a model conducts, at worst and at best, in its unit and with the data that it has now.
 struct Conductances {
-  multigrid::Medium medium;
-  double least = 0;     ///< Of any face or wall, above 0.
+  Medium medium;
+  double least = 0;     ///< Of any face or boundary, above 0.
   bool drains = false;  ///< Some side or region can take heat out, whatever the field's level.
-  /// About the greatest rise that a residual of 1 at every node would cause. For a uniform box with a held side it
+  /// About the greatest rise that a residual of 1 at every node would cause. For a uniform box with a Dirichlet side it
   /// is a bound. Where nothing drains, the mean does not count.
   double resistance = 0;
 };

@@ -9,13 +9,13 @@ namespace {
 
 bool is_connected(Model& model, int axis) {
   const unsigned both = 3U << 2 * axis;
-  const auto spans = [&](const ConductingPart& part) { return (part.sides & both) == both; };
-  return model.engine.group().any(std::ranges::any_of(model.parts().pieces(), spans));
+  const auto spans = [&](const Component& component) { return (component.sides & both) == both; };
+  return model.field.group().any(std::ranges::any_of(model.components().fragments(), spans));
 }
 
 /// What conducts, taken together.
 struct Conductor {
-  double fraction = 1;  ///< Of the volume. Like the next, only if it has one conductivity.
+  double fraction = 1;  ///< Of the volume, if it has one conductivity.
   std::optional<double> conductivity;
 };
 
@@ -23,9 +23,9 @@ double conducting_fraction(Model& model) {
   const Grid& grid = model.problem.grid;
   // Sums of eighths are exact, and so the same for any split.
   std::array<double, 2> volumes{};  // That conducts, and that does not.
-  for (Block& block : model.engine.blocks()) {
-    for (const Box& box : slab_boxes(block.owned())) {
-      const Patch resistance = block.read(Quantity::resistance, box);
+  for (BlockOperator& op : model.operators) {
+    for (const Box& box : slab_boxes(op.owned())) {
+      const Patch resistance = op.read(Coefficient::conductivity, box);
       for_each_row(box, [&](const Point& row) {
         const double* values = &resistance[row];
         std::array<double, 2> lengths{};
@@ -34,14 +34,14 @@ double conducting_fraction(Model& model) {
       });
     }
   }
-  model.engine.group().reduce_all(volumes, Reduce::sum);
+  model.field.group().reduce_all(volumes, Reduce::sum);
   return volumes[0] / (volumes[0] + volumes[1]);
 }
 
 Conductor conductor_of(Model& model) {
-  if (!model.equations.terms.resistance_field) return {1, model.problem.conductivity.constant()};
-  if (model.least_conductivity < model.greatest_conductivity) return {};
-  return {model.has_insulators ? conducting_fraction(model) : 1, model.greatest_conductivity};
+  if (!model.equation.signature.varies(Coefficient::conductivity)) return {1, model.problem.conductivity.constant()};
+  if (model.conductivity().least_positive < model.conductivity().greatest) return {};
+  return {model.has_insulators() ? conducting_fraction(model) : 1, model.conductivity().greatest};
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ std::optional<Conduction> conduction_of(Model& model, const Outcome& outcome) {
   const int axis = drive->axis;
   Conduction found;
   found.axis = std::string(side_names[std::size_t{2} * axis], 1);
-  found.connected = !model.has_insulators || is_connected(model, axis);
+  found.connected = !model.has_insulators() || is_connected(model, axis);
   // That no path exists is certain. Any other figure of an unfinished solve may be off by orders of magnitude.
   if (outcome.shortfall && found.connected) return std::nullopt;
   const Conductor conductor = conductor_of(model);
@@ -60,7 +60,7 @@ std::optional<Conduction> conduction_of(Model& model, const Outcome& outcome) {
   if (!found.connected) return found;
 
   const Grid& grid = model.problem.grid;
-  Fluxes fluxes = outcome.survey.flux;
+  const Fluxes& fluxes = outcome.statistics.flux;
   // What enters and what leaves differ by the sum of the residuals.
   const double flux =
       (fluxes.of(side_names[std::size_t{2} * axis]) - fluxes.of(side_names[std::size_t{2} * axis + 1])) / 2;

@@ -1,22 +1,23 @@
 #pragma once
 
-#include "app/record/record.hpp"
+#include "analysis/figures.hpp"
 #include "model/model.hpp"
 
 namespace exastep {
 
-/// What flows into the domain through each wall and from each fixed region, in the problem's units.
+/// What flows into the domain through each boundary and from each fixed region, in the problem's units.
 ///
-/// A held node's flux is whatever its own balance lacks, and what it stores. So the fluxes and the sources sum to zero
-/// in a steady solution, and to the rate at which heat is stored in a transient one.
+/// A Dirichlet node's flux is whatever its own balance lacks, and what it stores. So the fluxes and the sources sum to
+/// zero in a steady solution, and to the rate at which heat is stored in a transient one.
 struct Fluxes {
   NamedValues totals;
   double gross = 0;     ///< Of all nodes' fluxes, without their signs.
   double rounding = 0;  ///< How far the totals could move if every value were rounded once more.
 
   [[nodiscard]] double largest() const;
-  /// Of a wall or a region that the problem has.
-  [[nodiscard]] double& of(const std::string& name);
+  /// Of a boundary or a region that the problem has.
+  [[nodiscard]] double of(const std::string& name) const;
+  void set(const std::string& name, double flux);
 };
 
 /// Collective, and the same on any number of ranks. With `compensated`, the spare field holds the field's further

@@ -7,36 +7,38 @@ namespace exastep {
 /// A node's stored equation and values, widened to double, so that nothing derived from them is rounded again.
 struct Node {
   Point at{};
-  bool held = false;
+  bool dirichlet = false;
   double share = 1;  ///< Of a whole cell's volume.
-  const Terms& terms;
-  Material<double> material;
-  Balance<double> balance;
+  const Signature& signature;
+  NodeEquation<double> equation;
 
-  /// Held nodes get their full equations too, since what they lack is the flux that holds them.
-  [[gnu::always_inline]] Node(const Model& model, const Block& block, const LocalSystem& system, const Point& position)
+  /// Dirichlet nodes get their full equations too, since what they lack is the flux that keeps them at their values.
+  [[gnu::always_inline]] Node(const Model& model, const BlockOperator& op, const LocalSystem& system,
+                              const Point& position)
       : at(position),
         share(system.inner.contains(at) ? 1 : model.problem.grid.share(at)),
-        terms(model.equations.terms),
-        material(material_at(system.op, terms, index_in(system.op, at.data()))),
-        balance(inner_balance(system.op, terms, material)) {
-    if (!system.inner.contains(at)) add_walls(system.op, terms, at.data(), balance);
-    held = (balance.on_wall && on_held_wall(system.op, terms, at.data())) || (terms.held_mask && block.is_fixed(at));
+        signature(system.signature),
+        equation(interior_equation_at<double>(system.op, signature, at.data())) {
+    if (!system.inner.contains(at)) add_boundaries(system.op, signature, at.data(), equation);
+    dirichlet = (equation.on_boundary && on_dirichlet_boundary(system.op, signature, at.data())) ||
+                (model.equation.signature.has_fixed && op.is_fixed(at));
   }
 
+  [[nodiscard]] double diagonal() const { return diagonal_of(equation, signature.dims); }
+  [[nodiscard]] double inverse_capacity() const { return equation.coefficients[Coefficient::capacity]; }
+
   [[nodiscard, gnu::always_inline]] double residual(const Patch& field) const {
-    std::array<double, max_sides> neighbours{};
-    gather_neighbours(field.layout.stride.data(), terms, &field[at], neighbours.data());
-    return residual_of(terms, balance, field[at], neighbours.data());
+    return residual_of<Unfused>(signature, equation, field[at],
+                                Neighbours<double, double>{&field[at], field.layout.stride.data()});
   }
 };
 
-/// Whether a node can take heat out of its part, whatever the field's level.
-inline bool drains(const Node& node) { return node.held || node.balance.leak > 0; }
+/// Whether a node can take heat out of its component, whatever the field's level.
+inline bool drains(const Node& node) { return node.dirichlet || node.equation.sink > 0; }
 
 /// Calls `visit(sums, node)` for the nodes of a box on all threads, each with `Sums` of its own, and merges those.
 template <class Sums, class Visit>
-void walk_nodes(const Model& model, const Block& block, const LocalSystem& system, const Box& box, Sums& total,
+void walk_nodes(const Model& model, const BlockOperator& op, const LocalSystem& system, const Box& box, Sums& total,
                 Visit visit) {
 #pragma omp parallel if (box.cells() > 4096)
   {
@@ -44,7 +46,7 @@ void walk_nodes(const Model& model, const Block& block, const LocalSystem& syste
 #pragma omp for schedule(static) collapse(2) nowait
     for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
       for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
-        for (Index x = box.lo[0]; x < box.hi[0]; ++x) visit(sums, Node(model, block, system, {x, y, z}));
+        for (Index x = box.lo[0]; x < box.hi[0]; ++x) visit(sums, Node(model, op, system, {x, y, z}));
       }
     }
 #pragma omp critical
@@ -52,21 +54,22 @@ void walk_nodes(const Model& model, const Block& block, const LocalSystem& syste
   }
 }
 
-/// Collective. Covers this rank's part of `nodes`. A GPU examines those away from the walls by itself, and
-/// `take(block, box, sums)` gets what it found. For the others, `visit(block, box, system)` is called patch by patch.
+/// Collective. Covers this rank's part of `nodes`. A GPU examines those away from the boundaries by itself, and
+/// `take(op, box, sums)` gets what it found. For the others, `visit(op, box, system)` is called patch by patch.
 template <class Take, class Visit>
 void walk_patches(Model& model, const Box& nodes, Take take, Visit visit) {
-  for (Block& block : model.engine.blocks()) {
-    const Box own = intersect(block.owned(), nodes);
-    const Box inner = block.device().array_work() == nullptr ? Box{} : model.engine.domain().away_from_walls(own, 2);
-    if (!inner.empty()) take(block, inner, block.examine(inner, model.equations));
+  for (BlockOperator& op : model.operators) {
+    const Box own = intersect(op.owned(), nodes);
+    const Box inner =
+        op.block().device().array_work() == nullptr ? Box{} : model.field.domain().away_from_boundaries(own, 2);
+    if (!inner.empty()) take(op, inner, op.examine(inner));
     for (const Box& rest : subtract(own, inner)) {
       for (const Box& box : patch_boxes(rest)) {
-        if (!model.engine.wants_stop()) visit(block, box, block.fetch(box, model.equations));
+        if (!model.field.wants_stop()) visit(op, box, op.fetch(box));
       }
     }
   }
-  model.engine.stop_if_wanted();
+  model.field.stop_if_wanted();
 }
 
 /// Collective. The root of the sum over all ranks.

@@ -1,16 +1,16 @@
 #include "analysis/statistics.hpp"
 
-#include "base/phase.hpp"
 #include "analysis/node_walk.hpp"
+#include "base/phase.hpp"
 
 namespace exastep {
 namespace {
 
-struct SurveySums {
+struct StatisticsSums {
   InnerFindings found;
   ExactSum integral;
 
-  void merge(const SurveySums& other) {
+  void merge(const StatisticsSums& other) {
     found.merge(other.found);
     integral.add(other.integral);
   }
@@ -23,33 +23,33 @@ void widen(ValueRange& range, double value) {
 
 }  // namespace
 
-Survey survey(Model& model) { return survey(model, fluxes_of(model)); }
+FieldStatistics statistics_of(Model& model) { return statistics_of(model, fluxes_of(model)); }
 
-Survey survey(Model& model, const Fluxes& fluxes) {
+FieldStatistics statistics_of(Model& model, const Fluxes& fluxes) {
   const Phase phase("survey");
-  SurveySums total;
-  const auto take = [&](Block& /*block*/, const Box& /*nodes*/, const InnerSums& inner) {
+  StatisticsSums total;
+  const auto take = [&](BlockOperator& /*op*/, const Box& /*nodes*/, const InnerSums& inner) {
     total.merge({inner.found, inner.integral});
   };
-  walk_patches(model, model.engine.domain().box(), take,
-               [&](const Block& block, const Box& box, const LocalSystem& system) {
-                 walk_nodes(model, block, system, box, total, [&](SurveySums& sums, const Node& node) {
+  walk_patches(model, model.field.domain().box(), take,
+               [&](const BlockOperator& op, const Box& box, const LocalSystem& system) {
+                 walk_nodes(model, op, system, box, total, [&](StatisticsSums& sums, const Node& node) {
                    InnerFindings& found = sums.found;
                    const double value = system.field[node.at];
                    sums.integral.add(node.share * value);
                    widen(found.field, value);
                    if (system.conducts(node.at)) widen(found.conducting, value);
-                   if (node.held || !node.terms.steady) return;
+                   if (node.dirichlet || !node.signature.steady) return;
                    found.add_residual(node.residual(system.field), value, node.share);
-                   found.magnitude.add(diagonal_of(node.balance, node.terms) * value);
+                   found.magnitude.add(node.diagonal() * value);
                  });
                });
-  const Communicator& group = model.engine.group();
+  const Communicator& group = model.field.group();
   const InnerFindings& found = total.found;
   const ValueRange& range =
       group.any(found.conducting.least <= found.conducting.greatest) ? found.conducting : found.field;
   return {norm_of(found.residual, group),
-          norm_of(found.magnitude, group) * epsilon_of(model.engine.stored_precision()),
+          norm_of(found.magnitude, group) * epsilon_of(model.field.stored_precision()),
           group.reduced(found.largest_residual, Reduce::max),
           group.reduced(found.gross_residual, Reduce::sum),
           group.reduced(found.net_residual, Reduce::sum),

@@ -5,15 +5,15 @@
 namespace exastep {
 
 /// The field as it stands, judged in double precision. Residuals are in the model's unit, and only of a steady problem.
-struct Survey {
+struct FieldStatistics {
   double residual = 0;        ///< Their norm.
   double rounding_floor = 0;  ///< The norm that one rounding of every value would cause.
   double largest_residual = 0;
-  double gross_residual = 0;  ///< The sum of their sizes. Like the next two, by each node's share of a cell.
+  double gross_residual = 0;  ///< The sum of their sizes. All sums go by each node's share of a cell.
   double net_residual = 0;
   double weighted_residual = 0;  ///< The sum of each times its node's value.
   double integral = 0;           ///< NaN if any value is not finite.
-  double min = 0;                ///< Like the next, of the nodes that conduct, if any does.
+  double min = 0;                ///< With `max`, of the nodes that conduct, if any does.
   double max = 0;
   Fluxes flux;
 
@@ -21,8 +21,8 @@ struct Survey {
 };
 
 /// All but the sums of residuals are the same on any number of ranks and threads. The halos must be current.
-Survey survey(Model& model);
+FieldStatistics statistics_of(Model& model);
 /// With fluxes that are known already.
-Survey survey(Model& model, const Fluxes& fluxes);
+FieldStatistics statistics_of(Model& model, const Fluxes& fluxes);
 
 }  // namespace exastep

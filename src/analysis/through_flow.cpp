@@ -6,14 +6,14 @@ namespace {
 /// Parts that conductivity 0 cuts off from one side have the other's value, and closed ones the starting value. All
 /// else lies between the two sides' values.
 std::optional<Interval> extremes_of(Model& model, const Drive& drive) {
-  const bool has_held_nodes = !model.problem.grid.cells;
+  const bool has_dirichlet_nodes = !model.problem.grid.cells;
   const Interval sides = hull(drive.low_side, drive.high_side);
-  if (!model.has_insulators) return has_held_nodes ? std::optional(sides) : std::nullopt;
+  if (!model.has_insulators()) return has_dirichlet_nodes ? std::optional(sides) : std::nullopt;
   enum : std::size_t { neither, low_only, high_only, both };
   std::array<Index, 4> touching{};
-  for (const ConductingPart& part : model.parts().pieces()) ++touching[part.sides >> 2 * drive.axis & 3];
-  model.engine.group().reduce_all(touching, Reduce::sum);
-  if (touching[both] == 0 || (!has_held_nodes && (touching[low_only] == 0 || touching[high_only] == 0)))
+  for (const Component& component : model.components().fragments()) ++touching[component.sides >> 2 * drive.axis & 3];
+  model.field.group().reduce_all(touching, Reduce::sum);
+  if (touching[both] == 0 || (!has_dirichlet_nodes && (touching[low_only] == 0 || touching[high_only] == 0)))
     return std::nullopt;
   if (touching[neither] == 0) return sides;
   const std::optional<double>& start = model.problem.initial.constant();
@@ -41,20 +41,21 @@ std::optional<Drive> drive_of(const Problem& problem) {
 }
 
 std::optional<ThroughFlow> through_flow_of(Model& model) {
-  if (model.is_field_wanted || !model.problem.probes.empty() || model.engine.precision() != Precision::f64)
+  if (model.is_field_wanted || !model.problem.probes.empty() || model.field.precision() != Precision::f64)
     return std::nullopt;
   const std::optional<Drive> drive = drive_of(model.problem);
   const std::optional<Interval> extremes = drive ? extremes_of(model, *drive) : std::nullopt;
   return extremes ? std::optional(ThroughFlow{*drive, *extremes}) : std::nullopt;
 }
 
-void ThroughFlow::correct(const Model& model, Survey& found) const {
+void ThroughFlow::correct(const Model& model, FieldStatistics& found) const {
   std::tie(found.min, found.max) = std::pair(extremes.lo, extremes.hi);
   // What a node's residual adds to the domain would leave by the low side in the share that its value has of the drop.
   const double excess = (found.weighted_residual - drive.high_side * found.net_residual) / drive.drop();
-  const double flux = found.flux.of(side_names[std::size_t{2} * drive.axis]) -=
-      excess * model.problem.grid.cell_volume() / model.unit;
-  found.flux.of(side_names[std::size_t{2} * drive.axis + 1]) = -flux;
+  const char* inlet = side_names[std::size_t{2} * drive.axis];
+  const double flux = found.flux.of(inlet) - excess * model.problem.grid.cell_volume() / model.unit;
+  found.flux.set(inlet, flux);
+  found.flux.set(side_names[std::size_t{2} * drive.axis + 1], -flux);
 }
 
 }  // namespace exastep

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "expr/interval.hpp"
 #include "analysis/statistics.hpp"
+#include "expr/interval.hpp"
 
 namespace exastep {
 
@@ -23,8 +23,8 @@ struct ThroughFlow {
   Drive drive;
   Interval extremes;
 
-  /// Puts the extremes and that flux into a survey.
-  void correct(const Model& model, Survey& found) const;
+  /// Puts the extremes and that flux into the field's statistics.
+  void correct(const Model& model, FieldStatistics& found) const;
 };
 
 /// Collective. Empty if the model is no such problem.

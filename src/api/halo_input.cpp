@@ -54,15 +54,15 @@ void check_block(const HaloSpec& spec, const HaloBlock& block, const std::string
 }
 
 Decomposition gather_parts(const Communicator& group, const std::vector<HaloBlock>& blocks) {
-  std::vector<Part> own;
+  std::vector<Subdomain> own;
   for (int slot = 0; slot < std::ssize(blocks); ++slot) {
     if (const Box owned = box_of(blocks[slot].owned); !owned.empty()) own.push_back({owned, {group.rank(), slot}});
   }
   Decomposition parts;
   for (const std::string& bytes :
-       group.gather_all({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Part)})) {
-    for (std::size_t at = 0; at < bytes.size(); at += sizeof(Part)) {
-      std::memcpy(static_cast<void*>(&parts.emplace_back()), &bytes[at], sizeof(Part));
+       group.gather_all({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Subdomain)})) {
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(Subdomain)) {
+      std::memcpy(static_cast<void*>(&parts.emplace_back()), &bytes[at], sizeof(Subdomain));
     }
   }
   return parts;
@@ -70,10 +70,10 @@ Decomposition gather_parts(const Communicator& group, const std::vector<HaloBloc
 
 void check_cover(const HaloSpec& spec, int rank) {
   Index nodes = 0;
-  for (const Part& part : spec.parts) {
+  for (const Subdomain& part : spec.parts) {
     nodes += part.box.cells();
     if (part.owner.rank != rank) continue;
-    for (const Part& other : spec.parts) {
+    for (const Subdomain& other : spec.parts) {
       if (&other == &part || intersect(part.box, other.box).empty()) continue;
       require(false, fmt::format("block {} of rank {} and block {} of rank {} both own {}", part.owner.slot, rank,
                                  other.owner.slot, other.owner.rank, text_of(intersect(part.box, other.box))));

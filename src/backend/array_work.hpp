@@ -2,21 +2,16 @@
 
 #include "backend/findings.hpp"
 #include "backend/sweeper.hpp"
+#include "equation/coefficients.hpp"
 #include "grid/array_view.hpp"
 #include "mpi/exact_sum.hpp"
 
 namespace exastep {
 
-/// What is stored for a value: it times the factor, or one over that.
-struct Scaling {
-  double factor = 1;
-  bool inverts = false;
-};
-
 struct InnerSums {
   InnerFindings found;
-  ExactSum net_inflow;  ///< Like the next, only of free nodes, and only if steady.
-  ExactSum gross_inflow;
+  ExactSum net_source;  ///< With `gross_source`, only of free nodes, and only if steady.
+  ExactSum gross_source;
   ExactSum integral;
 };
 
@@ -32,7 +27,7 @@ class ArrayWork {
   virtual ValueRange convert(const ArrayView& to, const Point& shift, const LabelledView& from, const Box& box,
                              Scaling scaling) = 0;
 
-  /// `box` lies two nodes or more from every wall, so the operator needs none.
+  /// `box` lies two nodes or more from every boundary, so the operator needs none.
   virtual InnerSums examine(const SweepSetup& setup, const std::byte* field, const Box& box) = 0;
 };
 

@@ -68,10 +68,13 @@ class Device {
   virtual void open_path_to(Device& peer) = 0;
 
   /// The sweeps in a pass that run fastest.
-  [[nodiscard]] virtual int preferred_depth(const Terms& terms, Precision precision, const Point& shape) const = 0;
+  [[nodiscard]] virtual int preferred_depth(const Signature& signature, Precision precision,
+                                            const Point& shape) const = 0;
 
   /// The kernel shapes that are worth trying. Empty if there is no choice.
-  [[nodiscard]] virtual ShapeChoices shape_choices(const Terms& /*terms*/, Precision /*precision*/) const { return {}; }
+  [[nodiscard]] virtual ShapeChoices shape_choices(const Signature& /*signature*/, Precision /*precision*/) const {
+    return {};
+  }
 
   virtual std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) = 0;
   /// Null for a device that computes in the host's memory.

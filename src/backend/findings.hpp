@@ -1,12 +1,14 @@
 // What a GPU tells of whole arrays, so that they need not go to the host. NVRTC compiles this too.
 #pragma once
 
-#include "equation/operator.hpp"
 #include "base/sums.hpp"
+#include "equation/operator.hpp"
 
 namespace exastep {
 
 constexpr double largest_double = 0x1.FFFFFFFFFFFFFp1023;
+
+EXASTEP_INLINE double greater(double kept, double other) { return other > kept ? other : kept; }
 
 /// Of the values that are finite.
 struct ValueRange {
@@ -18,31 +20,47 @@ struct ValueRange {
   EXASTEP_INLINE void merge(const ValueRange& other) {
     least = other.least < least ? other.least : least;
     least_positive = other.least_positive < least_positive ? other.least_positive : least_positive;
-    greatest = other.greatest > greatest ? other.greatest : greatest;
+    greatest = greater(greatest, other.greatest);
     is_sound = is_sound && other.is_sound;
   }
 };
 
-/// Of nodes that are two or more from every wall. The host finds the same for the others, in solve/.
+EXASTEP_INLINE ValueRange range_of(double value) { return {value, value > 0 ? value : largest_double, value}; }
+
+/// Of nodes that are two or more from every boundary. The host finds the same for the others, in analysis/.
 struct InnerFindings {
-  Squares right_hand_side;  ///< Down to `rate`, only of free nodes; before it, only if steady.
+  // Of the free nodes, if steady.
+  Squares right_hand_side;
   Squares residual;
   Squares magnitude;  ///< The diagonal times the value.
   double largest_residual = 0;
   double gross_residual = 0;  ///< The sum of their sizes.
   double net_residual = 0;
   double weighted_residual = 0;  ///< The sum of each times its node's value.
-  double rate = 0;               ///< The greatest diagonal over capacity.
+  // Of the free nodes.
+  double stable_rate = 0;  ///< The inverses of the StepLimits.
+  double monotone_rate = 0;
+  bool any_sink = false;
   bool any_insulator = false;
-  bool any_held = false;
+  // Of all nodes.
+  bool any_dirichlet = false;
   ValueRange field;
   ValueRange conducting;  ///< The field where the conductivity is above 0.
+
+  EXASTEP_INLINE void add_equation(const NodeEquation<double>& equation, int dims) {
+    // By Gershgorin, no mode decays faster than twice the weights plus the sink.
+    const double diagonal = diagonal_of(equation, dims);
+    const double inverse_capacity = equation.coefficients[Coefficient::capacity];
+    stable_rate = greater(stable_rate, (diagonal - equation.sink / 2) * inverse_capacity);
+    monotone_rate = greater(monotone_rate, diagonal * inverse_capacity);
+    any_sink = any_sink || equation.sink > 0;
+  }
 
   /// `share` is the node's, of a cell.
   EXASTEP_INLINE void add_residual(double own, double value, double share) {
     const double size = own < 0 ? -own : own;
     residual.add(own);
-    largest_residual = size > largest_residual ? size : largest_residual;
+    largest_residual = greater(largest_residual, size);
     gross_residual += share * size;
     net_residual += share * own;
     weighted_residual += share * own * value;
@@ -52,13 +70,15 @@ struct InnerFindings {
     right_hand_side.merge(other.right_hand_side);
     residual.merge(other.residual);
     magnitude.merge(other.magnitude);
-    largest_residual = other.largest_residual > largest_residual ? other.largest_residual : largest_residual;
+    largest_residual = greater(largest_residual, other.largest_residual);
     gross_residual += other.gross_residual;
     net_residual += other.net_residual;
     weighted_residual += other.weighted_residual;
-    rate = other.rate > rate ? other.rate : rate;
+    stable_rate = greater(stable_rate, other.stable_rate);
+    monotone_rate = greater(monotone_rate, other.monotone_rate);
+    any_sink = any_sink || other.any_sink;
     any_insulator = any_insulator || other.any_insulator;
-    any_held = any_held || other.any_held;
+    any_dirichlet = any_dirichlet || other.any_dirichlet;
     field.merge(other.field);
     conducting.merge(other.conducting);
   }

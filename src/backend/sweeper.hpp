@@ -5,9 +5,9 @@
 #include <optional>
 #include <variant>
 
-#include "equation/operator.hpp"
 #include "backend/queue.hpp"
 #include "base/precision.hpp"
+#include "equation/operator.hpp"
 #include "grid/bit_mask.hpp"
 #include "grid/domain.hpp"
 #include "grid/layout.hpp"
@@ -20,7 +20,7 @@ struct BlockGeometry {
   Domain domain;
   Box owned;
   Layout layout;
-  const BitMask* fixed = nullptr;  ///< The host's copy of Operator::held, or null. It outlives the sweeper.
+  const BitMask* fixed = nullptr;  ///< The host's copy of Operator::fixed, or null. It outlives the sweeper.
 };
 
 /// A tuned way to cut up the work, in place of the back end's own. It changes no result.
@@ -37,20 +37,20 @@ struct ShapeChoices {
 // NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
 struct SweepSetup {
   BlockGeometry geometry;
-  Terms terms;
+  Signature signature;
   std::variant<Operator<float>, Operator<double>> op;
   std::optional<KernelShape> shape{};
   Precision precision = Precision::f64;  ///< Every sweep rounds its result to it.
   Taps taps{};
 
-  /// Those of the block's arrays that lie within the walls, and on none that is held.
+  /// Those of the block's arrays that lie within the boundaries, and on none that is held.
   [[nodiscard]] Box free_nodes() const {
-    Box free = geometry.domain.away_from_walls(geometry.layout.box, 0);
+    Box free = geometry.domain.away_from_boundaries(geometry.layout.box, 0);
     for (int side = 0; side < max_sides; ++side) {
-      if (!std::visit([&](const auto& own) { return own.walls[side].held; }, op)) continue;
+      if (!std::visit([&](const auto& own) { return own.boundaries[side].dirichlet; }, op)) continue;
       const int axis = side / 2;
       free = intersect(free, side % 2 == 0 ? free.with(axis, 1, free.hi[axis])
-                                           : free.with(axis, free.lo[axis], geometry.domain.wall_position(side)));
+                                           : free.with(axis, free.lo[axis], geometry.domain.boundary_position(side)));
     }
     return free;
   }
@@ -71,7 +71,7 @@ struct Pass {
   [[nodiscard]] std::vector<Box> boxes() const { return subtract(target, hole); }
 };
 
-/// Runs one block's sweeps on its device. Held nodes must have their values in both arrays: a pass may skip them.
+/// Runs one block's sweeps on its device. Dirichlet nodes must have their values in both arrays: a pass may skip them.
 class Sweeper {
  public:
   virtual ~Sweeper() = default;

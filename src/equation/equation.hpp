@@ -1,22 +1,31 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
-#include "equation/operator.hpp"
+#include "equation/signature.hpp"
 #include "grid/domain.hpp"
 #include "grid/taps.hpp"
 
 namespace exastep {
 
-enum class WallKind { insulated, held, fed };
+/// `robin` covers every side that has terms of its own: a Neumann flux, a transfer, or a value beyond cells.
+enum class BoundaryKind { insulated, dirichlet, robin };
+
+/// The part of a Slot that all blocks share.
+struct SlotData {
+  double constant = 0;
+  int axis = 0;
+  std::vector<double> table;  ///< Of the materials, rising.
+};
 
 /// What the discrete equations of all blocks share. Operator describes the members.
-struct Equations {
-  Terms terms;
-  std::array<WallKind, max_sides> walls{};  ///< A fed wall has inflow and leak arrays.
-  double inner_factor = 2;                  ///< Of every wall.
+struct Equation {
+  Signature signature;
+  ByCoefficient<SlotData> slots;
+  std::array<BoundaryKind, max_sides> boundaries{};
+  double inner_factor = 2;  ///< Of every boundary.
   std::array<double, 3> weight{};
-  double source = 0;
   double scale = 1;
   double norm_scale = 1;
   Taps taps;

@@ -20,10 +20,10 @@ struct Place {
 };
 
 /// Values that change in time.
-struct Course {
+struct TimeDependence {
   std::function<Patch(const Box&, double time)> sample;
   bool uniform = false;       ///< All nodes have the same value.
-  std::string definition;     ///< Two courses with the same definition have the same values.
+  std::string definition;     ///< Two with the same definition have the same values.
   std::vector<double> kinks;  ///< The times of a table's rows.
 };
 
@@ -36,7 +36,8 @@ class Field {
   Field(Sampler sampler, Place place) : sampler_(std::move(sampler)), place_(std::move(place)) {}
   Field(Sampler sampler, Place place, std::shared_ptr<const LabelledView> on_gpu)
       : sampler_(std::move(sampler)), on_gpu_(std::move(on_gpu)), place_(std::move(place)) {}
-  Field(Course course, Place place) : course_(std::make_shared<Course>(std::move(course))), place_(std::move(place)) {}
+  Field(TimeDependence dependence, Place place)
+      : time_dependence_(std::make_shared<TimeDependence>(std::move(dependence))), place_(std::move(place)) {}
 
   /// The same, with the expression that its samples come from.
   [[nodiscard]] Field with(Formula formula) && {
@@ -44,12 +45,22 @@ class Field {
     return std::move(*this);
   }
 
+  /// The same, if its samples are known to take no other values than these.
+  [[nodiscard]] Field with(std::vector<double> levels) && {
+    levels_ = std::move(levels);
+    return std::move(*this);
+  }
+
+  /// Empty unless they are known.
+  [[nodiscard]] const std::vector<double>& levels() const { return levels_; }
+  /// An axis, if the field is known to be uniform across it at any time.
+  [[nodiscard]] std::optional<int> lone_axis() const;
   /// Null unless the field is an expression with a variable.
   [[nodiscard]] const Formula* formula() const { return formula_.get(); }
   [[nodiscard]] const std::optional<double>& constant() const { return constant_; }
   /// Null unless the field changes in time.
-  [[nodiscard]] const Course* course() const { return course_.get(); }
-  [[nodiscard]] bool changes() const { return course_ != nullptr; }
+  [[nodiscard]] const TimeDependence* time_dependence() const { return time_dependence_.get(); }
+  [[nodiscard]] bool changes() const { return time_dependence_ != nullptr; }
   [[nodiscard]] const Place& place() const { return place_; }
 
   /// Null unless the field is an array over the whole grid in a GPU's memory.
@@ -57,16 +68,17 @@ class Field {
 
   /// `box` lies within the grid. The values are not checked.
   [[nodiscard]] Patch sample(const Box& box, double time = 0) const {
-    if (course_) return course_->sample(box, time);
+    if (time_dependence_) return time_dependence_->sample(box, time);
     return constant_ ? Patch(box, *constant_) : sampler_(box);
   }
 
  private:
   std::optional<double> constant_;
   Sampler sampler_;
-  std::shared_ptr<const Course> course_;
+  std::shared_ptr<const TimeDependence> time_dependence_;
   std::shared_ptr<const LabelledView> on_gpu_;
   std::shared_ptr<const Formula> formula_;
+  std::vector<double> levels_;
   Place place_;
 };
 

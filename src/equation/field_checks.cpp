@@ -18,12 +18,6 @@ constexpr double neighbours_summed = 8;
       fmt::format("this is {}{}; it must be {}", shown, where, std::isfinite(value) ? rule : "a finite number"));
 }
 
-double uniform_value(const Field& field, Sign sign) {
-  const double value = field.constant().value_or(1);
-  if (!obeys(value, sign)) refuse_value(field, value, sign, "");
-  return value;
-}
-
 }  // namespace
 
 bool obeys(double value, Sign sign) {
@@ -64,7 +58,11 @@ double checked_level(const Grid& grid, const Field& field, double value, Precisi
 
 double uniform_property(const Field& property) { return uniform_value(property, Sign::positive); }
 
-double uniform_source(const Field& source) { return uniform_value(source, Sign::any); }
+double uniform_value(const Field& field, Sign sign) {
+  const double value = field.constant().value_or(1);
+  if (!obeys(value, sign)) refuse_value(field, value, sign, "");
+  return value;
+}
 
 double storable(const Field& field, double value, Precision precision) {
   const double stored = rounded(value, precision);

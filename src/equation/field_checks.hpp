@@ -28,8 +28,8 @@ double checked_level(const Grid& grid, const Field& field, double value, Precisi
 /// A uniform conductivity or capacity, checked; or 1 if it varies.
 double uniform_property(const Field& property);
 
-/// A uniform source, checked.
-double uniform_source(const Field& source);
+/// A uniform field, checked; or 1 if it varies.
+double uniform_value(const Field& field, Sign sign);
 
 /// Rounds a number that was derived from `field`, and refuses the field if that overflows.
 double storable(const Field& field, double value, Precision precision);

@@ -1,44 +1,12 @@
-// The update of one node. This file fixes the order of operations and every use of FMA, which is why all back ends
-// give the same bits. NVRTC compiles it too, so on the device it includes nothing.
+// One block's discrete equations as a device holds them, and how a node's is put together. NVRTC compiles this too.
 #pragma once
 
-#include "base/stored.hpp"
+#include "equation/update.hpp"
 
 namespace exastep {
 
-using Index = long;  // std::int64_t, without its header
-
-/// Which terms the update has. Generated kernels see these as constants.
-struct Terms {
-  int dims = 2;
-  bool steady = true;      ///< Jacobi sweeps, not time steps.
-  bool averaging = false;  ///< Undamped 2D Jacobi with four equal weights, which needs only four operations.
-  bool resistance_field = false;
-  bool source_field = false;
-  bool capacity_field = false;
-  bool held_mask = false;
-  bool open_walls = false;   ///< Some wall is not held at a value.
-  bool scaled_norm = false;  ///< Operator::norm_scale is not 1.
-  int taps = 0;              ///< Above 0, a user's stencil takes the place of the equations.
-  int radius = 1;            ///< How far one sweep reaches.
-  bool star = true;          ///< All taps lie on the axes.
-};
-
-/// The position of a wall that does not exist.
+/// The position of a boundary that does not exist.
 constexpr Index nowhere = -(Index{1} << 62);
-
-template <class Real>
-struct Wall {
-  Index position = nowhere;
-  bool held = false;
-  bool mirrors = false;   ///< A user's stencil reads the field's mirror image beyond it, and otherwise the array.
-  Real inner_factor = 2;  ///< One over the share of a volume that a wall node owns: 2 for points, 1 for cells.
-  /// A wall node gains inflow - leak * u. Both are null on a held or an insulated wall.
-  const Real* inflow = nullptr;
-  const Real* leak = nullptr;
-  Index origin = 0;
-  Index stride[3] = {};
-};
 
 /// Where the nodes of an array lie.
 struct Indexing {
@@ -46,92 +14,106 @@ struct Indexing {
   Index stride[3] = {};
 };
 
-/// One block's discrete equations, each divided by its node's volume. The arrays share the field's layout.
 template <class Real>
-struct Operator {
+struct Boundary {
+  Index position = nowhere;
+  bool dirichlet = false;
+  bool mirrors = false;   ///< A user's stencil reads the field's mirror image beyond it, and otherwise the array.
+  Real inner_factor = 2;  ///< One over the share of a volume that a node on it owns: 2 for points, 1 for cells.
+  /// A node on it gains rhs - sink * u. The arrays are null on a Dirichlet or an insulated side.
+  const Real* rhs = nullptr;
+  const Real* sink = nullptr;
+  const Real* ambient = nullptr;  ///< Where there is a sink, the u at which nothing flows: rhs / sink, not rounded.
   Index origin = 0;
   Index stride[3] = {};
-  Real weight[3] = {};  ///< Of a neighbour along each axis.
-  Real source = 0;
-  Real scale = 1;                    ///< Jacobi's damping, or the time step.
-  Real norm_scale = 1;               ///< Keeps the squares of residuals within Real's range.
-  const Real* resistance = nullptr;  ///< 1 / (2 conductivity), so that the harmonic mean costs one division.
-  const Real* sources = nullptr;
-  const Real* inverse_capacity = nullptr;
-  const unsigned* held = nullptr;  ///< One bit a node, set in fixed regions.
-  Wall<Real> walls[6];
 };
 
-/// The coefficient fields' values at a node.
+/// A coefficient's data. Its SlotKind says which members count.
 template <class Real>
-struct Material {
-  Real face[6] = {};  ///< Conductivities, if they vary.
-  Real source = 0;
-  Real inverse_capacity = 1;
+struct Slot {
+  Real constant = 0;
+  int axis = 0;
+  const Real* values = nullptr;  ///< By position along the axis, by material, or by a node's index.
+  const unsigned char* materials = nullptr;
 };
 
-/// A node's equation: residual = inflow - leak * u + sum of weight * (neighbour - u); u then moves by scale * residual.
+/// Each equation is divided by its node's volume. Arrays with a value for each node share the field's layout.
 template <class Real>
-struct Balance {
-  Real weight[6] = {};
-  Real inflow = 0;
-  Real leak = 0;
-  Real scale = 0;
-  bool on_wall = false;
+struct Operator : Uniforms<Real> {
+  Real norm_scale = 1;  ///< Keeps the squares of residuals within Real's range.
+  Index origin = 0;
+  Index stride[3] = {};
+  ByCoefficient<Slot<Real>> slots;
+  const unsigned* fixed = nullptr;  ///< One bit a node, set in fixed regions.
+  Boundary<Real> boundaries[6];
 };
 
-template <class Real>
-struct Update {
-  Real value;
-  Real residual;  ///< Of the values before the update.
-};
-
-template <class Real>
-EXASTEP_INLINE Real fused(Real factor, Real other, Real addend) {
-#ifdef __CUDACC__
-  return fma(factor, other, addend);
-#else
-  return std::fma(factor, other, addend);
-#endif
-}
-
-/// 1 / value, correctly rounded. The value is infinite, or far from both ends of the exponent's range.
-template <class Real>
-EXASTEP_INLINE Real reciprocal(Real value) {
-#ifdef __CUDACC__
-  if constexpr (sizeof(Real) == 4) {
-    // The compiler's own sequence, without its branch for the ends of the range. fminf turns infinity's NaN into 1.
-    float estimate = 0;  // NOLINT(misc-const-correctness): the assembly writes it
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(value));
-    return fused(estimate, fminf(fused(-value, estimate, 1.0F), 1.0F), estimate);
-  }
-#endif
-  return 1 / value;
-}
-
-/// The index of a node in an Operator's or a Wall's arrays.
+/// The index of a node in an Operator's or a Boundary's arrays.
 template <class Arrays>
 EXASTEP_INLINE Index index_in(const Arrays& arrays, const Index* at) {
   return arrays.origin + at[0] + at[1] * arrays.stride[1] + at[2] * arrays.stride[2];
 }
 
-/// The six neighbours of an element, in the order of the sides. Beyond a wall, arrays hold 0.
+/// From an element to its neighbour across a side. Beyond a boundary, arrays hold 0.
+EXASTEP_INLINE Index offset_across(const Index* stride, int side) {
+  const Index step = side < 2 ? 1 : stride[side / 2];
+  return side % 2 == 0 ? -step : step;
+}
+
+/// The neighbours of an element, as `update` takes them.
 template <class Real, class Stored>
-EXASTEP_INLINE void gather_neighbours(const Index* strides, const Terms& terms, const Stored* centre, Real* into) {
-  EXASTEP_UNROLL
-  for (Index axis = 0; axis < 3; ++axis) {
-    if (axis >= terms.dims) break;
-    const Index stride = axis == 0 ? 1 : strides[axis];
-    into[2 * axis] = static_cast<Real>(centre[-stride]);
-    into[2 * axis + 1] = static_cast<Real>(centre[stride]);
+struct Neighbours {
+  const Stored* centre;
+  const Index* stride;
+
+  EXASTEP_INLINE Real operator()(int side) const {
+    return static_cast<Real>(static_cast<RealOf<Stored>>(centre[offset_across(stride, side)]));
   }
+};
+
+/// From an array that no running kernel writes.
+template <class Element>
+EXASTEP_INLINE Element read_only(const Element* from) {
+#ifdef __CUDACC__
+  return __ldg(from);
+#else
+  return *from;
+#endif
+}
+
+/// What a slot holds for the node that has this position and index.
+template <class Real>
+EXASTEP_INLINE Real slot_at(const Operator<Real>& op, const Signature& signature, Coefficient which, const Index* at,
+                            Index index) {
+  const Slot<Real>& slot = op.slots[which];
+  const SlotKind kind = signature.slots[which];
+  if (kind == SlotKind::stored) return read_only(slot.values + index);
+  if (kind == SlotKind::material) return read_only(slot.values + read_only(slot.materials + index));
+  if (kind != SlotKind::per_axis) return slot.constant;
+  // An index that is not a constant would take the position out of a GPU's registers.
+  const Index across_x = slot.axis == 1 ? at[1] : at[2];
+  return read_only(slot.values + (slot.axis == 0 ? at[0] : across_x));
+}
+
+/// The coefficients that act on nodes, from `value(which)`.
+template <class Value, class ValueOf>
+EXASTEP_INLINE ByCoefficient<Value> node_coefficients(ValueOf value) {
+  ByCoefficient<Value> coefficients;
+  EXASTEP_UNROLL
+  for (int i = 1; i < coefficient_count; ++i) coefficients.values[i] = Value(value(static_cast<Coefficient>(i)));
+  return coefficients;
+}
+
+template <class Value, class Real>
+EXASTEP_INLINE ByCoefficient<Value> constants_of(const Operator<Real>& op) {
+  return node_coefficients<Value>([&](Coefficient which) { return op.slots[which].constant; });
 }
 
 /// The position along an axis that a user's stencil reads in place of this one.
 template <class Real>
 EXASTEP_INLINE Index folded(const Operator<Real>& op, Index axis, Index position) {
-  const Wall<Real>& low = op.walls[2 * axis];
-  const Wall<Real>& high = op.walls[2 * axis + 1];
+  const Boundary<Real>& low = op.boundaries[2 * axis];
+  const Boundary<Real>& high = op.boundaries[2 * axis + 1];
   // The mirror goes through the last point, or along the last cell's face.
   const Index gap = low.inner_factor == 1 ? 1 : 0;
   for (;;) {
@@ -147,148 +129,120 @@ EXASTEP_INLINE Index folded(const Operator<Real>& op, Index axis, Index position
 }
 
 template <class Real>
-EXASTEP_INLINE bool on_held_wall(const Operator<Real>& op, const Terms& terms, const Index* at) {
-  bool held = false;
+EXASTEP_INLINE bool on_dirichlet_boundary(const Operator<Real>& op, const Signature& signature, const Index* at) {
+  bool found = false;
   EXASTEP_UNROLL
   for (int side = 0; side < 6; ++side) {
-    if (side < 2 * terms.dims && op.walls[side].held && op.walls[side].position == at[side / 2]) held = true;
+    const Boundary<Real>& boundary = op.boundaries[side];
+    if (side < 2 * signature.dims && boundary.dirichlet && boundary.position == at[side / 2]) found = true;
   }
-  return held;
+  return found;
 }
 
 template <class Real>
-EXASTEP_INLINE bool is_fixed(const Operator<Real>& op, const Terms& terms, Index index) {
-  return terms.held_mask && (op.held[index >> 5] >> (index & 31) & 1U) != 0;
+EXASTEP_INLINE bool is_fixed(const Operator<Real>& op, const Signature& signature, Index index) {
+  return signature.has_fixed && (op.fixed[index >> 5] >> (index & 31) & 1U) != 0;
+}
+
+/// Whether a node's value is given, by a side or by a fixed region.
+template <class Real>
+EXASTEP_INLINE bool is_dirichlet(const Operator<Real>& op, const Signature& signature, const Index* at) {
+  return on_dirichlet_boundary(op, signature, at) || is_fixed(op, signature, index_in(op, at));
+}
+
+/// A node on a boundary has no outer neighbour. If it owns half a volume, the inner one counts twice.
+/// `load(element)` gives a Value. Nodes along a row differ in whether they lie on the sides before `first_side`.
+template <class Real, class Value, class Load>
+EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& signature, const Index* at,
+                                   NodeEquation<Value>& equation, Load load, int first_side) {
+  EXASTEP_UNROLL
+  for (int side = 0; side < 6; ++side) {
+    const Boundary<Real>& boundary = op.boundaries[side];
+    if (side < first_side || side >= 2 * signature.dims || boundary.position != at[side / 2]) continue;
+    equation.on_boundary = true;
+    equation.weight[side] = Value();
+    equation.weight[side ^ 1] = equation.weight[side ^ 1] * Value(boundary.inner_factor);
+    if (boundary.rhs != nullptr) {
+      equation.rhs = equation.rhs + load(boundary.rhs + index_in(boundary, at));
+      equation.sink = equation.sink + load(boundary.sink + index_in(boundary, at));
+    }
+  }
 }
 
 template <class Real>
-EXASTEP_INLINE bool is_held(const Operator<Real>& op, const Terms& terms, const Index* at) {
-  return on_held_wall(op, terms, at) || is_fixed(op, terms, index_in(op, at));
+EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& signature, const Index* at,
+                                   NodeEquation<Real>& equation) {
+  const auto load = [](const Real* element) { return *element; };
+  add_boundaries(op, signature, at, equation, load, 0);
 }
 
-/// The harmonic mean of two conductivities.
+/// Without the boundaries and the scale. The analysis asks for a `Wide` of double, so that nothing derived from the
+/// stored values is rounded again.
+template <class Wide, class Real>
+EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op, const Signature& signature,
+                                                       const Index* at) {
+  const Index index = index_in(op, at);
+  const auto own = [&](Coefficient which) { return Wide(slot_at(op, signature, which, at, index)); };
+  const Wide resistance = own(Coefficient::conductivity);
+  return interior_equation(op, signature, node_coefficients<Wide>(own), [&](int side) {
+    Index beside[3] = {at[0], at[1], at[2]};
+    beside[side / 2] += side % 2 == 0 ? -1 : 1;
+    const Index its_index = index + offset_across(op.stride, side);
+    return face_weight(Wide(op.weight[side / 2]), resistance,
+                       Wide(slot_at(op, signature, Coefficient::conductivity, beside, its_index)));
+  });
+}
+
+/// Without the scale.
 template <class Real>
-EXASTEP_INLINE Real face_between(Real resistance, Real other) {
-  return reciprocal(resistance + other);
+EXASTEP_INLINE NodeEquation<Real> equation_at(const Operator<Real>& op, const Signature& signature, const Index* at) {
+  NodeEquation<Real> equation = interior_equation_at<Real>(op, signature, at);
+  if (signature.natural_boundaries) add_boundaries(op, signature, at, equation);
+  return equation;
 }
 
-/// The analysis asks for a `Wide` of double, so that nothing derived from the stored values is rounded again.
-template <class Real, class Wide = Real>
-EXASTEP_INLINE Material<Wide> material_at(const Operator<Real>& op, const Terms& terms, Index index) {
-  Material<Wide> material;
-  if (terms.resistance_field) {
-    gather_neighbours(op.stride, terms, op.resistance + index, material.face);
+/// One sweep of one node whose value is not given. `centre` is its element, in an array of those strides.
+template <class Real, class Stored>
+EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Signature& signature, const Index* at,
+                                      const Stored* centre, const Index* stride) {
+  NodeEquation<Real> equation = equation_at(op, signature, at);
+  set_scale(op, signature, equation);
+  return update(signature, equation, static_cast<Real>(*centre), Neighbours<Real, Stored>{centre, stride});
+}
+
+/// What flows into one node, each term from a difference of values, so that no digit is lost to an offset. The solution
+/// is field + low, with twice the digits, unless `low` is null.
+template <class Real>
+struct NodeInflows {
+  const Operator<Real>& op;
+  const NodeEquation<Real>& equation;
+  const Index* at;
+  const Real* field;  ///< The node's own element, as is `low`.
+  const Real* low;
+
+  [[nodiscard]] EXASTEP_INLINE Real through_face(int side) const {
+    const Index offset = offset_across(op.stride, side);
+    return equation.weight[side] * ((field[offset] - *field) + (low == nullptr ? 0 : low[offset] - *low));
+  }
+
+  [[nodiscard]] EXASTEP_INLINE Real through_boundary(int side) const {
+    const Boundary<Real>& boundary = op.boundaries[side];
+    if (boundary.rhs == nullptr || boundary.position != at[side / 2]) return 0;
+    const Index index = index_in(boundary, at);
+    if (!(boundary.sink[index] > 0)) return boundary.rhs[index];
+    return boundary.sink[index] * ((boundary.ambient[index] - *field) - (low == nullptr ? 0 : *low));
+  }
+
+  /// The residual.
+  [[nodiscard]] EXASTEP_INLINE Real total(const Signature& signature) const {
+    const NodeEquation<Real> local = local_equation(signature, equation.coefficients);
+    Real sum = local_terms<Unfused>(signature, local, *field) - (low == nullptr ? 0 : local.sink * *low);
     EXASTEP_UNROLL
     for (int side = 0; side < 6; ++side) {
-      if (side < 2 * terms.dims) material.face[side] = face_between<Wide>(op.resistance[index], material.face[side]);
+      if (side < 2 * signature.dims) sum += through_face(side) + through_boundary(side);
     }
+    return sum;
   }
-  material.source = terms.source_field ? op.sources[index] : op.source;
-  if (terms.capacity_field) material.inverse_capacity = op.inverse_capacity[index];
-  return material;
-}
-
-template <class Real>
-EXASTEP_INLINE Real diagonal_of(const Balance<Real>& balance, const Terms& terms) {
-  Real diagonal = balance.leak;
-  EXASTEP_UNROLL
-  for (int side = 0; side < 6; ++side) {
-    if (side < 2 * terms.dims) diagonal += balance.weight[side];
-  }
-  return diagonal;
-}
-
-/// A wall node has no outer neighbour. If it owns half a volume, the inner one counts twice.
-template <class Real>
-EXASTEP_INLINE void add_walls(const Operator<Real>& op, const Terms& terms, const Index* at, Balance<Real>& balance) {
-  EXASTEP_UNROLL
-  for (int side = 0; side < 6; ++side) {
-    const Wall<Real>& wall = op.walls[side];
-    if (side >= 2 * terms.dims || wall.position != at[side / 2]) continue;
-    balance.on_wall = true;
-    balance.weight[side] = 0;
-    balance.weight[side ^ 1] *= wall.inner_factor;
-    if (wall.inflow != nullptr) {
-      balance.inflow += wall.inflow[index_in(wall, at)];
-      balance.leak += wall.leak[index_in(wall, at)];
-    }
-  }
-}
-
-/// The equation of a node on no wall, without its scale.
-template <class Real, class Wide>
-EXASTEP_INLINE Balance<Wide> inner_balance(const Operator<Real>& op, const Terms& terms,
-                                           const Material<Wide>& material) {
-  Balance<Wide> balance;
-  EXASTEP_UNROLL
-  for (int side = 0; side < 6; ++side) {
-    if (side >= 2 * terms.dims) break;
-    balance.weight[side] = op.weight[side / 2];
-    if (terms.resistance_field) balance.weight[side] *= material.face[side];
-  }
-  balance.inflow = material.source;
-  return balance;
-}
-
-template <class Real>
-EXASTEP_INLINE void set_scale(const Operator<Real>& op, const Terms& terms, const Material<Real>& material,
-                              Balance<Real>& balance) {
-  // With uniform conductivity, the equations are scaled so that the diagonal away from walls is 1.
-  balance.scale = terms.capacity_field ? op.scale * material.inverse_capacity : op.scale;
-  if (terms.steady && (terms.resistance_field || balance.on_wall)) {
-    const Real diagonal = diagonal_of(balance, terms);
-    balance.scale = diagonal > 0 ? op.scale / diagonal : 0;
-  }
-}
-
-template <class Real>
-EXASTEP_INLINE Balance<Real> balance_at(const Operator<Real>& op, const Terms& terms, const Index* at) {
-  const Material<Real> material = material_at(op, terms, index_in(op, at));
-  Balance<Real> balance = inner_balance(op, terms, material);
-  if (terms.open_walls) add_walls(op, terms, at, balance);
-  set_scale(op, terms, material, balance);
-  return balance;
-}
-
-template <class Real>
-EXASTEP_INLINE Update<Real> update(const Terms& terms, const Balance<Real>& balance, Real u, const Real* neighbour) {
-  if (terms.averaging && !balance.on_wall) {
-    const Real sum = ((neighbour[1] + neighbour[0]) + neighbour[3]) + neighbour[2];
-    const Real value = fused(Real(0.25), sum, balance.inflow);
-    return {value, value - u};
-  }
-  // Differences first: they are exact between close values, so a uniform field stays uniform.
-  Real residual = balance.on_wall ? fused(-balance.leak, u, balance.inflow) : balance.inflow;
-  EXASTEP_UNROLL
-  for (Index axis = 0; axis < 3; ++axis) {
-    if (axis >= terms.dims) break;
-    residual = fused(-balance.weight[2 * axis], u - neighbour[2 * axis], residual);
-    residual = fused(balance.weight[2 * axis + 1], neighbour[2 * axis + 1] - u, residual);
-  }
-  return {fused(balance.scale, residual, u), residual};
-}
-
-/// The residual as the analysis takes it.
-EXASTEP_INLINE double residual_of(const Terms& terms, const Balance<double>& balance, double u,
-                                  const double* neighbour) {
-  double sum = balance.inflow - balance.leak * u;
-  EXASTEP_UNROLL
-  for (Index axis = 0; axis < 3; ++axis) {
-    if (axis >= terms.dims) break;
-    sum += balance.weight[2 * axis] * (neighbour[2 * axis] - u) +
-           balance.weight[2 * axis + 1] * (neighbour[2 * axis + 1] - u);
-  }
-  return sum;
-}
-
-/// One sweep of one node that is not held, straight from the arrays.
-template <class Real, class Stored>
-EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Terms& terms, const Stored* field,
-                                      const Index* at) {
-  const Stored* centre = field + index_in(op, at);
-  Real neighbours[6] = {};
-  gather_neighbours(op.stride, terms, centre, neighbours);
-  return update(terms, balance_at(op, terms, at), static_cast<Real>(*centre), neighbours);
-}
+};
 
 }  // namespace exastep

@@ -38,7 +38,7 @@ std::vector<int> gpus_of_rank(const std::vector<int>& listed, int visible, int r
   return {listed.begin() + rank * each, listed.begin() + (rank + 1) * each};
 }
 
-Devices open_devices(const Communicator& group, const EngineSettings& settings) {
+Devices open_devices(const Communicator& group, const RunSettings& settings) {
   std::string backend = settings.backend;
   if (backend == "auto") backend = settings.devices.empty() ? automatic_backend(group) : "cuda";
   const Communicator machine = group.same_machine();

@@ -12,6 +12,6 @@ std::vector<int> gpus_of_rank(const std::vector<int>& listed, int visible, int r
 
 /// Collective. This rank's devices, with the back end resolved. Every rank gets equally many, and at least one.
 /// "auto" is the CPU if no rank has a GPU, and an error if a GPU is broken or only some ranks have one.
-Devices open_devices(const Communicator& group, const EngineSettings& settings);
+Devices open_devices(const Communicator& group, const RunSettings& settings);
 
 }  // namespace exastep

@@ -8,21 +8,19 @@
 
 #include "base/text.hpp"
 #include "field/devices.hpp"
-#include "linear/cg/preconditioned_solver.hpp"
-#include "app/run/tuned.hpp"
 
 namespace exastep {
 namespace {
 
 /// On a large block, deep halos on a thin axis would cost more memory and work than they save.
-int choose_depth(const Device& device, const Domain& domain, const Box& block, const Terms& terms,
+int choose_depth(const Device& device, const Domain& domain, const Box& block, const Signature& signature,
                  Precision precision) {
   constexpr Index large_block = Index{1} << 20;
   constexpr Index nodes_per_halo_layer = 32;
-  Index depth = device.preferred_depth(terms, precision, block.shape());
+  Index depth = device.preferred_depth(signature, precision, block.shape());
   for (int axis = 0; axis < domain.dims && block.cells() > large_block; ++axis) {
     const bool has_halo = domain.periodic[axis] || block.extent(axis) < domain.points[axis];
-    if (has_halo) depth = std::clamp<Index>(block.extent(axis) / nodes_per_halo_layer / terms.radius, 1, depth);
+    if (has_halo) depth = std::clamp<Index>(block.extent(axis) / nodes_per_halo_layer / signature.radius, 1, depth);
   }
   return static_cast<int>(depth);
 }
@@ -32,28 +30,91 @@ int choose_depth(const Device& device, const Domain& domain, const Box& block, c
                              shortage, precision == Precision::f64 ? ", --precision f32" : ""));
 }
 
-}  // namespace
-
-bool has_room_for_levels(const Communicator& group, const Placement& placement, const Terms& terms) {
-  std::map<const Device*, double> needs;
-  for (const Block& block : placement.blocks)
-    needs[&block.device()] += multigrid::Solver::bytes_per_node(terms) * static_cast<double>(block.owned().cells());
-  const Device* first = placement.devices.front().get();
-  if (!first->gpu()) needs[first] = group.same_machine().reduced(needs[first], Reduce::sum);
-  return !group.any(std::ranges::any_of(
-      needs, [](const auto& need) { return need.second > static_cast<double>(need.first->free_bytes()); }));
+/// Of a block's two copies of the field, and of its operator.
+double block_bytes(const Domain& domain, const Box& owned, const Placement& placement, const Equation& equation) {
+  const Signature& signature = equation.signature;
+  const Layout layout = block_layout(domain, owned, placement.depth, signature.radius);
+  const int real_bytes = bytes_of(arithmetic_of(placement.precision));
+  double node_bytes = 2 * bytes_of(placement.precision) + (signature.has_fixed ? 0.25 : 0);
+  for (const SlotKind kind : signature.slots.values) {
+    if (kind == SlotKind::stored) node_bytes += real_bytes;
+    if (kind == SlotKind::material) node_bytes += 1;
+  }
+  double bytes = static_cast<double>(layout.size) * node_bytes;
+  for (int side = 0; side < max_sides; ++side) {
+    if (equation.boundaries[side] != BoundaryKind::robin) continue;
+    bytes += 3.0 * static_cast<double>(domain.on_side(layout.box, side).cells()) * (real_bytes + 8);
+  }
+  return bytes;
 }
 
-Placement place(const Communicator& group, const Domain& domain, const Equations& equations, EngineSettings settings) {
-  const Precision precision = settings.precision;
-  if (domain.nodes() > Domain::most_nodes) refuse_size(2 * domain.nodes() * bytes_of(precision), " or more", precision);
+struct MemoryNeed {
+  double needed = 0;  ///< Of this rank's fullest GPU, or of its machine.
+  double free = HUGE_VAL;
+};
 
+/// Collective.
+MemoryNeed memory_need(const Communicator& group, const Placement& placement,
+                       const std::function<double(const Box&)>& bytes_of_block) {
+  std::vector<double> needs(placement.devices.size());
+  for (const auto& [box, owner] : placement.subdomains) {
+    if (owner.rank == group.rank()) needs[owner.slot] += bytes_of_block(box);
+  }
+  MemoryNeed need{std::ranges::max(needs)};
+  if (!placement.devices.front()->gpu()) need.needed = group.same_machine().reduced(need.needed, Reduce::sum);
+  group.agree([&] {
+    for (const auto& device : placement.devices)
+      need.free = std::min(need.free, static_cast<double>(device->free_bytes()));
+  });
+  return need;
+}
+
+/// Collective.
+[[noreturn]] void refuse_placement(const Communicator& group, const Placement& placement, const std::string& cause) {
+  refuse_size(group.reduced(placement.bytes, Reduce::max),
+              fmt::format(" on one {}, which {}", placement.devices.front()->gpu() ? "GPU" : "machine", cause),
+              placement.precision);
+}
+
+}  // namespace
+
+Layout block_layout(const Domain& domain, const Box& owned, Index depth, Index radius) {
+  return Layout::padded(domain.reach(owned, depth * radius, radius), owned.lo[0]);
+}
+
+double level_bytes_per_node(const Signature& signature) {
+  // The finest level has 4 arrays, or 6. The others have 4, or 8, and together a third of its nodes in 2D.
+  return sizeof(float) * (couplings_vary(signature) ? 6 + 8.0 / 3 : 4 + 4.0 / 3);
+}
+
+bool has_room_for_levels(const Communicator& group, const Placement& placement, const Signature& signature) {
+  const auto [needed, free] = memory_need(group, placement, [&](const Box& box) {
+    return level_bytes_per_node(signature) * static_cast<double>(box.cells());
+  });
+  return !group.any(needed > free);
+}
+
+void Placement::allocate(const Communicator& group, const std::function<void()>& make) const {
+  bool ran_out = false;
+  group.agree([&] {
+    try {
+      make();
+    } catch (const std::bad_alloc&) {
+      ran_out = true;
+    }
+  });
+  if (group.any(ran_out)) refuse_placement(group, *this, "could not be allocated");
+}
+
+Placement place(const Communicator& group, const Domain& domain, const Equation& equation, RunSettings settings) {
+  const Signature& signature = equation.signature;
   Placement placed;
+  const Precision precision = placed.precision = settings.precision;
+  if (domain.nodes() > Domain::most_nodes) refuse_size(2 * domain.nodes() * bytes_of(precision), " or more", precision);
   placed.devices = open_devices(group, settings);
   const Site site(group, placed.devices);
-  if (settings.use_tuned) {
-    placed.is_tuned = apply_tuned_choice(group, placed.devices, domain, equations.terms, settings, placed.notes);
-  }
+  if (settings.recall_tuned != nullptr)
+    placed.is_tuned = settings.recall_tuned(group, domain, signature, placed, settings);
   if (settings.multigrid) {
     if (settings.depth > 1)
       placed.notes.emplace_back("--depth is not used: it is for Jacobi sweeps and explicit steps");
@@ -62,52 +123,20 @@ Placement place(const Communicator& group, const Domain& domain, const Equations
   placed.transport = choose_transport(settings.transport, settings.preferred_transport, site);
   placed.notes.insert(placed.notes.end(), placed.transport.notes.begin(), placed.transport.notes.end());
   placed.split = settings.split.value_or(choose_split(domain, Index{group.size()} * site.slots()));
-  placed.parts = decompose(domain, placed.split, group.size(), site.slots());
-  // The last part is the largest, and the same on every rank.
+  placed.subdomains = decompose(domain, placed.split, group.size(), site.slots());
+  // The last subdomain is the largest, and the same on every rank.
   placed.depth = settings.depth.value_or(
-      choose_depth(*placed.devices.front(), domain, placed.parts.back().box, equations.terms, precision));
-  placed.halo = Index{placed.depth} * equations.terms.radius;
+      choose_depth(*placed.devices.front(), domain, placed.subdomains.back().box, signature, precision));
+  placed.halo = Index{placed.depth} * signature.radius;
   if (settings.tile) placed.shape = {placed.depth, *settings.tile};
-  std::vector<Part> own;
-  std::copy_if(placed.parts.begin(), placed.parts.end(), std::back_inserter(own),
-               [&](const Part& part) { return part.owner.rank == group.rank(); });
 
-  std::vector<double> needs(site.slots());
-  for (const Part& part : own) {
-    needs[part.owner.slot] += Block::bytes_needed(domain, part.box, placed.depth, precision, equations);
-    if (!settings.multigrid) continue;
-    needs[part.owner.slot] +=
-        multigrid::Solver::bytes_per_node(equations.terms) * static_cast<double>(part.box.cells());
-  }
-  double needed = *std::max_element(needs.begin(), needs.end());
-  if (!site.on_gpu) needed = group.same_machine().reduced(needed, Reduce::sum);
-  double free = HUGE_VAL;
-  group.agree([&] {
-    for (const Device* device : site.devices) free = std::min(free, static_cast<double>(device->free_bytes()));
+  const double level_bytes = settings.multigrid ? level_bytes_per_node(signature) : 0;
+  const auto [needed, free] = memory_need(group, placed, [&](const Box& box) {
+    return block_bytes(domain, box, placed, equation) + level_bytes * static_cast<double>(box.cells());
   });
-  const char* where = site.on_gpu ? "GPU" : "machine";
-  if (group.any(needed > free)) {
-    const double least_free = group.reduced(free, Reduce::min);
-    refuse_size(group.reduced(needed, Reduce::max),
-                fmt::format(" on one {}, which has {} free", where, bytes_text(least_free)), precision);
-  }
-
-  // Ranks that share a GPU, or a limit on the address space, show only now.
-  bool ran_out = false;
-  group.agree([&] {
-    try {
-      for (const Part& part : own) {
-        placed.blocks.emplace_back(*site.devices[part.owner.slot], domain, part.box, placed.depth, precision,
-                                   equations);
-      }
-    } catch (const std::bad_alloc&) {
-      ran_out = true;
-    }
-  });
-  if (group.any(ran_out)) {
-    refuse_size(group.reduced(needed, Reduce::max), fmt::format(" on one {}, which could not be allocated", where),
-                precision);
-  }
+  placed.bytes = needed;
+  if (group.any(needed > free))
+    refuse_placement(group, placed, fmt::format("has {} free", bytes_text(group.reduced(free, Reduce::min))));
   return placed;
 }
 

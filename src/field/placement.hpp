@@ -1,9 +1,7 @@
 #pragma once
 
-#include <list>
-
 #include "base/error.hpp"
-#include "field/block.hpp"
+#include "equation/equation.hpp"
 #include "field/settings.hpp"
 #include "mpi/communicator.hpp"
 #include "transport/choice.hpp"
@@ -20,22 +18,37 @@ class TooLarge : public InputError {
 struct Placement {
   Devices devices;
   TransportChoice transport;
+  Precision precision = Precision::f64;
   int depth = 1;
   Index halo = 1;  ///< In nodes: as far as `depth` sweeps reach.
   std::optional<KernelShape> shape;
   bool is_tuned = false;
   std::vector<std::string> notes;  ///< For the user, where a choice is not what they may expect.
   Point split{};
-  Decomposition parts;
-  std::list<Block> blocks;  ///< This rank's, in the order of `parts`.
+  Decomposition subdomains;
+  double bytes = 0;  ///< That the run needs of this rank's fullest GPU, or of its machine.
 
   [[nodiscard]] std::string backend() const { return devices.front()->backend(); }
+
+  /// Collective. Calls `make`, and throws TooLarge on every rank if one runs out of memory. Ranks that share a GPU, or
+  /// a limit on the address space, show only then.
+  void allocate(const Communicator& group, const std::function<void()>& make) const;
 };
 
-/// Collective. Whether multigrid's levels would fit beside blocks that were placed without them.
-bool has_room_for_levels(const Communicator& group, const Placement& placement, const Terms& terms);
+Layout block_layout(const Domain& domain, const Box& owned, Index depth, Index radius);
 
-/// Collective. Allocates the blocks, or throws TooLarge on every rank.
-Placement place(const Communicator& group, const Domain& domain, const Equations& equations, EngineSettings settings);
+/// Whether multigrid's finest level keeps arrays of couplings, whatever its boundaries.
+inline bool couplings_vary(const Signature& signature) {
+  return !signature.has_uniform_matrix() || signature.has_fixed;
+}
+
+/// The device memory of multigrid's geometric levels, for each node of the grid.
+double level_bytes_per_node(const Signature& signature);
+
+/// Collective. Whether those levels would fit beside blocks that were placed without them.
+bool has_room_for_levels(const Communicator& group, const Placement& placement, const Signature& signature);
+
+/// Collective. Throws TooLarge on every rank if the blocks and their operators would not fit.
+Placement place(const Communicator& group, const Domain& domain, const Equation& equation, RunSettings settings);
 
 }  // namespace exastep

@@ -10,10 +10,15 @@
 
 namespace exastep {
 
+class Communicator;
+struct Domain;
+struct Placement;
+struct Signature;
+
 constexpr int max_depth = 64;
 
 /// How to run. None of it but the precision changes the field after a given number of sweeps.
-struct EngineSettings {
+struct RunSettings {
   std::string backend = "auto";
   std::string transport = "auto";
   Precision precision = Precision::f64;
@@ -23,11 +28,14 @@ struct EngineSettings {
   std::vector<int> devices;    ///< The GPUs of a machine that its ranks share out. By default, one for each rank.
   std::optional<std::string> preferred_transport;  ///< What "auto" takes if it can.
   std::optional<bool> overlap;                     ///< Of the exchange with the interior. By default, where it pays.
-  bool use_tuned = false;  ///< What is not set here is taken from the choice that `tune` stored, if there is one.
   bool multigrid = false;  ///< In place of sweeps. It needs room for its levels, and no depth or tile.
   bool graphs = true;
   bool peer_access = true;
   bool time_waits = false;  ///< Costs two timed events in each round.
+
+  /// Collective. Once the placement has its devices, this may fill what the settings leave open from a stored choice,
+  /// and add to the placement's notes. It returns whether it did.
+  bool (*recall_tuned)(const Communicator&, const Domain&, const Signature&, Placement&, RunSettings&) = nullptr;
 
   /// Set on all ranks or none. It is asked often, and once it says yes it must keep saying so.
   std::function<bool()> wants_stop;

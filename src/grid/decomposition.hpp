@@ -13,13 +13,13 @@ struct Endpoint {
 };
 
 /// A block's nodes and the device that owns them.
-struct Part {
+struct Subdomain {
   Box box;
   Endpoint owner;
 };
 
 /// Disjoint, non-empty parts that cover the grid. A device may own several, or none.
-using Decomposition = std::vector<Part>;
+using Decomposition = std::vector<Subdomain>;
 
 /// Blocks along each axis, `blocks` in all: the fewest empty ones, then the least surface between them.
 Point choose_split(const Domain& domain, Index blocks);

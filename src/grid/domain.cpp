@@ -3,14 +3,14 @@
 namespace exastep {
 
 Box Domain::on_side(const Box& box, int side) const {
-  return intersect(box, box.with(side / 2, wall_position(side), wall_position(side) + 1));
+  return intersect(box, box.with(side / 2, boundary_position(side), boundary_position(side) + 1));
 }
 
 Box Domain::reach(const Box& box, Index depth, Index ghosts) const {
-  return away_from_walls(grown(box, depth, dims), -ghosts);
+  return away_from_boundaries(grown(box, depth, dims), -ghosts);
 }
 
-Box Domain::away_from_walls(Box box, Index distance) const {
+Box Domain::away_from_boundaries(Box box, Index distance) const {
   for (int axis = 0; axis < dims; ++axis) {
     if (!periodic[axis]) box = intersect(box, box.with(axis, distance, points[axis] - distance));
   }

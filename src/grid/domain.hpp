@@ -30,20 +30,20 @@ struct Domain {
     return static_cast<double>(points[0]) * static_cast<double>(points[1]) * static_cast<double>(points[2]);
   }
 
-  /// A side is a wall unless its axis is periodic or absent.
-  [[nodiscard]] bool is_wall(int side) const { return side / 2 < dims && !periodic[side / 2]; }
-  [[nodiscard]] Index wall_position(int side) const { return side % 2 == 0 ? 0 : points[side / 2] - 1; }
+  /// A side is a boundary unless its axis is periodic or absent.
+  [[nodiscard]] bool is_boundary(int side) const { return side / 2 < dims && !periodic[side / 2]; }
+  [[nodiscard]] Index boundary_position(int side) const { return side % 2 == 0 ? 0 : points[side / 2] - 1; }
 
   /// The nodes of `box` that lie on a side.
   [[nodiscard]] Box on_side(const Box& box, int side) const;
 
-  /// The nodes within `depth` of `box`, and `ghosts` layers beyond a wall.
+  /// The nodes within `depth` of `box`, and `ghosts` layers beyond a boundary.
   [[nodiscard]] Box reach(const Box& box, Index depth, Index ghosts = 0) const;
 
-  /// The nodes of `box` that are at least `distance` from every wall.
-  [[nodiscard]] Box away_from_walls(Box box, Index distance) const;
+  /// The nodes of `box` that are at least `distance` from every boundary.
+  [[nodiscard]] Box away_from_boundaries(Box box, Index distance) const;
 
-  /// Splits `box` by the periodic copy of the grid that each part lies in. Parts beyond a wall are left out.
+  /// Splits `box` by the periodic copy of the grid that each part lies in. Parts beyond a boundary are left out.
   [[nodiscard]] std::vector<Image> images(const Box& box) const;
 };
 

@@ -36,10 +36,10 @@ struct Grid {
     return moved;
   }
 
-  /// The share of a spacing that a node owns: a half for a point on a wall.
+  /// The share of a spacing that a node owns: a half for a point on a boundary.
   [[nodiscard]] double share(int axis, Index position) const {
-    const bool on_one_wall = (position == 0) != (position == domain.points[axis] - 1);
-    return on_one_wall && !domain.periodic[axis] && !cells ? 0.5 : 1.0;
+    const bool on_one_side = (position == 0) != (position == domain.points[axis] - 1);
+    return on_one_side && !domain.periodic[axis] && !cells ? 0.5 : 1.0;
   }
 
   /// A node's volume as a share of `cell_volume()`.

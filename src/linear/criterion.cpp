@@ -1,5 +1,7 @@
 #include "linear/criterion.hpp"
 
+#include <fmt/format.h>
+
 namespace exastep {
 namespace {
 
@@ -8,8 +10,8 @@ std::optional<double> uniform_level(const Problem& problem) {
   std::vector<const Field*> levels;
   bool is_driven = problem.source.constant() != 0.0;
   for (const Side& side : problem.sides) {
-    is_driven = is_driven || side.flux.constant() != 0.0;
-    if (side.value || side.transfer.constant() != 0.0) levels.push_back(side.value ? &*side.value : &side.ambient);
+    is_driven = is_driven || side.has_flux();
+    if (side.value || side.has_transfer()) levels.push_back(side.value ? &*side.value : &side.ambient);
   }
   for (const FixedRegion& region : problem.fixed) levels.push_back(&region.value);
   const std::optional<double> first = levels.empty() ? 0.0 : levels.front()->constant();
@@ -19,34 +21,36 @@ std::optional<double> uniform_level(const Problem& problem) {
 
 }  // namespace
 
-SteadyAccuracy::SteadyAccuracy(Model& model, double first_size) : model_(model), conductances_(conductances_of(model)) {
+Criterion::Criterion(Model& model, double first_size)
+    : tolerance(model.tolerance()),
+      limit(model.problem.max_iterations),
+      model_(model),
+      conductances_(conductances_of(model)) {
   const std::optional<double> level = uniform_level(model.problem);
   if (!level) return;
   // Some hundred roundings then meet the tolerance.
-  const double share = std::min(1.0, 256 * epsilon_of(model.engine.stored_precision()) / model.tolerance());
+  const double share = std::min(1.0, 256 * epsilon_of(model.field.stored_precision()) / tolerance);
   uniform_scale_ = std::max(share * (*level == 0 ? first_size : std::abs(*level)), std::numeric_limits<double>::min());
 }
 
-double SteadyAccuracy::field_scale(double range, double magnitude) const {
+double Criterion::field_scale(double range, double magnitude) const {
   return std::max({range, uniform_scale_, epsilon_of(Precision::f64) * magnitude, std::numeric_limits<double>::min()});
 }
 
-double SteadyAccuracy::flux_in_unit(double flux) const {
-  return flux * model_.unit / model_.problem.grid.cell_volume();
-}
+double Criterion::flux_in_unit(double flux) const { return flux * model_.unit / model_.problem.grid.cell_volume(); }
 
-double SteadyAccuracy::flux_scale(const Fluxes& fluxes, double field_scale) const {
+double Criterion::flux_scale(const Fluxes& fluxes, double field_scale) const {
   if (uniform_scale_ > 0) return HUGE_VAL;
-  const bool is_f64 = model_.engine.precision() == Precision::f64;
+  const bool is_f64 = model_.field.precision() == Precision::f64;
   // All fluxes may be 0: by symmetry, or for lack of a path. The longest path of the poorest faces passes more than
   // this.
-  const double least = conductances_.least * field_scale / model_.engine.domain().nodes();
+  const double least = conductances_.least * field_scale / model_.field.domain().nodes();
   const double scale = std::max(flux_in_unit(std::max(fluxes.largest(), (is_f64 ? 1e-6 : 1e-2) * fluxes.gross)), least);
   return is_f64 ? 10 * scale : scale;
 }
 
-double SteadyAccuracy::storage_error(const Survey& found) const {
-  const Precision precision = model_.engine.stored_precision();
+double Criterion::storage_error(const FieldStatistics& found) const {
+  const Precision precision = model_.field.stored_precision();
   const double share =
       epsilon_of(precision) / 2 * found.magnitude() / field_scale(found.max - found.min, found.magnitude());
   // A lower precision rounds the sides' values as well.
@@ -55,11 +59,27 @@ double SteadyAccuracy::storage_error(const Survey& found) const {
   return precision == Precision::f64 ? std::min(share, default_tolerance(precision) / 2) : 2 * share;
 }
 
-double SteadyAccuracy::estimate(const Survey& found, const multigrid::Deviation& error) const {
+double Criterion::estimate(const FieldStatistics& found, const Deviation& error) const {
   if (!std::isfinite(found.integral + error.field + error.flux)) return HUGE_VAL;
   const double scale = field_scale(found.max - found.min, found.magnitude());
   return std::max(error.field / scale + storage_error(found),
                   (error.flux + flux_in_unit(found.flux.rounding)) / flux_scale(found.flux, scale));
+}
+
+std::string Criterion::limit_reached_text(const Outcome& outcome, const char* unit) const {
+  return fmt::format(
+      "no convergence in {} {}: the error may be {:.3g}, above the tolerance {:g}; raise solver.max_iterations",
+      model_.iterations.done(), unit, *outcome.error_estimate, tolerance);
+}
+
+std::string Criterion::stalled_text(const Outcome& outcome, const char* unit, const std::string& remedy) const {
+  return fmt::format("the error's estimate stalled at {:.3g} after {} {}, above the tolerance {:g}; {}",
+                     *outcome.error_estimate, model_.iterations.done(), unit, tolerance, remedy);
+}
+
+std::string floor_remedy(Precision precision) {
+  return fmt::format("this is the floor that rounding sets, so raise solver.tolerance{}",
+                     precision == Precision::f64 ? "" : " or use f64");
 }
 
 }  // namespace exastep

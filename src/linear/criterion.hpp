@@ -1,32 +1,44 @@
 #pragma once
 
 #include "analysis/conductances.hpp"
-#include "analysis/statistics.hpp"
+#include "analysis/outcome.hpp"
+#include "linear/deviation.hpp"
 
 namespace exastep {
 
-/// What a steady solve's errors are measured by: the field's range, and the largest flux.
-class SteadyAccuracy {
+/// When a steady solve stops: at an error that is small beside the field's range and the largest flux, or at a limit.
+class Criterion {
  public:
-  /// Collective. `first_size` is the greatest size of the starting field.
-  SteadyAccuracy(Model& model, double first_size);
+  /// Collective. `first_size` is the greatest size of the starting field. The tolerance and the limit are the
+  /// problem's.
+  Criterion(Model& model, double first_size);
 
   [[nodiscard]] const Conductances& conductances() const { return conductances_; }
   /// An error of the field counts as its share of this.
   [[nodiscard]] double field_scale(double range, double magnitude) const;
-  /// Likewise for the fluxes, in the unit of the engine's equations.
+  /// An error of the fluxes counts as its share of this, in the unit of the model's equations.
   [[nodiscard]] double flux_scale(const Fluxes& fluxes, double field_scale) const;
   /// The share that rounding the solution to the field's precision costs. No iteration removes it.
-  [[nodiscard]] double storage_error(const Survey& found) const;
+  [[nodiscard]] double storage_error(const FieldStatistics& found) const;
   /// The record's `error_estimate`, for a field that is that far from the solution.
-  [[nodiscard]] double estimate(const Survey& found, const multigrid::Deviation& error) const;
+  [[nodiscard]] double estimate(const FieldStatistics& found, const Deviation& error) const;
   /// From the problem's units.
   [[nodiscard]] double flux_in_unit(double flux) const;
+
+  /// The shortfalls of a solve, in `unit`: "sweeps" or "iterations".
+  [[nodiscard]] std::string limit_reached_text(const Outcome& outcome, const char* unit) const;
+  [[nodiscard]] std::string stalled_text(const Outcome& outcome, const char* unit, const std::string& remedy) const;
+
+  double tolerance;
+  std::optional<Index> limit;  ///< Of the model's iterations, in all.
 
  private:
   const Model& model_;
   Conductances conductances_;
   double uniform_scale_ = 0;  ///< Above 0 if the data show that the solution is uniform, and so has no range or flux.
 };
+
+/// For a residual that has stalled at the rounding of that precision.
+std::string floor_remedy(Precision precision);
 
 }  // namespace exastep

@@ -6,15 +6,16 @@
 namespace exastep {
 namespace {
 
-/// What holds a node: below this, one bit for each held side that it lies on; from this on, a fixed region.
+/// What gives a node its value: below this, one bit for each Dirichlet side that it lies on; from this on, a fixed
+/// region.
 constexpr Index first_region = Index{1} << max_sides;
 
-std::vector<const Field*> fields_of(const Problem& problem, Index holder) {
-  if (holder >= first_region) return {&problem.fixed[holder - first_region].value};
+std::vector<const Field*> fields_of(const Problem& problem, Index origin) {
+  if (origin >= first_region) return {&problem.fixed[origin - first_region].value};
   std::vector<const Field*> fields;
   for (int side = 0; side < max_sides; ++side) {
     const std::optional<Field>& value = problem.sides[side].value;
-    if ((holder >> side & 1) != 0 && value) fields.push_back(&*value);
+    if ((origin >> side & 1) != 0 && value) fields.push_back(&*value);
   }
   return fields;
 }
@@ -37,30 +38,30 @@ Box take_box(std::vector<Index>& marks, const Layout& layout, const Point& first
 }  // namespace
 
 ChangingData::ChangingData(Model& model) : model_(model) {
-  const Domain& domain = model.engine.domain();
-  model.engine.group().agree([&] {
-    for (Block& block : model.engine.blocks()) {
+  const Domain& domain = model.field.domain();
+  model.field.group().agree([&] {
+    for (BlockOperator& op : model.operators) {
       BlockData& data = blocks_.emplace_back();
-      data.block = &block;
-      for (const Image& image : domain.images(block.layout().box)) {
+      data.op = &op;
+      for (const Image& image : domain.images(op.block().layout().box)) {
         for (int side = 0; side < max_sides; ++side) {
-          if (model.equations.walls[side] != WallKind::fed || !model.problem.sides[side].changes()) continue;
+          if (model.equation.boundaries[side] != BoundaryKind::robin || !model.problem.sides[side].changes()) continue;
           for (const Box& nodes : patch_boxes(domain.on_side(image.original, side))) {
-            data.feeds[side].emplace_back(model, side, nodes, image.shift());
+            data.robin_samplers[side].emplace_back(model, side, nodes, image.shift());
           }
         }
-        for (const Box& box : patch_boxes(image.original)) find_held(data, box, image.shift());
+        for (const Box& box : patch_boxes(image.original)) find_dirichlet(data, box, image.shift());
       }
     }
   });
 }
 
-void ChangingData::find_held(BlockData& data, const Box& box, const Point& shift) const {
+void ChangingData::find_dirichlet(BlockData& data, const Box& box, const Point& shift) const {
   const Problem& problem = model_.problem;
   const Layout layout = Layout::dense(box);
   std::vector<Index> marks(box.cells());
   for (int side = 0; side < max_sides; ++side) {
-    if (model_.equations.walls[side] != WallKind::held) continue;
+    if (model_.equation.boundaries[side] != BoundaryKind::dirichlet) continue;
     for_each_node(problem.grid.domain.on_side(box, side),
                   [&](const Point& at) { marks[layout.index(at)] |= 1 << side; });
   }
@@ -73,69 +74,70 @@ void ChangingData::find_held(BlockData& data, const Box& box, const Point& shift
     const std::vector<const Field*> fields = fields_of(problem, marks[layout.index(at)]);
     const Box nodes = take_box(marks, layout, at);
     if (std::none_of(fields.begin(), fields.end(), [](const Field* field) { return field->changes(); })) return;
-    data.held.push_back(shifted(nodes, shift));
-    std::vector<Holder>& holders = data.holders.emplace_back();
-    for (const Field* field : fields) holders.push_back({field, field->sample(nodes)});
+    data.dirichlet.push_back(shifted(nodes, shift));
+    std::vector<DirichletData>& origins = data.origins.emplace_back();
+    for (const Field* field : fields) origins.push_back({field, field->sample(nodes)});
   });
 }
 
-void ChangingData::write_source(Block& block, double time) const {
-  const Course* course = model_.problem.source.course();
-  if (course == nullptr) return;
-  if (course->uniform) {
-    block.fill(Quantity::source, model_.engine.domain().reach(block.owned(), model_.engine.placement().halo),
-               source_terms(model_, box_at({}), time).values.front());
+void ChangingData::write_source(BlockOperator& op, double time) const {
+  const TimeDependence* dependence = model_.problem.source.time_dependence();
+  if (dependence == nullptr) return;
+  constexpr Coefficient source = Coefficient::source;
+  if (dependence->uniform && model_.equation.signature.slots[source] == SlotKind::stored) {
+    op.array(source).fill(model_.field.domain().reach(op.owned(), model_.field.placement().halo),
+                          source_terms(model_, box_at({}), time).values.front());
     return;
   }
-  for (const Image& image : model_.engine.domain().images(block.layout().box)) {
-    for (const Box& box : patch_boxes(image.original)) {
+  for (const Image& image : model_.field.domain().images(op.block().layout().box)) {
+    for (const Box& box : patch_boxes(op.nodes_to_write(source, image.original))) {
       Patch patch = source_terms(model_, box, time);
       patch.move_to(shifted(box, image.shift()));
-      block.write(Quantity::source, patch);
+      op.write(source, std::move(patch));
     }
   }
 }
 
-void ChangingData::write_walls(BlockData& data, double time) const {
+void ChangingData::write_boundaries(BlockData& data, double time) const {
   for (int side = 0; side < max_sides; ++side) {
-    if (data.feeds[side].empty()) continue;
-    for (WallFeed& feed : data.feeds[side]) feed.write(time, data.block->wall(side));
-    data.block->send_wall(side, model_.problem.sides[side].transfer.changes());
+    if (data.robin_samplers[side].empty()) continue;
+    for (RobinSampler& sampler : data.robin_samplers[side]) sampler.write(time, data.op->robin(side));
+    data.op->send_robin(side, model_.problem.sides[side].transfer.changes());
   }
 }
 
-void ChangingData::write_held(BlockData& data, double time) const {
-  if (data.held.empty()) return;
+void ChangingData::write_dirichlet(BlockData& data, double time) const {
+  if (data.dirichlet.empty()) return;
   std::vector<double> values;
-  for (std::vector<Holder>& holders : data.holders) {
+  for (std::vector<DirichletData>& origins : data.origins) {
     const std::size_t first = values.size();
-    values.resize(first + holders.front().values.values.size());
+    values.resize(first + origins.front().values.values.size());
     int before = 0;
-    for (Holder& holder : holders) {
-      if (holder.field->changes()) holder.values = holder.field->sample(holder.values.box(), time);
+    for (DirichletData& origin : origins) {
+      if (origin.field->changes()) origin.values = origin.field->sample(origin.values.box(), time);
       double* mean = &values[first];
-      for_each_node(holder.values.box(), [&](const Point& at) {
-        const double own = checked_level(model_.problem.grid, *holder.field, holder.values[at],
-                                         model_.engine.stored_precision(), at, time);
+      for_each_node(origin.values.box(), [&](const Point& at) {
+        const double own = checked_level(model_.problem.grid, *origin.field, origin.values[at],
+                                         model_.field.stored_precision(), at, time);
         *mean = mean_with(own, *mean, before);
         ++mean;
       });
       ++before;
     }
   }
-  data.block->write_held(data.held, values);
+  data.op->block().write(data.dirichlet, values);
 }
 
 void ChangingData::set_time(double time) {
   if (std::exchange(time_, time) == time) return;
   const Phase phase("data");
-  model_.engine.group().agree([&] {
+  model_.field.group().agree([&] {
     for (BlockData& data : blocks_) {
-      write_source(*data.block, time);
-      write_walls(data, time);
-      write_held(data, time);
+      write_source(*data.op, time);
+      write_boundaries(data, time);
+      write_dirichlet(data, time);
     }
-    model_.engine.wait_for_devices();
+    model_.field.wait_for_devices();
   });
 }
 

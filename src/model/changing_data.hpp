@@ -14,23 +14,23 @@ class ChangingData {
   void set_time(double time);
 
  private:
-  /// A field that holds some nodes, and its latest values there.
-  struct Holder {
+  /// A field that gives some nodes their values, and its latest values there.
+  struct DirichletData {
     const Field* field;
     Patch values;
   };
 
   struct BlockData {
-    Block* block = nullptr;
-    std::array<std::vector<WallFeed>, max_sides> feeds;
-    std::vector<Box> held;                     ///< As the block places them.
-    std::vector<std::vector<Holder>> holders;  ///< Of each such box. There are several where sides meet.
+    BlockOperator* op = nullptr;
+    std::array<std::vector<RobinSampler>, max_sides> robin_samplers;
+    std::vector<Box> dirichlet;                       ///< As the block places them.
+    std::vector<std::vector<DirichletData>> origins;  ///< Of each such box. There are several where sides meet.
   };
 
-  void find_held(BlockData& data, const Box& box, const Point& shift) const;
-  void write_source(Block& block, double time) const;
-  void write_walls(BlockData& data, double time) const;
-  void write_held(BlockData& data, double time) const;
+  void find_dirichlet(BlockData& data, const Box& box, const Point& shift) const;
+  void write_source(BlockOperator& op, double time) const;
+  void write_boundaries(BlockData& data, double time) const;
+  void write_dirichlet(BlockData& data, double time) const;
 
   Model& model_;
   std::vector<BlockData> blocks_;

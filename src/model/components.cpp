@@ -34,7 +34,7 @@ Index row_of(const Box& box, const Point& at) { return at[1] - box.lo[1] + (at[2
 unsigned sides_reached(const Domain& domain, const Box& box) {
   unsigned sides = 0;
   for (int side = 0; side < max_sides; ++side) {
-    if (domain.is_wall(side) && box.spans(side / 2, domain.wall_position(side))) sides |= 1U << side;
+    if (domain.is_boundary(side) && box.spans(side / 2, domain.boundary_position(side))) sides |= 1U << side;
   }
   return sides;
 }
@@ -69,7 +69,7 @@ std::pair<Box, Box> faces_between(const Domain& domain, const Box& low, const Bo
 
 }  // namespace
 
-void ConductingPart::merge(const ConductingPart& other) {
+void Component::merge(const Component& other) {
   if (std::lexicographical_compare(other.node.rbegin(), other.node.rend(), node.rbegin(), node.rend()))
     node = other.node;
   sides |= other.sides;
@@ -79,25 +79,24 @@ void ConductingPart::merge(const ConductingPart& other) {
   volume += other.volume;
 }
 
-ConductingParts::ConductingParts(Engine& engine) : engine_(engine) {
+Components::Components(const DistributedField& field, const Operators& operators) : field_(field) {
   const Phase phase("label");
-  const Communicator& group = engine.group();
+  const Communicator& group = field.group();
   group.agree([&] {
-    for (Block& block : engine.blocks()) label(block);
+    for (const BlockOperator& op : operators) label(op);
   });
-  const std::vector<Index> counts = gathered(group, std::vector<Index>{std::ssize(pieces_)});
+  const std::vector<Index> counts = gathered(group, std::vector<Index>{std::ssize(fragments_)});
   first_name_ = std::accumulate(counts.begin(), counts.begin() + group.rank(), Index{0});
 }
 
-void ConductingParts::label(Block& block) {
-  const Box& owned = block.owned();
+void Components::label(const BlockOperator& op) {
+  const Box& owned = op.owned();
   Runs& found = blocks_[owned];
   std::vector<Run>& runs = found.runs;
   std::vector<Index>& starts = found.row_starts;
   // Slabs come in storage order, but may cut a very long row.
   for (const Box& slab : slab_boxes(owned)) {
-    const Patch resistance =
-        block.array_of(Quantity::resistance) == nullptr ? Patch(slab) : block.read(Quantity::resistance, slab);
+    const Patch resistance = op.read(Coefficient::conductivity, slab);
     for_each_row(slab, [&](const Point& row) {
       const double* first = &resistance[row];
       const double* last = first + slab.extent(0);
@@ -125,48 +124,48 @@ void ConductingParts::label(Block& block) {
     if (at[2] > owned.lo[2]) join_rows(row, row - owned.extent(1));
   });
 
-  found.pieces.resize(runs.size());
+  found.fragments.resize(runs.size());
   for_each_row(owned, [&](const Point& at) {
     const Index row = row_of(owned, at);
     for (Index run = starts[row]; run < starts[row + 1]; ++run) {
       const Box nodes{{runs[run].from, at[1], at[2]}, {runs[run].to, at[1] + 1, at[2] + 1}};
       const Index root = sets.root_of(run);
-      found.pieces[run] = root == run ? std::ssize(pieces_) : found.pieces[root];
-      if (root == run) pieces_.push_back({nodes.lo});
-      pieces_[found.pieces[run]].sides |= sides_reached(engine_.domain(), nodes);
+      found.fragments[run] = root == run ? std::ssize(fragments_) : found.fragments[root];
+      if (root == run) fragments_.push_back({nodes.lo});
+      fragments_[found.fragments[run]].sides |= sides_reached(field_.domain(), nodes);
     }
   });
 }
 
-Index ConductingParts::number_at(const Box& owned, const Point& at) const {
-  const auto& [runs, starts, pieces] = blocks_.at(owned);
+Index Components::number_at(const Box& owned, const Point& at) const {
+  const auto& [runs, starts, fragments] = blocks_.at(owned);
   const Index row = row_of(owned, at);
   const auto last = runs.begin() + starts[row + 1];
   const auto run = std::ranges::upper_bound(runs.begin() + starts[row], last, at[0], {}, &Run::to);
-  return run != last && run->from <= at[0] ? pieces[run - runs.begin()] : -1;
+  return run != last && run->from <= at[0] ? fragments[run - runs.begin()] : -1;
 }
 
-ConductingPart* ConductingParts::piece_at(const Block& block, const Point& at) {
-  const Index number = number_at(block.owned(), at);
-  return number < 0 ? nullptr : &pieces_[number];
+Component* Components::component_at(const Box& owned, const Point& at) {
+  const Index number = number_at(owned, at);
+  return number < 0 ? nullptr : &fragments_[number];
 }
 
-void ConductingParts::for_each_run(const Block& block, const Box& box,
-                                   const std::function<void(const Box&, ConductingPart&)>& visit) {
-  const Runs& found = blocks_.at(block.owned());
+void Components::for_each_run(const Box& owned, const Box& box,
+                              const std::function<void(const Box&, Component&)>& visit) {
+  const Runs& found = blocks_.at(owned);
   for_each_row(box, [&](const Point& at) {
-    const Index row = row_of(block.owned(), at);
+    const Index row = row_of(owned, at);
     const auto last = found.runs.begin() + found.row_starts[row + 1];
     auto run = std::ranges::upper_bound(found.runs.begin() + found.row_starts[row], last, box.lo[0], {}, &Run::to);
     for (; run != last && run->from < box.hi[0]; ++run) {
       visit(box_at(at).with(0, std::max(run->from, box.lo[0]), std::min(run->to, box.hi[0])),
-            pieces_[found.pieces[run - found.runs.begin()]]);
+            fragments_[found.fragments[run - found.runs.begin()]]);
     }
   });
 }
 
 /// As doubles, which is what ranks can send. They hold any name exactly.
-std::vector<double> ConductingParts::names_on(const Box& owned, const Box& face) const {
+std::vector<double> Components::names_on(const Box& owned, const Box& face) const {
   std::vector<double> names;
   for_each_node(face, [&](const Point& at) {
     const Index number = number_at(owned, at);
@@ -175,11 +174,11 @@ std::vector<double> ConductingParts::names_on(const Box& owned, const Box& face)
   return names;
 }
 
-std::vector<std::array<Index, 2>> ConductingParts::find_contacts() const {
-  const Communicator& group = engine_.group();
+std::vector<std::array<Index, 2>> Components::find_contacts() const {
+  const Communicator& group = field_.group();
   std::vector<std::array<Index, 2>> contacts;
-  const auto compare = [&](const Part& low, const Part& high, int axis) {
-    const auto [face, beyond] = faces_between(engine_.domain(), low.box, high.box, axis);
+  const auto compare = [&](const Subdomain& low, const Subdomain& high, int axis) {
+    const auto [face, beyond] = faces_between(field_.domain(), low.box, high.box, axis);
     if (beyond.empty()) return;
     std::vector<double> below(face.cells());
     if (low.owner.rank == group.rank()) below = names_on(low.box, face);
@@ -195,20 +194,20 @@ std::vector<std::array<Index, 2>> ConductingParts::find_contacts() const {
     }
   };
   // All ranks go through the faces in one order, so none waits for ever.
-  for (const Part& low : engine_.placement().parts) {
-    for (const Part& high : engine_.placement().parts) {
+  for (const Subdomain& low : field_.placement().subdomains) {
+    for (const Subdomain& high : field_.placement().subdomains) {
       if (low.owner.rank != group.rank() && high.owner.rank != group.rank()) continue;
-      for (int axis = 0; axis < engine_.domain().dims; ++axis) compare(low, high, axis);
+      for (int axis = 0; axis < field_.domain().dims; ++axis) compare(low, high, axis);
     }
   }
   sort_uniquely(contacts);
   return contacts;
 }
 
-void ConductingParts::join() {
-  const Communicator& group = engine_.group();
+void Components::join() {
+  const Communicator& group = field_.group();
   const std::vector<std::array<Index, 2>> contacts = gathered(group, find_contacts());
-  std::vector<Index> names;  // Of the pieces that touch another.
+  std::vector<Index> names;  // Of the fragments that touch another.
   for (const auto& pair : contacts) names.insert(names.end(), pair.begin(), pair.end());
   sort_uniquely(names);
   const auto place_of = [&](Index name) { return std::ranges::lower_bound(names, name) - names.begin(); };
@@ -216,14 +215,14 @@ void ConductingParts::join() {
   for (const auto& [one, other] : contacts) sets.unite(place_of(one), place_of(other));
 
   const auto own = std::span(names).subspan(place_of(first_name_),
-                                            place_of(first_name_ + std::ssize(pieces_)) - place_of(first_name_));
-  std::vector<ConductingPart> touching;
-  for (const Index name : own) touching.push_back(pieces_[name - first_name_]);
+                                            place_of(first_name_ + std::ssize(fragments_)) - place_of(first_name_));
+  std::vector<Component> touching;
+  for (const Index name : own) touching.push_back(fragments_[name - first_name_]);
   touching = gathered(group, touching);  // Now in the order of `names`.
   for (Index place = 0; place < std::ssize(touching); ++place) {
     if (const Index root = sets.root_of(place); root != place) touching[root].merge(touching[place]);
   }
-  for (const Index name : own) pieces_[name - first_name_] = touching[sets.root_of(place_of(name))];
+  for (const Index name : own) fragments_[name - first_name_] = touching[sets.root_of(place_of(name))];
 }
 
 }  // namespace exastep

@@ -17,12 +17,10 @@ void check_regions(const Problem& problem) {
         "or refine the grid",
         fmt::join(std::span(*place).first(problem.grid.domain.dims), ", ")));
   };
-  check(problem.conductivity);
-  check(problem.source);
-  if (problem.time) {
-    check(problem.capacity);
-    check(problem.initial);
+  for (const CoefficientRule& rule : coefficient_rules) {
+    if (rule.counts_in(problem)) check(problem.*rule.field);
   }
+  if (problem.time) check(problem.initial);
   for (const FixedRegion& region : problem.fixed) {
     check(region.where);
     check(region.value);
@@ -35,16 +33,16 @@ void check_regions(const Problem& problem) {
 }
 
 void check_sides_conduct(Model& model) {
-  if (!model.has_insulators) return;
+  if (!model.has_insulators()) return;
   const Problem& problem = model.problem;
   for (int number = 0; number < max_sides; ++number) {
     const Side& side = problem.sides[number];
     if (side.value || side.is_insulated()) continue;
-    const Field& given = side.transfer.constant() == 0.0 ? side.flux : side.transfer;
+    const Field& given = side.has_transfer() ? side.transfer : side.flux;
     std::array<Index, 2> nodes{};  // At which it acts, and of those, that conduct.
-    for (Block& block : model.engine.blocks()) {
-      for (const Box& box : patch_boxes(problem.grid.domain.on_side(block.owned(), number))) {
-        const Patch resistance = block.read(Quantity::resistance, box);
+    for (BlockOperator& op : model.operators) {
+      for (const Box& box : patch_boxes(problem.grid.domain.on_side(op.owned(), number))) {
+        const Patch resistance = op.read(Coefficient::conductivity, box);
         const Patch values = given.sample(box);
         for_each_node(box, [&](const Point& at) {
           if (values[at] == 0 && !given.changes()) return;
@@ -53,7 +51,7 @@ void check_sides_conduct(Model& model) {
         });
       }
     }
-    model.engine.group().reduce_all(nodes, Reduce::sum);
+    model.field.group().reduce_all(nodes, Reduce::sum);
     if (nodes[0] == 0 || nodes[1] > 0) continue;
     given.place().refuse(
         "this side touches only nodes of conductivity 0, so no heat would pass; let the part reach the side, give the "

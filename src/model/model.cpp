@@ -2,110 +2,39 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "model/changing_data.hpp"
 #include "model/load.hpp"
 
 namespace exastep {
 namespace {
 
-double inner_diagonal(const Grid& grid) {
-  const std::array<double, 3> weights = axis_weights(grid);
-  const double diagonal = 2 * (weights[0] + weights[1] + weights[2]);
-  return diagonal > 0 ? diagonal : 1;
-}
-
-WallKind kind_of(const Side& side, const Grid& grid) {
-  if (side.value && !grid.cells) return WallKind::held;
-  return side.is_insulated() ? WallKind::insulated : WallKind::fed;
-}
-
-double unit_of(const Problem& problem) {
-  return 1 / (inner_diagonal(problem.grid) * uniform_property(problem.conductivity));
-}
-
-Engine allocate(const Communicator& group, const Problem& problem, const Equations& equations,
-                EngineSettings settings) {
+RunSettings settings_for(const Problem& problem, RunSettings settings) {
   // New data comes between any two steps, so a deeper halo would be of no use.
   if (problem.changes()) settings.depth = 1;
-  try {
-    return {group, problem.grid.domain, equations, settings};
-  } catch (const TooLarge& error) {
-    throw TooLarge(problem.grid_place.text + ": " + error.what());
-  }
+  return settings;
 }
 
-void add_to(Engine& engine, Quantity quantity, double amount) {
-  for (Block& block : engine.blocks()) {
-    for (const Box& box : patch_boxes(engine.domain().reach(block.owned(), engine.placement().halo))) {
-      Patch patch = block.read(quantity, box);
-      for (double& value : patch.values) value += amount;
-      block.write(quantity, patch);
-    }
+/// In the halos too. `change(op, box, add)` reads a patch, calls `add` on it and writes it back.
+template <class Change>
+void add_to_all(Model& model, double amount, Change change) {
+  const auto add = [&](Patch patch) {
+    for (double& value : patch.values) value += amount;
+    return patch;
+  };
+  for (BlockOperator& op : model.operators) {
+    for (const Box& box : patch_boxes(model.field.domain().reach(op.owned(), model.field.placement().halo)))
+      change(op, box, add);
   }
 }
 
 }  // namespace
-
-std::array<double, 3> axis_weights(const Grid& grid) {
-  std::array<double, 3> weights{};
-  for (int axis = 0; axis < grid.domain.dims; ++axis) {
-    if (grid.domain.points[axis] > 1 || grid.domain.periodic[axis])
-      weights[axis] = 1 / (grid.spacing(axis) * grid.spacing(axis));
-  }
-  return weights;
-}
-
-Equations equations_of(const Problem& problem, Precision stored) {
-  const Precision precision = arithmetic_of(stored);
-  const Domain& domain = problem.grid.domain;
-  Equations equations;
-  Terms& terms = equations.terms;
-  terms.dims = domain.dims;
-  terms.steady = !problem.time;
-  terms.resistance_field = !problem.conductivity.constant();
-  terms.source_field = !problem.source.constant();
-  terms.capacity_field = problem.time && !problem.capacity.constant();
-  terms.held_mask = !problem.fixed.empty();
-  equations.taps = problem.taps;
-  for (Tap& tap : equations.taps) tap.weight = storable(Field(0, problem.taps_place), tap.weight, precision);
-  terms.taps = static_cast<int>(problem.taps.size());
-  terms.radius = radius_of(problem.taps);
-  terms.star = is_star(problem.taps);
-  for (int side = 0; side < max_sides; ++side) {
-    equations.walls[side] = kind_of(problem.sides[side], problem.grid);
-    if (domain.is_wall(side) && equations.walls[side] != WallKind::held) terms.open_walls = true;
-  }
-
-  equations.inner_factor = problem.grid.cells ? 1 : 2;
-  equations.weight = axis_weights(problem.grid);
-  for (double& weight : equations.weight) weight /= inner_diagonal(problem.grid);
-  // Spacings such as 0.6 / 120 and 1 / 200 differ by rounding alone.
-  const auto is_quarter = [](double weight) { return std::abs(weight - 0.25) < 4 * epsilon_of(Precision::f64); };
-  const bool square = domain.dims == 2 && is_quarter(equations.weight[0]) && is_quarter(equations.weight[1]);
-  if (square) equations.weight = {0.25, 0.25, 0};
-  // The halos' depth is chosen for the kernel, so this must be known before allocating. Damping may still undo it.
-  const bool holds = terms.held_mask || std::any_of(problem.sides.begin(), problem.sides.end(),
-                                                    [](const Side& side) { return side.value.has_value(); });
-  terms.averaging = square && terms.steady && holds && !terms.resistance_field;
-
-  // Fluxes that balance only to sampling error leave a rest, which goes to the source of the nodes that conduct.
-  const auto has_flux = [](const Side& side) { return side.flux.constant() != 0.0; };
-  const auto has_transfer = [](const Side& side) { return side.transfer.constant() != 0.0; };
-  const bool floats = terms.steady && !holds && std::ranges::none_of(problem.sides, has_transfer);
-  if (floats && terms.resistance_field && std::ranges::any_of(problem.sides, has_flux)) terms.source_field = true;
-  if (!terms.source_field)
-    equations.source = storable(problem.source, uniform_source(problem.source) * unit_of(problem), precision);
-  return equations;
-}
 
 double default_tolerance(Precision precision) { return precision == Precision::f64 ? 1e-6 : 1e-3; }
 
 double tolerance_of(const Problem& problem, Precision precision) {
   if (problem.tolerance || !problem.time) return problem.tolerance.value_or(default_tolerance(precision));
   // The errors of all stages add up, and a flux feels them more than the field does.
-  if (!problem.time->step) return problem.time->tolerance.value_or(TimeSpan::default_tolerance) / 500;
+  if (!problem.time->step) return problem.time->wanted_tolerance() / 500;
   return precision == Precision::f64 ? 1e-7 : 1e-5;
 }
 
@@ -118,58 +47,52 @@ bool takes_multigrid(const Problem& problem, Precision precision, bool resumes_s
   return is_asked || !(problem.time || problem.method || is_half(precision) || resumes_sweeps);
 }
 
-std::vector<std::string> varying_fields(const Terms& terms) {
-  std::vector<std::string> names;
-  for (const auto& [varies, name] : {std::pair{terms.resistance_field, "conductivity"},
-                                     {terms.capacity_field, "capacity"},
-                                     {terms.source_field, "source"},
-                                     {terms.held_mask, "fixed"}}) {
-    if (varies) names.emplace_back(name);
-  }
-  return names;
-}
-
-double half_cell_weight(const Grid& grid, int axis) {
-  return 2 / (grid.spacing(axis) * grid.spacing(axis) * inner_diagonal(grid));
-}
-
-Model::Model(const Communicator& group, const Problem& problem, const EngineSettings& settings)
+Model::Model(const Communicator& group, const Problem& problem, const RunSettings& settings) try
     : problem(problem),
       unit(unit_of(problem)),
-      equations(equations_of(problem, settings.precision)),
-      engine(allocate(group, problem, equations, settings)),
+      equation(equation_of(problem, settings.precision)),
+      field(group, problem.grid.domain, equation, settings_for(problem, settings)),
+      operators(make_operators(field, equation)),
+      iterations(field),
+      sweeps(field, iterations),
       uses_multigrid(settings.multigrid) {
   load_blocks(*this);
   if (problem.changes()) changing_ = std::make_unique<ChangingData>(*this);
+} catch (const TooLarge& error) {
+  throw TooLarge(problem.grid_place.text + ": " + error.what());
 }
 
 Model::~Model() = default;
 
-double Model::nodes_off_held_walls() const {
-  Point points = engine.domain().points;
-  for (int side = 0; side < max_sides; ++side) points[side / 2] -= equations.walls[side] == WallKind::held ? 1 : 0;
+double Model::nodes_off_dirichlet_sides() const {
+  Point points = field.domain().points;
+  for (int side = 0; side < max_sides; ++side)
+    points[side / 2] -= equation.boundaries[side] == BoundaryKind::dirichlet ? 1 : 0;
   return static_cast<double>(Box{{}, points}.cells());
 }
 
-double Model::tolerance() const { return tolerance_of(problem, engine.precision()); }
+double Model::tolerance() const { return tolerance_of(problem, field.precision()); }
 
-double Model::time_tolerance() const { return problem.time->tolerance.value_or(TimeSpan::default_tolerance); }
-
-ConductingParts& Model::parts() {
-  if (!parts_) parts_.emplace(engine).join();
-  for (ConductingPart& part : parts_->pieces()) part = {part.node, part.sides};
-  return *parts_;
+Components& Model::components() {
+  if (!components_) components_.emplace(field, operators).join();
+  for (Component& fragment : components_->fragments()) fragment = {fragment.node, fragment.sides};
+  return *components_;
 }
 
 void Model::shift_source(double by) {
-  if (equations.terms.source_field) {
-    add_to(engine, Quantity::source, by);
+  constexpr Coefficient source = Coefficient::source;
+  if (equation.signature.varies(source)) {
+    add_to_all(*this, by,
+               [](BlockOperator& op, const Box& box, auto add) { op.write(source, add(op.read(source, box))); });
   } else {
-    equations.source += by;
+    equation.slots[source].constant += by;
   }
 }
 
-void Model::shift_field(double by) { add_to(engine, Quantity::field, by); }
+void Model::shift_field(double by) {
+  add_to_all(*this, by,
+             [](BlockOperator& op, const Box& box, auto add) { op.block().write(add(op.block().read(box))); });
+}
 
 void Model::set_time(double now) {
   time = now;
@@ -180,21 +103,29 @@ bool Model::transfer_changes() const {
   return std::ranges::any_of(problem.sides, [](const Side& side) { return side.transfer.changes(); });
 }
 
+void Model::start() {
+  field.group().agree([&] {
+    for (BlockOperator& op : operators) op.start();
+  });
+  sweeps.start(operators, equation.norm_scale);
+}
+
 void Model::start_jacobi(double damping, double norm_scale) {
-  Terms& terms = equations.terms;
-  equations.scale = damping;
-  equations.norm_scale = norm_scale;
-  terms.scaled_norm = norm_scale != 1;
-  terms.averaging = terms.averaging && damping == 1;
+  Signature& signature = equation.signature;
+  equation.scale = damping;
+  equation.norm_scale = norm_scale;
+  signature.scaled_norm = norm_scale != 1;
+  signature.averaging = signature.averaging && damping == 1;
   // Adding -0 changes no value, not even the sign of a zero, so an average without a source is a plain product.
-  if (terms.averaging && equations.source == 0) equations.source = -0.0;
-  engine.start(equations);
+  double& source = equation.slots[Coefficient::source].constant;
+  if (signature.averaging && source == 0) source = -0.0;
+  start();
 }
 
 void Model::start_stepping(double time_step) {
-  equations.scale =
-      storable(problem.capacity, time_step / (unit * uniform_property(problem.capacity)), engine.precision());
-  engine.start(equations);
+  equation.scale =
+      storable(problem.capacity, time_step / (unit * uniform_property(problem.capacity)), field.precision());
+  start();
 }
 
 }  // namespace exastep

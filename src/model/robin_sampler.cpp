@@ -2,7 +2,7 @@
 
 namespace exastep {
 
-WallFeed::WallFeed(const Model& model, int side, const Box& nodes, const Point& shift)
+RobinSampler::RobinSampler(const Model& model, int side, const Box& nodes, const Point& shift)
     : model_(model), side_(side), nodes_(nodes), shift_(shift) {
   const Grid& grid = model.problem.grid;
   if (!grid.cells) return;
@@ -10,18 +10,18 @@ WallFeed::WallFeed(const Model& model, int side, const Box& nodes, const Point& 
   for (double& value : conductance_.values) value *= 2 / grid.spacing(side / 2);
 }
 
-const Patch& WallFeed::sampled(const Field& field, Sign sign, double time, Patch& kept) const {
+const Patch& RobinSampler::sampled(const Field& field, Sign sign, double time, Patch& kept) const {
   if (kept.values.empty() || field.changes()) {
     kept = sample_checked(model_.problem.grid.with_nodes_on(side_), field, nodes_, sign, time);
   }
   return kept;
 }
 
-void WallFeed::write(double time, WallTerms& terms) {
+void RobinSampler::write(double time, RobinTerms& terms) {
   const Grid& grid = model_.problem.grid;
   const Side& given = model_.problem.sides[side_];
   const int axis = side_ / 2;
-  const Precision precision = model_.engine.precision();
+  const Precision precision = model_.field.precision();
   const double per_volume = model_.unit / (grid.spacing(axis) * grid.share(axis, nodes_.lo[axis]));
   // Beyond cells, a value is an ambient with no resistance of its own.
   const Field& outside = given.value ? *given.value : given.ambient;
@@ -33,10 +33,10 @@ void WallFeed::write(double time, WallTerms& terms) {
     double conductance = transfer[at];
     if (grid.cells) conductance = given.value ? conductance_[at] : 1 / (1 / conductance + 1 / conductance_[at]);
     const Point stored{at[0] + shift_[0], at[1] + shift_[1], at[2] + shift_[2]};
-    const double leak = terms.leak[stored] = storable(passage, conductance * per_volume, precision);
-    if (leak > 0) terms.ambient[stored] = storable(outside, ambient[at] + flux[at] * per_volume / leak, precision);
-    terms.inflow[stored] =
-        storable(leak > 0 ? outside : given.flux, flux[at] * per_volume + leak * ambient[at], precision);
+    const double sink = terms.sink[stored] = storable(passage, conductance * per_volume, precision);
+    if (sink > 0) terms.ambient[stored] = storable(outside, ambient[at] + flux[at] * per_volume / sink, precision);
+    terms.rhs[stored] =
+        storable(sink > 0 ? outside : given.flux, flux[at] * per_volume + sink * ambient[at], precision);
   });
 }
 

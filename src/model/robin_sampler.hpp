@@ -5,14 +5,14 @@
 
 namespace exastep {
 
-/// Works out a fed wall's terms for some nodes on it. What does not change in time is sampled only once.
-class WallFeed {
+/// Works out a Robin boundary's terms for some nodes on it. What does not change in time is sampled only once.
+class RobinSampler {
  public:
   /// `shift` leads from the nodes to their image in the block.
-  WallFeed(const Model& model, int side, const Box& nodes, const Point& shift);
+  RobinSampler(const Model& model, int side, const Box& nodes, const Point& shift);
 
   /// Throws InputError.
-  void write(double time, WallTerms& terms);
+  void write(double time, RobinTerms& terms);
 
  private:
   const Patch& sampled(const Field& field, Sign sign, double time, Patch& kept) const;

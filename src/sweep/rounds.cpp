@@ -1,7 +1,6 @@
 #include "sweep/rounds.hpp"
 
 #include "base/phase.hpp"
-#include "transport/choice.hpp"
 
 namespace exastep {
 namespace {
@@ -9,35 +8,32 @@ namespace {
 /// Each lane of each block sums its squares in a row of its own.
 constexpr Index lanes = 2;
 
-std::vector<std::byte*> fields_of(const std::list<Block>& blocks, int sweeps_later) {
+std::vector<std::byte*> fields_of(const std::vector<BlockSweeps>& blocks, int sweeps_later) {
   std::vector<std::byte*> fields;
-  for (const Block& block : blocks) fields.push_back(block.field_after(sweeps_later));
+  for (const BlockSweeps& block : blocks) fields.push_back(block.field_after(sweeps_later));
   return fields;
 }
 
 }  // namespace
 
-Rounds::Rounds(const Communicator& group, const Domain& domain, Placement& placement, const EngineSettings& settings)
-    : blocks_(placement.blocks), depth_(placement.depth), settings_(settings), waited_(placement.devices.size()) {
+Rounds::Rounds(DistributedField& field)
+    : field_(field),
+      exchange_(field.exchange()),
+      depth_(field.placement().depth),
+      waited_(field.placement().devices.size()) {
   std::map<Endpoint, Index> blocks_on;
   Index most_on_a_device = 0;  // Of any rank, since the reductions must be equally long.
-  for (const Part& part : placement.parts) {
-    most_on_a_device = std::max(most_on_a_device, ++blocks_on[part.owner]);
-    if (part.owner.rank == group.rank()) block_slots_.push_back(part.owner.slot);
+  for (const auto& [box, owner] : field.placement().subdomains) {
+    most_on_a_device = std::max(most_on_a_device, ++blocks_on[owner]);
+    if (owner.rank == field.group().rank()) block_slots_.push_back(owner.slot);
   }
-  std::vector<Layout> layouts;
-  for (const Block& block : blocks_) layouts.push_back(block.layout());
-
-  Site place(group, placement.devices);
-  place.peer_access = settings.peer_access;
-  transport_ = open_transport(placement.transport.name, place);
-  exchange_.emplace(*transport_, HaloSpec{domain, placement.parts, placement.halo, {bytes_of(settings.precision)}},
-                    layouts, placement.transport.through_self);
-  uses_graphs_ = settings.graphs && place.on_gpu && (!exchange_->uses_transport() || transport_->can_be_captured());
+  const RunSettings& settings = field.settings();
+  uses_graphs_ =
+      settings.graphs && site().on_gpu && (!exchange_.uses_transport() || field_.transport().can_be_captured());
 
   for (Readout& readout : readouts_) {
-    readout.squares = transport_->make_reduction(most_on_a_device * lanes * depth_, Reduce::sum);
-    for (int slot = 0; slot < place.slots(); ++slot) {
+    readout.squares = field_.transport().make_reduction(most_on_a_device * lanes * depth_, Reduce::sum);
+    for (int slot = 0; slot < site().slots(); ++slot) {
       readout.done.push_back(main_queue(slot).make_marker(false));
       if (!settings.time_waits) continue;
       readout.swept.push_back(main_queue(slot).make_marker(true));
@@ -47,23 +43,28 @@ Rounds::Rounds(const Communicator& group, const Domain& domain, Placement& place
 }
 
 Rounds::~Rounds() {
-  // Before the readouts, whose memory can be freed only once the exchange has ended any work that is stuck.
+  // Before the readouts and the operators, whose memory can be freed only once the exchange has ended any work that is
+  // stuck.
   graphs_.clear();
-  exchange_.reset();
+  field_.close_exchange();
 }
 
-void Rounds::choose_overlap() {
-  const bool pays =
-      std::any_of(blocks_.begin(), blocks_.end(), [](const Block& block) { return block.overlap_pays(); });
-  overlaps_ = exchange_->uses_transport() && settings_.overlap.value_or(pays);
+void Rounds::start(const Operators& operators) {
+  graphs_.clear();  // They hold the old sweepers' kernels and constants.
+  site().group.agree([&] {
+    blocks_.clear();
+    for (const BlockOperator& op : operators) blocks_.emplace_back(op, depth_);
+  });
+  const bool pays = std::ranges::any_of(blocks_, &BlockSweeps::overlap_pays);
+  overlaps_ = exchange_.uses_transport() && field_.settings().overlap.value_or(pays);
   any_overlaps_ = site().group.any(overlaps_);
-  for (Block& block : blocks_) block.set_edges_first(overlaps_);
+  for (BlockSweeps& block : blocks_) block.set_edges_first(overlaps_);
 }
 
 void Rounds::prepare(const std::vector<int>& lengths) {
   const Phase phase("prepare");
   site().group.agree([&] {
-    for (Block& block : blocks_) {
+    for (BlockSweeps& block : blocks_) {
       for (const int sweeps : lengths) {
         for (const SweepSet measured : {SweepSet(), ~SweepSet()}) block.prepare(sweeps, measured);
       }
@@ -81,10 +82,10 @@ void Rounds::prepare(const std::vector<int>& lengths) {
 }
 
 void Rounds::queue_stage(Stage stage, int sweeps, SweepSet measured) {
-  Reduction& squares = *readouts_[exchange_->turn()].squares;
+  Reduction& squares = *readouts_[exchange_.turn()].squares;
   std::vector<Index> rows_taken(site().slots());
   auto slot = block_slots_.begin();
-  for (const Block& block : blocks_) {
+  for (const BlockSweeps& block : blocks_) {
     const Index row = lanes * rows_taken[*slot]++ + (stage == Stage::edges ? 1 : 0);
     block.queue(stage, sweeps, measured, squares.terms(*slot++) + row * depth_);
   }
@@ -92,7 +93,7 @@ void Rounds::queue_stage(Stage stage, int sweeps, SweepSet measured) {
 
 void Rounds::queue_work(int sweeps, SweepSet measured) {
   const std::vector<std::byte*> fields = fields_of(blocks_, sweeps);
-  const Readout& readout = readouts_[exchange_->turn()];
+  const Readout& readout = readouts_[exchange_.turn()];
   const auto record = [](const auto& markers) {
     for (const auto& marker : markers) marker->record();
   };
@@ -100,29 +101,29 @@ void Rounds::queue_work(int sweeps, SweepSet measured) {
   if (overlaps_) {
     for (Device* device : site().devices) device->queue(Lane::urgent).follow(device->queue(Lane::main));
     queue_stage(Stage::edges, sweeps, measured);
-    exchange_->pack(fields, Lane::urgent);
-    for (const Block& block : blocks_) {
+    exchange_.pack(fields, Lane::urgent);
+    for (const BlockSweeps& block : blocks_) {
       // Priority cannot take a GPU back from a running kernel, so such an interior must let the packing go first.
       if (block.fills_device()) block.device().queue(Lane::main).follow(block.device().queue(Lane::urgent));
     }
-    exchange_->send(Lane::urgent);
+    exchange_.send(Lane::urgent);
     queue_stage(Stage::interior, sweeps, measured);
     record(readout.swept);
   } else {
     record(readout.swept);
-    exchange_->pack(fields, Lane::main);
-    exchange_->send(Lane::main);
+    exchange_.pack(fields, Lane::main);
+    exchange_.send(Lane::main);
   }
-  exchange_->receive(fields);
+  exchange_.receive(fields);
   record(readout.filled);
 }
 
 const Replay& Rounds::graph_of(int sweeps, bool measured) {
-  Replay& graph = graphs_[{sweeps, measured, exchange_->turn(), fields_of(blocks_, 0)}];
+  Replay& graph = graphs_[{sweeps, measured, exchange_.turn(), fields_of(blocks_, 0)}];
   if (graph) return graph;
   const Phase phase("capture");
   // Nothing may be compiled or allocated during a capture. After `prepare`, this finds all done.
-  for (Block& block : blocks_) block.prepare(sweeps, measured ? ~SweepSet() : SweepSet());
+  for (BlockSweeps& block : blocks_) block.prepare(sweeps, measured ? ~SweepSet() : SweepSet());
   // A graph measures all its sweeps or none, so that there are few. One graph, on the first device, drives them all.
   return graph = main_queue(0).capture([this, sweeps, measured] {
     for (int slot = 1; slot < site().slots(); ++slot) main_queue(slot).follow(main_queue(0));
@@ -132,8 +133,8 @@ const Replay& Rounds::graph_of(int sweeps, bool measured) {
 }
 
 void Rounds::count_round(int sweeps) {
-  for (Block& block : blocks_) block.count(sweeps);
-  exchange_->next_turn();
+  for (BlockSweeps& block : blocks_) block.count(sweeps);
+  exchange_.next_turn();
 }
 
 void Rounds::queue(Index first_sweep, int sweeps, SweepSet measured) {
@@ -143,13 +144,13 @@ void Rounds::queue(Index first_sweep, int sweeps, SweepSet measured) {
   } else {
     queue_work(sweeps, measured);
   }
-  const Readout& readout = readouts_[exchange_->turn()];
+  const Readout& readout = readouts_[exchange_.turn()];
   if (measured.any()) {
     readout.squares->begin();
   } else {
     for (const auto& marker : readout.done) marker->record();
   }
-  under_way_.push_back({first_sweep, measured, exchange_->turn()});
+  under_way_.push_back({first_sweep, measured, exchange_.turn()});
   count_round(sweeps);
 }
 
@@ -167,7 +168,7 @@ std::vector<SweepSquares> Rounds::collect(std::size_t keep) {
         for (std::size_t at = i; at < rows.size(); at += depth_) squares.sum += rows[at];
       }
     } else {
-      for (const auto& marker : readout.done) transport_->wait(*marker);
+      for (const auto& marker : readout.done) field_.transport().wait(*marker);
     }
     for (std::size_t slot = 0; slot < readout.filled.size(); ++slot) {
       waited_[slot] += readout.filled[slot]->seconds_since(*readout.swept[slot]);
@@ -176,17 +177,8 @@ std::vector<SweepSquares> Rounds::collect(std::size_t keep) {
   return found;
 }
 
-void Rounds::exchange_halos(Quantity quantity) {
-  std::vector<std::byte*> fields;
-  for (const Block& block : blocks_) fields.push_back(block.array_of(quantity));
-  exchange_->begin(fields);
-  exchange_->end(fields);
-  for (const auto& marker : readouts_[0].done) marker->record();
-  for (const auto& marker : readouts_[0].done) transport_->wait(*marker);
-}
-
 std::optional<double> Rounds::wait_seconds() const {
-  return settings_.time_waits ? std::optional(*std::max_element(waited_.begin(), waited_.end())) : std::nullopt;
+  return field_.settings().time_waits ? std::optional(*std::max_element(waited_.begin(), waited_.end())) : std::nullopt;
 }
 
 }  // namespace exastep

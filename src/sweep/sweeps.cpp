@@ -3,10 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "base/clock.hpp"
-#include "base/phase.hpp"
-#include "base/signals.hpp"
-
 namespace exastep {
 namespace {
 
@@ -20,46 +16,33 @@ std::vector<int> round_lengths(Index from, Index to, Index depth) {
   return lengths;
 }
 
+/// Comes after one sweep. Takes the owned nodes back to that share of the way from their old values.
+void shorten_sweep(Block& block, double share) {
+  for (const Box& box : slab_boxes(block.owned())) {
+    const Patch before = block.spare().read(box);
+    Patch after = block.read(box);
+    for (std::size_t i = 0; i < after.values.size(); ++i) {
+      // A Dirichlet node keeps its bits, down to the sign of a zero.
+      const double change = after.values[i] - before.values[i];
+      if (change != 0) after.values[i] = before.values[i] + share * change;
+    }
+    block.field().write(after);
+  }
+}
+
 }  // namespace
 
-Engine::Engine(Communicator group, const Domain& domain, const Equations& equations, const EngineSettings& settings)
-    : group_(std::move(group)),
-      domain_(domain),
-      precision_(settings.precision),
-      wants_stop_(settings.wants_stop),
-      placement_(place(group_, domain, equations, settings)),
-      rounds_(group_, domain, placement_, settings) {}
-
-void Engine::stop_if_wanted() const {
-  if (must_stop()) throw Interrupted("the run was interrupted");
+void Sweeps::start(const Operators& operators, double norm_scale) {
+  norm_scale_ = norm_scale;
+  rounds_.start(operators);
+  field_.exchange_halos();
 }
 
-void Engine::start_meter() { meter_.emplace(group_, buses_of(placement_.devices)); }
-
-JobEnergy Engine::energy() { return meter_->finish(buses_of(placement_.devices)); }
-
-void Engine::start(const Equations& equations) {
-  norm_scale_ = equations.norm_scale;
-  rounds_.drop_graphs();
-  group_.agree([&] {
-    for (Block& block : blocks()) block.start(equations, placement_.shape);
-  });
-  rounds_.choose_overlap();
-  rounds_.exchange_halos();
+void Sweeps::collect(std::size_t keep) {
+  for (const SweepSquares& squares : rounds_.collect(keep)) unheard.push_back(squares);
 }
 
-void Engine::resume(const Position& position) {
-  position_ = position;
-  resumed_at_ = position.sweeps;
-  rounds_.exchange_halos();
-}
-
-void Engine::collect(std::size_t keep) {
-  for (const SweepSquares& squares : rounds_.collect(keep)) position_.unheard.push_back(squares);
-}
-
-void Engine::tell(Monitor& monitor, Index before_sweep) {
-  std::vector<SweepSquares>& unheard = position_.unheard;
+void Sweeps::tell(Monitor& monitor, Index before_sweep) {
   auto next = unheard.begin();
   for (; next != unheard.end() && next->sweep < before_sweep; ++next) {
     monitor.observe(next->sweep, std::sqrt(next->sum) / norm_scale_);
@@ -67,82 +50,41 @@ void Engine::tell(Monitor& monitor, Index before_sweep) {
   unheard.erase(unheard.begin(), next);
 }
 
-void Engine::sweep_once() {
-  rounds_.queue(position_.sweeps, 1, {});
+void Sweeps::sweep_once() {
+  rounds_.queue(iterations_.done(), 1, {});
   rounds_.collect(0);
 }
 
-void Engine::look_ahead(double share, const std::function<void()>& look) {
-  prepare_single_sweeps();
+void Sweeps::look_ahead(double share, const std::function<void()>& look) {
+  prepare_single();
   sweep_once();
-  for (Block& block : blocks()) block.shorten_sweep(share);
-  wait_for_devices();
-  exchange_halos();
+  for (Block& block : field_.blocks()) shorten_sweep(block, share);
+  field_.wait_for_devices();
+  field_.exchange_halos();
   look();
   // The sweep only read the other copy, so that still has the field and its halos.
-  for (Block& block : blocks()) block.count(1);
+  for (Block& block : field_.blocks()) block.count_passes(1);
 }
 
-void Engine::wait_for_devices() {
-  for (const auto& device : placement_.devices) device->queue(Lane::main).wait();
-}
-
-void Engine::timed(const std::function<void()>& work) {
-  if (meter_) {
-    meter_->meter().begin();
-    group_.barrier();  // Readings take some ranks longer, and the others must not time their wait for them.
-  }
-  const double started = seconds_now();
-  work();
-  const double taken = seconds_now() - started;
-  if (meter_) meter_->meter().end();
-  seconds_ += group_.reduced(taken, Reduce::max);
-}
-
-void Engine::run(const std::function<bool()>& unfinished, const std::function<void()>& iterate,
-                 Interruption* interruption) {
-  do {
-    timed([&] {
-      const Phase phase("sweeps");
-      for (bool interrupted = false; !interrupted && unfinished();) {
-        iterate();
-        ++position_.sweeps;
-        interrupted = must_stop() || (interruption != nullptr && interruption->due());
-      }
-    });
-    stop_if_wanted();
-  } while (interruption != nullptr && interruption->take() && unfinished());
-  exchange_halos();
-}
-
-void Engine::run(std::optional<Index> limit, Monitor& monitor, Interruption* interruption) {
-  const Index depth = placement_.depth;
-  Index& done = position_.sweeps;
+void Sweeps::run(std::optional<Index> limit, Monitor& monitor) {
+  const Index depth = field_.placement().depth;
   const Index end = limit.value_or(round_down(std::numeric_limits<Index>::max(), depth));
-  const auto unfinished = [&] { return done < end && !monitor.says_stop(); };
-  if (unfinished()) rounds_.prepare(round_lengths(done, end, depth));
+  const auto unfinished = [&] { return iterations_.done() < end && !monitor.says_stop(); };
+  if (unfinished()) rounds_.prepare(round_lengths(iterations_.done(), end, depth));
 
-  const auto sweep_until_interrupted = [&] {
-    const Phase phase("sweeps");
-    for (bool interrupted = false; unfinished() && !interrupted;) {
-      const auto sweeps = static_cast<int>(std::min(depth - done % depth, end - done));
-      SweepSet measured;
-      for (int i = 0; i < sweeps; ++i) measured[i] = monitor.wants(done + i);
-      rounds_.queue(done, sweeps, measured);
-      done += sweeps;
-      collect(1);
-      // What the monitor has heard depends on `done` alone, so a run that is cut anywhere goes on as an unbroken one.
-      tell(monitor, round_down(done, depth) - depth);
-      interrupted = must_stop() || (interruption != nullptr && interruption->due());
-    }
-    collect(0);
+  const auto queue_round = [&] {
+    const Index done = iterations_.done();
+    const Index sweeps = std::min(depth - done % depth, end - done);
+    SweepSet measured;
+    for (Index i = 0; i < sweeps; ++i) measured[i] = monitor.wants(done + i);
+    rounds_.queue(done, static_cast<int>(sweeps), measured);
+    collect(1);
+    // What the monitor has heard depends on the count alone, so a run that is cut anywhere goes on as an unbroken one.
+    tell(monitor, round_down(done + sweeps, depth) - depth);
+    return sweeps;
   };
-  do {
-    timed(sweep_until_interrupted);
-    stop_if_wanted();
-  } while (interruption != nullptr && interruption->take() && unfinished());
-
-  tell(monitor, done);
+  const auto drain = [&] { collect(0); };
+  iterations_.run_queued(unfinished, queue_round, drain, [&] { tell(monitor, iterations_.done()); });
 }
 
 }  // namespace exastep

@@ -2,67 +2,82 @@
 
 #include <fmt/format.h>
 
+#include "analysis/closed_heat.hpp"
 #include "base/error.hpp"
 #include "equation/field_checks.hpp"
-#include "analysis/closed_heat.hpp"
 #include "linear/cg/multigrid_solver.hpp"
 #include "time/planning/propagator.hpp"
 
 namespace exastep {
 namespace {
 
-using State = multigrid::Solver::State;
+using State = multigrid::PreconditionedSolver::State;
 
-Engine& started(Model& model) {
-  model.engine.start(model.equations);
-  return model.engine;
+Model& started(Model& model) {
+  model.start();
+  return model;
 }
 
 }  // namespace
 
-ImplicitStep::ImplicitStep(Model& model, Index steps)
+ImplicitStepper::ImplicitStepper(Model& model, Index steps)
     : model_(model),
       conductances_(conductances_of(model)),
-      solver_(started(model), model.equations, conductances_.medium),
+      solver_(started(model), conductances_.medium),
       steps_(static_cast<double>(steps)) {}
 
-void ImplicitStep::operator()(double from, double length, double last_time) {
+void ImplicitStepper::advance(const Schedule& schedule, Index goal, Monitor& monitor) {
+  const auto unfinished = [&] { return model_.iterations.done() < goal; };
+  model_.iterations.run(unfinished, [&] {
+    const Index done = model_.iterations.done();
+    monitor.observe(done, 0);
+    const double from = schedule.time_at(done);
+    const double to = schedule.time_at(done + 1);
+    // A planned leg may end on a jump of the data, which belongs to the next one.
+    const bool may_jump = !model_.problem.time->step && schedule.end_of_leg(done) == done + 1;
+    step(from, schedule.length_of(done), may_jump ? just_before(to, from) : to);
+    model_.set_time(to);
+  });
+}
+
+void ImplicitStepper::step(double from, double length, double last_time) {
   const Field& capacity = model_.problem.capacity;
   const double mass =
-      storable(capacity, model_.unit * uniform_property(capacity) / (stage_share * length), model_.engine.precision());
+      storable(capacity, model_.unit * uniform_property(capacity) / (stage_share * length), model_.field.precision());
   solve_stage(std::min(from + stage_share * length, last_time), mass, 0);
   // The second stage starts from the first one's slope, kept up for the rest of the step.
   solve_stage(last_time, mass, (1 - 2 * stage_share) / stage_share);
 }
 
-void ImplicitStep::build(double mass) {
+void ImplicitStepper::build(double mass) {
   if (model_.transfer_changes()) conductances_ = conductances_of(model_);
   // A pore's heat is hidden from the grid's own levels once it evens out within a step. The box's is hidden only by
   // rounding, in steps that outlast its own diffusion time.
-  const double own_mass = mass * model_.least_capacity;
-  const bool is_long = model_.has_insulators ? 100 * own_mass < conductances_.medium.greatest
-                                             : !conductances_.drains && own_mass * conductances_.resistance < 1;
-  keeps_heat_ = is_long && has_closed_parts(model_);
-  // With less mass than this, the cycle would blow a closed part's rounding up. All other modes are far faster.
+  const double own_mass = mass * model_.capacity().least;
+  const bool is_long = model_.has_insulators() ? 100 * own_mass < conductances_.medium.greatest
+                                               : !conductances_.drains && own_mass * conductances_.resistance < 1;
+  keeps_heat_ = is_long && has_closed_components(model_);
+  // With less mass than this, the cycle would blow a closed component's rounding up. All other modes are far faster.
   least_mass_ =
-      keeps_heat_ ? 1e-3 * conductances_.least / (model_.engine.domain().nodes() * model_.greatest_capacity) : 0;
+      keeps_heat_ ? 1e-3 * conductances_.least / (model_.field.domain().nodes() * model_.capacity().greatest) : 0;
   solver_.build(mass, least_mass_);
 }
 
 /// Relative to the stage's change, not to the field: slow changes of a large value then count as much as any.
-double ImplicitStep::allowed() const { return model_.tolerance() * std::max(change_, greatest_change_ / steps_); }
+double ImplicitStepper::allowed() const { return model_.tolerance() * std::max(change_, greatest_change_ / steps_); }
 
 /// Whether the error that is left could count in the whole run. In a field at rest, all that moves is rounding.
-bool ImplicitStep::may_do_harm() {
+bool ImplicitStepper::may_do_harm() {
   const double error = solver_.error().field;
-  if (error <= std::max(allowed(), model_.time_tolerance() / 100 * std::max(change_, greatest_change_))) return false;
-  if (!magnitude_) magnitude_ = survey(model_, {}).magnitude();
-  const Precision precision = model_.engine.precision();
+  if (error <= std::max(allowed(), model_.problem.time->wanted_tolerance() / 100 * std::max(change_, greatest_change_)))
+    return false;
+  if (!magnitude_) magnitude_ = statistics_of(model_, {}).magnitude();
+  const Precision precision = model_.field.precision();
   return error > (precision == Precision::f64 ? 1e4 : 64) * epsilon_of(precision) * *magnitude_;
 }
 
 /// Returns false if the solver stalls.
-bool ImplicitStep::converge(double mass) {
+bool ImplicitStepper::converge(double mass) {
   // Iterations move the means that the levels leave alone, so those are put right every so often.
   constexpr int most_rounds = 10;
   const int most_iterations = mass < least_mass_ ? 20 : std::numeric_limits<int>::max();
@@ -81,7 +96,7 @@ bool ImplicitStep::converge(double mass) {
   return false;
 }
 
-void ImplicitStep::solve_stage(double time, double mass, double beyond) {
+void ImplicitStepper::solve_stage(double time, double mass, double beyond) {
   model_.set_time(time);
   if (std::exchange(mass_, mass) != mass || model_.transfer_changes()) build(mass);
   solver_.move_anchor(beyond);
@@ -91,12 +106,12 @@ void ImplicitStep::solve_stage(double time, double mass, double beyond) {
   // The grid's own levels may rest at the floor with an error that the contrast hides, or only seem to rest.
   for (double before = HUGE_VAL; is_solved && solver_.error().field < before / 2 && may_do_harm();) {
     before = solver_.error().field;
-    if (conductances_.medium.contrast() > 1 || model_.has_insulators) solver_.change_to_graphs();
+    if (conductances_.medium.contrast() > 1 || model_.has_insulators()) solver_.change_to_algebraic();
     is_solved = converge(mass);
   }
   if (solver_.state() == State::overflowed) {
     throw Error(Status::not_achieved, fmt::format("the field overflowed {} at time {:g}; choose other units",
-                                                  name_of(model_.engine.precision()), time));
+                                                  name_of(model_.field.precision()), time));
   }
   if (!is_solved || (solver_.lacked_room() && may_do_harm())) {
     throw Error(Status::not_achieved, fmt::format("the implicit step to time {:g} stalled; shorten time.step, or {}",

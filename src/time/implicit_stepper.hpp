@@ -1,21 +1,23 @@
 #pragma once
 
-#include "analysis/conductances.hpp"
+#include "linear/cg/preconditioned_solver.hpp"
+#include "time/time_stepper.hpp"
 
 namespace exastep {
 
 /// Steps of any length: a diagonally implicit Runge-Kutta method of two stages. It is of second order, and damps the
 /// fastest modes at once, so that a sudden change does not ring. Both stages have the same matrix.
-class ImplicitStep {
+class ImplicitStepper final : public TimeStepper {
  public:
-  /// Starts the engine. `steps` are those of the whole run.
-  ImplicitStep(Model& model, Index steps);
+  /// Starts the model. `steps` are those of the whole run.
+  ImplicitStepper(Model& model, Index steps);
 
-  /// Collective. The last stage takes the data of `last_time`. Throws an Error of status `not_achieved` if a stage
-  /// cannot be solved.
-  void operator()(double from, double length, double last_time);
+  /// Throws an Error of status `not_achieved` if a stage cannot be solved.
+  void advance(const Schedule& schedule, Index goal, Monitor& monitor) override;
 
  private:
+  /// The last stage takes the data of `last_time`.
+  void step(double from, double length, double last_time);
   void build(double mass);
   [[nodiscard]] double allowed() const;
   bool may_do_harm();
@@ -24,7 +26,7 @@ class ImplicitStep {
 
   Model& model_;
   Conductances conductances_;
-  multigrid::Solver solver_;
+  multigrid::PreconditionedSolver solver_;
   double steps_;
   double mass_ = 0;  ///< What the levels were built for.
   double least_mass_ = 0;

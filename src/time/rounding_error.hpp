@@ -1,21 +1,21 @@
 #pragma once
 
-#include "base/saved_state.hpp"
 #include "analysis/statistics.hpp"
+#include "base/saved_state.hpp"
 
 namespace exastep {
 
 /// Estimates what rounding costs a transient run. Each step rounds the field, and a change below half a last digit is
 /// lost whole: a bar at 300 K may never warm in f32. Every call that takes the model is collective.
-class RoundingWatch {
+class RoundingError {
  public:
   /// For a run of that many steps.
-  RoundingWatch(Model& model, Index steps);
+  RoundingError(Model& model, Index steps);
 
   /// Whether rounding could matter at all. If not, nothing is looked at.
   [[nodiscard]] bool is_needed() const { return is_needed_; }
   /// Takes note of the field as it stands, which `found` describes.
-  void look(const Survey& found);
+  void look(const FieldStatistics& found);
   void keep(SavedState& state);
 
   /// As a share of the range that the field has been seen to cover, or of the largest flux.

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "analysis/statistics.hpp"
+#include "analysis/system_properties.hpp"
 #include "base/phase.hpp"
 #include "equation/field_checks.hpp"
-#include "analysis/system_properties.hpp"
-#include "analysis/statistics.hpp"
 
 namespace exastep {
 namespace {
@@ -15,11 +15,11 @@ bool is_stable(double step, const StepLimits& limits, Precision precision) {
   return step <= limits.stable * (1 + 16 * epsilon_of(precision) + 1e-9);
 }
 
-std::vector<double> times_to_sample(const Course& course, double end) {
+std::vector<double> times_to_sample(const TimeDependence& dependence, double end) {
   constexpr int intervals = 1000;
   std::vector<double> times;
   for (int i = 0; i <= intervals; ++i) times.push_back(end * i / intervals);
-  for (const double kink : course.kinks) {
+  for (const double kink : dependence.kinks) {
     // A table may jump, so both sides of a row count.
     if (0 < kink && kink <= end) times.insert(times.end(), {std::nextafter(kink, 0.0), kink});
   }
@@ -30,34 +30,35 @@ std::vector<double> times_to_sample(const Course& course, double end) {
 double time_of_peak(Model& model, const Field& transfer, int side, const std::vector<double>& times) {
   const Grid grid = model.problem.grid.with_nodes_on(side);
   std::vector<double> peaks(times.size());
-  model.engine.group().agree([&] {
-    for (const Block& block : model.engine.blocks()) {
+  model.field.group().agree([&] {
+    for (const Block& block : model.field.blocks()) {
       for (const Box& nodes : patch_boxes(grid.domain.on_side(block.owned(), side))) {
         for (std::size_t i = 0; i < times.size(); ++i) {
-          const Box sampled = transfer.course()->uniform ? box_at(nodes.lo) : nodes;
+          const Box sampled = transfer.time_dependence()->uniform ? box_at(nodes.lo) : nodes;
           const Patch values = sample_checked(grid, transfer, sampled, Sign::not_negative, times[i]);
           peaks[i] = std::max(peaks[i], std::ranges::max(values.values));
         }
       }
     }
   });
-  model.engine.group().reduce_all(peaks, Reduce::max);
+  model.field.group().reduce_all(peaks, Reduce::max);
   return times[std::ranges::max_element(peaks) - peaks.begin()];
 }
 
 StepLimits limits_on(Model& model, int side) {
-  const Domain& domain = model.engine.domain();
+  const Domain& domain = model.field.domain();
   return step_limits(model, domain.on_side(domain.box(), side));
 }
 
 /// The tightest of the whole run. `peaks` are the times at which a transfer may be greatest, if those are known.
 StepLimits limits_of_run(Model& model, const std::vector<double>& peaks) {
-  StepLimits limits = step_limits(model, model.engine.domain().box());
+  StepLimits limits = step_limits(model, model.field.domain().box());
   for (int side = 0; side < max_sides; ++side) {
     const Field& transfer = model.problem.sides[side].transfer;
     if (!transfer.changes()) continue;
-    model.set_time(time_of_peak(model, transfer, side,
-                                peaks.empty() ? times_to_sample(*transfer.course(), model.problem.time->end) : peaks));
+    model.set_time(
+        time_of_peak(model, transfer, side,
+                     peaks.empty() ? times_to_sample(*transfer.time_dependence(), model.problem.time->end) : peaks));
     const StepLimits at_peak = limits_on(model, side);
     limits = {std::min(limits.stable, at_peak.stable), std::min(limits.monotone, at_peak.monotone)};
   }
@@ -76,10 +77,10 @@ std::vector<double> ends_of_transfer_pieces(const std::vector<Signals>& data) {
 
 /// With more explicit steps than this, rounding might use up its share of the tolerance.
 double most_explicit_steps(Model& model) {
-  const double rounding = epsilon_of(model.engine.stored_precision()) / 2;
-  const double share = model.time_tolerance() / 4;
-  if (model.engine.precision() == Precision::f64) return share / rounding;
-  const Survey start = survey(model, {});
+  const double rounding = epsilon_of(model.field.stored_precision()) / 2;
+  const double share = model.problem.time->wanted_tolerance() / 4;
+  if (model.field.precision() == Precision::f64) return share / rounding;
+  const FieldStatistics start = statistics_of(model, {});
   return share / rounding * (start.magnitude() == 0 ? 1 : (start.max - start.min) / start.magnitude());
 }
 
@@ -89,21 +90,22 @@ StepPlan plan_steps(Model& model, std::optional<Scheme> begun_with) {
   const Phase phase("plan");
   const Problem& problem = model.problem;
   const TimeSpan& time = *problem.time;
-  const Engine& engine = model.engine;
+  const DistributedField& field = model.field;
   std::optional<Scheme> scheme = time.scheme ? time.scheme : begun_with;
-  if (!scheme && (is_half(engine.stored_precision()) ||
-                  !has_room_for_levels(engine.group(), engine.placement(), model.equations.terms)))
+  if (!scheme && (is_half(field.stored_precision()) ||
+                  !has_room_for_levels(field.group(), field.placement(), model.equation.signature)))
     scheme = Scheme::forward_euler;
   if (!time.step) {
-    const std::vector<Signals> data = signals_of(
-        engine.group(), problem, uniform_property(problem.capacity) * model.least_capacity, model.time_tolerance());
+    const std::vector<Signals> data =
+        signals_of(field.group(), problem, uniform_property(problem.capacity) * model.capacity().least,
+                   model.problem.time->wanted_tolerance());
     const StepLimits limits = limits_of_run(model, ends_of_transfer_pieces(data));
-    return choose_steps(problem, engine.precision(), data, limits, scheme,
+    return choose_steps(problem, field.precision(), data, limits, scheme,
                         scheme ? HUGE_VAL : most_explicit_steps(model));
   }
   if (scheme == Scheme::implicit || !problem.taps.empty()) return given_steps(problem, *scheme);
   const StepLimits limits = limits_of_run(model, {});
-  if (is_stable(std::min(*time.step, time.end), limits, engine.precision()))
+  if (is_stable(std::min(*time.step, time.end), limits, field.precision()))
     return given_steps(problem, Scheme::forward_euler);
   if (!scheme) return given_steps(problem, Scheme::implicit);
   time.step_place.refuse(fmt::format("{:g} is unstable; the limit is {:.10g}, so give a smaller step or leave it out",
@@ -115,7 +117,7 @@ void check_changed_transfer(Model& model, double step, double time) {
     const Field& transfer = model.problem.sides[side].transfer;
     if (!transfer.changes()) continue;
     const StepLimits limits = limits_on(model, side);
-    if (is_stable(step, limits, model.engine.precision())) continue;
+    if (is_stable(step, limits, model.field.precision())) continue;
     transfer.place().refuse(fmt::format(
         "at t = {:g}, this makes the step of {:g} unstable; give time.step below {:.3g}, or use scheme = \"implicit\"",
         time, step, limits.monotone));

@@ -1,9 +1,11 @@
+#include "time/transient.hpp"
+
 #include <fmt/format.h>
 
 #include <cmath>
 
+#include "time/explicit_stepper.hpp"
 #include "time/implicit_stepper.hpp"
-#include "analysis/outcome.hpp"
 #include "time/rounding_error.hpp"
 #include "time/time_steps.hpp"
 
@@ -22,35 +24,36 @@ Schedule schedule_of(const TimeSpan& time, const StepPlan& plan, const std::opti
 }
 
 /// Leads a scheme through its steps and the snapshots between them.
-class Stepping final : private ResumableMonitor {
+class Stepping final : private SparseMonitor {
  public:
-  Stepping(Model& model, Checkpoints& checkpoints, ProgressReport progress)
+  Stepping(Model& model, Checkpointer& checkpointer, ProgressReport progress)
       : model_(model),
-        checkpoints_(checkpoints),
+        checkpointer_(checkpointer),
         progress_(std::move(progress)),
-        resumed_(checkpoints.resumption()),
+        resumed_(checkpointer.resumption()),
         plan_(plan_steps(model, resumed_ ? std::optional(resumed_->scheme) : std::nullopt)),
         schedule_(schedule_of(*model.problem.time, plan_, resumed_)),
         steps_(std::min(schedule_.steps(), model.problem.max_iterations.value_or(schedule_.steps()))),
         rounding_(model, steps_) {
     model.uses_multigrid = plan_.scheme == Scheme::implicit;
     if (model.uses_multigrid) {
-      implicit_.emplace(model, schedule_.steps());
+      stepper_ = std::make_unique<ImplicitStepper>(model, schedule_.steps());
     } else {
-      set_explicit_step(schedule_.length_of(resumed_ && resumed_->steps < steps_ ? resumed_->steps : 0));
+      stepper_ = std::make_unique<ExplicitStepper>(
+          model, schedule_.length_of(resumed_ && resumed_->steps < steps_ ? resumed_->steps : 0));
     }
   }
 
   [[nodiscard]] const StepPlan& plan() const { return plan_; }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
-  [[nodiscard]] RoundingWatch& rounding() { return rounding_; }
+  [[nodiscard]] RoundingError& rounding() { return rounding_; }
 
   void run(const SnapshotTaker& take_snapshot) {
-    checkpoints_.attach(model_, schedule_.length_of(0), steps_, *this);
+    checkpointer_.attach(model_, schedule_.length_of(0), steps_, [this](SavedState& state) { keep(state); });
     check_restored_time();
     arrive();
-    if (rounding_.is_needed()) rounding_.look(survey(model_));
-    checkpoints_.set_saves_at_end(false);
+    if (rounding_.is_needed()) rounding_.look(statistics_of(model_));
+    checkpointer_.saves_at_end = false;
     for (const double time : model_.problem.output_times) {
       const Moment moment = schedule_.moment_of(time);
       if (time <= last_snapshot_ || moment.step < done()) continue;
@@ -59,23 +62,20 @@ class Stepping final : private ResumableMonitor {
       snapshot(time, moment.share, take_snapshot);
     }
     advance_to(steps_);
-    checkpoints_.set_saves_at_end(true);
+    checkpointer_.saves_at_end = true;
     run_to(steps_);
   }
 
  private:
-  [[nodiscard]] Index done() const { return model_.engine.sweeps_done(); }
+  [[nodiscard]] Index done() const { return model_.iterations.done(); }
   [[nodiscard]] double now() const { return schedule_.time_at(done()); }
-  [[nodiscard]] bool is_planned() const { return !model_.problem.time->step; }
 
   /// A step is measured now and then, only to learn how far the device has come.
-  bool wants(Index step) override { return step % longest_unwatched == 0; }
-
   void observe(Index step, double /*norm*/) override {
     if (progress_) progress_({step, std::nullopt, schedule_.time_at(step), static_cast<double>(steps_ - step)});
   }
 
-  void keep(SavedState& state) override {
+  void keep(SavedState& state) {
     kept_time_ = now();
     state.keep("time", kept_time_);
     state.keep("last_snapshot", last_snapshot_);
@@ -85,23 +85,17 @@ class Stepping final : private ResumableMonitor {
   /// Where the steps depend on the output times, the same count of them may now stand for another time.
   void check_restored_time() const {
     const TimeSpan& time = *model_.problem.time;
-    if (!implicit_ || is_same_time(kept_time_, now())) return;
+    if (!model_.uses_multigrid || is_same_time(kept_time_, now())) return;
     time.end_place.refuse(
         fmt::format("the checkpoint is at time {}, but its {} steps now lead to {}; restart with the output times "
                     "that wrote it",
                     kept_time_, done(), now()));
   }
 
-  void set_explicit_step(double length) {
-    if (std::exchange(explicit_step_, length) == length) return;
-    model_.problem.taps.empty() ? model_.start_stepping(length) : model_.engine.start(model_.equations);
-    if (model_.problem.changes()) model_.engine.prepare_single_sweeps();
-  }
-
   /// Gives the model the data of the time that the field has.
   void arrive() {
     model_.set_time(now());
-    if (implicit_ && done() > 0) model_.implicit_step = schedule_.length_of(done() - 1);
+    if (model_.uses_multigrid && done() > 0) model_.implicit_step = schedule_.length_of(done() - 1);
   }
 
   /// Data that changes may take the field anywhere and back, so its range is looked at some dozens of times.
@@ -114,35 +108,15 @@ class Stepping final : private ResumableMonitor {
   void advance_to(Index goal) {
     while (done() < goal) {
       const Index look = next_look();
-      if (!implicit_) set_explicit_step(schedule_.length_of(done()));
       run_to(std::min({goal, look, schedule_.end_of_leg(done())}));
-      if (done() == look && look < steps_) rounding_.look(survey(model_));
+      if (done() == look && look < steps_) rounding_.look(statistics_of(model_));
     }
   }
 
-  /// Within one leg. If the steps are sweeps with nothing between them, the engine fuses many.
+  /// Within one leg.
   void run_to(Index goal) {
-    if (implicit_ || model_.problem.changes()) {
-      checkpoints_.run([&] { return done() < goal; }, [&] { step(); });
-    } else {
-      checkpoints_.run(goal);
-    }
+    stepper_->advance(schedule_, goal, *this);
     arrive();
-  }
-
-  void step() {
-    if (implicit_ || wants(done())) observe(done(), 0);
-    const double length = schedule_.length_of(done());
-    const double next = schedule_.time_at(done() + 1);
-    if (implicit_) {
-      // A planned leg may end on a jump of the data, which belongs to the next one.
-      const bool may_jump = is_planned() && schedule_.end_of_leg(done()) == done() + 1;
-      (*implicit_)(now(), length, may_jump ? just_before(next, now()) : next);
-    } else {
-      check_changed_transfer(model_, length, now());
-      model_.engine.sweep_once();
-    }
-    model_.set_time(next);
   }
 
   /// A share of an explicit step is exactly a shorter one. It is taken aside, so that snapshots change no result.
@@ -150,7 +124,7 @@ class Stepping final : private ResumableMonitor {
     if (share == 0) {
       take(time);
     } else {
-      model_.engine.look_ahead(share, [&] {
+      model_.sweeps.look_ahead(share, [&] {
         model_.set_time(time);
         take(time);
       });
@@ -160,15 +134,14 @@ class Stepping final : private ResumableMonitor {
   }
 
   Model& model_;
-  Checkpoints& checkpoints_;
+  Checkpointer& checkpointer_;
   ProgressReport progress_;
   std::optional<Resumption> resumed_;
   StepPlan plan_;
   Schedule schedule_;
   Index steps_;  ///< Of the schedule, or fewer if the problem limits them.
-  RoundingWatch rounding_;
-  std::optional<ImplicitStep> implicit_;
-  std::optional<double> explicit_step_;  ///< What the engine was last started with.
+  RoundingError rounding_;
+  std::unique_ptr<TimeStepper> stepper_;
   double kept_time_ = 0;
   double last_snapshot_ = -1;
 };
@@ -180,37 +153,37 @@ void start_transient(Model& model) {
   if (time.scheme == Scheme::implicit)
     time.end_place.refuse("implicit steps have no sweeps to tune; solve the problem as it is");
   const Schedule schedule(plan_steps(model, Scheme::forward_euler).legs, time.end_place);
-  model.problem.taps.empty() ? model.start_stepping(schedule.longest()) : model.engine.start(model.equations);
-  if (model.problem.changes()) model.engine.prepare_single_sweeps();
+  const ExplicitStepper started(model, schedule.longest());
 }
 
-Outcome solve_transient(Model& model, Checkpoints& checkpoints, const ProgressReport& progress,
+Outcome solve_transient(Model& model, Checkpointer& checkpointer, const ProgressReport& progress,
                         const SnapshotTaker& take_snapshot) {
   const TimeSpan& time = *model.problem.time;
-  Stepping stepping(model, checkpoints, progress);
+  Stepping stepping(model, checkpointer, progress);
   stepping.run(take_snapshot);
   const Schedule& schedule = stepping.schedule();
-  const Index steps = model.engine.sweeps_done();
+  const Index steps = model.iterations.done();
 
   Outcome outcome;
   outcome.method = model.uses_multigrid ? "implicit" : "explicit";
   if (!model.problem.taps.empty()) outcome.method = "stencil";
   outcome.warnings = model.problem.warnings;
-  outcome.survey = survey(model);
+  outcome.statistics = statistics_of(model);
   outcome.time = schedule.time_at(steps);
   if (schedule.steps() > 0) outcome.time_step = schedule.longest();
-  RoundingWatch& rounding = stepping.rounding();
-  if (rounding.is_needed()) rounding.look(outcome.survey);
+  RoundingError& rounding = stepping.rounding();
+  if (rounding.is_needed()) rounding.look(outcome.statistics);
   const double error = stepping.plan().error + rounding.error();
-  if (!time.step) std::tie(outcome.tolerance, outcome.error_estimate) = std::pair(model.time_tolerance(), error);
-  if (!std::isfinite(outcome.survey.integral)) {
+  if (!time.step)
+    std::tie(outcome.tolerance, outcome.error_estimate) = std::pair(model.problem.time->wanted_tolerance(), error);
+  if (!std::isfinite(outcome.statistics.integral)) {
     outcome.shortfall =
-        fmt::format("the field overflowed {}; {}", name_of(model.engine.stored_precision()),
+        fmt::format("the field overflowed {}; {}", name_of(model.field.stored_precision()),
                     model.problem.taps.empty() ? "choose other units" : "check that the stencil is stable");
   } else if (steps < schedule.steps()) {
     outcome.shortfall = fmt::format("stopped at time {:g} of {:g}, after {} of {} steps; raise solver.max_iterations",
                                     *outcome.time, time.end, steps, schedule.steps());
-  } else if (error > model.time_tolerance()) {
+  } else if (error > model.problem.time->wanted_tolerance()) {
     outcome.shortfall = rounding.shortfall();
   }
   return outcome;

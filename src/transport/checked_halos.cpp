@@ -9,7 +9,7 @@ namespace exastep {
 CheckedHalos::CheckedHalos(Transport& transport, HaloSpec spec, bool through_self)
     : transport_(transport), site_(transport.site()), spec_(std::move(spec)), element_bytes_(spec_.element_bytes[0]) {
   site_.group.agree([&] {
-    for (const Part& part : spec_.parts) {
+    for (const Subdomain& part : spec_.parts) {
       if (part.owner.rank == site_.group.rank()) add_block(part, through_self);
     }
   });
@@ -58,7 +58,7 @@ std::uint64_t CheckedHalos::value_at(Point at) const {
   return at[0] + points[0] * (at[1] + points[1] * at[2]);
 }
 
-void CheckedHalos::add_block(const Part& part, bool through_self) {
+void CheckedHalos::add_block(const Subdomain& part, bool through_self) {
   Device& device = *site_.devices[part.owner.slot];
   owned_.push_back(part.box);
   layouts_.push_back(Layout::padded(spec_.domain.reach(part.box, spec_.depth), part.box.lo[0]));

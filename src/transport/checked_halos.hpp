@@ -27,7 +27,7 @@ class CheckedHalos {
 
   /// The number of the node that a position stands for.
   [[nodiscard]] std::uint64_t value_at(Point at) const;
-  void add_block(const Part& part, bool through_self);
+  void add_block(const Subdomain& part, bool through_self);
 
   Transport& transport_;
   const Site& site_;

@@ -12,14 +12,14 @@ MPI_Comm world() { return context().world.native().handle.get(); }
 Region region_of(const Box& box) { return {box.lo, box.hi}; }
 Box box_of(const Region& region) { return {region.lo, region.hi}; }
 
-/// Like a wall of bricks, which no split along the axes gives. From three blocks on, the second is empty.
+/// Like a boundary of bricks, which no split along the axes gives. From three blocks on, the second is empty.
 Box brick(const Box& grid, int number, int bricks) {
   if (bricks <= 2) return share(grid, 1, number, bricks);
   if (number <= 1) return number == 0 ? share(grid, 1, 0, 2) : Box{};
   return share(share(grid, 1, 1, 2), 0, number - 2, bricks - 2);
 }
 
-void expect_own_arrays_filled(const EngineSettings& settings, const Site& site) {
+void expect_own_arrays_filled(const RunSettings& settings, const Site& site) {
   const HaloGrid grid{3, {31, 14, 6}, {true, false, true}, 2, {8, 12}};
   const Domain domain{grid.dims, grid.points, grid.periodic};
   std::vector<HaloBlock> blocks;

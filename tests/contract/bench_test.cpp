@@ -58,7 +58,7 @@ void expect_valid(Family family, const Settings& settings,
 
 std::vector<std::string> transports_here() {
   std::vector<std::string> names;
-  test::for_each_transport([&](const EngineSettings& settings, const Site& site) {
+  test::for_each_transport([&](const RunSettings& settings, const Site& site) {
     if (site.slots() == 1) names.push_back(settings.transport);
   });
   return names;

@@ -1,16 +1,16 @@
 // Conducting parts, on any split, against a flood fill; and what follows from them.
 #include "analysis/conduction.hpp"
 
+#include "analysis/closed_components.hpp"
 #include "app/problem/problem_file.hpp"
 #include "contract/random_problem.hpp"
-#include "analysis/closed_components.hpp"
 #include "model/components.hpp"
 
 namespace exastep::test {
 namespace {
 
-EngineSettings split_in(const Point& split) {
-  EngineSettings settings;
+RunSettings split_in(const Point& split) {
+  RunSettings settings;
   settings.backend = context().backend;
   settings.split = split;
   return settings;
@@ -38,15 +38,15 @@ std::string random_trial() {
   const Domain domain = problem.grid.domain = draw_domain(draw_one_in(2) ? 3 : 2, {20, 12, 8});
   problem.conductivity = noise(draw(1, 1000), 1, 2, domain.dims == 2 ? 0.4 : 0.65);
   Model model(context().world, problem, split_in({draw(1, 3), draw(1, 3), domain.dims == 3 ? draw(1, 2) : 1}));
-  ConductingParts parts(model.engine);
-  for (const Block& block : model.engine.blocks()) {
+  Components components(model.field, model.operators);
+  for (const Block& block : model.field.blocks()) {
     for_each_node(block.owned(), [&](const Point& at) {
-      if (ConductingPart* piece = parts.piece_at(block, at)) ++piece->sum;
+      if (Component* fragment = components.component_at(block.owned(), at)) ++fragment->sum;
     });
   }
   Patch sizes(domain.box());
-  parts.join();
-  for (const ConductingPart& part : parts.pieces()) sizes[part.node] = part.sum;
+  components.join();
+  for (const Component& component : components.fragments()) sizes[component.node] = component.sum;
   context().world.reduce_all(sizes.values, Reduce::max);
 
   Patch left = problem.conductivity.sample(domain.box());
@@ -92,7 +92,7 @@ std::string refusal_of(const std::string& more) {
       "grid.points = [9, 3]\nequation.conductivity = 'x != 3'\nboundary.x_min.value = 0\n" + more, "closed.toml");
   Model model(context().world, problem, split_in({3, 1, 1}));
   try {
-    balance_closed_parts(model);
+    balance_closed_components(model);
   } catch (const Error& error) {
     return error.what();
   }
@@ -115,7 +115,7 @@ std::string levelling_trial() {
   problem.conductivity = noise(draw(1, 1000), 1, 9, domain.dims == 2 ? 0.4 : 0.65);
   problem.initial = noise(draw(1, 1000), -1, 1);
   std::vector<Box> open;
-  if (domain.is_wall(0) && domain.points[0] > 1) {
+  if (domain.is_boundary(0) && domain.points[0] > 1) {
     (draw_one_in(2) ? problem.sides[0].value.emplace() : problem.sides[0].transfer) = Field(2);
     open.push_back(domain.on_side(domain.box(), 0));
   }
@@ -125,7 +125,7 @@ std::string levelling_trial() {
   }
   Model model(context().world, problem, split_in({draw(1, 3), draw(1, 3), domain.dims == 3 ? draw(1, 2) : 1}));
   model.start_jacobi(0.75, 1);
-  for (int sweep = 0; sweep < 6; ++sweep) model.engine.sweep_once();
+  for (int sweep = 0; sweep < 6; ++sweep) model.sweeps.sweep_once();
 
   Patch left = problem.conductivity.sample(domain.box());
   const auto count = static_cast<double>(domain.box().cells());
@@ -141,19 +141,19 @@ std::string levelling_trial() {
   });
 
   std::vector<Patch> swept;
-  for (Block& block : model.engine.blocks()) {
-    swept.push_back(block.read(Quantity::field, domain.reach(block.owned(), 1)));
-    Patch field = block.read(Quantity::field, block.owned());
+  for (Block& block : model.field.blocks()) {
+    swept.push_back(block.read(domain.reach(block.owned(), 1)));
+    Patch field = block.read(block.owned());
     for_each_node(field.box(), [&](const Point& at) { field[at] += shifts[at]; });
-    block.write(Quantity::field, field);
+    block.write(field);
   }
-  model.engine.wait_for_devices();
-  model.engine.exchange_halos();
-  level_closed_parts(model);
+  model.field.wait_for_devices();
+  model.field.exchange_halos();
+  level_closed_components(model);
   double error = 0;
   auto wanted = swept.begin();
-  for (Block& block : model.engine.blocks()) {
-    const Patch field = block.read(Quantity::field, wanted->box());
+  for (Block& block : model.field.blocks()) {
+    const Patch field = block.read(wanted->box());
     for_each_node(field.box(), [&](const Point& at) { error = std::max(error, std::abs(field[at] - (*wanted)[at])); });
     ++wanted;
   }

@@ -81,7 +81,7 @@ void expect_reductions_right(Transport& transport) {
 }
 
 TEST(Transports, FillHalosOfAnyDepthSplitAndElementAndReduce) {
-  for_each_transport([](const EngineSettings& settings, const Site& site) {
+  for_each_transport([](const RunSettings& settings, const Site& site) {
     const std::unique_ptr<Transport> transport = open_transport(settings.transport, site);
     expect_awkward_halos_filled(*transport);
     for_all(on_gpu() ? 8 : 30, [&] { return random_fault(*transport); });

@@ -27,7 +27,7 @@ class HaloArray {
     if (!box.empty()) copy(memory_, host_, box);
   }
 
-  /// Nodes beyond a wall, or deeper than the halo, must still be 0.
+  /// Nodes beyond a boundary, or deeper than the halo, must still be 0.
   std::string fault(Index depth, int round) {
     copy(host_, memory_, layout_.box);
     queue_.wait();

@@ -1,21 +1,21 @@
-// Multigrid solves the equations that the survey checks, with any levels, split and transport.
+// Multigrid solves the equations that the statistics checks, with any levels, split and transport.
 #include <hwy/targets.h>
 
+#include "analysis/closed_components.hpp"
+#include "analysis/outcome.hpp"
+#include "analysis/system_properties.hpp"
 #include "contract/random_problem.hpp"
 #include "contract/transports.hpp"
 #include "linear/cg/preconditioned_solver.hpp"
-#include "analysis/closed_components.hpp"
-#include "analysis/system_properties.hpp"
-#include "analysis/outcome.hpp"
 
 namespace exastep::test {
 namespace {
 
-using multigrid::Solver;
+using multigrid::PreconditionedSolver;
 using multigrid::Thresholds;
 
-EngineSettings for_multigrid(const std::string& backend, Precision precision) {
-  EngineSettings settings;
+RunSettings for_multigrid(const std::string& backend, Precision precision) {
+  RunSettings settings;
   settings.backend = backend;
   settings.precision = precision;
   settings.multigrid = true;
@@ -24,29 +24,30 @@ EngineSettings for_multigrid(const std::string& backend, Precision precision) {
 
 /// Returns the iterations. What floats gets the level that a solve would give it.
 int converge(Model& model, const Thresholds& thresholds, double share) {
-  model.engine.start(model.equations);
-  Solver solver(model.engine, model.equations, {}, thresholds);
+  model.start();
+  PreconditionedSolver solver(model, {}, thresholds);
   solver.build(0);
   solver.restart();
   const double target = share * solver.norm();
   int iterations = 0;
-  for (; solver.norm() > target && solver.state() == Solver::State::falling; ++iterations) solver.iterate();
-  model.engine.exchange_halos();
-  level_closed_parts(model);
-  if (inspect(model).floats()) model.shift_field(-survey(model).integral / model.problem.grid.volume());
+  for (; solver.norm() > target && solver.state() == PreconditionedSolver::State::falling; ++iterations)
+    solver.iterate();
+  model.field.exchange_halos();
+  level_closed_components(model);
+  if (properties_of(model).floats()) model.shift_field(-statistics_of(model).integral / model.problem.grid.volume());
   return iterations;
 }
 
 double size_of(Model& model) {
-  const Survey found = survey(model);
+  const FieldStatistics found = statistics_of(model);
   return std::max({found.max, -found.min, 1e-37});
 }
 
 std::string differences(Model& model, Model& reference, double allowed) {
   std::string fault;
-  for (Block& block : model.engine.blocks()) {
-    const Patch field = block.read(Quantity::field, block.owned());
-    const Patch oracle = reference.engine.blocks().front().read(Quantity::field, block.owned());
+  for (Block& block : model.field.blocks()) {
+    const Patch field = block.read(block.owned());
+    const Patch oracle = reference.field.blocks().front().read(block.owned());
     for_each_node(block.owned(), [&](const Point& at) {
       if (!(std::abs(field[at] - oracle[at]) <= allowed) && fault.empty())
         fault = fmt::format("node {} {} {} is {}, not {}", at[0], at[1], at[2], field[at], oracle[at]);
@@ -55,15 +56,15 @@ std::string differences(Model& model, Model& reference, double allowed) {
   return fault;
 }
 
-std::string check_solve(const Problem& problem, const EngineSettings& settings, const Thresholds& thresholds) {
+std::string check_solve(const Problem& problem, const RunSettings& settings, const Thresholds& thresholds) {
   const bool is_f32 = settings.precision == Precision::f32;
   Model reference({}, problem, for_multigrid("reference", Precision::f64));
   const double first_size = size_of(reference);
   converge(reference, {}, 1e-12);
   Model model(context().world, problem, settings);
-  const double before = inspect(model).residual;
+  const double before = properties_of(model).residual;
   const int iterations = converge(model, thresholds, is_f32 ? 1e-7 : 1e-12);
-  const Survey after = survey(model);
+  const FieldStatistics after = statistics_of(model);
   if (!(after.residual <= (is_f32 ? 2e-7 : 2e-12) * before + 30 * after.rounding_floor + (is_f32 ? 1e-42 : 0)))
     return fmt::format("the residual went from {} to {} in {} iterations", before, after.residual, iterations);
   if (iterations > 60) return fmt::format("it took {} iterations", iterations);
@@ -75,9 +76,9 @@ Problem draw_solvable(const Domain& domain) {
   Problem problem = draw_problem(domain);
   problem.time.reset();
   const Patch conductivity = problem.conductivity.sample(domain.box());
-  bool is_held = !problem.fixed.empty();
-  for (const Side& side : problem.sides) is_held = is_held || side.value || side.transfer.constant() != 0.0;
-  if (is_held && std::ranges::min(conductivity.values) > 0) return problem;
+  bool is_dirichlet = !problem.fixed.empty();
+  for (const Side& side : problem.sides) is_dirichlet = is_dirichlet || side.value || side.transfer.constant() != 0.0;
+  if (is_dirichlet && std::ranges::min(conductivity.values) > 0) return problem;
   problem.source = Field();
   for (Side& side : problem.sides) side.flux = Field();
   return problem;
@@ -85,12 +86,12 @@ Problem draw_solvable(const Domain& domain) {
 
 std::string multigrid_trial(int dims, const Point& largest) {
   const Problem problem = draw_solvable(draw_domain(dims, largest));
-  EngineSettings settings = for_multigrid(context().backend, draw_one_in(3) ? Precision::f32 : Precision::f64);
+  RunSettings settings = for_multigrid(context().backend, draw_one_in(3) ? Precision::f32 : Precision::f64);
   if (draw_one_in(2)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
   if (draw_one_in(2)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
   settings.graphs = !draw_one_in(3);
-  const Index least_part_nodes = std::max(draw(1, 200), problem.grid.domain.box().cells() / 100);
-  return check_solve(problem, settings, {least_part_nodes, draw_one_in(2) ? draw(1, 30) : 200, draw_one_in(3)});
+  const Index least_block_nodes = std::max(draw(1, 200), problem.grid.domain.box().cells() / 100);
+  return check_solve(problem, settings, {least_block_nodes, draw_one_in(2) ? draw(1, 30) : 200, draw_one_in(3)});
 }
 
 /// Ranks that share a GPU take milliseconds over each exchange.
@@ -125,10 +126,10 @@ TEST(Multigrid, SolvesWithEveryInstructionSet) {
 }
 
 /// The share of the residual that two iterations leave. It depends on every exchange of every level.
-double left_after_two_iterations(const Problem& problem, const EngineSettings& settings, const Thresholds& thresholds) {
+double left_after_two_iterations(const Problem& problem, const RunSettings& settings, const Thresholds& thresholds) {
   Model model(context().world, problem, settings);
-  model.engine.start(model.equations);
-  Solver solver(model.engine, model.equations, {}, thresholds);
+  model.start();
+  PreconditionedSolver solver(model, {}, thresholds);
   solver.build(0);
   solver.restart();
   const double first = solver.norm();
@@ -136,18 +137,18 @@ double left_after_two_iterations(const Problem& problem, const EngineSettings& s
   return solver.norm() / first;
 }
 
-TEST(Transports, CarryMultigridOnBoxesAndGraphs) {
+TEST(Transports, CarryGeometricAndAlgebraicMultigrid) {
   Problem problem;
   problem.grid.domain = {3, {23, 19, 13}, {false, true, false}};
   problem.grid.size = {22, 19, 12};
   problem.conductivity = noise(7, 0.1, 1, 0.1);
   problem.sides[0].value = Field(1);
   problem.sides[1].value = Field(-2);
-  for_each_transport([&](EngineSettings settings, const Site& site) {
+  for_each_transport([&](RunSettings settings, const Site& site) {
     settings.multigrid = true;
     // Starting NCCL or NVSHMEM takes seconds, so the rank counts share out the hierarchies.
     const Thresholds thresholds{100, 100, (site.group.size() + site.slots()) % 2 == 0};
-    EngineSettings plain = for_multigrid("reference", Precision::f64);
+    RunSettings plain = for_multigrid("reference", Precision::f64);
     plain.split = settings.split = Point{site.group.size(), site.slots(), 1};
     const double wanted = left_after_two_iterations(problem, plain, thresholds);
     EXPECT_LT(wanted, 0.1);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "app/problem/expression.hpp"
 #include "equation/problem.hpp"
 #include "support/property.hpp"
 
@@ -27,6 +28,26 @@ inline Field draw_field(double low, double high, Index one_in_varies, double sha
   const Index seed = draw(1, 1000);
   if (draw_one_in(one_in_varies)) return noise(seed, low, high, share_of_zeros);
   return Field(low + (high - low) * static_cast<double>(seed) / 1000);
+}
+
+/// A coefficient for a slot of any kind.
+inline Field draw_coefficient(const Grid& grid, double low, double high, Index one_in_varies,
+                              double share_of_zeros = 0) {
+  const Field field = draw_field(low, high, one_in_varies, share_of_zeros);
+  const Index kind = field.constant() ? 0 : draw(0, 2);
+  if (kind == 0) return field;
+  if (kind == 1) {
+    const char axis = "xyz"[draw(0, grid.domain.dims - 1)];
+    return expression_field(fmt::format("{} + {} * sin(0.7 * {}) ^ 2", low, high - low, axis), grid, {"layers"});
+  }
+  const std::vector<double> levels{0, low, std::midpoint(low, high), high};
+  const auto sample = [=](const Box& box) {
+    Patch patch = field.sample(box);
+    for (double& value : patch.values)
+      value = value == 0 ? 0 : levels[1 + std::lround(2 * (value - low) / (high - low))];
+    return patch;
+  };
+  return Field(sample, {"materials"}).with(levels);
 }
 
 inline Field box_region(const Box& inside) {
@@ -79,12 +100,14 @@ inline Problem draw_problem(const Domain& domain) {
   // Tiny values bring denormals into f32.
   const double size = draw_one_in(8) ? 1e-38 : 1;
   problem.initial = noise(draw(1, 1000), -size, size);
-  problem.conductivity = draw_field(0.1, 1, 4, draw_one_in(2) ? 0.1 : 0);
-  problem.capacity = draw_field(1, 3, 3);
+  problem.conductivity = draw_coefficient(problem.grid, 0.1, 1, 3, draw_one_in(2) ? 0.1 : 0);
+  problem.capacity = draw_coefficient(problem.grid, 1, 3, 3);
   if (draw_one_in(2)) problem.source = draw_field(-size, size, 2);
   if (draw_one_in(3)) problem.time.emplace();
+  // Only sweeps get the compact slots.
+  if (!problem.time && draw_one_in(2)) problem.method = Method::jacobi;
   for (int side = 0; side < max_sides; ++side) {
-    if (!domain.is_wall(side)) continue;
+    if (!domain.is_boundary(side)) continue;
     const Index kind = draw(0, 4);
     if (kind <= 1 && (problem.grid.cells || domain.points[side / 2] > 1))
       problem.sides[side].value = draw_field(-size, size, 2);

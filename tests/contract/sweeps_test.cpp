@@ -3,10 +3,10 @@
 
 #include <bit>
 
-#include "contract/random_problem.hpp"
-#include "contract/transports.hpp"
 #include "app/run/jacobi_problem.hpp"
 #include "app/run/verification.hpp"
+#include "contract/random_problem.hpp"
+#include "contract/transports.hpp"
 
 namespace exastep::test {
 namespace {
@@ -36,19 +36,19 @@ struct Sweeps {
     } else {
       model.start_jacobi(damping, norm_scale);
     }
-    model.engine.run(count, log);
+    model.sweeps.run(count, log);
   }
 };
 
-EngineSettings settings_in(Precision precision) {
-  EngineSettings settings;
+RunSettings settings_in(Precision precision) {
+  RunSettings settings;
   settings.backend = context().backend;
   settings.precision = precision;
   return settings;
 }
 
-std::string compare_with_reference(const Problem& problem, const EngineSettings& settings, const Sweeps& sweeps) {
-  EngineSettings plain;
+std::string compare_with_reference(const Problem& problem, const RunSettings& settings, const Sweeps& sweeps) {
+  RunSettings plain;
   plain.backend = "reference";
   plain.precision = settings.precision;
   Model reference({}, problem, plain);
@@ -59,16 +59,16 @@ std::string compare_with_reference(const Problem& problem, const EngineSettings&
   sweeps.run(model, got);
 
   std::string fault;
-  for (Block& block : model.engine.blocks()) {
-    const Patch field = block.read(Quantity::field, block.owned());
-    const Patch oracle = reference.engine.blocks().front().read(Quantity::field, block.owned());
+  for (Block& block : model.field.blocks()) {
+    const Patch field = block.read(block.owned());
+    const Patch oracle = reference.field.blocks().front().read(block.owned());
     for_each_node(block.owned(), [&](const Point& at) {
       const bool same = std::bit_cast<Index>(field[at]) == std::bit_cast<Index>(oracle[at]) && std::isfinite(field[at]);
       if (!same && fault.empty())
         fault = fmt::format("node {} {} {} is {}, not {}", at[0], at[1], at[2], field[at], oracle[at]);
     });
   }
-  if (model.engine.sweeps_done() != sweeps.count || got.norms().empty())
+  if (model.iterations.done() != sweeps.count || got.norms().empty())
     return "the limit was not met, or nothing was measured";
   for (const auto& [sweep, norm] : got.norms()) {
     // Squares below f32's range may vanish.
@@ -80,10 +80,10 @@ std::string compare_with_reference(const Problem& problem, const EngineSettings&
   return fault;
 }
 
-void draw_shape(const Problem& problem, EngineSettings& settings) {
+void draw_shape(const Problem& problem, RunSettings& settings) {
   const Model model(context().world, problem, settings);
-  const Device& device = *model.engine.placement().devices.front();
-  const ShapeChoices choices = device.shape_choices(model.equations.terms, settings.precision);
+  const Device& device = *model.field.placement().devices.front();
+  const ShapeChoices choices = device.shape_choices(model.equation.signature, settings.precision);
   if (choices.tiles.empty()) return;
   settings.tile = choices.tiles[draw(0, std::ssize(choices.tiles) - 1)];
   settings.depth = draw_one_in(2) ? choices.most_sweeps : draw(1, choices.most_sweeps + 2);
@@ -91,7 +91,7 @@ void draw_shape(const Problem& problem, EngineSettings& settings) {
 
 std::string random_trial(int dims, const Point& largest, bool is_tuned = false) {
   const Problem problem = draw_problem(draw_domain(dims, largest));
-  EngineSettings settings = settings_in(draw_one_in(2) ? Precision::f64 : Precision::f32);
+  RunSettings settings = settings_in(draw_one_in(2) ? Precision::f64 : Precision::f32);
   if (draw_one_in(2)) settings.depth = draw(1, dims == 2 ? 20 : 6);
   if (draw_one_in(3)) settings.split = Point{draw(1, 3), draw(1, 3), dims == 3 ? draw(1, 2) : 1};
   // A lone device overlaps only if it sends to itself.
@@ -129,10 +129,10 @@ TEST(Sweeps, VolumesOfManyTilesMatchTheReference) {
   for_all(cases(8), [] { return random_trial(3, {600, 80, 8}); });
 }
 
-/// Large enough for the paths that back ends take far from walls, which few random problems reach.
+/// Large enough for the paths that back ends take far from boundaries, which few random problems reach.
 void expect_plain_problems_match() {
   for (const Precision precision : {Precision::f32, Precision::f64, Precision::f16}) {
-    const EngineSettings settings = settings_in(precision);
+    const RunSettings settings = settings_in(precision);
     Problem problem = jacobi_problem(1301, 163, "random", precision);
     EXPECT_EQ(compare_with_reference(problem, settings, {19, 1, 1, 1}), "");
     problem.grid.size[1] *= 1.5;
@@ -146,7 +146,7 @@ std::string fused_trial(Problem problem, Precision precision) {
   problem.conductivity = problem.capacity = Field(1);
   if (!problem.source.constant()) problem.source = Field(0.25);
   if (!draw_one_in(5)) problem.fixed.clear();
-  EngineSettings settings = settings_in(precision);
+  RunSettings settings = settings_in(precision);
   if (draw_one_in(3)) settings.split = Point{draw(1, 2), draw(1, 2), draw(1, problem.grid.domain.dims - 1)};
   if (draw_one_in(3)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
   settings.overlap = draw_one_in(2);
@@ -187,7 +187,7 @@ TEST(Sweeps, PlainProblemsMatchTheReference) { expect_plain_problems_match(); }
 /// Many short rounds, so that ranks get ahead of one another and graphs are replayed. Starting NCCL or NVSHMEM takes
 /// seconds, so the rank counts share out the other combinations.
 TEST(Transports, GiveTheReferencesSweepsWithAndWithoutOverlapAndGraphs) {
-  for_each_transport([](EngineSettings settings, const Site& site) {
+  for_each_transport([](RunSettings settings, const Site& site) {
     const Problem problem = jacobi_problem(701, 163, "random", Precision::f32);
     settings.precision = Precision::f32;
     settings.depth = 4;
@@ -214,28 +214,28 @@ TEST(Sweeps, EveryInstructionSetMatchesTheReference) {
 
 TEST(Sweeps, TheDefaultDepthIsThatOfTheKernelThatRuns) {
   const Problem problem = jacobi_problem(3000, 3000, "zero", Precision::f32);
-  const EngineSettings settings = settings_in(Precision::f32);
+  const RunSettings settings = settings_in(Precision::f32);
   Model model({}, problem, settings);
   model.start_jacobi(1, 1);
-  const Block& block = model.engine.blocks().front();
-  EXPECT_TRUE(model.equations.terms.averaging);
-  EXPECT_EQ(model.engine.placement().depth,
-            block.device().preferred_depth(model.equations.terms, Precision::f32, block.owned().shape()));
+  const Block& block = model.field.blocks().front();
+  EXPECT_TRUE(model.equation.signature.averaging);
+  EXPECT_EQ(model.field.placement().depth,
+            block.device().preferred_depth(model.equation.signature, Precision::f32, block.owned().shape()));
 }
 
 TEST(Verification, FindsOneWrongNodeInTheLastRow) {
   const Problem problem = jacobi_problem(20, 13, "random", Precision::f32);
-  const EngineSettings settings = settings_in(Precision::f32);
+  const RunSettings settings = settings_in(Precision::f32);
   Model spread(context().world, problem, settings);
   Model whole({}, problem, settings);
-  EXPECT_EQ(find_mismatch(spread.engine, &whole.engine), std::nullopt);
+  EXPECT_EQ(find_mismatch(spread.field, &whole.field), std::nullopt);
 
   const Box last = box_at({18, 10, 0});
-  for (Block& block : spread.engine.blocks()) {
-    if (block.owned().contains(last.lo)) block.write(Quantity::field, Patch(last, std::nan("")));
+  for (Block& block : spread.field.blocks()) {
+    if (block.owned().contains(last.lo)) block.write(Patch(last, std::nan("")));
   }
-  whole.engine.blocks().front().write(Quantity::field, Patch(last, std::nan("")));
-  EXPECT_TRUE(find_mismatch(spread.engine, &whole.engine).value_or("").starts_with("row 11, column 18 is nan"));
+  whole.field.blocks().front().write(Patch(last, std::nan("")));
+  EXPECT_TRUE(find_mismatch(spread.field, &whole.field).value_or("").starts_with("row 11, column 18 is nan"));
 }
 
 }  // namespace

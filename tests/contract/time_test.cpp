@@ -1,20 +1,21 @@
 // Snapshots are on time and change nothing, and data that changes in time gives the same bits for any split.
-#include "app/problem/problem_file.hpp"
-#include "contract/random_problem.hpp"
-#include "app/run/fingerprint.hpp"
 #include "analysis/outcome.hpp"
+#include "app/problem/problem_file.hpp"
+#include "app/run/checkpoints.hpp"
+#include "app/run/fingerprint.hpp"
+#include "contract/random_problem.hpp"
 #include "support/scratch.hpp"
 #include "time/planning/step_choice.hpp"
+#include "time/transient.hpp"
 
 namespace exastep::test {
 namespace {
 
 /// The bits of a whole field, summed over the ranks.
 std::string digest_of(Model& model) {
-  const Box grid = model.engine.domain().box();
-  return digest_over(model.engine, grid, [&](Digest& digest, Block& block, const Box& box) {
-    digest.add(block.read(Quantity::field, box), grid);
-  });
+  const Box grid = model.field.domain().box();
+  return digest_over(model.field, grid,
+                     [&](Digest& digest, Block& block, const Box& box) { digest.add(block.read(box), grid); });
 }
 
 struct Series {
@@ -24,15 +25,15 @@ struct Series {
   bool operator==(const Series&) const = default;
 };
 
-EngineSettings spread() {
-  EngineSettings settings;
+RunSettings spread() {
+  RunSettings settings;
   settings.backend = context().backend;
   settings.split = Point{2, 2, 1};
   settings.depth = 3;
   return settings;
 }
 
-Series run(const Communicator& group, const Problem& problem, const EngineSettings& settings,
+Series run(const Communicator& group, const Problem& problem, const RunSettings& settings,
            const CheckpointOptions& options = {}) {
   Checkpoints checkpoints(group, options);
   Model model(group, problem, settings);
@@ -49,7 +50,7 @@ void let_change(Field& field) {
     for (double& value : patch.values) value *= 1 + time;
     return patch;
   };
-  field = Field(Course{sample, field.constant().has_value(), "growing", {}}, field.place());
+  field = Field(TimeDependence{sample, field.constant().has_value(), "growing", {}}, field.place());
 }
 
 std::string snapshots_trial() {
@@ -61,7 +62,7 @@ std::string snapshots_trial() {
     if (side.value) let_change(*side.value);
     for (Field* field : {&side.flux, &side.transfer, &side.ambient}) let_change(*field);
   }
-  EngineSettings plain;
+  RunSettings plain;
   plain.backend = "reference";
   const std::string unwatched = run({}, problem, plain).last;
   problem.output_times = {0, 0.05, 0.07, 0.12, 0.19};
@@ -91,8 +92,8 @@ TEST(Time, EveryKindOfDataChangesOnBothKindsOfGrid) {
       std::pair{"grid.points = [21, 9, 7]\nboundary.z = 'periodic'", "source = 't'"}};
   for (const auto& [grid, equation] : cases) {
     const Problem problem = parse_problem(grid + sides + equation, "all.toml");
-    EngineSettings plain;
-    EngineSettings settings = spread();
+    RunSettings plain;
+    RunSettings settings = spread();
     plain.backend = "reference";
     plain.precision = settings.precision = problem.grid.cells ? Precision::f32 : Precision::f64;
     settings.graphs = true;
@@ -115,8 +116,8 @@ TEST(Time, ASnapshotBetweenStepsHasTheFieldAndTheDataOfItsTime) {
   std::vector<double> times;
   solve_transient(model, checkpoints, {}, [&](double time) {
     times.push_back(time);
-    for (Block& block : model.engine.blocks()) {
-      const Patch field = block.read(Quantity::field, problem.grid.domain.reach(block.owned(), 1));
+    for (Block& block : model.field.blocks()) {
+      const Patch field = block.read(problem.grid.domain.reach(block.owned(), 1));
       for_each_node(field.box(), [&](const Point& at) {
         EXPECT_NEAR(field[at], static_cast<double>(at[0] * at[0]) + 2 * time, 1e-13);
       });
@@ -135,7 +136,7 @@ TEST(Time, ARestartTakesTheSnapshotsThatAreLeft) {
       output.times = [0.55, 0, 0.2, 0.5, 1])",
                                   "cut.toml");
   const Series whole = run(world, problem, spread());
-  EngineSettings plain;
+  RunSettings plain;
   plain.backend = "reference";
   EXPECT_EQ(run({}, problem, plain), whole);
   problem.max_iterations = 4;

@@ -10,29 +10,40 @@
 namespace exastep::test {
 namespace {
 
+constexpr ByCoefficient<SlotKind> stored_source{{SlotKind::none, SlotKind::none, SlotKind::stored}};
+
+ByCoefficient<SlotKind> all_slots(SlotKind kind) {
+  ByCoefficient<SlotKind> slots;
+  std::ranges::fill(slots.values, kind);
+  return slots;
+}
+
 void expect_compiles(const cuda::KernelSource& source) {
   const std::string cubin = gpu::compile(source.program);
   EXPECT_TRUE(cubin.starts_with("\177ELF"));
   EXPECT_NE(cubin.find(source.name), std::string::npos);
 }
 
-void expect_compiles(const Terms& terms, Precision precision, int architecture, bool measure) {
-  const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {4096, 4096, 4096}),
+void expect_compiles(const Signature& signature, Precision precision, int architecture, bool measure) {
+  const cuda::SweepPrograms programs{signature, precision, cuda::tuning_for(signature, precision, {4096, 4096, 4096}),
                                      architecture};
-  expect_compiles(terms.dims == 2 ? programs.tiles(measure) : programs.columns(measure));
-  if (terms.dims == 3 && terms.open_walls) expect_compiles(programs.frames(measure));
-  if (cuda::has_walks(terms)) expect_compiles(programs.walks(programs.tuning.depth, measure));
-  if (cuda::has_strips(terms)) expect_compiles(programs.strips(programs.tuning.depth, measure));
+  expect_compiles(signature.dims == 2 ? programs.tiles(measure) : programs.columns(measure));
+  if (signature.dims == 3 && signature.natural_boundaries) expect_compiles(programs.frames(measure));
+  if (cuda::has_walks(signature)) expect_compiles(programs.walks(programs.tuning.depth, measure));
+  if (cuda::has_strips(signature)) expect_compiles(programs.strips(programs.tuning.depth, measure));
 }
 
 TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
   for (const auto& [precision, architecture] : {std::pair{Precision::f32, 90}, {Precision::f64, 75}}) {
     expect_compiles({.averaging = true}, precision, architecture, true);
-    expect_compiles({.source_field = true, .open_walls = true}, precision, architecture, false);
+    expect_compiles({.slots = stored_source, .natural_boundaries = true}, precision, architecture, false);
     expect_compiles({.dims = 3}, precision, architecture, false);
     for (const int dims : {2, 3}) {
       const bool steady = dims == 2;
-      expect_compiles({dims, steady, false, true, true, !steady, true, true, true}, precision, architecture, true);
+      expect_compiles({dims, steady, false, all_slots(SlotKind::stored), true, true, true}, precision, architecture,
+                      true);
+      const SlotKind compact = precision == Precision::f32 ? SlotKind::material : SlotKind::per_axis;
+      expect_compiles({dims, !steady, false, all_slots(compact)}, precision, architecture, false);
     }
   }
   expect_compiles(cuda::array_program(Precision::f64, 90));
@@ -41,12 +52,14 @@ TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
 }
 
 TEST(Kernels, CompileForHalfFieldsAndUsersStencils) {
-  expect_compiles({.source_field = true}, Precision::f16, 80, false);
-  expect_compiles({.dims = 3, .open_walls = true}, Precision::bf16, 75, true);
+  expect_compiles({.slots = stored_source}, Precision::f16, 80, false);
+  expect_compiles({.dims = 3, .natural_boundaries = true}, Precision::bf16, 75, true);
   const Taps taps{{{0, -4, 0}, 1e-40F}, {{3, 1, 0}, -0.25}};
   for (const auto& [dims, precision] : {std::pair{2, Precision::f64}, {3, Precision::bf16}}) {
-    const Terms terms{.dims = dims, .open_walls = true, .taps = 2, .radius = radius_of(taps), .star = is_star(taps)};
-    const cuda::SweepPrograms programs{terms, precision, cuda::tuning_for(terms, precision, {999, 999, 999}), 90, taps};
+    const Signature signature{
+        .dims = dims, .natural_boundaries = true, .taps = 2, .radius = radius_of(taps), .star = is_star(taps)};
+    const cuda::SweepPrograms programs{signature, precision, cuda::tuning_for(signature, precision, {999, 999, 999}),
+                                       90, taps};
     expect_compiles(programs.walks(programs.tuning.depth, false));
     expect_compiles(programs.frames(false));
   }
@@ -55,9 +68,9 @@ TEST(Kernels, CompileForHalfFieldsAndUsersStencils) {
 TEST(Kernels, WalksFitTheSharedMemoryAtEveryRadiusAndDepth) {
   for (int radius = 1; radius <= max_radius; ++radius) {
     for (const bool star : {true, false}) {
-      const Terms terms{.dims = 3, .taps = 1, .radius = radius, .star = star};
-      for (int depth = 1; depth <= cuda::choices_for(terms, Precision::f32).most_sweeps; ++depth) {
-        const int rows = cuda::tuning_for({{}, terms, {}, KernelShape{depth, 8}, Precision::f32}).thread_rows;
+      const Signature signature{.dims = 3, .taps = 1, .radius = radius, .star = star};
+      for (int depth = 1; depth <= cuda::choices_for(signature, Precision::f32).most_sweeps; ++depth) {
+        const int rows = cuda::tuning_for({{}, signature, {}, KernelShape{depth, 8}, Precision::f32}).thread_rows;
         EXPECT_LE((rows + 2 * radius * depth) * cuda::walk_warps * cuda::warp_size * 16, 48 << 10);
         EXPECT_GE(rows, radius);
       }

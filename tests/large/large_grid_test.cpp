@@ -13,7 +13,7 @@ class Unwatched final : public Monitor {
   void observe(Index /*sweep*/, double /*norm*/) override {}
 };
 
-/// Noise in the last nodes along the slowest axis, counted from the end, with a heated wall beyond them.
+/// Noise in the last nodes along the slowest axis, counted from the end, with a heated boundary beyond them.
 Problem problem_on(const Domain& domain) {
   constexpr Index noisy_layers = 8;
   const int outer = domain.dims - 1;
@@ -45,15 +45,15 @@ void expect_end_matches_short_grid(const Domain& huge) {
   ASSERT_GT(huge.box().with(outer, compared_layers, huge.points[outer]).cells(), Index{1} << 31);
   const auto end_of = [&](const Domain& domain, const std::string& backend) {
     const Problem problem = problem_on(domain);
-    EngineSettings settings;
+    RunSettings settings;
     settings.backend = backend;
     settings.precision = Precision::f32;
     Model model({}, problem, settings);
     model.start_jacobi(1, 1);
     Unwatched unwatched;
-    model.engine.run(sweeps, unwatched);
+    model.sweeps.run(sweeps, unwatched);
     const Box end = domain.box().with(outer, domain.points[outer] - compared_layers, domain.points[outer]);
-    return model.engine.blocks().front().read(Quantity::field, end).values;
+    return model.field.blocks().front().read(end).values;
   };
   Domain cut = huge;
   cut.points[outer] = compared_layers + 2 * sweeps;

@@ -10,7 +10,7 @@ namespace {
 using Verdict = Convergence::Verdict;
 
 /// Feeds rounds of 10 sweeps, each reported one round late as the engine does. Returns the sweeps done.
-Index feed(Convergence& convergence, const std::function<double(double)>& residual_of) {
+Index sampler(Convergence& convergence, const std::function<double(double)>& residual_of) {
   constexpr int depth = 10;
   std::vector<Index> previous;
   for (Index done = depth;; done += depth) {
@@ -30,7 +30,7 @@ TEST(Convergence, StopsWithinTwoRoundsOfTheTarget) {
   Convergence convergence(2, std::exp(-12.3456), std::exp(-12.3456), 1000, std::nullopt, [&](const Progress& progress) {
     if (progress.iterations < 60'000) left_halfway = progress.iterations_left;
   });
-  const Index done = feed(convergence, [](double sweep) { return 2 * std::exp(-sweep / 10'000); });
+  const Index done = sampler(convergence, [](double sweep) { return 2 * std::exp(-sweep / 10'000); });
   EXPECT_EQ(convergence.verdict(), Verdict::reached);
   EXPECT_GE(done, 123'456);
   EXPECT_LE(done, 123'456 + 20);
@@ -40,13 +40,13 @@ TEST(Convergence, StopsWithinTwoRoundsOfTheTarget) {
 
 TEST(Convergence, ALevelResidualIsAStall) {
   Convergence convergence(1, 1e-12, 1e-12, 1000, std::nullopt, {});
-  EXPECT_LT(feed(convergence, [](double sweep) { return std::max(1e-6, std::exp(-sweep / 100)); }), 5000);
+  EXPECT_LT(sampler(convergence, [](double sweep) { return std::max(1e-6, std::exp(-sweep / 100)); }), 5000);
   EXPECT_EQ(convergence.verdict(), Verdict::stalled);
 }
 
 TEST(Convergence, ARisingResidualIsOnlySuspect) {
   Convergence convergence(1, 1e-12, 1e-12, 1000, std::nullopt, {});
-  feed(convergence, [](double sweep) { return 1 + sweep; });
+  sampler(convergence, [](double sweep) { return 1 + sweep; });
   EXPECT_EQ(convergence.verdict(), Verdict::no_new_low);
 }
 

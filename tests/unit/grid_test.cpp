@@ -47,7 +47,7 @@ TEST(Decomposition, CoversEveryNodeOnce) {
     const Domain domain = draw_domain(static_cast<int>(draw(2, 3)), {20, 20, 8});
     const int ranks = static_cast<int>(draw(1, 24));
     std::vector<Box> boxes;
-    for (const Part& part : decompose(domain, choose_split(domain, ranks), ranks)) boxes.push_back(part.box);
+    for (const Subdomain& part : decompose(domain, choose_split(domain, ranks), ranks)) boxes.push_back(part.box);
     return covers_once(domain.box(), boxes) ? "" : "not covered once";
   });
 }

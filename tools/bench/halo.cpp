@@ -32,7 +32,7 @@ class HaloTrial final : public Trial {
 }  // namespace
 
 void run_halo(Job& job) {
-  const EngineSettings& engine = job.settings.engine;
+  const RunSettings& engine = job.settings.engine;
   const auto& [dims, min_edge, max_edge] = job.settings.halo;
   Devices on_host = open_devices(job.world, engine);
   const Site site(job.world, on_host);

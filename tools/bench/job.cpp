@@ -57,7 +57,7 @@ Run& Job::start_run(Facts run_settings) {
 }
 
 void Job::open_gpus() {
-  EngineSettings on_gpu = settings.engine;
+  RunSettings on_gpu = settings.engine;
   on_gpu.backend = "cuda";
   gpus = open_devices(world, on_gpu);
 }

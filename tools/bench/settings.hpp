@@ -93,7 +93,7 @@ struct Settings {
   OsuSettings osu;
   NcclSettings nccl;
   HaloSettings halo;
-  EngineSettings engine;  ///< The devices of any test, and for `halo` the rest too.
+  RunSettings engine;  ///< The devices of any test, and for `halo` the rest too.
   Stopping stopping;
   bool check = true;
   double tolerance = 0.3;  ///< How far a pair's bandwidth may lie below the median, as a share of it.

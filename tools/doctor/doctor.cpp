@@ -58,7 +58,7 @@ class Examination {
     } catch (const Error& error) {
       if (error.status() == Status::bad_input) throw;
       add({"GPU", Check::Status::failed, fmt::format("{}; see that nvidia-smi shows it free", error.what())});
-      EngineSettings host;
+      RunSettings host;
       host.backend = "cpu";
       return open_devices(world_, host);
     }
@@ -67,7 +67,7 @@ class Examination {
   /// Unless told otherwise, a lone process tries copies between all its GPUs.
   [[nodiscard]] Devices devices_for_peer(const Devices& own) const {
     if (world_.size() > 1 || !own.front()->gpu() || !options_.engine.devices.empty()) return {};
-    EngineSettings all = options_.engine;
+    RunSettings all = options_.engine;
     all.devices.resize(count_gpus());
     std::iota(all.devices.begin(), all.devices.end(), 0);
     return open_devices(world_, all);

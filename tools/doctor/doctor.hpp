@@ -8,7 +8,7 @@
 namespace exastep::doctor {
 
 struct DoctorOptions {
-  EngineSettings engine;
+  RunSettings engine;
   std::vector<std::string> transports;  ///< All, if none is named.
   double timeout_seconds = 60;
   std::optional<std::filesystem::path> record;

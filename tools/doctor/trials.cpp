@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "analysis/outcome.hpp"
+#include "app/run/jacobi_problem.hpp"
 #include "base/clock.hpp"
 #include "base/text.hpp"
-#include "app/run/jacobi_problem.hpp"
-#include "analysis/outcome.hpp"
 #include "transport/checked_halos.hpp"
 #include "transport/choice.hpp"
 
@@ -14,14 +14,14 @@ namespace {
 
 std::vector<double> swept_on(const std::string& backend, std::optional<GpuIdentity> gpu) {
   const Problem problem = jacobi_problem(300, 100, "random", Precision::f32);
-  EngineSettings settings;
+  RunSettings settings;
   std::tie(settings.backend, settings.precision, settings.depth) = std::tuple(backend, Precision::f32, 4);
   if (gpu) settings.devices = {gpu->ordinal};
   Model model({}, problem, settings);
   model.start_jacobi(1, 1);
-  Glance glance;
-  model.engine.run(8, glance);
-  return model.engine.blocks().front().read(Quantity::field, problem.grid.domain.box()).values;
+  SparseMonitor glance;
+  model.sweeps.run(8, glance);
+  return model.field.blocks().front().read(problem.grid.domain.box()).values;
 }
 
 /// Returns the bytes that a rank sent, and the seconds.

@@ -17,7 +17,7 @@ struct LevelShape {
 
 /// Halves every axis, as on a grid of equal spacings, and merges parts as the solver does.
 std::vector<LevelShape> levels_of(Tiling tiling, const Predictor& predictor) {
-  const auto least_nodes = static_cast<double>(multigrid::least_part_nodes_on(predictor.rates.on_gpu));
+  const auto least_nodes = static_cast<double>(multigrid::least_block_nodes_on(predictor.rates.on_gpu));
   std::vector<LevelShape> levels;
   std::vector<double> nodes;
   do {
@@ -32,9 +32,8 @@ std::vector<LevelShape> levels_of(Tiling tiling, const Predictor& predictor) {
       tiling.split[std::ranges::min({0, 1, 2}, {}, thickness)] /= 2;
     }
   } while (tiling.domain.nodes() > static_cast<double>(multigrid::Thresholds().most_dense_nodes));
-  const Terms& terms = predictor.work.equations.terms;
-  const std::vector<int> visits =
-      multigrid::visits_of(nodes, !terms.resistance_field && !terms.capacity_field && !terms.held_mask);
+  const Signature& signature = predictor.work.equation.signature;
+  const std::vector<int> visits = multigrid::visits_of(nodes, signature.has_uniform_matrix() && !signature.has_fixed);
   for (std::size_t number = 1; number < levels.size(); ++number) {
     levels[number].entries = levels[number - 1].visits;
     levels[number].visits = levels[number].entries * visits[number];

@@ -2,9 +2,12 @@
 
 #include <omp.h>
 
+#include "analysis/outcome.hpp"
+#include "app/run/metering.hpp"
 #include "field/devices.hpp"
 #include "linear/cg/preconditioned_solver.hpp"
-#include "analysis/outcome.hpp"
+#include "linear/steady.hpp"
+#include "time/transient.hpp"
 #include "tools/plan/evidence.hpp"
 #include "tools/plan/stand_in.hpp"
 #include "tools/plan/tiling.hpp"
@@ -46,52 +49,51 @@ std::vector<int> depths_for(const Work& work, int fused, const Point& shape) {
   for (int depth = 1; depth < fused; depth *= 2) depths.push_back(depth);
   for (int depth = fused; depth <= max_depth; depth *= 2) depths.push_back(depth);
   const Index thickness = shape[halo_axis(shape)];
-  std::erase_if(depths, [&](Index depth) { return depth > 1 && depth * work.equations.terms.radius > thickness; });
+  std::erase_if(depths, [&](Index depth) { return depth > 1 && depth * work.equation.signature.radius > thickness; });
   return depths;
 }
 
 /// One block on this rank's device, whose rounds can be repeated.
 class Rehearsal {
  public:
-  Rehearsal(const Problem& problem, const Work& work, const EngineSettings& settings)
+  Rehearsal(const Problem& problem, const Work& work, const RunSettings& settings)
       : work_(work), model_({}, problem, settings) {
     if (!work.kind.is_multigrid()) {
       (problem.time ? start_transient : start_steady)(model_);
       return;
     }
-    model_.engine.start(model_.equations);
-    solver_.emplace(model_.engine, model_.equations);
+    model_.start();
+    solver_.emplace(model_);
   }
 
-  [[nodiscard]] Engine& engine() { return model_.engine; }
+  [[nodiscard]] Model& model() { return model_; }
 
   /// Returns the seconds of one. A multigrid iteration gets its share of the set-up.
   double run(Index rounds) {
-    Engine& engine = model_.engine;
-    const double before = engine.seconds();
+    const double before = model_.iterations.seconds();
     if (!solver_) {
-      Glance glance;
-      engine.run(engine.sweeps_done() + rounds * engine.placement().depth, glance);
-      return (engine.seconds() - before) / static_cast<double>(rounds);
+      SparseMonitor glance;
+      model_.sweeps.run(model_.iterations.done() + rounds * model_.field.placement().depth, glance);
+      return (model_.iterations.seconds() - before) / static_cast<double>(rounds);
     }
     // More would let the solver judge its progress, and change its levels.
     constexpr int cycles = 8;
     for (Index round = 0; round < rounds; ++round) {
-      for (Block& block : engine.blocks()) block.fill(Quantity::field, block.owned(), 0);
-      engine.timed([&] {
+      for (Block& block : model_.field.blocks()) block.fill(block.owned(), 0);
+      model_.iterations.timed([&] {
         solver_->build(0);
         solver_->restart();
         for (int cycle = 0; cycle < cycles; ++cycle) solver_->iterate();
       });
     }
-    const double cycle_seconds = (engine.seconds() - before) / static_cast<double>(rounds * cycles);
+    const double cycle_seconds = (model_.iterations.seconds() - before) / static_cast<double>(rounds * cycles);
     return cycle_seconds * (work_.kind.method == "implicit" ? cycles_of_a_step : 1);
   }
 
  private:
   const Work& work_;
   Model model_;
-  std::optional<multigrid::Solver> solver_;
+  std::optional<multigrid::PreconditionedSolver> solver_;
 };
 
 struct Timing {
@@ -99,15 +101,15 @@ struct Timing {
   std::optional<double> watts;
 };
 
-Timing time_rounds(const Communicator& group, const Problem& problem, const Work& work, const EngineSettings& settings,
+Timing time_rounds(const Communicator& group, const Problem& problem, const Work& work, const RunSettings& settings,
                    bool meters) {
   std::optional<Rehearsal> rehearsal;
   double call_seconds = 0;
   group.agree([&] {
     rehearsal.emplace(problem, work, settings).run(1);
-    const double before = rehearsal->engine().seconds();
+    const double before = rehearsal->model().iterations.seconds();
     rehearsal->run(1);
-    call_seconds = rehearsal->engine().seconds() - before;
+    call_seconds = rehearsal->model().iterations.seconds() - before;
   });
   call_seconds = group.reduced(call_seconds, Reduce::max);
   const auto rounds_for = [&](double seconds) { return static_cast<Index>(std::ceil(seconds / call_seconds)); };
@@ -118,20 +120,21 @@ Timing time_rounds(const Communicator& group, const Problem& problem, const Work
   Timing timing{times[timings / 2], std::nullopt};
   if (!meters) return timing;
   group.agree([&] {
-    Engine& engine = rehearsal->engine();
-    engine.start_meter();
-    const double before = engine.seconds();
+    Model& model = rehearsal->model();
+    ModelMeter meter(model);
+    const double before = model.iterations.seconds();
     // Without a meter, a short run tells that as well as a long one.
-    const bool has_meter = engine.placement().devices.front()->gpu() || !cpu_gauges().empty();
+    const bool has_meter = model.field.placement().devices.front()->gpu() || !cpu_gauges().empty();
     rehearsal->run(has_meter ? rounds_for(metered_seconds) : 1);
-    if (const auto joules = engine.energy().energy.joules) timing.watts = *joules / (engine.seconds() - before);
+    if (const auto joules = meter.energy().energy.joules)
+      timing.watts = *joules / (model.iterations.seconds() - before);
   });
   return timing;
 }
 
 }  // namespace
 
-RunsRecord measure_rounds(const Communicator& group, const Problem& problem, const EngineSettings& settings,
+RunsRecord measure_rounds(const Communicator& group, const Problem& problem, const RunSettings& settings,
                           const std::function<void(const Facts&)>& show) {
   const Work work(problem, settings.precision);
   const Devices devices = open_devices(group, settings);
@@ -139,7 +142,7 @@ RunsRecord measure_rounds(const Communicator& group, const Problem& problem, con
   const auto gpu = device.gpu();
   const int ranks_a_node = group.same_machine().size();
   const int sharers = gpu ? 1 : ranks_a_node;
-  EngineSettings own = settings;
+  RunSettings own = settings;
   own.backend = device.backend();
   own.multigrid = work.kind.is_multigrid();
   if (gpu) own.devices = {gpu->ordinal};
@@ -150,8 +153,8 @@ RunsRecord measure_rounds(const Communicator& group, const Problem& problem, con
   group.broadcast(std::as_writable_bytes(std::span(shapes)), 0);
   // On a CPU, each exchange of multigrid ends a pass that would have fused the next step. A GPU loses nothing by it.
   const bool has_halos = !work.kind.is_multigrid() || !gpu;
-  const Terms terms = equations_of(stand_in(problem, work, shapes.front(), has_halos), work.precision).terms;
-  const int fused = device.preferred_depth(terms, work.precision, shapes.front());
+  const Signature signature = equation_of(stand_in(problem, work, shapes.front(), has_halos), work.precision).signature;
+  const int fused = device.preferred_depth(signature, work.precision, shapes.front());
   Run run{rounds_test, "exastep", group.size(), {}, {}, {}};
   std::optional<double> watts;
   for (const Point& shape : shapes) {
@@ -164,7 +167,7 @@ RunsRecord measure_rounds(const Communicator& group, const Problem& problem, con
       if (timing.watts) watts = *timing.watts / sharers;
       const Facts row{{"nodes", block.grid.domain.box().cells()},
                       {"depth", Index{depth}},
-                      {"swept_nodes", swept_nodes({block.grid.domain}, depth, work.equations.terms.radius)},
+                      {"swept_nodes", swept_nodes({block.grid.domain}, depth, work.equation.signature.radius)},
                       {"round_us", 1e6 * timing.round_seconds}};
       show(row);
       run.rows.add(row);

@@ -112,7 +112,7 @@ class Planner {
     const bool is_shallow = work.kind.is_multigrid() || work.is_single_sweeps;
     std::vector<int> depths = options_.depth ? std::vector{*options_.depth} : predictor_.rates.depths();
     if (is_shallow) depths = {1};
-    std::erase_if(depths, [&](Index depth) { return depth * work.equations.terms.radius > tiling.deepest_halo(); });
+    std::erase_if(depths, [&](Index depth) { return depth * work.equation.signature.radius > tiling.deepest_halo(); });
     return depths;
   }
 

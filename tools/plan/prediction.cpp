@@ -1,8 +1,9 @@
 #include "tools/plan/prediction.hpp"
 
+#include "analysis/outcome.hpp"
 #include "backend/gpu/coverage.hpp"
 #include "linear/cg/preconditioned_solver.hpp"
-#include "analysis/outcome.hpp"
+#include "sweep/sweeps.hpp"
 #include "tools/plan/cycle_cost.hpp"
 
 namespace exastep::plan {
@@ -12,10 +13,10 @@ namespace {
 void add_rounds(const Predictor& predictor, Prediction plain, const std::vector<Parcels>& parcels,
                 std::vector<Prediction>& all) {
   const auto& [work, rates, cluster] = predictor;
-  const Terms& terms = work.equations.terms;
+  const Signature& signature = work.equation.signature;
   const Tiling& tiling = plain.tiling;
   const int depth = plain.depth;
-  const double swept = swept_nodes(tiling, depth, terms.radius);
+  const double swept = swept_nodes(tiling, depth, signature.radius);
   const double round = rates.round_seconds(swept, depth);
   const ExchangeCost exchange = cluster.exchange(plain.transport, parcels, bytes_of(work.precision));
   // A norm is read one round late.
@@ -26,8 +27,8 @@ void add_rounds(const Predictor& predictor, Prediction plain, const std::vector<
   all.push_back(plain);
 
   const double owned = tiling.nodes_with(0);
-  const double interior = tiling.nodes_with(-depth * terms.radius);
-  const bool fills_device = rates.on_gpu && cuda::fills_gpu(terms);
+  const double interior = tiling.nodes_with(-depth * signature.radius);
+  const bool fills_device = rates.on_gpu && cuda::fills_gpu(signature);
   if (!overlap_pays(static_cast<Index>(owned), static_cast<Index>(interior), depth, fills_device)) return;
   // Both the edges and the interior repeat the work along the cut between them.
   double repeated = round * (owned - interior) * (depth - 1) / depth / swept;
@@ -43,7 +44,7 @@ void add_rounds(const Predictor& predictor, Prediction plain, const std::vector<
 }  // namespace
 
 std::vector<Prediction> Predictor::choices(const Tiling& tiling, int depth) const {
-  const int radius = work.equations.terms.radius;
+  const int radius = work.equation.signature.radius;
   const double alone = work.kind.is_multigrid()
                            ? rates.round_seconds(tiling.nodes_with(0), 1)
                            : rates.round_seconds(swept_nodes(tiling, depth, radius), depth) / depth;
@@ -66,8 +67,8 @@ double Predictor::bytes_a_device(const Tiling& tiling, int depth) const {
   Box box = tiling.domain.box();
   for (int axis = 0; axis < 3; ++axis)
     box = share(box, axis, tiling.split[axis] - (tiling.split[axis] > 2 ? 2 : 1), tiling.split[axis]);
-  const double levels = work.kind.is_multigrid() ? multigrid::Solver::bytes_per_node(work.equations.terms) : 0;
-  return Block::bytes_needed(tiling.domain, box, depth, work.precision, work.equations) + levels * tiling.nodes_with(0);
+  const double levels = work.kind.is_multigrid() ? level_bytes_per_node(work.equation.signature) : 0;
+  return Block::bytes_needed(tiling.domain, box, depth, work.precision, work.equation) + levels * tiling.nodes_with(0);
 }
 
 }  // namespace exastep::plan

@@ -30,12 +30,12 @@ double relative_cost(const WorkKind& kind, bool on_gpu) {
 
 /// About what the back ends fuse in a pass.
 int usual_depth(const Work& work, bool on_gpu) {
-  const Terms& terms = work.equations.terms;
+  const Signature& signature = work.equation.signature;
   if (work.kind.is_multigrid()) return 1;
-  if (terms.taps > 0) return std::max(1, (terms.dims == 2 ? 8 : 3) / terms.radius);
-  if (!on_gpu) return terms.dims == 2 ? 16 : 8;
-  if (terms.dims == 3) return work.kind.fields.empty() ? 4 : 1;
-  return terms.resistance_field || terms.capacity_field ? 6 : 8;
+  if (signature.taps > 0) return std::max(1, (signature.dims == 2 ? 8 : 3) / signature.radius);
+  if (!on_gpu) return signature.dims == 2 ? 16 : 8;
+  if (signature.dims == 3) return work.kind.fields.empty() ? 4 : 1;
+  return signature.has_uniform_matrix() ? 8 : 6;
 }
 
 WorkKind kind_of(const RateSample& sample, const Work& work) {
@@ -78,7 +78,8 @@ Rates::Rates(const std::vector<RateSample>& samples, const Work& work, std::vect
     const int depth = same_kernel ? sample.depth : usual_depth(work, on_gpu);
     // A solve's record does not count the periodic halos that its sweeps covered.
     const bool is_this_grid = same_kernel && sample.nodes == work.domain.nodes();
-    const double nodes = is_this_grid ? swept_nodes({work.domain}, depth, work.equations.terms.radius) : sample.nodes;
+    const double nodes =
+        is_this_grid ? swept_nodes({work.domain}, depth, work.equation.signature.radius) : sample.nodes;
     curves_[depth].add(nodes, sample.seconds * factor * depth / sample.depth);
     if (sample.watts && (!metered_ || sample.nodes > metered_->nodes)) metered_ = sample;
   }

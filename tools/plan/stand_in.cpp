@@ -2,6 +2,8 @@
 
 #include "mpi/digest.hpp"
 
+#include "equation/coefficients.hpp"
+
 namespace exastep::plan {
 namespace {
 
@@ -40,7 +42,7 @@ Side like(const Side& side) {
 }  // namespace
 
 Problem stand_in(const Problem& problem, const Work& work, const Point& shape, bool has_halos) {
-  const Terms& terms = work.equations.terms;
+  const Signature& signature = work.equation.signature;
   Problem block;
   block.place = block.grid_place = problem.place;
   block.grid = problem.grid;
@@ -54,25 +56,25 @@ Problem stand_in(const Problem& problem, const Work& work, const Point& shape, b
   }
   const Field noise = noise_over(domain.box());
   block.initial = noise;
-  if (terms.resistance_field) block.conductivity = noise;
-  if (terms.capacity_field) block.capacity = noise;
-  if (terms.source_field) block.source = noise;
-  if (terms.held_mask) block.fixed.push_back({"middle", region_in_middle(domain.box()), Field(1)});
+  for (const CoefficientRule& rule : coefficient_rules) {
+    if (signature.varies(rule.which)) block.*rule.field = noise;
+  }
+  if (signature.has_fixed) block.fixed.push_back({"middle", region_in_middle(domain.box()), Field(1)});
   for (int side = 0; side < max_sides; ++side) {
-    if (domain.is_wall(side) && shape[side / 2] > 1) block.sides[side] = like(problem.sides[side]);
+    if (domain.is_boundary(side) && shape[side / 2] > 1) block.sides[side] = like(problem.sides[side]);
   }
   block.taps = problem.taps;
   if (work.kind.is_multigrid()) {
     // Something to solve for, and something that holds it.
-    if (!terms.source_field) block.source = Field(1);
+    if (!signature.varies(Coefficient::source)) block.source = Field(1);
     domain.periodic[0] = false;
     block.sides[0] = {std::nullopt, Field(), Field(1), Field()};
     if (problem.sides[0].value && shape[0] > 1) block.sides[0] = like(problem.sides[0]);
   } else if (problem.time) {
     block.time = TimeSpan{1e-3, std::nullopt, {}, {}};
-  } else if (terms.source_field) {
+  } else if (signature.varies(Coefficient::source)) {
     // If nothing holds it, a source must balance.
-    if (!terms.held_mask && std::ranges::all_of(block.sides, &Side::is_insulated))
+    if (!signature.has_fixed && std::ranges::all_of(block.sides, &Side::is_insulated))
       block.fixed.push_back({"corner", region_in_middle({{}, {1, 1, 1}}), Field(1)});
   }
   return block;

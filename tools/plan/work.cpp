@@ -42,7 +42,7 @@ StepLimits explicit_limits(const Problem& problem) {
     const double face = diffusivity * axis_weights(grid)[axis];
     double diagonal = 2 * face;
     for (const int side : {2 * axis, 2 * axis + 1}) {
-      if (!grid.domain.is_wall(side)) continue;
+      if (!grid.domain.is_boundary(side)) continue;
       const Box nodes = grid.domain.on_side(grid.domain.box(), side);
       const double transfer = greatest_over_capacity(problem, problem.sides[side].transfer, nodes) / grid.spacing(axis);
       // Beyond cells, a side conducts through half a cell, which bounds what a transfer can add.
@@ -70,10 +70,10 @@ std::optional<StepPlan> steps_of(const Problem& problem, Precision precision) {
     if (side.value) fields.push_back(&*side.value);
   }
   for (Field* field : fields) {
-    if (field->changes() && !field->course()->uniform) *field = Field();
+    if (field->changes() && !field->time_dependence()->uniform) *field = Field();
   }
   const double capacity = 1 / greatest_over_capacity(problem, Field(1), problem.grid.domain.box());
-  const auto data = signals_of({}, uniform, capacity, time.tolerance.value_or(TimeSpan::default_tolerance));
+  const auto data = signals_of({}, uniform, capacity, time.wanted_tolerance());
   return choose_steps(problem, precision, data, limits, scheme);
 }
 
@@ -131,10 +131,10 @@ std::string WorkKind::text() const {
 Work::Work(const Problem& problem, Precision precision)
     : domain(problem.grid.domain),
       precision(precision),
-      equations(equations_of(problem, precision)),
+      equations(equation_of(problem, precision)),
       steps(steps_of(problem, precision)),
       kind{method_of(problem, precision, steps), domain.dims, std::string(name_of(precision)),
-           fmt::format("{}", fmt::join(varying_fields(equations.terms), " ")), equations.terms.taps},
+           fmt::format("{}", fmt::join(varying_fields(equation.signature), " ")), equation.signature.taps},
       is_single_sweeps(problem.changes()) {
   if (domain.nodes() > Domain::most_nodes)
     problem.grid_place.refuse(fmt::format("the grid has more than {:g} nodes; give fewer", Domain::most_nodes));

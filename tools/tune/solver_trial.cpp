@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/run/fingerprint.hpp"
 #include "analysis/outcome.hpp"
+#include "app/run/fingerprint.hpp"
+#include "app/run/metering.hpp"
+#include "linear/steady.hpp"
+#include "time/transient.hpp"
 
 namespace exastep::tune {
 namespace {
@@ -20,24 +23,23 @@ SolverTrials::SolverTrials(const Communicator& group, Problem problem, std::opti
     : group_(group), problem_(std::move(problem)), energy_seconds_(energy_seconds) {}
 
 Result SolverTrials::measure(Model& model) {
-  Engine& engine = model.engine;
-  const Index depth = engine.placement().depth;
-  Glance glance;
+  const Index depth = model.field.placement().depth;
+  SparseMonitor glance;
   (problem_.time ? start_transient : start_steady)(model);
-  engine.run(checked_sweeps, glance);
-  const std::string digest = digest_over(engine, engine.domain().box(), [&](Digest& sum, Block& block, const Box& box) {
-    sum.add(block.read(Quantity::field, box), engine.domain().box());
-  });
+  model.sweeps.run(checked_sweeps, glance);
+  const std::string digest = digest_over(
+      model.field, model.field.domain().box(),
+      [&](Digest& sum, Block& block, const Box& box) { sum.add(block.read(box), model.field.domain().box()); });
   if (!field_digest_) field_digest_ = digest;
   if (digest != field_digest_) return {Verdict::correctness, "its field differs from that of the untuned solver"};
 
-  double sweep_seconds = engine.seconds() / checked_sweeps;
+  double sweep_seconds = model.iterations.seconds() / checked_sweeps;
   const auto run_for = [&](double seconds) {
-    const Index first = engine.sweeps_done();
-    const double before = engine.seconds();
-    engine.run(round_up(first + static_cast<Index>(std::ceil(seconds / sweep_seconds)), depth), glance);
-    sweep_seconds = (engine.seconds() - before) / static_cast<double>(engine.sweeps_done() - first);
-    return static_cast<double>(engine.sweeps_done() - first);
+    const Index first = model.iterations.done();
+    const double before = model.iterations.seconds();
+    model.sweeps.run(round_up(first + static_cast<Index>(std::ceil(seconds / sweep_seconds)), depth), glance);
+    sweep_seconds = (model.iterations.seconds() - before) / static_cast<double>(model.iterations.done() - first);
+    return static_cast<double>(model.iterations.done() - first);
   };
   run_for(timed_seconds / 4);
   Result result;
@@ -50,9 +52,9 @@ Result SolverTrials::measure(Model& model) {
   result.figures[time_ms] = sorted[timings / 2];
   if (!energy_seconds_) return result;
 
-  engine.start_meter();
+  ModelMeter meter(model);
   const double sweeps = run_for(std::max(*energy_seconds_, 0.5));
-  const Energy energy = engine.energy().energy;
+  const Energy energy = meter.energy().energy;
   result.figures[time_ms] = 1e3 * sweep_seconds;
   result.message = energy.reason;
   if (energy.joules)
@@ -60,7 +62,7 @@ Result SolverTrials::measure(Model& model) {
   return result;
 }
 
-Result SolverTrials::run(const EngineSettings& settings, const std::function<void(Model&)>& inspect) {
+Result SolverTrials::run(const RunSettings& settings, const std::function<void(Model&)>& inspect) {
   // These two reach every rank alike, so all can go on. In the first trial they are the user's to mend.
   try {
     Model model(group_, problem_, settings);

@@ -14,7 +14,7 @@ class SolverTrials {
 
   /// The figures are those of one sweep. The first trial's field is the one that all others must give, bit for bit.
   /// `inspect` sees the model before it runs.
-  Result run(const EngineSettings& settings, const std::function<void(Model&)>& inspect = {});
+  Result run(const RunSettings& settings, const std::function<void(Model&)>& inspect = {});
 
  private:
   Result measure(Model& model);

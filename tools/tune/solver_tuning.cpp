@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
+#include "app/run/solve.hpp"
+#include "app/run/tuned.hpp"
 #include "app/store/tuned_choice.hpp"
 #include "base/output_file.hpp"
 #include "base/signals.hpp"
-#include "app/run/tuned.hpp"
 #include "mpi/digest.hpp"
-#include "app/run/solve.hpp"
 #include "tools/tune/journal.hpp"
 #include "tools/tune/solver_trial.hpp"
 #include "tools/tune/tuning.hpp"
@@ -44,19 +44,19 @@ std::vector<Point> splits_of(const Domain& domain, Index blocks) {
 }
 
 Choices choices_in(Model& model) {
-  const Engine& engine = model.engine;
-  const Placement& placement = engine.placement();
+  const DistributedField& field = model.field;
+  const Placement& placement = field.placement();
   const Device& device = *placement.devices.front();
-  const Index devices = engine.group().size() * std::ssize(placement.devices);
-  const ShapeChoices shapes = device.shape_choices(model.equations.terms, engine.precision());
+  const Index devices = field.group().size() * std::ssize(placement.devices);
+  const ShapeChoices shapes = device.shape_choices(model.equation.signature, field.precision());
   Choices choices{
-      situation_of(engine.group(), placement.devices, engine.domain(), model.equations.terms, engine.precision()),
+      situation_of(field.group(), placement.devices, field.domain(), model.equation.signature, field.precision()),
       device.gpu(),
       {placement.depth, {}, {}, placement.split},
       {},
       shapes.tiles,
       {},
-      splits_of(engine.domain(), devices)};
+      splits_of(field.domain(), devices)};
   // Halos deeper than a pass still make messages rarer. Passes far shorter than the usual never win.
   const int deepest = devices > 1 ? std::max(2 * shapes.most_sweeps, 8) : shapes.most_sweeps;
   for (const int depth : {1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 24, 32, 48, 64}) {
@@ -69,7 +69,7 @@ Choices choices_in(Model& model) {
   choices.usual.transport = placement.transport.name;
   for (const std::string& name : transport_names()) {
     const bool is_twin = name == "mpi-staged" && !device.gpu();
-    if (!is_twin && !transport_obstacle(name, {engine.group(), placement.devices})) choices.transports.push_back(name);
+    if (!is_twin && !transport_obstacle(name, {field.group(), placement.devices})) choices.transports.push_back(name);
   }
   return choices;
 }
@@ -98,7 +98,7 @@ TunedChoice choice_at(const Choices& choices, const Config& config) {
   return choice;
 }
 
-EngineSettings with_choice(EngineSettings settings, const TunedChoice& choice) {
+RunSettings with_choice(RunSettings settings, const TunedChoice& choice) {
   settings.depth = choice.depth;
   settings.tile = choice.tile;
   settings.split = choice.split;
@@ -110,7 +110,7 @@ EngineSettings with_choice(EngineSettings settings, const TunedChoice& choice) {
 class Conductor final : public Evaluator {
  public:
   Conductor(const Communicator& group, SolverTrials& trials, const Choices& choices, const Space& space,
-            EngineSettings settings)
+            RunSettings settings)
       : group_(group), trials_(trials), choices_(choices), space_(space), settings_(std::move(settings)) {}
 
   Result evaluate(std::span<const Config> next) override {
@@ -135,7 +135,7 @@ class Conductor final : public Evaluator {
   SolverTrials& trials_;
   const Choices& choices_;
   const Space& space_;
-  EngineSettings settings_;
+  RunSettings settings_;
 };
 
 /// In turns, so that a drift of the machine hits both alike.
@@ -191,7 +191,7 @@ bool asks_for_energy(const Request& request) {
 Tuning tune_solver(const Communicator& group, const Request& request) {
   const Problem problem = load_problem(group, *request.spec);
   group.on_root([&] { check_spares_inputs(request.outputs, problem.inputs); });
-  EngineSettings settings = request.engine;
+  RunSettings settings = request.engine;
   settings.precision = request.precision.value_or(problem.precision);
   const bool meters = asks_for_energy(request);
   SolverTrials trials(group, problem, meters ? std::optional(request.energy_seconds) : std::nullopt);

@@ -29,7 +29,7 @@ struct Request {
   std::optional<std::filesystem::path> clock_range;
   std::optional<std::filesystem::path> power_range;
 
-  EngineSettings engine;
+  RunSettings engine;
   std::optional<Precision> precision;
 
   /// Called after each evaluation, of `budget` at most.

@@ -26,21 +26,23 @@ constexpr Index plane_rows = 64;
 constexpr Index least_plain_size = 16;
 
 /// The most sweeps whose ring of slices stays in the cache, and whose overlap stays small beside the block.
-int fused_sweeps(const Terms& terms, const Point& shape) {
-  if (terms.taps > 0) return std::max(1, (terms.dims == 3 ? 3 : 8) / terms.radius);
-  if (terms.dims == 3) return std::min({shape[0], shape[1], shape[2]}) >= 128 ? 8 : 4;
+int fused_sweeps(const Signature& signature, const Point& shape) {
+  if (signature.taps > 0) return std::max(1, (signature.dims == 3 ? 3 : 8) / signature.radius);
+  if (signature.dims == 3) return std::min({shape[0], shape[1], shape[2]}) >= 128 ? 8 : 4;
   const bool large = std::min(shape[0], shape[1]) >= 4096;
-  return large && cpu::has_plain_tiles(terms) ? 32 : 16;
+  return large && cpu::has_plain_tiles(signature) ? 32 : 16;
 }
 
 /// Tiles count the bytes of a row.
-ShapeChoices choices_for(const Terms& terms) { return {{1024, 2048, 4096, 8192, 16384}, terms.dims == 3 ? 16 : 48}; }
+ShapeChoices choices_for(const Signature& signature) {
+  return {{1024, 2048, 4096, 8192, 16384}, signature.dims == 3 ? 16 : 48};
+}
 
 KernelShape shape_for(const SweepSetup& setup) {
-  const Terms& terms = setup.terms;
-  if (setup.shape) return {std::min(setup.shape->sweeps, choices_for(terms).most_sweeps), setup.shape->tile};
-  return {fused_sweeps(terms, setup.geometry.owned.shape()),
-          terms.dims == 2 ? row_bytes_2d : row_bytes_3d / (terms.taps > 0 ? 2 : 1)};
+  const Signature& signature = setup.signature;
+  if (setup.shape) return {std::min(setup.shape->sweeps, choices_for(signature).most_sweeps), setup.shape->tile};
+  return {fused_sweeps(signature, setup.geometry.owned.shape()),
+          signature.dims == 2 ? row_bytes_2d : row_bytes_3d / (signature.taps > 0 ? 2 : 1)};
 }
 
 /// Narrow tiles, numerous enough for the threads to end together.
@@ -75,8 +77,8 @@ class CpuSweeper final : public Sweeper {
       : setup_(setup),
         op_(op),
         shape_(shape_for(setup)),
-        row_kernels_(cpu::choose_row_kernels(terms_, Real{})),
-        plain_kernel_(is_half(setup.precision) ? nullptr : cpu::choose_plain_tile_kernel(terms_, Real{})),
+        row_kernels_(cpu::choose_row_kernels(signature_, Real{})),
+        plain_kernel_(is_half(setup.precision) ? nullptr : cpu::choose_plain_tile_kernel(signature_, Real{})),
         halves_(cpu::choose_half_rows(setup.precision)),
         scratch_(omp_get_max_threads()) {}
 
@@ -86,7 +88,7 @@ class CpuSweeper final : public Sweeper {
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
     const cpu::PassContext<Real> context{
-        geometry_, terms_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out), halves_};
+        geometry_, signature_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out), halves_};
     std::vector<Tile>& tiles = tiles_for(pass);
 #pragma omp parallel for schedule(dynamic) num_threads(threads_for(pass))
     for (Tile& tile : tiles) sweep(context, tile, scratch_[omp_get_thread_num()]);
@@ -112,14 +114,14 @@ class CpuSweeper final : public Sweeper {
   }
 
   void add_tiles(const Box& target, int sweeps, Index threads, std::vector<Tile>& tiles) const {
-    Box inner = geometry_.domain.away_from_walls(intersect(target, geometry_.owned), sweeps);
+    Box inner = geometry_.domain.away_from_boundaries(intersect(target, geometry_.owned), sweeps);
     const bool pays = sweeps > 2 && std::min(inner.extent(0), 4 * inner.extent(1)) >= least_plain_size * sweeps;
     if (plain_kernel_ == nullptr || !pays) inner = {};
     const auto is_free = [&](const Box& tile) {
       return geometry_.fixed == nullptr || geometry_.fixed->count(geometry_.layout, grown(tile, sweeps, 2)) == 0;
     };
     const auto add = [&](const Box& box, bool plain) {
-      for (const Box& tile : tiles_of(box, terms_.dims, sweeps, shape_.tile / sizeof(Real), threads))
+      for (const Box& tile : tiles_of(box, signature_.dims, sweeps, shape_.tile / sizeof(Real), threads))
         tiles.push_back({tile, plain && is_free(tile), {}});
     };
     if (!inner.empty()) add(inner, true);
@@ -130,9 +132,9 @@ class CpuSweeper final : public Sweeper {
     tile.squares.assign(context.pass.sweeps, 0);
     if (tile.plain) {
       plain_kernel_(context, tile.box, scratch, tile.squares);
-    } else if (terms_.taps > 0) {
+    } else if (signature_.taps > 0) {
       cpu::TapPipeline<Real>(context, setup_, tap_kernel_, tile.box, scratch).run();
-    } else if (terms_.dims == 2) {
+    } else if (signature_.dims == 2) {
       cpu::Pipeline<Real, 2>(context, row_kernels_, tile.box, scratch).run(tile.squares);
     } else {
       cpu::Pipeline<Real, 3>(context, row_kernels_, tile.box, scratch).run(tile.squares);
@@ -141,7 +143,7 @@ class CpuSweeper final : public Sweeper {
 
   SweepSetup setup_;
   const BlockGeometry& geometry_ = setup_.geometry;
-  const Terms& terms_ = setup_.terms;
+  const Signature& signature_ = setup_.signature;
   Operator<Real> op_;
   KernelShape shape_;
   cpu::RowKernels<Real> row_kernels_;
@@ -156,12 +158,13 @@ class CpuDevice final : public HostDevice {
  public:
   [[nodiscard]] std::string backend() const override { return "cpu"; }
 
-  [[nodiscard]] int preferred_depth(const Terms& terms, Precision /*precision*/, const Point& shape) const override {
-    return fused_sweeps(terms, shape);
+  [[nodiscard]] int preferred_depth(const Signature& signature, Precision /*precision*/,
+                                    const Point& shape) const override {
+    return fused_sweeps(signature, shape);
   }
 
-  [[nodiscard]] ShapeChoices shape_choices(const Terms& terms, Precision /*precision*/) const override {
-    return choices_for(terms);
+  [[nodiscard]] ShapeChoices shape_choices(const Signature& signature, Precision /*precision*/) const override {
+    return choices_for(signature);
   }
 
   std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision /*precision*/) override {

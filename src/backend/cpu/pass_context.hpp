@@ -11,10 +11,10 @@ namespace exastep::cpu {
 template <class Real>
 struct PassContext {
   const BlockGeometry& geometry;
-  const Terms& terms;
+  const Signature& signature;
   const Operator<Real>& op;
   const Pass& pass;
-  const Real* in;  ///< Like the next, it really points to values of two bytes if the field is half.
+  const Real* in;  ///< As does `out`, it really points to values of two bytes if the field is half.
   Real* out;
   HalfRows halves;
 

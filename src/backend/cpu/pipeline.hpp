@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace exastep::cpu {
 ///
 /// A slice is a row in 2D and a plane in 3D. Each sweep follows one slice behind the sweep before it, in a ring of
 /// slices. It writes over the earlier sweep's slice that it reads last, so the ring holds only two slices a sweep.
-/// Where the conductivity varies, further rings keep the faces' weights, whose divisions all sweeps then share.
+/// Where the conductivity varies, further rings keep the faces' weights, whose divisions all sweeps then share. So
+/// they do for a coefficient that is not stored for each node.
 /// A half field is first widened into the ring, as if by a sweep before the first.
 template <class Real, int Dims>
 class Pipeline {
@@ -27,14 +29,19 @@ class Pipeline {
         tile_(tile),
         counted_(intersect(tile, context.geometry.owned)),
         ring_slices_(step_slices + Index{2} * context.pass.sweeps),
-        face_slices_(context.terms.resistance_field ? step_slices + context.pass.sweeps : 0) {
+        face_slices_(step_slices + context.pass.sweeps) {
+    int rings = has_faces_ ? Dims : 0;
+    for (const Coefficient which : node_coefficient_list) {
+      if (is_expanded(which)) ring_of_[which] = rings++;
+    }
+    has_rings_ = rings > 0;
     const Box widest = faces_of(nodes_of(1));
     const Index x = context.geometry.owned.lo[0];
     const Box slices =
-        widest.with(1, widest.lo[1], widest.hi[1] + 1).with(outer, 0, ring_slices_ + Dims * face_slices_);
+        widest.with(1, widest.lo[1], widest.hi[1] + 1).with(outer, 0, ring_slices_ + rings * face_slices_);
     ring_ = Layout::padded(slices.with(0, widest.lo[0], widest.hi[0] + 1), x);
-    // After the rings comes a row of zeros, the neighbour beyond a wall.
-    ring_data_ = aligned_room(scratch, ring_.size + ring_.stride[1]);
+    // After the rings comes a row of zeros, the neighbour beyond a boundary, and two for resistances.
+    ring_data_ = aligned_room(scratch, ring_.size + 3 * ring_.stride[1]);
     std::fill_n(ring_data_ + ring_.size, ring_.stride[1], Real{0});
   }
 
@@ -46,8 +53,8 @@ class Pipeline {
     for (Index front = nodes[0].lo[outer]; front < tile_.hi[outer] + sweeps - 1; front += step_slices) {
       if (context_.is_half())
         widen(nodes[0], front == nodes[0].lo[outer] ? front - 1 : front + 1, front + step_slices + 1);
-      if (face_slices_ > 0)
-        weigh_faces(faces_of(nodes[0]), front == nodes[0].lo[outer] ? front - 1 : front, front + step_slices);
+      if (has_rings_)
+        fill_rings(faces_of(nodes[0]), front == nodes[0].lo[outer] ? front - 1 : front, front + step_slices);
       for (int sweep = 1; sweep <= sweeps; ++sweep) {
         const Box& box = nodes[sweep - 1];
         const Index first = front - (sweep - 1);
@@ -61,6 +68,8 @@ class Pipeline {
 
  private:
   static constexpr int outer = Dims - 1;
+  static constexpr auto node_coefficient_list =
+      std::views::iota(1, coefficient_count) | std::views::transform([](int i) { return static_cast<Coefficient>(i); });
 
   /// The nodes that a sweep must update for the tile to come out right, widened to whole vectors.
   [[nodiscard]] Box nodes_of(int sweep) const {
@@ -75,18 +84,40 @@ class Pipeline {
     return {{nodes.lo[0] - kernels_.lanes, nodes.lo[1] - 1, Dims == 3 ? nodes.lo[2] - 1 : 0}, nodes.hi};
   }
 
-  /// Where the weights of a row's high faces along an axis are kept.
-  [[nodiscard]] Real* face_row(Point at, int axis) const {
-    at[outer] += ring_slices_ + axis * face_slices_ - round_down(at[outer], face_slices_);
+  /// A row of one of the further rings. The first have the weights of the high faces, by axis.
+  [[nodiscard]] Real* ring_row(Point at, int ring) const {
+    at[outer] += ring_slices_ + ring * face_slices_ - round_down(at[outer], face_slices_);
     return ring_data_ + ring_.index(at);
   }
 
-  void weigh_faces(const Box& faces, Index from, Index to) const {
+  [[nodiscard]] bool is_expanded(Coefficient which) const {
+    return context_.signature.varies(which) && context_.signature.slots[which] != SlotKind::stored;
+  }
+
+  /// What a slot holds along a row: in its own array if it is stored, and otherwise in `room`.
+  const Real* slot_row(Coefficient which, Point at, Index length, Real* room) const {
     const Operator<Real>& op = context_.op;
+    const Index index = index_in(op, at.data());
+    if (!is_expanded(which)) return op.slots[which].values + index;
+    for (Index x = 0; x < length; ++x, ++at[0]) room[x] = slot_at(op, context_.signature, which, at.data(), index + x);
+    return room;
+  }
+
+  void fill_rings(const Box& faces, Index from, Index to) const {
+    const Index length = faces.extent(0);
+    Real* const room = ring_data_ + ring_.size + ring_.stride[1];
     for_each_row(intersect(faces, faces.with(outer, from, to)), [&](const Point& at) {
+      for (const Coefficient which : node_coefficient_list) {
+        if (is_expanded(which)) slot_row(which, at, length, ring_row(at, ring_of_[which]));
+      }
+      if (!has_faces_) return;
+      const Real* own = slot_row(Coefficient::conductivity, at, length + 1, room);
       for (int axis = 0; axis < Dims; ++axis) {
-        kernels_.weigh_faces(op.resistance + index_in(op, at.data()), op.stride[axis], op.weight[axis], faces.extent(0),
-                             face_row(at, axis));
+        Point next = at;
+        ++next[axis];
+        const Real* other =
+            axis == 0 ? own + 1 : slot_row(Coefficient::conductivity, next, length, room + ring_.stride[1]);
+        kernels_.weigh_faces(own, other, context_.op.weight[axis], length, ring_row(at, axis));
       }
     });
   }
@@ -107,10 +138,12 @@ class Pipeline {
     const Box part = share(next, Dims == 2 ? 0 : 1, sweep - 1, context_.pass.sweeps);
     for_each_row(part, [&](const Point& at) {
       const Index first = context_.geometry.layout.index(at);
-      for (const Real* array :
-           {context_.is_half() ? nullptr : context_.in, context_.op.resistance, context_.op.sources}) {
-        for (Index x = 0; array != nullptr && x < part.extent(0); x += line)
-          __builtin_prefetch(array + first + x, 0, 2);
+      const auto ask_for = [&](const Real* array) {
+        for (Index x = 0; x < part.extent(0); x += line) __builtin_prefetch(array + first + x, 0, 2);
+      };
+      if (!context_.is_half()) ask_for(context_.in);
+      for (const Coefficient which : {Coefficient::conductivity, Coefficient::source}) {
+        if (context_.signature.slots[which] == SlotKind::stored) ask_for(context_.op.slots[which].values);
       }
     });
   }
@@ -139,7 +172,7 @@ class Pipeline {
         in = {centre - layout.stride[outer], centre, centre + layout.stride[outer]};
         in_pitch = layout.stride[1];
       }
-      if (face_slices_ > 0) point_at_faces(row);
+      if (has_faces_) point_at_faces(row);
       for (Index y = 0; y < (Dims == 2 ? 1 : box.extent(1)); ++y) {
         row.centre = in[1] + y * in_pitch;
         row.out = out + y * ring_.stride[1];
@@ -149,8 +182,9 @@ class Pipeline {
           row.at[1] = box.lo[1] + y;
           row.beside = {row.centre - in_pitch, row.centre + in_pitch, in[0] + y * in_pitch, in[2] + y * in_pitch};
         }
+        if (has_coefficients_) point_at_coefficients(row);
         squares += sweep_row(row, context_.pass.measured[sweep - 1]);
-        if (Dims == 3 && face_slices_ > 0) {
+        if (Dims == 3 && has_faces_) {
           for (const Real*& weights : row.weights) weights += ring_.stride[1];
         }
         if (sweep == context_.pass.sweeps) {
@@ -164,24 +198,33 @@ class Pipeline {
     return squares;
   }
 
+  void point_at_coefficients(Row<Real>& row) const {
+    const Operator<Real>& op = context_.op;
+    for (const Coefficient which : node_coefficient_list) {
+      if (!context_.signature.varies(which)) continue;
+      row.coefficients[which] =
+          is_expanded(which) ? ring_row(row.at, ring_of_[which]) : op.slots[which].values + index_in(op, row.at.data());
+    }
+  }
+
   void point_at_faces(Row<Real>& row) const {
     for (int side = 0; side < 2 * Dims; ++side) {
       Point at = row.at;
       at[side / 2] -= 1 - side % 2;
-      row.weights[side] = face_row(at, side / 2);
+      row.weights[side] = ring_row(at, side / 2);
     }
   }
 
   double sweep_row(Row<Real>& row, bool measured) const {
     const Operator<Real>& op = context_.op;
-    bool on_wall = false;
+    bool on_boundary = false;
     for (int side = 2; side < 2 * Dims; ++side) {
-      if (op.walls[side].position != row.at[side / 2]) continue;
-      if (op.walls[side].held) {
+      if (op.boundaries[side].position != row.at[side / 2]) continue;
+      if (op.boundaries[side].dirichlet) {
         std::copy_n(row.centre, row.length, row.out);
         return 0;
       }
-      on_wall = true;
+      on_boundary = true;
       row.beside[side - 2] = ring_data_ + ring_.size;
     }
 
@@ -189,29 +232,29 @@ class Pipeline {
     row.counted_from = counted ? counted_.lo[0] - row.at[0] : 0;
     row.counted_to = counted ? counted_.hi[0] - row.at[0] : 0;
 
-    // The nodes on the walls in x come first, while their neighbours are not yet written over.
+    // The nodes on the boundaries in x come first, while their neighbours are not yet written over.
     double squares = 0;
-    const Index low = op.walls[0].position - row.at[0];
-    const Index high = op.walls[1].position - row.at[0];
+    const Index low = op.boundaries[0].position - row.at[0];
+    const Index high = op.boundaries[1].position - row.at[0];
     const bool has_low = 0 <= low && low < row.length;
     const bool has_high = 0 <= high && high < row.length && high != low;
-    const Real low_value = has_low ? wall_node(row, low, 0, squares) : 0;
-    const Real high_value = has_high ? wall_node(row, high, 1, squares) : 0;
+    const Real low_value = has_low ? boundary_node(row, low, 0, squares) : 0;
+    const Real high_value = has_high ? boundary_node(row, high, 1, squares) : 0;
     if (has_low) row.counted_from = std::max(row.counted_from, low + 1);
     if (has_high) row.counted_to = std::min(row.counted_to, high);
 
     const BitMask* fixed = context_.geometry.fixed;
     const bool plain = !counted && (fixed == nullptr || fixed->count(index_in(op, row.at.data()), row.length) == 0);
     const auto inner_kernel = plain ? kernels_.plain : kernels_.inner;
-    squares += (on_wall ? kernels_.wall : inner_kernel)(op, context_.terms, row);
+    squares += (on_boundary ? kernels_.boundary : inner_kernel)(op, context_.signature, row);
     if (has_low) row.out[low] = low_value;
     if (has_high) row.out[high] = high_value;
     return squares;
   }
 
-  Real wall_node(const Row<Real>& row, Index x, int side, double& squares) const {
-    if (context_.op.walls[side].held) return row.centre[x];
-    const Update<Real> result = kernels_.wall_node(context_.op, context_.terms, row, x);
+  Real boundary_node(const Row<Real>& row, Index x, int side, double& squares) const {
+    if (context_.op.boundaries[side].dirichlet) return row.centre[x];
+    const Update<Real> result = kernels_.boundary_node(context_.op, context_.signature, row, x);
     const double scaled = result.residual * context_.op.norm_scale;
     if (row.counted_from <= x && x < row.counted_to) squares += scaled * scaled;
     return result.value;
@@ -223,6 +266,11 @@ class Pipeline {
   Box counted_;
   Index ring_slices_;
   Index face_slices_;
+  bool has_faces_ = context_.signature.varies(Coefficient::conductivity);
+  bool has_coefficients_ =
+      std::ranges::any_of(node_coefficient_list, [&](Coefficient which) { return context_.signature.varies(which); });
+  bool has_rings_ = false;
+  ByCoefficient<int> ring_of_;
   Layout ring_;
   Real* ring_data_ = nullptr;
 };

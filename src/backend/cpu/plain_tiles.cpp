@@ -12,23 +12,24 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
+#include "backend/cpu/vector-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace exastep::cpu::HWY_NAMESPACE {
 namespace {
 
 #if HWY_NATIVE_FMA && HWY_TARGET != HWY_SCALAR
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Real, bool Averaging>
 class PlainTile {
  public:
-  static void sweep(const PassContext<Real>& context, const Box& tile, std::vector<Real>& scratch,
-                    std::span<double> squares) {
+  HWY_FLATTEN static void sweep(const PassContext<Real>& context, const Box& tile, std::vector<Real>& scratch,
+                                std::span<double> squares) {
     PlainTile(context, tile, scratch).run(squares);
   }
 
  private:
-  using D = hn::ScalableTag<Real>;
+  using D = Vector<Real>::Tag;
   using V = hn::Vec<D>;
   static constexpr D d{};
   static constexpr Index lanes = hn::MaxLanes(D());
@@ -90,14 +91,13 @@ class PlainTile {
     return left;
   }
 
-  /// The arithmetic is that of cell.hpp. Returns each lane's sum of squared residuals in each row.
+  /// Returns each lane's sum of squared residuals in each row.
   template <bool Measure>
   HWY_INLINE Column sweep_columns(const Window window, Index from, Index to, Column& left) const {
     const Operator<Real>& op = context_.op;
-    const V source = hn::Set(d, op.source);
-    const V weight_x = hn::Set(d, op.weight[0]);
-    const V weight_y = hn::Set(d, op.weight[1]);
-    const V scale = hn::Set(d, op.scale);
+    using Nodes = Vector<Real>;
+    static constexpr Signature signature{.averaging = Averaging};
+    const NodeEquation<Nodes> equation = uniform_equation(op, signature, constants_of<Nodes>(op));
     const V norm_scale = hn::Set(d, op.norm_scale);
     Column squares;
     squares.fill(hn::Zero(d));
@@ -108,22 +108,13 @@ class PlainTile {
       for (int row = 0; row < step_rows; ++row) {
         const V right = hn::Load(d, window[row + 1] + x + lanes);
         const V below = hn::Load(d, window[row + 2] + x);
-        V value;
-        V residual;
-        if constexpr (Averaging) {
-          value = hn::MulAdd(weight_x, hn::Add(hn::Add(hn::Add(right, left[row]), below), above), source);
-          residual = hn::Sub(value, centre);
-        } else {
-          residual = hn::NegMulAdd(weight_x, hn::Sub(centre, left[row]), source);
-          residual = hn::MulAdd(weight_x, hn::Sub(right, centre), residual);
-          residual = hn::NegMulAdd(weight_y, hn::Sub(centre, above), residual);
-          residual = hn::MulAdd(weight_y, hn::Sub(below, centre), residual);
-          value = hn::MulAdd(scale, residual, centre);
-        }
-        hn::Store(value, d, window[row] + x);
+        const std::array around{left[row], right, above, below};
+        const auto [value, residual] =
+            update(signature, equation, Nodes(centre), [&](int side) { return Nodes(around[side]); });
+        hn::Store(value.raw, d, window[row] + x);
         if constexpr (Measure) {
-          residual = hn::Mul(residual, norm_scale);
-          squares[row] = hn::MulAdd(residual, residual, squares[row]);
+          const V scaled = hn::Mul(residual.raw, norm_scale);
+          squares[row] = hn::MulAdd(scaled, scaled, squares[row]);
         }
         left[row] = above = centre;
         centre = below;
@@ -224,22 +215,22 @@ class PlainTile {
 };
 
 template <class Real>
-PlainTileKernel<Real> choose_plain(const Terms& terms) {
-  if (!has_plain_tiles(terms)) return nullptr;
-  return terms.averaging ? PlainTile<Real, true>::sweep : PlainTile<Real, false>::sweep;
+PlainTileKernel<Real> choose_plain(const Signature& signature) {
+  if (!has_plain_tiles(signature)) return nullptr;
+  return signature.averaging ? PlainTile<Real, true>::sweep : PlainTile<Real, false>::sweep;
 }
 
 #else
 
 template <class Real>
-PlainTileKernel<Real> choose_plain(const Terms& /*terms*/) {
+PlainTileKernel<Real> choose_plain(const Signature& /*signature*/) {
   return nullptr;
 }
 
 #endif
 
-PlainTileKernel<float> choose_plain_f32(const Terms& terms) { return choose_plain<float>(terms); }
-PlainTileKernel<double> choose_plain_f64(const Terms& terms) { return choose_plain<double>(terms); }
+PlainTileKernel<float> choose_plain_f32(const Signature& signature) { return choose_plain<float>(signature); }
+PlainTileKernel<double> choose_plain_f64(const Signature& signature) { return choose_plain<double>(signature); }
 
 }  // namespace
 }  // namespace exastep::cpu::HWY_NAMESPACE
@@ -251,12 +242,12 @@ namespace exastep::cpu {
 HWY_EXPORT(choose_plain_f32);
 HWY_EXPORT(choose_plain_f64);
 
-PlainTileKernel<float> choose_plain_tile_kernel(const Terms& terms, float /*precision*/) {
-  return HWY_DYNAMIC_DISPATCH(choose_plain_f32)(terms);
+PlainTileKernel<float> choose_plain_tile_kernel(const Signature& signature, float /*precision*/) {
+  return HWY_DYNAMIC_DISPATCH(choose_plain_f32)(signature);
 }
 
-PlainTileKernel<double> choose_plain_tile_kernel(const Terms& terms, double /*precision*/) {
-  return HWY_DYNAMIC_DISPATCH(choose_plain_f64)(terms);
+PlainTileKernel<double> choose_plain_tile_kernel(const Signature& signature, double /*precision*/) {
+  return HWY_DYNAMIC_DISPATCH(choose_plain_f64)(signature);
 }
 
 }  // namespace exastep::cpu

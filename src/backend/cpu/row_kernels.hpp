@@ -5,7 +5,7 @@
 
 namespace exastep::cpu {
 
-/// Whole vectors of one row along x. The row kernels know nothing of the walls at its ends.
+/// Whole vectors of one row along x. The row kernels know nothing of the boundaries at its ends.
 template <class Real>
 struct Row {
   Point at{};        ///< The first node.
@@ -13,6 +13,7 @@ struct Row {
   const Real* centre = nullptr;
   std::array<const Real*, 4> beside{};           ///< The rows at y - 1, y + 1, z - 1 and z + 1.
   std::array<const Real*, max_sides> weights{};  ///< Of each neighbour, if the conductivity varies.
+  ByCoefficient<const Real*> coefficients;       ///< Of those that vary and act on nodes.
   Real* out = nullptr;                           ///< May be one of `beside`.
   Index counted_from = 0;                        ///< The nodes whose residuals count, from the first.
   Index counted_to = 0;
@@ -21,21 +22,22 @@ struct Row {
 /// A Kernel returns the row's sum of squared residuals.
 template <class Real>
 struct RowKernels {
-  using Kernel = Real (*)(const Operator<Real>&, const Terms&, const Row<Real>&);
+  using Kernel = Real (*)(const Operator<Real>&, const Signature&, const Row<Real>&);
   Index lanes = 1;
-  Kernel plain = nullptr;  ///< Off the walls, with no fixed node and no residual to count.
-  Kernel inner = nullptr;  ///< Off the walls.
-  Kernel wall = nullptr;   ///< On a wall in y or z that is not held.
+  Kernel plain = nullptr;     ///< Off the boundaries, with no fixed node and no residual to count.
+  Kernel inner = nullptr;     ///< Off the boundaries.
+  Kernel boundary = nullptr;  ///< On a boundary in y or z that is not held.
 
-  /// Node `x` of a row, on a wall in x that is not held.
-  Update<Real> (*wall_node)(const Operator<Real>&, const Terms&, const Row<Real>&, Index x) = nullptr;
+  /// Node `x` of a row, on a boundary in x that is not held.
+  Update<Real> (*boundary_node)(const Operator<Real>&, const Signature&, const Row<Real>&, Index x) = nullptr;
 
-  /// The weights of the faces between `length` nodes and those that lie `offset` further on.
-  void (*weigh_faces)(const Real* resistance, Index offset, Real axis_weight, Index length, Real* weights) = nullptr;
+  /// The weights of the faces between `length` nodes and as many others.
+  void (*weigh_faces)(const Real* resistance, const Real* other, Real axis_weight, Index length,
+                      Real* weights) = nullptr;
 };
 
 /// For the widest instruction set of this processor. The argument's type selects the precision.
-RowKernels<float> choose_row_kernels(const Terms& terms, float);
-RowKernels<double> choose_row_kernels(const Terms& terms, double);
+RowKernels<float> choose_row_kernels(const Signature& signature, float);
+RowKernels<double> choose_row_kernels(const Signature& signature, double);
 
 }  // namespace exastep::cpu

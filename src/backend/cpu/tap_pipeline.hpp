@@ -8,7 +8,7 @@ namespace exastep::cpu {
 /// Takes one tile through all sweeps of a user's stencil while it stays in the cache.
 ///
 /// A slice is a row in 2D and a plane in 3D. Level 0 is the input, and level s the result of sweep s, which follows the
-/// level before it by one radius. Each level keeps a ring of slices, with what lies beyond the walls beside them.
+/// level before it by one radius. Each level keeps a ring of slices, with what lies beyond the boundaries beside them.
 template <class Real>
 class TapPipeline {
  public:
@@ -20,7 +20,7 @@ class TapPipeline {
         kernel_(kernel),
         tile_(tile),
         outer_(domain_.dims - 1),
-        radius_(context.terms.radius),
+        radius_(context.signature.radius),
         ring_slices_(2 * radius_ + 1),
         free_(setup.free_nodes()),
         row_taps_(taps_.size()) {
@@ -81,7 +81,7 @@ class TapPipeline {
       if (swept.contains({swept.lo[0], at[1], at[2]})) {
         const Index from = aligned(swept.lo[0]);
         kernel_(row_taps_, slice, place_of(at) + from - at[0], round_up(swept.hi[0] - from, Layout::alignment));
-        keep_held(row, first, length, swept.lo[0] - at[0], swept.hi[0] - at[0]);
+        keep_dirichlet(row, first, length, swept.lo[0] - at[0], swept.hi[0] - at[0]);
       } else {
         context_.load(first, length, row);
       }
@@ -98,13 +98,13 @@ class TapPipeline {
   }
 
   /// What is not swept has its value in the input.
-  void keep_held(Real* row, Index first, Index length, Index swept_from, Index swept_to) const {
+  void keep_dirichlet(Real* row, Index first, Index length, Index swept_from, Index swept_to) const {
     if (swept_from > 0) context_.load(first, swept_from, row);
     if (swept_to < length) context_.load(first + swept_to, length - swept_to, row + swept_to);
     const BitMask* fixed = context_.geometry.fixed;
     if (fixed == nullptr || fixed->count(first, length) == 0) return;
     for (Index x = 0; x < length; ++x) {
-      if (is_fixed(context_.op, context_.terms, first + x)) context_.load(first + x, 1, row + x);
+      if (is_fixed(context_.op, context_.signature, first + x)) context_.load(first + x, 1, row + x);
     }
   }
 

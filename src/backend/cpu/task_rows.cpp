@@ -146,15 +146,15 @@ struct VectorLanes {
 struct RowFactors {
   std::array<float, 3> face;
   std::array<float, 2> share;
-  std::array<float, 2> leak;
+  std::array<float, 2> sink;
 
   void stand_in(const Couplings& whole, int axis, Index position, Couplings& own) {
     const AxisFactors& all = whole.axes[axis];
     const Index at = position - whole.first[axis];
     *this = {{all.face[at], all.face[at + 1], all.face[at + 2]},
              {all.share[at], all.share[at + 1]},
-             {all.leak[at], all.leak[at + 1]}};
-    own.axes[axis] = {face.data(), share.data(), leak.data()};
+             {all.sink[at], all.sink[at + 1]}};
+    own.axes[axis] = {face.data(), share.data(), sink.data()};
     own.first[axis] = position;
   }
 };

@@ -5,19 +5,24 @@
 
 namespace exastep::cuda {
 
-/// Whether the strip kernel can run where no wall or fixed node is near.
-inline bool has_strips(const Terms& terms) {
-  return terms.dims == 2 && terms.taps == 0 && !terms.resistance_field && !terms.capacity_field;
+/// Whether the strip kernel can run where no boundary or fixed node is near.
+inline bool has_strips(const Signature& signature) {
+  const bool streams_source = signature.slots[Coefficient::source] == SlotKind::stored;
+  return signature.dims == 2 && signature.taps == 0 &&
+         (streams_source ? signature.has_uniform_matrix() : signature.is_uniform());
 }
 
-/// Whether the walk kernel can run where no wall is near. It unrolls all taps, so too many would take long to compile.
-inline bool has_walks(const Terms& terms) {
+/// Whether the walk kernel can run where no boundary is near. It unrolls all taps, so too many would take long to
+/// compile.
+inline bool has_walks(const Signature& signature) {
   constexpr int most_taps = 125;
-  if (terms.held_mask || terms.resistance_field || terms.source_field || terms.capacity_field) return false;
-  return terms.taps > 0 ? terms.taps <= most_taps : terms.dims == 3;
+  if (signature.has_fixed || !signature.is_uniform()) return false;
+  return signature.taps > 0 ? signature.taps <= most_taps : signature.dims == 3;
 }
 
 /// Whether a pass takes every register of the GPU in one wave.
-inline bool fills_gpu(const Terms& terms) { return has_strips(terms) || (has_walks(terms) && terms.dims == 2); }
+inline bool fills_gpu(const Signature& signature) {
+  return has_strips(signature) || (has_walks(signature) && signature.dims == 2);
+}
 
 }  // namespace exastep::cuda

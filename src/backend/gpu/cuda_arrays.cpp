@@ -47,15 +47,15 @@ class CudaArrayWork final : public ArrayWork {
       stream_.clear(digits_.get(), sizeof(Digits));
       with_stored(setup.precision, [&]<class Stored>(Stored) {
         run(kernel, piece,
-            Examination<Stored>{range_of(piece), setup.terms, std::get<Operator<RealOf<Stored>>>(setup.op),
+            Examination<Stored>{range_of(piece), setup.signature, std::get<Operator<RealOf<Stored>>>(setup.op),
                                 reinterpret_cast<const Stored*>(field), as<Digits>(digits_)},
             sums.found);
       });
       Digits digits{};
       stream_.copy(reinterpret_cast<std::byte*>(&digits), digits_.get(), sizeof digits);
       stream_.wait();
-      sums.net_inflow.add_digits(digits.net_inflow);
-      sums.gross_inflow.add_digits(digits.gross_inflow);
+      sums.net_source.add_digits(digits.net_source);
+      sums.gross_source.add_digits(digits.gross_source);
       sums.integral.add_digits(digits.integral);
     }
     return sums;

@@ -23,11 +23,12 @@ class CudaDevice final : public Device {
   CudaQueue& queue(Lane lane) override { return lane == Lane::main ? main_ : urgent_; }
   std::unique_ptr<Queue> make_queue() override;
   void open_path_to(Device& peer) override { context_.open_path_to(dynamic_cast<CudaDevice&>(peer).context_); }
-  [[nodiscard]] int preferred_depth(const Terms& terms, Precision precision, const Point& shape) const override {
-    return tuning_for(terms, precision, shape).depth;
+  [[nodiscard]] int preferred_depth(const Signature& signature, Precision precision,
+                                    const Point& shape) const override {
+    return tuning_for(signature, precision, shape).depth;
   }
-  [[nodiscard]] ShapeChoices shape_choices(const Terms& terms, Precision precision) const override {
-    return choices_for(terms, precision);
+  [[nodiscard]] ShapeChoices shape_choices(const Signature& signature, Precision precision) const override {
+    return choices_for(signature, precision);
   }
   ArrayWork* array_work() override;
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;

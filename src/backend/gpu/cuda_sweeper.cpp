@@ -31,13 +31,13 @@ class CudaSweeper final : public Sweeper {
       : device_(device),
         setup_(setup),
         op_(op),
-        programs_{setup.terms, setup.precision, tuning_for(setup), device.context().architecture(), setup.taps},
+        programs_{setup.signature, setup.precision, tuning_for(setup), device.context().architecture(), setup.taps},
         tallies_(device.allocate(2 * sizeof(Tally))) {}
 
   [[nodiscard]] int max_sweeps() const override { return programs_.tuning.depth; }
 
   /// Strips, and walks in 2D, are sized to take every register in one wave.
-  [[nodiscard]] bool fills_device() const override { return fills_gpu(setup_.terms); }
+  [[nodiscard]] bool fills_device() const override { return fills_gpu(setup_.signature); }
 
   void prepare(const Pass& pass) override { schedule_of(pass); }
 
@@ -66,23 +66,23 @@ class CudaSweeper final : public Sweeper {
   }
 
  private:
-  [[nodiscard]] unsigned walk_threads() const { return (setup_.terms.dims == 2 ? 1 : walk_warps) * warp_size; }
+  [[nodiscard]] unsigned walk_threads() const { return (setup_.signature.dims == 2 ? 1 : walk_warps) * warp_size; }
 
   /// A kernel measures all its sweeps or none, so that few variants need compiling.
   const Schedule& schedule_of(Pass pass) {
-    const Terms& terms = setup_.terms;
-    if (terms.taps > 0) pass.measured.reset();
+    const Signature& signature = setup_.signature;
+    if (signature.taps > 0) pass.measured.reset();
     const auto key = std::tuple(pass.target, pass.hole, pass.sweeps, pass.measured.any(), pass.lane);
     const auto found = schedules_.find(key);
     if (found != schedules_.end()) return found->second;
-    if (terms.taps > 0 || (terms.dims == 3 && pass.sweeps > 1)) return schedules_[key] = schedule_walks(pass);
-    return schedules_[key] = terms.dims == 2 ? schedule_plane(pass) : schedule_columns(pass);
+    if (signature.taps > 0 || (signature.dims == 3 && pass.sweeps > 1)) return schedules_[key] = schedule_walks(pass);
+    return schedules_[key] = signature.dims == 2 ? schedule_plane(pass) : schedule_columns(pass);
   }
 
   Schedule schedule_plane(const Pass& pass) {
     const auto strip_kernel = [&] { return &device_.kernel(programs_.strips(pass.sweeps, pass.measured.any())); };
     StripSlots slots{device_.context().multiprocessors()};
-    if (has_strips(programs_.terms)) slots.on_each = device_.context().resident_blocks(*strip_kernel(), warp_size);
+    if (has_strips(programs_.signature)) slots.on_each = device_.context().resident_blocks(*strip_kernel(), warp_size);
     const PlaneWork work = plan_plane(setup_.geometry, pass, programs_.tuning, slots);
     Schedule schedule;
     if (!work.tiles.empty()) schedule.tiles = job_of(&device_.kernel(programs_.tiles(pass.measured.any())), work.tiles);
@@ -98,9 +98,9 @@ class CudaSweeper final : public Sweeper {
     for (const Box& box : pass.boxes()) {
       schedule.columns.push_back(plan_columns(setup_.geometry, box, programs_.tuning, setup_.precision));
       schedule.blocks += count_blocks(schedule.columns.back());
-      for (const Box& face : subtract(box, setup_.geometry.domain.away_from_walls(box, 1))) faces.push_back(face);
+      for (const Box& face : subtract(box, setup_.geometry.domain.away_from_boundaries(box, 1))) faces.push_back(face);
     }
-    if (setup_.terms.open_walls) add_frames(pass, faces, schedule);
+    if (setup_.signature.natural_boundaries) add_frames(pass, faces, schedule);
     return schedule;
   }
 
@@ -115,7 +115,7 @@ class CudaSweeper final : public Sweeper {
       const gpu::Context& context = device_.context();
       const Index resident =
           Index{context.multiprocessors()} * context.resident_blocks(*schedule.inner_kernel, walk_threads());
-      schedule.walks.push_back(plan_walks(setup_.terms, region, pass.sweeps, programs_.tuning, resident));
+      schedule.walks.push_back(plan_walks(setup_.signature, region, pass.sweeps, programs_.tuning, resident));
       schedule.blocks += schedule.walks.back().blocks;
     }
     add_frames(pass, rest, schedule);

@@ -17,18 +17,20 @@ gpu::Program program_of(const std::string& file, const std::string& settings, in
 
 std::string constant(const char* name, int value) { return fmt::format("constexpr int {} = {};\n", name, value); }
 
-std::string common_settings(const Terms& terms, Precision precision, bool measure, int min_blocks) {
-  // Binding every member makes this fail to compile when Terms gains one.
-  const auto& [dims, steady, averaging, resistance, source, capacity, mask, open_walls, scaled_norm, taps, radius,
-               star] = terms;
+std::string common_settings(const Signature& signature, Precision precision, bool measure, int min_blocks) {
+  // Binding every member makes this fail to compile when Signature gains one.
+  const auto& [dims, steady, averaging, slots, has_fixed, natural_boundaries, scaled_norm, taps, radius, star] =
+      signature;
+  std::string kinds;
+  for (const SlotKind kind : slots.values) kinds += fmt::format("SlotKind({}), ", static_cast<int>(kind));
   constexpr std::array types{"float", "double", "F16", "Bf16"};
   return fmt::format(
              "using Stored = {};\n"
              "using Real = RealOf<Stored>;\n"
-             "__device__ constexpr Terms terms{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}};\n"
+             "__device__ constexpr Signature signature{{{}, {}, {}, {{{{{}}}}}, {}, {}, {}, {}, {}, {}}};\n"
              "constexpr bool measure = {};\n",
-             types[static_cast<int>(precision)], dims, steady, averaging, resistance, source, capacity, mask,
-             open_walls, scaled_norm && measure, taps, radius, star, measure) +
+             types[static_cast<int>(precision)], dims, steady, averaging, kinds, has_fixed, natural_boundaries,
+             scaled_norm && measure, taps, radius, star, measure) +
          constant("min_blocks", min_blocks);
 }
 
@@ -42,32 +44,33 @@ std::string tap_settings(const Taps& taps) {
 }  // namespace
 
 KernelSource SweepPrograms::strips(int sweeps, bool measure) const {
-  // Strips meet no wall and no fixed node, so problems that differ only in those share a kernel.
-  Terms inner = terms;
-  inner.held_mask = inner.open_walls = false;
+  // Strips meet no boundary and no fixed node, so problems that differ only in those share a kernel.
+  Signature inner = signature;
+  inner.has_fixed = inner.natural_boundaries = false;
   const std::string settings = common_settings(inner, precision, measure, strip_blocks) + constant("sweeps", sweeps) +
                                constant("lane_columns", tuning.lane_columns);
   return {program_of("strips.cuh", settings, architecture), "sweep_strips"};
 }
 
 KernelSource SweepPrograms::tiles(bool measure) const {
-  const std::string settings =
-      common_settings(terms, precision, measure, tuning.tile_blocks) + constant("thread_nodes", tuning.thread_nodes);
+  const std::string settings = common_settings(signature, precision, measure, tuning.tile_blocks) +
+                               constant("thread_nodes", tuning.thread_nodes);
   return {program_of("tiles.cuh", settings, architecture), "sweep_tiles"};
 }
 
 KernelSource SweepPrograms::columns(bool measure) const {
-  const std::string settings = common_settings(terms, precision, measure, tuning.column_blocks);
+  const std::string settings = common_settings(signature, precision, measure, tuning.column_blocks);
   return {program_of("columns.cuh", settings, architecture), "sweep_columns"};
 }
 
 KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
-  Terms inner = terms;
-  inner.open_walls = false;
+  Signature inner = signature;
+  inner.natural_boundaries = false;
   // In this order, each sum can take the registers of the one that was finished before it.
   Taps last_first = taps;
-  std::ranges::stable_sort(last_first, std::greater<>(), [&](const Tap& tap) { return tap.offset[terms.dims - 1]; });
-  const std::string settings = common_settings(inner, precision, measure, terms.dims == 2 ? strip_blocks : 1) +
+  std::ranges::stable_sort(last_first, std::greater<>(),
+                           [&](const Tap& tap) { return tap.offset[signature.dims - 1]; });
+  const std::string settings = common_settings(inner, precision, measure, signature.dims == 2 ? strip_blocks : 1) +
                                constant("sweeps", sweeps) + constant("lane_columns", tuning.lane_columns) +
                                constant("thread_rows", tuning.thread_rows) + tap_settings(last_first) +
                                fmt::format("using Level = class {}Level;\n", taps.empty() ? "Diffusion" : "Tap");
@@ -75,10 +78,11 @@ KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
 }
 
 KernelSource SweepPrograms::frames(bool measure) const {
-  const int blocks = terms.resistance_field || terms.radius > 1 || precision == Precision::f64 ? 4 : 8;
-  return {
-      program_of("frames.cuh", common_settings(terms, precision, measure, blocks) + tap_settings(taps), architecture),
-      "sweep_frame"};
+  const int blocks =
+      signature.varies(Coefficient::conductivity) || signature.radius > 1 || precision == Precision::f64 ? 4 : 8;
+  return {program_of("frames.cuh", common_settings(signature, precision, measure, blocks) + tap_settings(taps),
+                     architecture),
+          "sweep_frame"};
 }
 
 KernelSource task_program(int dims, Precision precision, int architecture) {

@@ -13,7 +13,7 @@ struct KernelSource {
 
 /// Generates the sweep kernels for one set of equations.
 struct SweepPrograms {
-  Terms terms;
+  Signature signature;
   Precision precision;
   Tuning tuning;
   int architecture;

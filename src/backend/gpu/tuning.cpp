@@ -7,42 +7,42 @@ namespace exastep::cuda {
 namespace {
 
 /// Registers bound them, and in 3D the 48 kB of shared memory that every GPU has.
-int most_walked_sweeps(const Terms& terms) {
-  if (!has_walks(terms)) return 1;
-  const int in_volumes = terms.star ? 4 : 3;
-  return std::max(1, (terms.dims == 2 ? 8 : in_volumes) / terms.radius);
+int most_walked_sweeps(const Signature& signature) {
+  if (!has_walks(signature)) return 1;
+  const int in_volumes = signature.star ? 4 : 3;
+  return std::max(1, (signature.dims == 2 ? 8 : in_volumes) / signature.radius);
 }
 
-void shape_walks(const Terms& terms, Precision precision, Tuning& tuning) {
-  tuning.lane_columns = (terms.dims == 2 ? 32 : 16) / bytes_of(arithmetic_of(precision));
-  if (terms.dims == 2) return;
+void shape_walks(const Signature& signature, Precision precision, Tuning& tuning) {
+  tuning.lane_columns = (signature.dims == 2 ? 32 : 16) / bytes_of(arithmetic_of(precision));
+  if (signature.dims == 2) return;
   // Of a thread's 255 registers, a row of each slice that a level keeps takes four. So does the one in hand.
   constexpr int rows_in_registers = 40;
-  const int slices = 1 + tuning.depth * (2 * terms.radius + (terms.star ? 0 : 1));
-  tuning.thread_rows = std::clamp(rows_in_registers / slices, terms.radius, 6);
+  const int slices = 1 + tuning.depth * (2 * signature.radius + (signature.star ? 0 : 1));
+  tuning.thread_rows = std::clamp(rows_in_registers / slices, signature.radius, 6);
 }
 
 }  // namespace
 
-Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape) {
+Tuning tuning_for(const Signature& signature, Precision precision, const Point& shape) {
   const bool single = precision != Precision::f64;
   Tuning tuning;
   tuning.thread_nodes = single ? 8 : 4;
-  if (terms.dims == 3 || terms.taps > 0) {
-    tuning.column_blocks = terms.resistance_field && !single ? 3 : 4;
-    // On a smaller block, the frame along the walls takes longer than fusing saves.
+  if (signature.dims == 3 || signature.taps > 0) {
+    tuning.column_blocks = signature.varies(Coefficient::conductivity) && !single ? 3 : 4;
+    // On a smaller block, the frame along the boundaries takes longer than fusing saves.
     constexpr Index least_extent = 200;
-    if (*std::min_element(shape.begin(), shape.begin() + terms.dims) >= least_extent)
-      tuning.depth = most_walked_sweeps(terms);
-    shape_walks(terms, precision, tuning);
-  } else if (!has_strips(terms)) {
+    if (*std::min_element(shape.begin(), shape.begin() + signature.dims) >= least_extent)
+      tuning.depth = most_walked_sweeps(signature);
+    shape_walks(signature, precision, tuning);
+  } else if (!has_strips(signature)) {
     tuning.depth = 6;
     tuning.thread_nodes = 4;
     tuning.tile_blocks = single ? 2 : 1;
-  } else if (terms.source_field) {
-    tuning.depth = single && terms.averaging ? 16 : 12;
+  } else if (signature.varies(Coefficient::source)) {
+    tuning.depth = single && signature.averaging ? 16 : 12;
     tuning.lane_columns = single ? 4 : 2;
-  } else if (terms.averaging) {
+  } else if (signature.averaging) {
     tuning.depth = single ? 16 : 10;
   } else {
     // Twice the arithmetic: wide lanes, which overlap less, matter more than depth.
@@ -52,31 +52,31 @@ Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape) {
 
   // On a small grid, strips are short and their overlap of rows grows with the depth.
   constexpr Index small_grid = Index{1} << 23;
-  if (has_strips(terms) && shape[0] * shape[1] < small_grid) {
+  if (has_strips(signature) && shape[0] * shape[1] < small_grid) {
     tuning.depth = std::min(tuning.depth, 12);
     tuning.lane_columns = std::min(tuning.lane_columns, 4);
   }
   return tuning;
 }
 
-ShapeChoices choices_for(const Terms& terms, Precision precision) {
-  if (terms.dims == 3 || terms.taps > 0) return {{8, 16, 32, 64}, most_walked_sweeps(terms)};
+ShapeChoices choices_for(const Signature& signature, Precision precision) {
+  if (signature.dims == 3 || signature.taps > 0) return {{8, 16, 32, 64}, most_walked_sweeps(signature)};
   const int packet = 16 / bytes_of(arithmetic_of(precision));
-  if (has_strips(terms)) return {{warp_size * packet, 2 * warp_size * packet}, max_fused_sweeps};
+  if (has_strips(signature)) return {{warp_size * packet, 2 * warp_size * packet}, max_fused_sweeps};
   // The larger tile fills the shared memory, and the smaller must hold more than its overlap.
   return {{tile_threads * packet, 2 * tile_threads * packet}, 12};
 }
 
 Tuning tuning_for(const SweepSetup& setup) {
-  const Terms& terms = setup.terms;
+  const Signature& signature = setup.signature;
   const Precision precision = setup.precision;
-  Tuning tuning = tuning_for(terms, precision, setup.geometry.owned.shape());
+  Tuning tuning = tuning_for(signature, precision, setup.geometry.owned.shape());
   if (!setup.shape) return tuning;
-  tuning.depth = std::min(setup.shape->sweeps, choices_for(terms, precision).most_sweeps);
-  if (terms.dims == 3 || terms.taps > 0) {
+  tuning.depth = std::min(setup.shape->sweeps, choices_for(signature, precision).most_sweeps);
+  if (signature.dims == 3 || signature.taps > 0) {
     tuning.column_planes = setup.shape->tile;
-    shape_walks(terms, precision, tuning);
-  } else if (has_strips(terms)) {
+    shape_walks(signature, precision, tuning);
+  } else if (has_strips(signature)) {
     tuning.lane_columns = setup.shape->tile / warp_size;
   } else {
     tuning.thread_nodes = setup.shape->tile / tile_threads;

@@ -15,15 +15,15 @@ struct Tuning {
   int thread_nodes = 8;  ///< Tile kernel.
   int tile_blocks = 1;   ///< That must fit a multiprocessor, which caps their registers.
 
-  int column_blocks = 4;  ///< Column kernel, likewise.
+  int column_blocks = 4;  ///< Column kernel: those that must fit a multiprocessor.
   int column_planes = 16;
 };
 
 /// The fastest choice measured on an H100, for a block of this shape.
-Tuning tuning_for(const Terms& terms, Precision precision, const Point& shape);
+Tuning tuning_for(const Signature& signature, Precision precision, const Point& shape);
 
 /// Tiles count a strip's columns, the nodes of a block of the tile kernel, or in 3D a column's planes.
-ShapeChoices choices_for(const Terms& terms, Precision precision);
+ShapeChoices choices_for(const Signature& signature, Precision precision);
 
 /// That of the set-up's shape, if it has one.
 Tuning tuning_for(const SweepSetup& setup);

@@ -12,7 +12,7 @@ Indexing places_of(const Layout& layout) { return {layout.origin, {1, layout.str
 /// Returns the scratch nodes that the boxes take.
 Index add_frames(const SweepSetup& setup, std::span<const Box> boxes, int sweep, int sweeps, Frame& frame) {
   const auto& [domain, owned, layout, fixed] = setup.geometry;
-  const Index radius = setup.terms.radius;
+  const Index radius = setup.signature.radius;
   Index taken = 0;
   for (const Box& box : boxes) {
     const auto nodes_of = [&](int number) { return domain.reach(box, (sweeps - 1 - number) * radius, radius); };
@@ -34,20 +34,21 @@ Index add_frames(const SweepSetup& setup, std::span<const Box> boxes, int sweep,
 Box walk_region(const SweepSetup& setup, const Box& target, int sweeps, const Tuning& tuning) {
   // A warp takes as long over a few columns as over all of its own.
   constexpr Index least_columns = 24;
-  const Box region = clear_region(setup.geometry, target, Index{sweeps} * setup.terms.radius, tuning.lane_columns);
-  return has_walks(setup.terms) && !region.empty() && region.extent(0) >= least_columns ? region : Box{};
+  const Box region = clear_region(setup.geometry, target, Index{sweeps} * setup.signature.radius, tuning.lane_columns);
+  return has_walks(setup.signature) && !region.empty() && region.extent(0) >= least_columns ? region : Box{};
 }
 
-Walks plan_walks(const Terms& terms, const Box& region, int sweeps, const Tuning& tuning, Index resident) {
-  const Index reach = Index{sweeps} * terms.radius;
+Walks plan_walks(const Signature& signature, const Box& region, int sweeps, const Tuning& tuning, Index resident) {
+  const Index reach = Index{sweeps} * signature.radius;
   const Index lane = tuning.lane_columns;
   Walks walks{range_of(region), 1, 1, 1, 0};
   walks.blocks_x = divide_up(region.extent(0), warp_size * lane - 2 * round_up(reach, lane));
-  if (terms.dims == 3) walks.blocks_y = divide_up(region.extent(1), Index{walk_warps} * tuning.thread_rows - 2 * reach);
+  if (signature.dims == 3)
+    walks.blocks_y = divide_up(region.extent(1), Index{walk_warps} * tuning.thread_rows - 2 * reach);
 
   // Short walks waste their start; long ones leave the last wave of blocks part empty.
   const Index tiles = Index{walks.blocks_x} * walks.blocks_y;
-  const Index length = region.extent(terms.dims - 1);
+  const Index length = region.extent(signature.dims - 1);
   Index soonest = std::numeric_limits<Index>::max();
   for (Index slices = std::min(length, most_walked_slices); slices > 0; --slices) {
     const Index blocks = tiles * divide_up(length, slices);

@@ -8,7 +8,7 @@ namespace exastep::cuda {
 Box walk_region(const SweepSetup& setup, const Box& target, int sweeps, const Tuning& tuning);
 
 /// `resident` is how many blocks the GPU runs at once.
-Walks plan_walks(const Terms& terms, const Box& region, int sweeps, const Tuning& tuning, Index resident);
+Walks plan_walks(const Signature& signature, const Box& region, int sweeps, const Tuning& tuning, Index resident);
 
 /// The launches that take some boxes through all sweeps of a pass, in their order.
 struct FrameWork {

@@ -74,14 +74,14 @@ void add_tiles(const BlockGeometry& geometry, const Box& box, int sweeps, Index 
     const auto narrow = [](Index count) { return static_cast<int>(count); };
     tiles.push_back({read.lo[0], read.lo[1], narrow(read.extent(0)), narrow(read.extent(1)),
                      narrow(written.lo[0] - read.lo[0]), narrow(written.lo[1] - read.lo[1]), narrow(written.extent(0)),
-                     narrow(written.extent(1)), geometry.domain.away_from_walls(read, 1) != read});
+                     narrow(written.extent(1)), geometry.domain.away_from_boundaries(read, 1) != read});
   }
 }
 
 }  // namespace
 
 Box clear_region(const BlockGeometry& geometry, const Box& target, Index reach, Index lane_columns) {
-  const Box region = geometry.domain.away_from_walls(intersect(target, geometry.owned), reach);
+  const Box region = geometry.domain.away_from_boundaries(intersect(target, geometry.owned), reach);
   const Index x = geometry.owned.lo[0];
   return region.with(0, x + round_up(region.lo[0] - x, lane_columns), x + round_down(region.hi[0] - x, lane_columns));
 }

@@ -19,7 +19,7 @@ struct StripSlots {
   int on_each = 0;
 };
 
-/// The largest box within the target that is owned, aligned to lanes, and `reach` away from the walls.
+/// The largest box within the target that is owned, aligned to lanes, and `reach` away from the boundaries.
 Box clear_region(const BlockGeometry& geometry, const Box& target, Index reach, Index lane_columns);
 
 PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuning& tuning, const StripSlots& slots);

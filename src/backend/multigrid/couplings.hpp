@@ -12,18 +12,18 @@ enum class Form {
   separable,  ///< As products of one factor for each axis, so no array covers the grid.
   nodal,      ///< The same, times harmonic means of the nodes' conductivities.
   stored,     ///< A weight for each face.
-  graph,      ///< A list of neighbours for each node. The nodes lie along x.
+  algebraic,  ///< A list of neighbours for each node. The nodes lie along x.
 };
 
 /// One axis's factors, from the position Couplings::first on.
 struct AxisFactors {
   const float* face = nullptr;  ///< Between a node and the one before it.
   const float* share = nullptr;
-  const float* leak = nullptr;
+  const float* sink = nullptr;
 };
 
-/// (A z)(node) = leak * z + sum of weight * (z - neighbour). It is symmetric. A node that is held or insulated has no
-/// weight and no leak, and its correction stays 0.
+/// (A z)(node) = sink * z + sum of weight * (z - neighbour). It is symmetric. A node that is held or insulated has no
+/// weight and no sink, and its correction stays 0.
 struct Couplings {
   Form form = Form::separable;
   Index origin = 0;  ///< Of all the level's arrays.
@@ -31,9 +31,9 @@ struct Couplings {
 
   Index first[3] = {};
   AxisFactors axes[3];
-  float mass = 0;                     ///< A whole cell's leak, if the form is separable.
-  const float* leak = nullptr;        ///< In every other form.
-  const float* resistance = nullptr;  ///< As in Operator. It is infinite at held nodes.
+  float mass = 0;                     ///< A whole cell's sink, if the form is separable.
+  const float* sink = nullptr;        ///< In every other form.
+  const float* resistance = nullptr;  ///< As in the conductivity's slot. It is infinite at Dirichlet nodes.
   const float* face[3] = {};          ///< Between a node and the one before it.
   const Index* starts = nullptr;      ///< Of each node's neighbours and weights.
   const int* neighbours = nullptr;
@@ -76,7 +76,7 @@ struct OneLane {
   }
   template <class Value>
   static EXASTEP_INLINE Value reciprocal(Value value) {
-    return exastep::reciprocal(value);
+    return inverse_of(value);
   }
   static EXASTEP_INLINE float where_positive(float test, float value) { return test > 0 ? value : 0; }
   static EXASTEP_INLINE float greater(float one, float other) { return one > other ? one : other; }
@@ -88,7 +88,7 @@ using FloatsOf = typename Lanes::Floats;  // NOLINT(readability-redundant-typena
 template <class Floats>
 struct Stencil {
   Floats weight[6];
-  Floats leak;
+  Floats sink;
   Floats diagonal;
 };
 
@@ -97,7 +97,7 @@ template <class Lanes, class Value>
 EXASTEP_INLINE auto load_across(const Lanes& lanes, const Value* centre, const Index* stride, int side) {
   if (side == 0) return lanes.template load_beside<-1>(centre);
   if (side == 1) return lanes.template load_beside<1>(centre);
-  return lanes.load(side % 2 == 0 ? centre - stride[side / 2] : centre + stride[side / 2]);
+  return lanes.load(centre + offset_across(stride, side));
 }
 
 template <int Dims, Form Kind, class Lanes>
@@ -118,19 +118,19 @@ EXASTEP_INLINE void set_from_axes(const Couplings& a, const Lanes& lanes, const 
     if constexpr (Dims == 3) stencil.weight[4 + high] = share_x * (a.axes[2].face[z + high] * share_y);
   }
   if constexpr (Kind == Form::separable) {
-    const float row = a.mass * across + a.axes[1].leak[y] * share_z + (Dims == 3 ? a.axes[2].leak[z] * share_y : 0);
-    stencil.leak = lanes.load(a.axes[0].leak + x) * across + share_x * row;
+    const float row = a.mass * across + a.axes[1].sink[y] * share_z + (Dims == 3 ? a.axes[2].sink[z] * share_y : 0);
+    stencil.sink = lanes.load(a.axes[0].sink + x) * across + share_x * row;
   }
 }
 
-/// For every form but `graph`.
+/// For every form but `algebraic`.
 template <int Dims, Form Kind, class Lanes>
 EXASTEP_INLINE auto stencil_at(const Couplings& a, const Lanes& lanes, const Index* at) {
   const Index index = index_in(a, at);
   Stencil<FloatsOf<Lanes>> stencil{};
   if constexpr (Kind != Form::stored) set_from_axes<Dims, Kind>(a, lanes, at, stencil);
-  if constexpr (Kind != Form::separable) stencil.leak = lanes.load(a.leak + index);
-  stencil.diagonal = stencil.leak;
+  if constexpr (Kind != Form::separable) stencil.sink = lanes.load(a.sink + index);
+  stencil.diagonal = stencil.sink;
   EXASTEP_UNROLL
   for (int side = 0; side < 2 * Dims; ++side) {
     auto& weight = stencil.weight[side];
@@ -139,7 +139,7 @@ EXASTEP_INLINE auto stencil_at(const Couplings& a, const Lanes& lanes, const Ind
       weight = side % 2 == 0 ? lanes.load(faces) : load_across(lanes, faces, a.stride, side);
     } else if constexpr (Kind == Form::nodal) {
       const float* own = a.resistance + index;
-      weight = weight * lanes.reciprocal(lanes.load(own) + load_across(lanes, own, a.stride, side));
+      weight = face_weight<Lanes>(weight, lanes.load(own), load_across(lanes, own, a.stride, side));
     }
     stencil.diagonal = stencil.diagonal + weight;
   }
@@ -151,16 +151,15 @@ struct Applied {
   Floats centre;
   Floats product;  ///< A z
   Floats diagonal;
-  Floats leak;
+  Floats sink;
 };
 
-/// Differences come first: rounding then cannot make a constant leak, however large the weights are.
 template <int Dims, Form Kind, class Lanes>
 EXASTEP_INLINE Applied<FloatsOf<Lanes>> apply(const Couplings& a, const Lanes& lanes, const Index* at, const float* z) {
   const Index index = index_in(a, at);
   const auto centre = lanes.load(z + index);
-  if constexpr (Kind == Form::graph) {
-    Applied<float> applied{centre, a.leak[index] * centre, a.leak[index], a.leak[index]};
+  if constexpr (Kind == Form::algebraic) {
+    Applied<float> applied{centre, a.sink[index] * centre, a.sink[index], a.sink[index]};
     for (Index edge = a.starts[index]; edge < a.starts[index + 1]; ++edge) {
       applied.product += a.weights[edge] * (centre - z[a.neighbours[edge]]);
       applied.diagonal += a.weights[edge];
@@ -168,19 +167,17 @@ EXASTEP_INLINE Applied<FloatsOf<Lanes>> apply(const Couplings& a, const Lanes& l
     return applied;
   } else {
     const auto stencil = stencil_at<Dims, Kind>(a, lanes, at);
-    auto product = stencil.leak * centre;
-    EXASTEP_UNROLL
-    for (int side = 0; side < 2 * Dims; ++side) {
-      product = product + stencil.weight[side] * (centre - load_across(lanes, z + index, a.stride, side));
-    }
-    return {centre, product, stencil.diagonal, stencil.leak};
+    const auto weight = [&](int side) { return stencil.weight[side]; };
+    const auto neighbour = [&](int side) { return load_across(lanes, z + index, a.stride, side); };
+    const auto residual = add_faces<Unfused>(Dims, weight, centre, neighbour, stencil.sink * centre * -1.0F);
+    return {centre, residual * -1.0F, stencil.diagonal, stencil.sink};
   }
 }
 
 /// What a back end must know to run a step. Each has `run(lanes, at, sums)`.
 struct Traits {
   const char* name;
-  bool wide;  ///< Takes any lanes, unless its form is `graph`. Otherwise it needs OneLane.
+  bool wide;  ///< Takes any lanes, unless its form is `algebraic`. Otherwise it needs OneLane.
   int forms;  ///< Above 0, it has Couplings `a` of one of this many first forms, and `run` takes <Dims, Form>.
   int sums;   ///< How many sums `run` adds to.
 };
@@ -204,6 +201,6 @@ EXASTEP_INLINE void run_step(const Step& step, const Lanes& lanes, const Index* 
 }
 
 template <class Step, Form Kind>
-constexpr bool is_wide = (Step::traits.wide && Kind != Form::graph);  // NOLINT(modernize-avoid-c-style-cast): none
+constexpr bool is_wide = (Step::traits.wide && Kind != Form::algebraic);  // NOLINT(modernize-avoid-c-style-cast): none
 
 }  // namespace exastep::multigrid

@@ -1,6 +1,6 @@
 #pragma once
-// The steps of a cycle. A level solves A correction = diagonal * demand: with its right-hand side divided so, the first
-// smoothing step is a mere factor, and fuses with the second.
+// The steps of a cycle. A level solves A correction = diagonal * right-hand side: with its right-hand side divided so,
+// the first smoothing step is a mere factor, and fuses with the second.
 
 #include "backend/multigrid/couplings.hpp"
 
@@ -10,7 +10,7 @@ namespace exastep::multigrid {
 struct Smooth {
   static constexpr Traits traits{"smooth", true, 4, 0};
   Couplings a;
-  const float* demand;
+  const float* rhs;
   const float* in;
   float* out;
   float in_factor;
@@ -19,8 +19,8 @@ struct Smooth {
   template <int Dims, Form Kind, class Lanes>
   EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* /*sums*/) const {
     const Index index = index_in(a, at);
-    const auto [centre, product, diagonal, leak] = apply<Dims, Kind>(a, lanes, at, in);
-    const auto change = lanes.load(demand + index) - product * lanes.reciprocal(diagonal) * in_factor;
+    const auto [centre, product, diagonal, sink] = apply<Dims, Kind>(a, lanes, at, in);
+    const auto change = lanes.load(rhs + index) - product * lanes.reciprocal(diagonal) * in_factor;
     lanes.store(out + index, lanes.where_positive(diagonal, centre * in_factor + change * weight));
   }
 };
@@ -55,7 +55,7 @@ struct Restrict {
   static constexpr Traits traits{"restrict", true, 4, 0};
   Couplings a;
   Pairing pairing;
-  const float* demand;
+  const float* rhs;
   const float* correction;
   const float* scaling;
   float* coarse;
@@ -69,7 +69,7 @@ struct Restrict {
       const Index node[3] = {at[0], at[1] + row % 2, at[2] + row / 2};
       if (row > 0 && (node[1] >= pairing.end(at, 1) || node[2] >= pairing.end(at, 2))) continue;
       const auto applied = apply<Dims, Kind>(a, lanes, node, correction);
-      sum = sum + (applied.diagonal * lanes.load(demand + index_in(a, node)) - applied.product);
+      sum = sum + (applied.diagonal * lanes.load(rhs + index_in(a, node)) - applied.product);
     }
     if (scaling != nullptr) sum = sum * pairing.load(lanes, scaling, at);
     float* row = coarse + pairing.row_of(at);
@@ -123,7 +123,7 @@ struct Spread {
   }
 };
 
-/// Lines up the values that a graph's neighbours need, further on in the same array.
+/// Lines up the values that an algebraic level's neighbours need, further on in the same array.
 struct Pack {
   static constexpr Traits traits{"pack", false, 0, 0};
   const int* nodes;
@@ -135,14 +135,15 @@ struct Pack {
   }
 };
 
-/// The coarsest level's solution is a matrix times its demand. Row y of this step takes the y-th run of columns.
+/// The coarsest level's solution is a matrix times its right-hand side. Row y of this step takes the y-th run of
+/// columns.
 struct MultiplyColumns {
   static constexpr Traits traits{"multiply_columns", true, 0, 0};
   static constexpr Index run_length = 16;
   Index size;  ///< A multiple of `run_length`.
   const double* columns;
   const int* nodes;
-  const float* demand;
+  const float* rhs;
   double* parts;
 
   template <class Lanes>
@@ -150,7 +151,7 @@ struct MultiplyColumns {
     auto sum = lanes.all(0.0);
     for (Index i = 0; i < run_length; ++i) {
       const Index column = at[1] * run_length + i;
-      sum = sum + lanes.load(columns + column * size + at[0]) * static_cast<double>(demand[nodes[column]]);
+      sum = sum + lanes.load(columns + column * size + at[0]) * static_cast<double>(rhs[nodes[column]]);
     }
     lanes.store(parts + at[1] * size + at[0], sum);
   }

@@ -9,17 +9,17 @@ namespace exastep::multigrid {
 template <class Real>
 struct System {
   Operator<Real> op;
-  Terms terms;
+  Signature signature;
   Real mass;  ///< 0 in a steady problem, which has no anchor.
   const Real* field;
   const Real* anchor;
   /// Null unless the field is compensated: the solution is then field + low, with twice the digits.
   const Real* low;
-  const Real* ambient[6];  ///< Of the fed walls, if it is. A wall's own inflow is leak * ambient, rounded.
 
-  template <class Lanes>
-  [[nodiscard]] EXASTEP_INLINE auto mass_at(const Lanes& lanes, Index index) const {
-    return terms.capacity_field ? lanes.reciprocal(lanes.load(op.inverse_capacity + index)) * mass : lanes.all(mass);
+  /// Of a node with what the capacity's slot holds.
+  template <class Lanes, class Values>
+  [[nodiscard]] EXASTEP_INLINE Values mass_of(const Lanes& lanes, Values inverse_capacity) const {
+    return signature.varies(Coefficient::capacity) ? lanes.reciprocal(inverse_capacity) * mass : lanes.all(mass);
   }
 };
 
@@ -29,30 +29,30 @@ EXASTEP_INLINE auto scaled(const Lanes& lanes, Values values, double by) {
   return lanes.template convert<float>(lanes.template convert<double>(values) * by);
 }
 
-/// Makes residuals the finest level's demand. It sums their squares, and the squares of what one rounding of the field
-/// would cause. `OnWalls` is for the nodes on walls; the others go faster without.
-template <class Real, bool OnWalls>
+/// Makes residuals the finest level's right-hand side. It sums their squares, and the squares of what one rounding of
+/// the field would cause. `General` takes any node, one by one. Without it, none lies on a boundary and all slots that
+/// vary are stored.
+template <class Real, bool General>
 struct Measure {
-  static constexpr Traits traits{OnWalls ? "measure_walls" : "measure", !OnWalls, 2, 2};
+  static constexpr Traits traits{General ? "measure_walls" : "measure", !General, 2, 2};
   Couplings a;
   System<Real> system;
-  double scale;           ///< Of the residuals, in the sum and in the demand.
+  double scale;           ///< Of the residuals, in the sum and in the right-hand side.
   double rounding_scale;  ///< Of diagonal * field.
-  float* demand;
+  float* rhs;
 
   template <int Dims, Form Kind, class Lanes>
   EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* sums) const {
     const Index index = index_in(system.op, at);
     const auto u = lanes.load(system.field + index);
-    auto residual = residual_at<Dims, Kind>(lanes, at, index);
-    if (system.mass != 0) residual = residual - system.mass_at(lanes, index) * (u - lanes.load(system.anchor + index));
+    const auto residual = residual_at<Dims, Kind>(lanes, at, index);
     auto diagonal = stencil_at<Dims, Kind>(a, lanes, at).diagonal;
-    if constexpr (OnWalls) {
+    if constexpr (General) {
       for (int axis = 0; axis < Dims; ++axis) diagonal /= a.axes[axis].share[at[axis] - a.first[axis]];
     }
     const auto own = lanes.counted(lanes.where_positive(diagonal, scaled(lanes, residual, scale)));
     const auto rounding = lanes.counted(lanes.where_positive(diagonal, scaled(lanes, u, rounding_scale) * diagonal));
-    lanes.store(demand + index_in(a, at), lanes.where_positive(diagonal, own * lanes.reciprocal(diagonal)));
+    lanes.store(rhs + index_in(a, at), lanes.where_positive(diagonal, own * lanes.reciprocal(diagonal)));
     sums[0] = sums[0] + own * own;
     sums[1] = sums[1] + rounding * rounding;
   }
@@ -60,73 +60,66 @@ struct Measure {
   template <int Dims, Form Kind, class Lanes>
   [[nodiscard]] EXASTEP_INLINE auto residual_at(const Lanes& lanes, const Index* at, Index index) const {
     const Operator<Real>& op = system.op;
-    if constexpr (OnWalls) {
-      return system.low == nullptr ? update_at(op, system.terms, system.field, at).residual
-                                   : compensated_on_wall<Dims>(at, index);
-    } else {
-      auto sum = system.terms.source_field ? lanes.load(op.sources + index) : lanes.all(op.source);
-      add_inflows<Dims, Kind>(lanes, system.field, index, sum);
-      if (system.low != nullptr) add_inflows<Dims, Kind>(lanes, system.low, index, sum);
-      return sum;
-    }
-  }
-
-  template <int Dims>
-  [[nodiscard]] EXASTEP_INLINE Real compensated_on_wall(const Index* at, Index index) const {
-    const Operator<Real>& op = system.op;
-    const Balance<Real> balance = balance_at(op, system.terms, at);
+    Signature signature = system.signature;
+    signature.dims = Dims;
+    if (Kind == Form::separable) signature.slots[Coefficient::conductivity] = SlotKind::none;
     const Real* u = system.field + index;
-    const Real* low = system.low + index;
-    Real sum = system.terms.source_field ? op.sources[index] : op.source;
-    EXASTEP_UNROLL
-    for (int side = 0; side < 2 * Dims; ++side) {
-      sum += balance.weight[side] * ((load_across(OneLane(), u, op.stride, side) - *u) +
-                                     (load_across(OneLane(), low, op.stride, side) - *low));
-      const Wall<Real>& wall = op.walls[side];
-      if (wall.inflow == nullptr || wall.position != at[side / 2]) continue;
-      const Index place = index_in(wall, at);
-      sum += wall.leak[place] > 0 ? wall.leak[place] * ((system.ambient[side][place] - *u) - *low) : wall.inflow[place];
-    }
-    return sum;
-  }
-
-  template <int Dims, Form Kind, class Lanes, class Values>
-  EXASTEP_INLINE void add_inflows(const Lanes& lanes, const Real* field, Index index, Values& sum) const {
-    const Operator<Real>& op = system.op;
-    const Real* centre = field + index;
-    EXASTEP_UNROLL
-    for (int side = 0; side < 2 * Dims; ++side) {
-      auto inflow = (load_across(lanes, centre, op.stride, side) - lanes.load(centre)) * op.weight[side / 2];
-      if (Kind != Form::separable && system.terms.resistance_field) {
-        const Real* own = op.resistance + index;
-        inflow = inflow * lanes.reciprocal(lanes.load(own) + load_across(lanes, own, op.stride, side));
-      }
-      sum = sum + inflow;
+    const Real* low = system.low == nullptr ? nullptr : system.low + index;
+    const auto less_mass = [&](auto sum, auto inverse_capacity) {
+      if (system.mass == 0) return sum;
+      return sum - system.mass_of(lanes, inverse_capacity) * (lanes.load(u) - lanes.load(system.anchor + index));
+    };
+    if constexpr (General) {
+      const NodeEquation<Real> equation = equation_at(op, signature, at);
+      return less_mass(low == nullptr
+                           ? residual_of<Unfused>(signature, equation, *u, Neighbours<Real, Real>{u, op.stride})
+                           : NodeInflows<Real>{op, equation, at, u, low}.total(signature),
+                       equation.coefficients[Coefficient::capacity]);
+    } else {
+      using Values = decltype(lanes.load(u));
+      const auto slot = [&](Coefficient which) {
+        return signature.varies(which) ? lanes.load(op.slots[which].values + index)
+                                       : lanes.all(op.slots[which].constant);
+      };
+      const auto weight = [&](int side) {
+        if (!signature.varies(Coefficient::conductivity)) return lanes.all(op.weight[side / 2]);
+        const Real* own = op.slots[Coefficient::conductivity].values + index;
+        return face_weight<Lanes>(op.weight[side / 2], lanes.load(own), load_across(lanes, own, op.stride, side));
+      };
+      NodeEquation<Values> local = local_equation(signature, node_coefficients<Values>(slot));
+      const auto residual = [&](const Real* centre) {
+        const auto neighbour = [&](int side) { return load_across(lanes, centre, op.stride, side); };
+        return add_faces<Unfused>(Dims, weight, lanes.load(centre), neighbour,
+                                  local_terms<Unfused>(signature, local, lanes.load(centre)));
+      };
+      // The equations are linear, so the field's residual is the right-hand side of its further digits.
+      local.rhs = residual(u);
+      return less_mass(low == nullptr ? local.rhs : residual(low), local.coefficients[Coefficient::capacity]);
     }
   }
 };
 
 /// With the cycle's correction z, the last direction p and the residual r, it sums z A z, p A z, r z and r p.
-/// For the error's estimate, it also sums what |z| would leak, and finds the greatest |z|.
+/// For the error's estimate, it also sums what |z| would sink, and finds the greatest |z|.
 struct Products {
   static constexpr Traits traits{"products", true, 2, most_sums};
   Couplings a;
-  const float* demand;
+  const float* rhs;
   const float* correction;
   const float* direction;
 
   template <int Dims, Form Kind, class Lanes>
   EXASTEP_INLINE void run(const Lanes& lanes, const Index* at, FloatsOf<Lanes>* sums) const {
     const Index index = index_in(a, at);
-    const auto [z, product, diagonal, leak] = apply<Dims, Kind>(a, lanes, at, correction);
+    const auto [z, product, diagonal, sink] = apply<Dims, Kind>(a, lanes, at, correction);
     const auto p = lanes.load(direction + index);
-    const auto r = diagonal * lanes.load(demand + index);
+    const auto r = diagonal * lanes.load(rhs + index);
     sums[0] = sums[0] + lanes.counted(z * product);
     sums[1] = sums[1] + lanes.counted(p * product);
     sums[2] = sums[2] + lanes.counted(z * r);
     sums[3] = sums[3] + lanes.counted(p * r);
     const auto size = lanes.greater(z, z * -1.0F);
-    sums[4] = sums[4] + lanes.counted(leak * size);
+    sums[4] = sums[4] + lanes.counted(sink * size);
     sums[maximum_slot] = lanes.greater(sums[maximum_slot], lanes.counted(size));
   }
 };

@@ -10,11 +10,10 @@ namespace exastep::multigrid {
 template <class Real>
 struct Weigh {
   static constexpr Traits traits{"weigh", false, 0, 2};
-  Indexing block;
-  const Real* resistance;
+  System<Real> system;
 
   EXASTEP_INLINE void run(OneLane /*lane*/, const Index* at, float* sums) const {
-    const double value = resistance[index_in(block, at)];
+    const double value = slot_at(system.op, system.signature, Coefficient::conductivity, at, index_in(system.op, at));
     if (value * 2 == value) return;  // Infinite.
     sums[0] += static_cast<float>(ilogb(value));
     sums[1] += 1;
@@ -30,27 +29,29 @@ struct Describe {
   double unit;
   float infinity;
   float* resistance;
-  float* leak;
+  float* sink;
 
   EXASTEP_INLINE void run(OneLane lane, const Index* at, float* /*sums*/) const {
     const Operator<Real>& op = system.op;
-    const Terms& terms = system.terms;
+    const Signature& signature = system.signature;
     const Index index = index_in(op, at);
-    if (is_held(op, terms, at)) {
+    if (is_dirichlet(op, signature, at)) {
       resistance[index_in(level, at)] = infinity;
       return;
     }
-    const Balance<Real> balance = balance_at(op, terms, at);
-    double lost = static_cast<double>(balance.leak) + system.mass_at(lane, index);
+    const NodeEquation<Real> equation = equation_at(op, signature, at);
+    double total =
+        static_cast<double>(equation.sink) + system.mass_of(lane, equation.coefficients[Coefficient::capacity]);
     EXASTEP_UNROLL
     for (int side = 0; side < 6; ++side) {
       Index beside[3] = {at[0], at[1], at[2]};
       beside[side / 2] += side % 2 == 0 ? -1 : 1;
-      if (side < 2 * terms.dims && is_held(op, terms, beside)) lost += balance.weight[side];
+      if (side < 2 * signature.dims && is_dirichlet(op, signature, beside)) total += equation.weight[side];
     }
-    for (int axis = 0; axis < terms.dims; ++axis) lost *= level.axes[axis].share[at[axis] - level.first[axis]];
-    resistance[index_in(level, at)] = static_cast<float>((terms.resistance_field ? op.resistance[index] : 0.5) * unit);
-    leak[index_in(level, at)] = static_cast<float>(lost / unit);
+    for (int axis = 0; axis < signature.dims; ++axis) total *= level.axes[axis].share[at[axis] - level.first[axis]];
+    resistance[index_in(level, at)] =
+        static_cast<float>(slot_at(op, signature, Coefficient::conductivity, at, index) * unit);
+    sink[index_in(level, at)] = static_cast<float>(total / unit);
   }
 };
 
@@ -61,20 +62,20 @@ struct Coarsen {
   Pairing pairing;
   float face_factor[3];
   float* face[3];
-  float* leak;
+  float* sink;
 
   template <int Dims, Form Kind>
   EXASTEP_INLINE void run(OneLane lane, const Index* at, float* /*sums*/) const {
     Index first[3];
     for (int axis = 0; axis < 3; ++axis) first[axis] = pairing.lo[axis] + (at[axis] << pairing.halved[axis]);
     float faces[3] = {};
-    float leaks = 0;
+    float sinks = 0;
     for (Index z = first[2]; z < pairing.end(first, 2); ++z) {
       for (Index y = first[1]; y < pairing.end(first, 1); ++y) {
         for (Index x = first[0]; x < pairing.end(first, 0); ++x) {
           const Index node[3] = {x, y, z};
           const Stencil<float> stencil = stencil_at<Dims, Kind>(a, lane, node);
-          leaks += stencil.leak;
+          sinks += stencil.sink;
           EXASTEP_UNROLL
           for (Index axis = 0; axis < Dims; ++axis)
             faces[axis] += node[axis] == first[axis] ? stencil.weight[2 * axis] : 0;
@@ -83,7 +84,7 @@ struct Coarsen {
     }
     const Index index = index_in(pairing.coarse, at);
     for (int axis = 0; axis < Dims; ++axis) face[axis][index] = faces[axis] * face_factor[axis];
-    leak[index] = leaks;
+    sink[index] = sinks;
   }
 };
 

@@ -51,7 +51,7 @@ void visit_step(const Step& any, int dims, Visit visit) {
   std::visit(
       [&]<class OneStep>(const OneStep& step) {
         with_form(step, [&]<Form Kind>(FormTag<Kind>) {
-          constexpr int plane_dims = OneStep::traits.forms > 0 && Kind != Form::graph ? 2 : 3;
+          constexpr int plane_dims = OneStep::traits.forms > 0 && Kind != Form::algebraic ? 2 : 3;
           dims == 2 ? visit.template operator()<plane_dims, Kind>(step) : visit.template operator()<3, Kind>(step);
         });
       },

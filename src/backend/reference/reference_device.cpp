@@ -34,12 +34,14 @@ class ReferenceSweeper final : public Sweeper {
   template <class Stored>
   double sweep(const Pass& pass, const Stored* in, Stored* out) const {
     const auto& op = std::get<Operator<RealOf<Stored>>>(setup_.op);
-    const Terms& terms = setup_.terms;
+    const Signature& signature = setup_.signature;
     long double squares = 0;  // Many small terms would each lose their last bits to a double.
     for_each_node(pass.target, [&](const Point& at) {
-      if (pass.hole.contains(at) || is_held(op, terms, at.data())) return;
-      const auto result = terms.taps > 0 ? sum_taps(op, in, at) : update_at(op, terms, in, at.data());
-      out[index_in(op, at.data())] = static_cast<Stored>(result.value);
+      if (pass.hole.contains(at) || is_dirichlet(op, signature, at.data())) return;
+      const Index index = index_in(op, at.data());
+      const auto result =
+          signature.taps > 0 ? sum_taps(op, in, at) : update_at(op, signature, at.data(), in + index, op.stride);
+      out[index] = static_cast<Stored>(result.value);
       const double scaled = result.residual * op.norm_scale;
       if (setup_.geometry.owned.contains(at)) squares += scaled * scaled;
     });
@@ -53,7 +55,7 @@ class ReferenceDevice final : public HostDevice {
  public:
   [[nodiscard]] std::string backend() const override { return "reference"; }
 
-  [[nodiscard]] int preferred_depth(const Terms& /*terms*/, Precision /*precision*/,
+  [[nodiscard]] int preferred_depth(const Signature& /*signature*/, Precision /*precision*/,
                                     const Point& /*shape*/) const override {
     return 1;
   }

@@ -19,44 +19,45 @@ double scale_for(double norm) { return std::ldexp(1, -std::clamp(std::ilogb(norm
 
 }  // namespace
 
-Descent::Descent(Workers& workers, Engine& engine, const Equations& equations, double mass, double level_mass,
-                 Hierarchy hierarchy)
-    : engine_(engine), mass_(mass), finest_(make_finest(workers, engine, equations, level_mass)) {
-  for (Piece& piece : level().pieces()) directions_[&piece] = piece.make_array();
+ConjugateGradients::ConjugateGradients(Workers& workers, Model& model, double mass, double level_mass,
+                                       Hierarchy hierarchy)
+    : model_(model), mass_(mass), finest_(make_finest(workers, model, level_mass)) {
+  for (LevelBlock& fine : level().blocks()) directions_[&fine] = fine.make_array();
   make_cycle(hierarchy);
 }
 
-void Descent::make_cycle(Hierarchy hierarchy) {
+void ConjugateGradients::make_cycle(Hierarchy hierarchy) {
   const Phase phase("levels");
-  cycle_.emplace(level(), finest_.equations, hierarchy, engine_.rounds().may_use_graphs());
+  cycle_.emplace(level(), finest_.equations, hierarchy, model_.field.settings().graphs);
 }
 
-bool Descent::change_to_graphs() {
-  if (!has_room_for_graphs(level())) return false;
-  make_cycle(Hierarchy::graphs);
+bool ConjugateGradients::change_to_algebraic() {
+  if (!has_room_for_algebraic(level())) return false;
+  make_cycle(Hierarchy::algebraic);
   return true;
 }
 
-void Descent::compensate() {
-  engine_.group().agree([&] {
-    for (Block& block : engine_.blocks()) {
-      if (!compensated_) block.send_ambients();
-      block.fill(Quantity::spare, block.layout().box, 0);
+void ConjugateGradients::compensate() {
+  model_.field.group().agree([&] {
+    for (Block& block : model_.field.blocks()) {
+      block.spare().fill(block.layout().box, 0);
     }
-    engine_.wait_for_devices();
+    model_.field.wait_for_devices();
   });
   compensated_ = true;
 }
 
-Sums Descent::measure_once() {
-  const double rounding_scale = scale_ * finest_.unit * epsilon_of(engine_.precision());
-  for_each_block(engine_, level(), [&]<class Real>(Real, const Block& block, const Piece& piece) {
-    const System<Real> system = system_of<Real>(block, mass_, compensated_);
-    const Box inner = engine_.domain().away_from_walls(piece.owned(), 1);
-    level().add(piece, piece.task(Measure<Real, false>{piece.a, system, scale_, rounding_scale, piece.demand}, inner));
-    if (!system.terms.open_walls) return;
-    for (const Box& wall : subtract(piece.owned(), inner)) {
-      level().add(piece, {Measure<Real, true>{piece.a, system, scale_, rounding_scale, piece.demand}, wall, 0, true});
+Sums ConjugateGradients::measure_once() {
+  const double rounding_scale = scale_ * finest_.unit * epsilon_of(model_.field.precision());
+  for_each_block(model_, level(), [&]<class Real>(Real, const BlockOperator& op, const LevelBlock& fine) {
+    const System<Real> system = system_of<Real>(op, mass_, compensated_);
+    const auto is_compact = [](SlotKind kind) { return kind > SlotKind::constant && kind != SlotKind::stored; };
+    const bool is_general = std::ranges::any_of(system.signature.slots.values, is_compact);
+    const Box inner = is_general ? Box{} : model_.field.domain().away_from_boundaries(fine.owned(), 1);
+    level().add(fine, fine.task(Measure<Real, false>{fine.a, system, scale_, rounding_scale, fine.rhs}, inner));
+    if (!is_general && !system.signature.natural_boundaries) return;
+    for (const Box& rest : subtract(fine.owned(), inner)) {
+      level().add(fine, {Measure<Real, true>{fine.a, system, scale_, rounding_scale, fine.rhs}, rest, 0, true});
     }
   });
   // The cycle starts before it is known to be needed, so that a CPU does both in one pass.
@@ -65,12 +66,12 @@ Sums Descent::measure_once() {
   return level().workers().take_sums();
 }
 
-Residual Descent::measure(double expected) {
+Residual ConjugateGradients::measure(double expected) {
   const Phase phase("residual");
   if (level().has_halos()) {
     level().flush();
-    engine_.exchange_halos();
-    if (compensated_) engine_.exchange_halos(Quantity::spare);
+    model_.field.exchange_halos();
+    if (compensated_) model_.field.exchange_halos(1);
   }
   scale_ = scale_for(expected > 0 && std::isfinite(expected) ? expected : 1);
   // The scale only ever moves one way, so that this ends.
@@ -89,21 +90,21 @@ Residual Descent::measure(double expected) {
   }
 }
 
-Residual Descent::restart(double expected) {
+Residual ConjugateGradients::restart(double expected) {
   curvature_ = 0;
   return measure(expected);
 }
 
-StepFigures Descent::turn() {
+StepFigures ConjugateGradients::turn() {
   {
     const Phase phase("cycle");
     cycle_->finish();
-    for (const auto& [piece, direction] : directions_) {
-      level().add(*piece, piece->task(Products{piece->a, piece->demand, piece->correction, direction}, piece->owned()));
+    for (const auto& [fine, direction] : directions_) {
+      level().add(*fine, fine->task(Products{fine->a, fine->rhs, fine->correction, direction}, fine->owned()));
     }
     level().flush();
   }
-  const auto [z_a_z, p_a_z, r_z, r_p, leaking, largest] = level().workers().take_sums(true);
+  const auto [z_a_z, p_a_z, r_z, r_p, sunk, largest] = level().workers().take_sums(true);
   // The cycle is not exactly linear in f32, so the direction is made conjugate to the last one explicitly.
   double kept = curvature_ > 0 ? -p_a_z / curvature_ : 0;
   // Without rounding, that is the ratio of r z to the last. Where the field's rounding has swallowed a step, it may be
@@ -116,48 +117,47 @@ StepFigures Descent::turn() {
   const double slope = r_z + kept * r_p;
   kept_ = kept;
   length_ = curvature_ > 0 ? slope / curvature_ : 0;
-  return {{largest / scale_ / finest_.unit, leaking / scale_, std::sqrt(std::abs(r_z) / finest_.unit) / scale_},
+  return {{largest / scale_ / finest_.unit, sunk / scale_, std::sqrt(std::abs(r_z) / finest_.unit) / scale_},
           length_,
           kept * rescaling,
           std::log2(slope * length_) - 2 * std::log2(scale_)};
 }
 
-Residual Descent::advance() {
+Residual ConjugateGradients::advance() {
   if (!std::isfinite(curvature_ + length_)) return {HUGE_VAL, 0};
 
-  for_each_block(engine_, level(), [&]<class Real>(Real, const Block& block, const Piece& piece) {
-    const Advance<Real> advance{piece.indexing(),
-                                indexing_of(block),
-                                piece.correction,
-                                directions_.at(&piece),
-                                reinterpret_cast<Real*>(block.field()),
-                                compensated_ ? reinterpret_cast<Real*>(block.spare_field()) : nullptr,
+  for_each_block(model_, level(), [&]<class Real>(Real, const BlockOperator& op, const LevelBlock& fine) {
+    const Advance<Real> advance{fine.indexing(),
+                                indexing_of(op),
+                                fine.correction,
+                                directions_.at(&fine),
+                                op.block().field().data<Real>(),
+                                compensated_ ? op.block().spare().data<Real>() : nullptr,
                                 static_cast<float>(kept_),
                                 length_ / scale_ / finest_.unit};
-    level().add(piece, piece.task(advance, piece.owned()));
+    level().add(fine, fine.task(advance, fine.owned()));
   });
   return measure(norm_);
 }
 
-double Descent::distance_from_anchor(double expected) {
+double ConjugateGradients::distance_from_anchor(double expected) {
   const double scale = scale_for(expected > 0 && std::isfinite(expected) ? expected : 1);
-  for_each_block(engine_, level(), [&]<class Real>(Real, const Block& block, const Piece& piece) {
-    const System<Real> system = system_of<Real>(block, mass_);
-    level().add(piece,
-                piece.task(Compare<Real>{indexing_of(block), system.field, system.anchor, scale}, piece.owned()));
+  for_each_block(model_, level(), [&]<class Real>(Real, const BlockOperator& op, const LevelBlock& fine) {
+    const System<Real> system = system_of<Real>(op, mass_);
+    level().add(fine, fine.task(Compare<Real>{indexing_of(op), system.field, system.anchor, scale}, fine.owned()));
   });
   level().flush();
   return level().workers().take_sums(true)[maximum_slot] / scale;
 }
 
-void Descent::move_anchor(double beyond) {
-  for_each_block(engine_, level(), [&]<class Real>(Real, const Block& block, const Piece& piece) {
-    const MoveAnchor<Real> move{indexing_of(block), reinterpret_cast<const Real*>(block.field()),
-                                reinterpret_cast<Real*>(block.spare_field()), static_cast<Real>(beyond)};
-    level().add(piece, piece.task(move, piece.owned()));
+void ConjugateGradients::move_anchor(double beyond) {
+  for_each_block(model_, level(), [&]<class Real>(Real, const BlockOperator& op, const LevelBlock& fine) {
+    const MoveAnchor<Real> move{indexing_of(op), op.block().field().data<Real>(), op.block().spare().data<Real>(),
+                                static_cast<Real>(beyond)};
+    level().add(fine, fine.task(move, fine.owned()));
   });
   level().flush();
-  engine_.wait_for_devices();
+  model_.field.wait_for_devices();
 }
 
 }  // namespace exastep::multigrid

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "linear/cg/preconditioned_solver.hpp"
 #include "linear/multigrid/cycle.hpp"
 #include "linear/multigrid/finest.hpp"
-#include "linear/cg/preconditioned_solver.hpp"
 
 namespace exastep::multigrid {
 
-/// Of the field as it stands, in the unit of the engine's equations.
+/// Of the field as it stands, in the unit of the model's equations.
 struct Residual {
   double norm = 0;
   double floor = 0;  ///< The norm that one rounding of every value would cause.
@@ -21,23 +21,22 @@ struct StepFigures {
   double log_gain = 0;
 };
 
-/// Conjugate gradients on an engine's field, with a cycle as the preconditioner. The residual is always taken from the
+/// Conjugate gradients on a model's field, with a cycle as the preconditioner. The residual is always taken from the
 /// field itself, so f32 in all the rest limits only the progress of one step. Every call is collective.
-class Descent {
+class ConjugateGradients {
  public:
   /// `mass` is as in System. The levels are built for `level_mass`.
-  Descent(Workers& workers, Engine& engine, const Equations& equations, double mass, double level_mass,
-          Hierarchy hierarchy);
+  ConjugateGradients(Workers& workers, Model& model, double mass, double level_mass, Hierarchy hierarchy);
 
   /// Comes first, and after any other change to the field or the data. `expected` is a guess of the norm.
   Residual restart(double expected);
-  /// Finds the next direction, and the way along it to the least error. Like the next, it leaves the devices idle.
+  /// Finds the next direction, and the way along it to the least error. It leaves the devices idle, as `advance` does.
   StepFigures turn();
   /// Moves the field that way.
   Residual advance();
 
   /// Returns false, and changes nothing, if there is no room for them. Otherwise a restart must follow.
-  bool change_to_graphs();
+  bool change_to_algebraic();
   /// From now on, the spare field gathers what the field's rounding loses. It starts at 0, and a restart must follow.
   void compensate();
   [[nodiscard]] bool is_compensated() const { return compensated_; }
@@ -52,15 +51,15 @@ class Descent {
   Sums measure_once();
   Residual measure(double expected);
 
-  Engine& engine_;
+  Model& model_;
   double mass_;
   Finest finest_;
-  std::map<const Piece*, float*> directions_;
+  std::map<const LevelBlock*, float*> directions_;
   std::optional<Cycle> cycle_;
   double scale_ = 1;      ///< A power of two that brings the residual's norm near 1.
   double curvature_ = 0;  ///< p A p of the last direction, or 0 if there is none.
   double last_r_z_ = 0;
-  double last_scale_ = 1;  ///< Of the last direction, and so of the two before.
+  double last_scale_ = 1;  ///< Of the last direction, `curvature_` and `last_r_z_`.
   double norm_ = 0;
   double kept_ = 0;  ///< Of the last direction in the next, with the change of scale.
   double length_ = 0;

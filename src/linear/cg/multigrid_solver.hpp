@@ -1,14 +1,24 @@
 #pragma once
 
-#include "analysis/system_properties.hpp"
-#include "analysis/outcome.hpp"
+#include "linear/cg/preconditioned_solver.hpp"
+#include "linear/linear_solver.hpp"
 
 namespace exastep {
 
-/// Iterates until the error meets the outcome's tolerance, stalls, or the limit is reached. Fills
-/// in the survey, the residuals and any shortfall.
-void iterate_multigrid(Model& model, const Inspection& found, Checkpoints& checkpoints, const ProgressReport& progress,
-                       Outcome& outcome);
+/// Conjugate gradients with a multigrid cycle. The first solve builds the levels.
+class MultigridSolver final : public LinearSolver {
+ public:
+  MultigridSolver(Model& model, Checkpointer& checkpointer, ProgressReport progress)
+      : model_(model), checkpointer_(checkpointer), progress_(std::move(progress)) {}
+
+  void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
+
+ private:
+  Model& model_;
+  Checkpointer& checkpointer_;
+  ProgressReport progress_;
+  std::optional<multigrid::PreconditionedSolver> solver_;
+};
 
 /// The remedy for a solve that multigrid's own levels were too weak for.
 std::string slow_levels_remedy(bool lacked_room);

@@ -11,7 +11,7 @@ namespace {
 constexpr int patience_at_floor = 2;
 constexpr int patience_if_compensated = 10;
 constexpr int patience = 30;
-/// Graphs take over if the gain falls by less than this many bits in that many iterations.
+/// Algebraic levels take over if the gain falls by less than this many bits in that many iterations.
 constexpr double least_bits = 5;
 constexpr std::size_t trial_iterations = 8;
 
@@ -34,62 +34,56 @@ double least_ritz_value(std::span<const StepFigures> steps, double start) {
 
 }  // namespace
 
-struct Solver::Parts {
+struct PreconditionedSolver::Internals {
   Workers workers;
-  std::optional<Descent> descent;
+  std::optional<ConjugateGradients> cg;
   std::vector<StepFigures> steps;  ///< Since the restart.
 };
 
-double Solver::bytes_per_node(const Terms& terms) {
-  // The finest level has 4 arrays, or 6. The others have 4, or 8, and together a third of its nodes in 2D.
-  return sizeof(float) * (varies_by_node(terms) ? 6 + 8.0 / 3 : 4 + 4.0 / 3);
-}
-
-Solver::Solver(Engine& engine, const Equations& equations, const Medium& medium, const Thresholds& thresholds)
-    : engine_(engine),
-      equations_(equations),
-      parts_(new Parts{{engine.rounds().transport(), engine.domain().dims, engine.precision(),
-                        engine.placement().transport.through_self, thresholds},
-                       std::nullopt,
-                       {}}),
+PreconditionedSolver::PreconditionedSolver(Model& model, const Medium& medium, const Thresholds& thresholds)
+    : model_(model),
+      internals_(new Internals{{model.field.transport(), model.field.domain().dims, model.field.precision(),
+                                model.field.placement().transport.through_self, thresholds},
+                               std::nullopt,
+                               {}}),
       medium_(medium),
-      uses_graphs_(thresholds.starts_with_graphs) {}
+      is_algebraic_(thresholds.starts_algebraic) {}
 
-Solver::~Solver() = default;
+PreconditionedSolver::~PreconditionedSolver() = default;
 
-void Solver::build(double mass, double least_mass) {
+void PreconditionedSolver::build(double mass, double least_mass) {
   least_tie_ = medium_.least + mass * medium_.least_capacity;
-  parts_->descent.emplace(parts_->workers, engine_, equations_, mass, std::max(mass, least_mass),
-                          uses_graphs_ ? Hierarchy::graphs : Hierarchy::boxes);
-  if (needs_graphs()) change_to_graphs();
+  internals_->cg.emplace(internals_->workers, model_, mass, std::max(mass, least_mass),
+                         is_algebraic_ ? Hierarchy::algebraic : Hierarchy::geometric);
+  if (needs_algebraic()) change_to_algebraic();
 }
 
 /// What the grid's own levels could hide would then be more than the tolerance, even at the floor.
-bool Solver::needs_graphs() const {
-  return medium_.greatest / least_tie_ > (engine_.precision() == Precision::f64 ? 1e8 : 1e3);
+bool PreconditionedSolver::needs_algebraic() const {
+  return medium_.greatest / least_tie_ > (model_.field.precision() == Precision::f64 ? 1e8 : 1e3);
 }
 
-void Solver::change_to_graphs() {
-  if (uses_graphs_ || lacked_room_) return;
-  uses_graphs_ = parts_->descent->change_to_graphs();
-  lacked_room_ = !uses_graphs_;
-  if (uses_graphs_) least_eigenvalue_ = 1;
+void PreconditionedSolver::change_to_algebraic() {
+  if (is_algebraic_ || lacked_room_) return;
+  is_algebraic_ = internals_->cg->change_to_algebraic();
+  lacked_room_ = !is_algebraic_;
+  if (is_algebraic_) least_eigenvalue_ = 1;
 }
 
-void Solver::compensate() {
-  parts_->descent->compensate();
+void PreconditionedSolver::compensate() {
+  internals_->cg->compensate();
   restart();
 }
 
-bool Solver::is_compensated() const { return parts_->descent->is_compensated(); }
+bool PreconditionedSolver::is_compensated() const { return internals_->cg->is_compensated(); }
 
-void Solver::move_anchor(double beyond) { parts_->descent->move_anchor(beyond); }
+void PreconditionedSolver::move_anchor(double beyond) { internals_->cg->move_anchor(beyond); }
 
-double Solver::distance_from_anchor() { return parts_->descent->distance_from_anchor(change_); }
+double PreconditionedSolver::distance_from_anchor() { return internals_->cg->distance_from_anchor(change_); }
 
-void Solver::restart() {
-  first_norm_ = lowest_norm_ = norm_ = parts_->descent->restart(first_norm_).norm;
-  parts_->steps.clear();
+void PreconditionedSolver::restart() {
+  first_norm_ = lowest_norm_ = norm_ = internals_->cg->restart(first_norm_).norm;
+  internals_->steps.clear();
   lowest_log_gain_ = lowest_correction_ = HUGE_VAL;
   idle_iterations_ = 0;
   near_floor_ = owes_step_ = false;
@@ -100,24 +94,24 @@ void Solver::restart() {
   if (!std::isfinite(norm_)) state_ = State::overflowed;
 }
 
-void Solver::advance() {
-  const Residual residual = parts_->descent->advance();
+void PreconditionedSolver::advance() {
+  const Residual residual = internals_->cg->advance();
   norm_ = residual.norm;
   near_floor_ = norm_ <= floor_factor * residual.floor;
 }
 
-void Solver::iterate() {
+void PreconditionedSolver::iterate() {
   if (owes_step_) advance();
   // The change waits for the next iteration, which a solve that has just ended does not ask for.
-  std::vector<StepFigures>& steps = parts_->steps;
-  if (!uses_graphs_ && !lacked_room_ && (!near_floor_ || is_compensated()) && steps.size() > trial_iterations &&
+  std::vector<StepFigures>& steps = internals_->steps;
+  if (!is_algebraic_ && !lacked_room_ && (!near_floor_ || is_compensated()) && steps.size() > trial_iterations &&
       steps.back().log_gain > steps[steps.size() - 1 - trial_iterations].log_gain - least_bits) {
-    change_to_graphs();
+    change_to_algebraic();
     const double changed = change_;
-    if (uses_graphs_) restart();
+    if (is_algebraic_) restart();
     change_ = changed;
   }
-  const StepFigures& step = steps.emplace_back(parts_->descent->turn());
+  const StepFigures& step = steps.emplace_back(internals_->cg->turn());
   // The estimate is of the field before the step. Once rounding has a say in the step, that may do harm, so it waits
   // until more is asked.
   const bool is_clean = steps.size() == 1 || (step.kept > 0 && step.log_gain < lowest_log_gain_ &&
@@ -131,17 +125,17 @@ void Solver::iterate() {
 
 /// The cycle's correction is the error, but for the modes that it shrinks, each by its eigenvalue. The least of those
 /// is seen as the iterations go. One that the contrast makes may not be, so the correction must be that much smaller.
-void Solver::estimate_error() {
-  const StepFigures& last = parts_->steps.back();
-  if (last.length > 0 && !near_floor_) least_eigenvalue_ = least_ritz_value(parts_->steps, least_eigenvalue_);
+void PreconditionedSolver::estimate_error() {
+  const StepFigures& last = internals_->steps.back();
+  if (last.length > 0 && !near_floor_) least_eigenvalue_ = least_ritz_value(internals_->steps, least_eigenvalue_);
   // At a single node, the error may be twice what the eigenvalue says. A step makes up for that.
   const double factor =
-      (owes_step_ ? 2 : 1) * std::max(1 / least_eigenvalue_, uses_graphs_ ? 1 : medium_.greatest / least_tie_);
+      (owes_step_ ? 2 : 1) * std::max(1 / least_eigenvalue_, is_algebraic_ ? 1 : medium_.greatest / least_tie_);
   const auto& [field, flux, energy] = last.correction;
   change_ = std::max(change_, field);
   // Conjugate gradients keep the correction orthogonal to the first residual. If that lay on one side, the correction
   // there says nothing, and the flux's error falls as the energy does.
-  const Deviation& first = parts_->steps.front().correction;
+  const Deviation& first = internals_->steps.front().correction;
   const double with_energy = first.energy > 0 ? first.flux * std::pow(energy / first.energy, 2) : 0;
   error_ = {factor * field, factor * std::max(flux, with_energy), std::sqrt(factor) * energy};
   if (is_compensated()) return;
@@ -151,10 +145,10 @@ void Solver::estimate_error() {
   error_.flux += unseen;
 }
 
-void Solver::judge() {
+void PreconditionedSolver::judge() {
   // At a high contrast, the best conductors' rounding fills the norm long before the others have settled.
   const bool lower_norm = norm_ < 0.8 * lowest_norm_;
-  const StepFigures& last = parts_->steps.back();
+  const StepFigures& last = internals_->steps.back();
   const bool lower_gain = last.log_gain < lowest_log_gain_ - 0.5;
   const bool lower_correction = last.correction.field < 0.8 * lowest_correction_;
   if (lower_norm) lowest_norm_ = norm_;

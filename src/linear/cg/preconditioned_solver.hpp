@@ -1,29 +1,14 @@
 #pragma once
 
-#include "sweep/sweeps.hpp"
+#include "analysis/conductances.hpp"
+#include "linear/deviation.hpp"
 #include "linear/multigrid/thresholds.hpp"
 
 namespace exastep::multigrid {
 
-/// The sizes of an error, or of a change in the field.
-struct Deviation {
-  double field = 0;   ///< The greatest at any node.
-  double flux = 0;    ///< A bound on that of all fluxes together, in the unit of the engine's equations.
-  double energy = 0;  ///< The root of what it dissipates, in that unit.
-};
-
-/// What of the conductivity can hide an error from levels that are made from the grid alone.
-struct Medium {
-  double least = 1;  ///< Above 0.
-  double greatest = 1;
-  double least_capacity = 1;
-
-  [[nodiscard]] double contrast() const { return greatest / least; }
-};
-
-/// Solves an engine's equations in place, one iteration at a time, and judges its own progress. Every call that is not
+/// Solves a model's equations in place, one iteration at a time, and judges its own progress. Every call that is not
 /// a plain accessor is collective.
-class Solver {
+class PreconditionedSolver {
  public:
   enum class State {
     falling,
@@ -32,14 +17,11 @@ class Solver {
     overflowed,
   };
 
-  /// Device memory for each node, beside the engine's, unless the levels become graphs.
-  static double bytes_per_node(const Terms& terms);
-
-  /// Comes after the engine has started. It compiles, and builds nothing yet.
-  Solver(Engine& engine, const Equations& equations, const Medium& medium = {}, const Thresholds& thresholds = {});
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
-  ~Solver();
+  /// Comes after the model has started. It compiles, and builds nothing yet.
+  PreconditionedSolver(Model& model, const Medium& medium = {}, const Thresholds& thresholds = {});
+  PreconditionedSolver(const PreconditionedSolver&) = delete;
+  PreconditionedSolver& operator=(const PreconditionedSolver&) = delete;
+  ~PreconditionedSolver();
 
   /// Builds the levels. Each node then loses mass * capacity * (u - anchor), where the anchor is the spare field.
   /// The levels take a mass of at least `least_mass`. The mean of a part that loses nothing else is then the caller's.
@@ -50,9 +32,11 @@ class Solver {
   [[nodiscard]] double distance_from_anchor();
   /// Starts from the field and the data as they are.
   void restart();
+  /// The same, when the spare field no longer holds the further digits of a compensated one.
+  void restart_without_low_digits() { is_compensated() ? compensate() : restart(); }
   void iterate();
   /// If there is room, and they are not in use yet. A restart must follow.
-  void change_to_graphs();
+  void change_to_algebraic();
   /// Only without mass. Restarts with the spare field as the field's further digits, which lowers the floor.
   void compensate();
 
@@ -63,25 +47,24 @@ class Solver {
   [[nodiscard]] double change() const { return change_; }
   [[nodiscard]] bool is_compensated() const;
   [[nodiscard]] State state() const { return state_; }
-  /// Whether the contrast needs graphs for any error to show, and they did not fit.
-  [[nodiscard]] bool hides_errors() const { return lacked_room_ && needs_graphs(); }
-  /// Whether graphs were called for, and did not fit.
+  /// Whether the contrast needs algebraic levels for any error to show, and they did not fit.
+  [[nodiscard]] bool hides_errors() const { return lacked_room_ && needs_algebraic(); }
+  /// Whether algebraic levels were called for, and did not fit.
   [[nodiscard]] bool lacked_room() const { return lacked_room_; }
 
  private:
-  struct Parts;
+  struct Internals;
 
-  [[nodiscard]] bool needs_graphs() const;
+  [[nodiscard]] bool needs_algebraic() const;
   void advance();
   void estimate_error();
   void judge();
 
-  Engine& engine_;
-  const Equations& equations_;
-  std::unique_ptr<Parts> parts_;
+  Model& model_;
+  std::unique_ptr<Internals> internals_;
   Medium medium_;
   double least_tie_ = 1;  ///< What holds a node at least: the poorest conductor, and its mass.
-  bool uses_graphs_;
+  bool is_algebraic_;
   bool lacked_room_ = false;
   bool near_floor_ = false;
   bool owes_step_ = false;  ///< The last iteration has found its step, and not taken it.

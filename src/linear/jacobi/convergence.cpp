@@ -57,9 +57,9 @@ Convergence::Verdict Convergence::review(Index iteration) {
   return reviews_without_low_ > 0 ? Verdict::no_new_low : Verdict::running;
 }
 
-void Convergence::resume(double target, double surveyed) {
+void Convergence::resume(double target, double checked) {
   target_ = target;
-  last_surveyed_ = surveyed;
+  last_checked_ = checked;
   verdict_ = Verdict::running;
 }
 
@@ -69,7 +69,7 @@ void Convergence::keep(SavedState& state) {
   state.keep("tolerance", tolerance);
   state.keep("verdict", verdict);
   state.keep("target", target_);
-  state.keep("last_surveyed", last_surveyed_);
+  state.keep("last_surveyed", last_checked_);
   state.keep("latest", latest_);
   state.keep("latest_iteration", latest_iteration_);
   state.keep("next_measured", next_measured_);
@@ -84,7 +84,7 @@ void Convergence::keep(SavedState& state) {
   state.keep("history_spacing", history_spacing_);
   verdict_ = static_cast<Verdict>(verdict);
   if (tolerance == tolerance_) return;
-  last_surveyed_ = HUGE_VAL;
+  last_checked_ = HUGE_VAL;
   verdict_ = Verdict::reached;
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "analysis/outcome.hpp"
+#include "base/saved_state.hpp"
 
 namespace exastep {
 
-/// Follows the residuals that the sweeps themselves report, and stops the engine when they call for a closer look.
-class Convergence final : public ResumableMonitor {
+/// Follows the residuals that the sweeps themselves report, and stops the model when they call for a closer look.
+class Convergence final : public Monitor {
  public:
   /// Checkpoints store these as numbers: add new ones at the end.
   enum class Verdict {
@@ -26,7 +27,7 @@ class Convergence final : public ResumableMonitor {
   [[nodiscard]] bool says_stop() const override { return verdict_ != Verdict::running; }
 
   /// A restart with another tolerance takes a closer look at once.
-  void keep(SavedState& state) override;
+  void keep(SavedState& state);
 
   [[nodiscard]] Verdict verdict() const { return verdict_; }
   [[nodiscard]] double latest() const { return latest_; }
@@ -34,10 +35,10 @@ class Convergence final : public ResumableMonitor {
   [[nodiscard]] const History& history() const { return history_; }
 
   /// The true residual at the closer look before this one, if there was one.
-  [[nodiscard]] double last_surveyed() const { return last_surveyed_; }
+  [[nodiscard]] double last_surveyed() const { return last_checked_; }
 
   /// Goes on after a closer look that found this residual.
-  void resume(double target, double surveyed);
+  void resume(double target, double checked);
 
  private:
   void remember(Index iteration);
@@ -46,7 +47,7 @@ class Convergence final : public ResumableMonitor {
   double reference_;
   double tolerance_;
   double target_;
-  double last_surveyed_ = HUGE_VAL;
+  double last_checked_ = HUGE_VAL;
   std::optional<Index> limit_;
   ProgressReport progress_;
   Verdict verdict_ = Verdict::running;

@@ -1,16 +1,23 @@
 #pragma once
 
-#include "analysis/system_properties.hpp"
-#include "analysis/outcome.hpp"
+#include "linear/linear_solver.hpp"
 
 namespace exastep {
 
-/// Starts the engine with the damping and the scale of norms that suit what was found.
-void start_sweeps(Model& model, const Inspection& found);
+/// Starts the model with the damping and the scale of norms that suit what was found.
+void start_sweeps(Model& model, const SystemProperties& found);
 
-/// Sweeps until the error meets the outcome's tolerance, stalls, or the limit is reached. Fills in the survey, the
-/// residuals and any shortfall.
-void iterate_jacobi(Model& model, const Inspection& found, Checkpoints& checkpoints, const ProgressReport& progress,
-                    Outcome& outcome);
+class JacobiSolver final : public LinearSolver {
+ public:
+  JacobiSolver(Model& model, Checkpointer& checkpointer, ProgressReport progress)
+      : model_(model), checkpointer_(checkpointer), progress_(std::move(progress)) {}
+
+  void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
+
+ private:
+  Model& model_;
+  Checkpointer& checkpointer_;
+  ProgressReport progress_;
+};
 
 }  // namespace exastep

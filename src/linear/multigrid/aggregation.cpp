@@ -9,16 +9,17 @@ namespace exastep::multigrid {
 namespace {
 
 constexpr double most_badness = 5;
-constexpr double settled_leak_share = 0.6;
+constexpr double settled_sink_share = 0.6;
 constexpr double enough_reduction = 3.5;
 constexpr double least_shrinking = 0.6;
 constexpr int most_passes = 4;
 constexpr int unpaired = -2;
 
-/// The neighbour in the same part that makes the best pair, if that is better than `bound`. `diagonal_of` gives 0 for
+/// The neighbour in the same block that makes the best pair, if that is better than `bound`. `diagonal_of` gives 0 for
 /// one that cannot be had.
 template <class Diagonal>
-std::optional<int> best_partner(const GraphPart& part, int node, double diagonal, double bound, Diagonal diagonal_of) {
+std::optional<int> best_partner(const MatrixBlock& part, int node, double diagonal, double bound,
+                                Diagonal diagonal_of) {
   std::optional<int> best;
   part.for_each_edge(node, [&](int other, float weight) {
     if (other >= part.size() || diagonal_of(other) == 0) return;
@@ -32,12 +33,12 @@ std::optional<int> best_partner(const GraphPart& part, int node, double diagonal
 
 /// A node without a good partner joins a neighbour's group, if that is better than `joining_badness`.
 /// `diagonals` become the groups' sums.
-Groups pair_up(const GraphPart& part, std::vector<float>& diagonals, bool is_first_pass, double joining_badness) {
+Groups pair_up(const MatrixBlock& part, std::vector<float>& diagonals, bool is_first_pass, double joining_badness) {
   Groups groups{std::vector(part.size(), unpaired)};
   std::vector<int>& group = groups.of_node;
   std::vector<float> summed;
   for (int node = 0; node < part.size() && is_first_pass; ++node) {
-    if (part.leak[node] >= settled_leak_share * diagonals[node]) group[node] = Groups::none;
+    if (part.sink[node] >= settled_sink_share * diagonals[node]) group[node] = Groups::none;
   }
   for (int node = 0; node < part.size(); ++node) {
     if (group[node] != unpaired) continue;
@@ -60,7 +61,7 @@ Groups pair_up(const GraphPart& part, std::vector<float>& diagonals, bool is_fir
   return groups;
 }
 
-Groups pair_in_passes(const GraphPart& part, double joining_badness) {
+Groups pair_in_passes(const MatrixBlock& part, double joining_badness) {
   // Later passes sum these, since it is the finest diagonals that smoothing divides by.
   std::vector<float> diagonals(part.size());
   for (int node = 0; node < part.size(); ++node) diagonals[node] = static_cast<float>(part.diagonal(node));
@@ -68,7 +69,7 @@ Groups pair_in_passes(const GraphPart& part, double joining_badness) {
   const auto grouped = static_cast<double>(part.size() - std::ranges::count(groups.of_node, Groups::none));
 
   const std::vector<Index> no_ghosts(part.ghosts.size(), Groups::none);
-  GraphPart contracted;
+  MatrixBlock contracted;
   Groups last = groups;
   for (int pass = 1; pass < most_passes && grouped < enough_reduction * groups.count; ++pass) {
     contracted = contract(pass == 1 ? part : contracted, last, line_of(last.count), no_ghosts, 1);
@@ -94,33 +95,33 @@ std::pair<std::vector<int>, std::vector<Index>> Groups::members() const {
   return {std::move(nodes), std::move(starts)};
 }
 
-GraphPart contract(const GraphPart& part, const Groups& groups, const Box& names, std::span<const Index> ghost_groups,
-                   float edge_factor) {
+MatrixBlock contract(const MatrixBlock& part, const Groups& groups, const Box& names,
+                     std::span<const Index> ghost_groups, float edge_factor) {
   const auto [members, starts] = groups.members();
   const auto name_of_group = [&](int node) -> Index {
     if (node >= part.size()) return ghost_groups[node - part.size()];
     return groups.of_node[node] == Groups::none ? Groups::none : names.lo[0] + groups.of_node[node];
   };
-  GraphBuilder builder(names);
+  MatrixBuilder builder(names);
   for (int group = 0; group < groups.count; ++group) {
-    double leak = 0;
+    double sink = 0;
     for (Index member = starts[group]; member < starts[group + 1]; ++member) {
-      leak += part.leak[members[member]];
+      sink += part.sink[members[member]];
       part.for_each_edge(members[member], [&](int neighbour, float weight) {
         const Index name = name_of_group(neighbour);
         if (name == Groups::none) {
-          leak += weight;
+          sink += weight;
         } else {
           builder.add_edge(name, weight * edge_factor);
         }
       });
     }
-    builder.end_node(leak);
+    builder.end_node(sink);
   }
   return std::move(builder).finish();
 }
 
-Groups aggregate(const GraphPart& part) {
+Groups aggregate(const MatrixBlock& part) {
   Groups groups = pair_in_passes(part, most_badness);
   // Bad groups slow the solve down, but levels must shrink.
   if (groups.count > least_shrinking * part.size()) groups = pair_in_passes(part, HUGE_VAL);

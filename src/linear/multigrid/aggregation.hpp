@@ -4,7 +4,7 @@
 
 namespace exastep::multigrid {
 
-/// Which coarse node each node of a part belongs to.
+/// Which coarse node each node of a block belongs to.
 struct Groups {
   /// Smoothing alone settles a node that mostly leaks.
   static constexpr int none = -1;
@@ -16,10 +16,10 @@ struct Groups {
 };
 
 /// Groups of about four nodes or more, which strong edges hold together.
-Groups aggregate(const GraphPart& part);
+Groups aggregate(const MatrixBlock& part);
 
 /// The equations of the groups, named as in `names`. `ghost_groups` has the name of each ghost's group, or `none`.
-GraphPart contract(const GraphPart& part, const Groups& groups, const Box& names, std::span<const Index> ghost_groups,
-                   float edge_factor);
+MatrixBlock contract(const MatrixBlock& part, const Groups& groups, const Box& names,
+                     std::span<const Index> ghost_groups, float edge_factor);
 
 }  // namespace exastep::multigrid

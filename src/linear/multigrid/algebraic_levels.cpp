@@ -12,7 +12,7 @@ constexpr float edge_factor = 1 / 1.5F;
 constexpr double host_bytes = 220;
 constexpr double device_bytes = 60;
 
-/// The numbers of this rank's parts.
+/// The numbers of this rank's blocks.
 std::vector<std::size_t> own_parts(const Decomposition& parts, const Communicator& group) {
   std::vector<std::size_t> own;
   for (std::size_t part = 0; part < parts.size(); ++part) {
@@ -21,12 +21,12 @@ std::vector<std::size_t> own_parts(const Decomposition& parts, const Communicato
   return own;
 }
 
-Graph contract_all(const Graph& fine, const std::vector<Groups>& groups, const Communicator& group) {
+SparseMatrix contract_all(const SparseMatrix& fine, const std::vector<Groups>& groups, const Communicator& group) {
   const std::vector<std::size_t> own = own_parts(fine.parts, group);
   std::vector<Index> sizes(fine.parts.size());
   for (std::size_t i = 0; i < own.size(); ++i) sizes[own[i]] = groups[i].count;
   group.reduce_all(sizes, Reduce::sum);
-  Graph coarse{name_parts(fine.parts, sizes), {}};
+  SparseMatrix coarse{name_parts(fine.parts, sizes), {}};
 
   std::vector<std::vector<std::array<Index, 2>>> news(group.size());
   for (std::size_t i = 0; i < own.size(); ++i) {
@@ -49,41 +49,42 @@ Graph contract_all(const Graph& fine, const std::vector<Groups>& groups, const C
   return coarse;
 }
 
-/// Joins runs of parts, which keeps all names. Groups cannot cross parts, so a level that hardly shrank is joined too.
-Decomposition merge_parts(const Graph& graph, Index fine_nodes, const Workers& workers) {
-  const Index parts = std::ssize(graph.parts);
-  Index kept = graph.nodes() > workers.most_dense_nodes() ? graph.nodes() / workers.least_part_nodes() : 1;
-  if (kept < parts || 3 * graph.nodes() > 2 * fine_nodes) kept = std::min(kept, parts / 2);
+/// Joins runs of blocks, which keeps all names. Groups cannot cross blocks, so a level that hardly shrank is joined
+/// too.
+Decomposition merge_parts(const SparseMatrix& matrix, Index fine_nodes, const Workers& workers) {
+  const Index parts = std::ssize(matrix.parts);
+  Index kept = matrix.nodes() > workers.most_dense_nodes() ? matrix.nodes() / workers.least_block_nodes() : 1;
+  if (kept < parts || 3 * matrix.nodes() > 2 * fine_nodes) kept = std::min(kept, parts / 2);
   kept = std::clamp<Index>(kept, 1, parts);
   Decomposition merged;
   for (Index run = 0; run < kept; ++run) {
-    merged.push_back(graph.parts[run * parts / kept]);
-    merged.back().box.hi = graph.parts[(run + 1) * parts / kept - 1].box.hi;
+    merged.push_back(matrix.parts[run * parts / kept]);
+    merged.back().box.hi = matrix.parts[(run + 1) * parts / kept - 1].box.hi;
   }
   return merged;
 }
 
-Graph moved_to(const Graph& scattered, const Decomposition& parts, const Communicator& group) {
+SparseMatrix moved_to(const SparseMatrix& scattered, const Decomposition& parts, const Communicator& group) {
   struct Edge {
     Index from;
-    Index to;  ///< A node's last edge leads to itself, and carries its leak.
+    Index to;  ///< A node's last edge leads to itself, and carries its sink.
     double weight;
   };
-  Graph merged{parts, {}};
+  SparseMatrix merged{parts, {}};
   std::vector<std::vector<Edge>> news(group.size());
-  for (const GraphPart& part : scattered.own) {
+  for (const MatrixBlock& part : scattered.own) {
     for (int node = 0; node < part.size(); ++node) {
       const Index name = part.name_of(node);
       std::vector<Edge>& edges = news[parts[merged.part_of(name)].owner.rank];
       part.for_each_edge(node, [&](int other, float weight) { edges.push_back({name, part.name_of(other), weight}); });
-      edges.push_back({name, name, part.leak[node]});
+      edges.push_back({name, name, part.sink[node]});
     }
   }
   std::vector<Edge> edges = group.all_to_all(news);
   std::ranges::stable_sort(edges, {}, &Edge::from);
   auto edge = edges.begin();
   for (const std::size_t part : own_parts(parts, group)) {
-    GraphBuilder builder(parts[part].box);
+    MatrixBuilder builder(parts[part].box);
     for (; edge != edges.end() && edge->from < parts[part].box.hi[0]; ++edge) {
       edge->to == edge->from ? builder.end_node(edge->weight)
                              : builder.add_edge(edge->to, static_cast<float>(edge->weight));
@@ -93,37 +94,37 @@ Graph moved_to(const Graph& scattered, const Decomposition& parts, const Communi
   return merged;
 }
 
-/// A piece's arrays hold its nodes, then its ghosts, then what it sends.
-std::unique_ptr<Level> make_level(Workers& workers, const Graph& graph) {
+/// A block's arrays hold its nodes, then its ghosts, then what it sends.
+std::unique_ptr<Level> make_level(Workers& workers, const SparseMatrix& matrix) {
   struct Border {
     std::size_t part;
     std::size_t other;
     Box sent;
     Index ghosts;  ///< Where the other's nodes begin.
   };
-  Pieces pieces;
+  LevelBlocks blocks;
   TaskList packing;
   std::vector<Border> borders;
-  auto own = graph.own.begin();
-  for (const std::size_t number : own_parts(graph.parts, workers.group())) {
-    const GraphPart& part = *own++;
-    const auto& [box, owner] = graph.parts[number];
+  auto own = matrix.own.begin();
+  for (const std::size_t number : own_parts(matrix.parts, workers.group())) {
+    const MatrixBlock& part = *own++;
+    const auto& [box, owner] = matrix.parts[number];
     const Index outbox = box.hi[0] + std::ssize(part.ghosts);
     std::vector<int> sent;
-    for (const auto& [other, nodes] : graph.borders(part)) {
-      const auto ghost = std::ranges::lower_bound(part.ghosts, graph.parts[other].box.lo[0]) - part.ghosts.begin();
+    for (const auto& [other, nodes] : matrix.borders(part)) {
+      const auto ghost = std::ranges::lower_bound(part.ghosts, matrix.parts[other].box.lo[0]) - part.ghosts.begin();
       borders.push_back(
           {number, other, shifted(line_of(std::ssize(nodes)), {outbox + std::ssize(sent), 0, 0}), box.hi[0] + ghost});
       sent.insert(sent.end(), nodes.begin(), nodes.end());
     }
-    Piece& piece = pieces.emplace_back(workers.device(owner.slot), owner.slot, box,
-                                       Layout::dense(box.with(0, box.lo[0], outbox + std::ssize(sent))));
-    piece.a.form = Form::graph;
-    piece.a.leak = piece.upload(part.leak);
-    piece.a.starts = piece.upload(part.starts);
-    piece.a.neighbours = piece.upload(part.neighbours);
-    piece.a.weights = piece.upload(part.weights);
-    packing.push_back({Pack{piece.upload(sent), outbox - part.first, nullptr}, line_of(std::ssize(sent))});
+    LevelBlock& block = blocks.emplace_back(workers.device(owner.slot), owner.slot, box,
+                                            Layout::dense(box.with(0, box.lo[0], outbox + std::ssize(sent))));
+    block.a.form = Form::algebraic;
+    block.a.sink = block.upload(part.sink);
+    block.a.starts = block.upload(part.starts);
+    block.a.neighbours = block.upload(part.neighbours);
+    block.a.weights = block.upload(part.weights);
+    packing.push_back({Pack{block.upload(sent), outbox - part.first, nullptr}, line_of(std::ssize(sent))});
   }
 
   std::map<std::pair<std::size_t, std::size_t>, Border> all;
@@ -136,66 +137,66 @@ std::unique_ptr<Level> make_level(Workers& workers, const Graph& graph) {
     transfers.push_back(
         {border.part, border.other, border.sent, shifted(line_of(border.sent.cells()), {ghosts, 0, 0})});
   }
-  return std::make_unique<Level>(workers, graph.parts, std::move(pieces), std::move(packing), std::move(transfers));
+  return std::make_unique<Level>(workers, matrix.parts, std::move(blocks), std::move(packing), std::move(transfers));
 }
 
-void add_transfers(Piece& piece, const Groups& groups, Piece& inlet, Coarsening& coarse) {
-  const std::vector<int> indices = piece.node_indices();
-  const auto& [lo, hi] = piece.owned();
-  const Pairing each_alone{{lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {}, piece.indexing_from_corner()};
+void add_transfers(LevelBlock& block, const Groups& groups, LevelBlock& inlet, Coarsening& coarse) {
+  const std::vector<int> indices = block.node_indices();
+  const auto& [lo, hi] = block.owned();
+  const Pairing each_alone{{lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {}, block.indexing_from_corner()};
   coarse.restrictions.push_back(
-      piece.task(Restrict{piece.a, each_alone, piece.demand, piece.correction, nullptr, piece.spare}, piece.owned()));
+      block.task(Restrict{block.a, each_alone, block.rhs, block.correction, nullptr, block.spare}, block.owned()));
 
   // The inlet keeps the lists, so that they end with the level.
   const Index corner = inlet.indexing_from_corner().origin;
   auto [members, starts] = groups.members();
   for (int& member : members) member = indices[member];
   coarse.collections.push_back(
-      {Collect{inlet.upload(starts), inlet.upload(members), piece.spare, inlet.scaling + corner, inlet.demand + corner},
+      {Collect{inlet.upload(starts), inlet.upload(members), block.spare, inlet.scaling + corner, inlet.rhs + corner},
        line_of(groups.count)});
 
-  std::vector<int> group_at(piece.layout().size, Groups::none);
+  std::vector<int> group_at(block.layout().size, Groups::none);
   for (std::size_t node = 0; node < indices.size(); ++node) group_at[indices[node]] = groups.of_node[node];
   coarse.prolongations.push_back(
-      {Spread{inlet.upload(group_at), inlet.correction + corner, piece.correction}, line_of(std::ssize(group_at))});
+      {Spread{inlet.upload(group_at), inlet.correction + corner, block.correction}, line_of(std::ssize(group_at))});
 }
 
 }  // namespace
 
-bool has_room_for_graphs(Level& finest) {
+bool has_room_for_algebraic(Level& finest) {
   const Communicator& group = finest.workers().group();
   std::map<const Device*, double> nodes_on;
   double nodes = 0;
   bool fits = true;
-  for (const Piece& piece : finest.pieces()) {
-    const auto size = static_cast<double>(piece.layout().size);
+  for (const LevelBlock& block : finest.blocks()) {
+    const auto size = static_cast<double>(block.layout().size);
     nodes += size;
-    nodes_on[&piece.device()] += size;
+    nodes_on[&block.device()] += size;
     fits = fits && size < std::numeric_limits<int>::max() &&
-           nodes_on[&piece.device()] * device_bytes < static_cast<double>(piece.device().free_bytes());
+           nodes_on[&block.device()] * device_bytes < static_cast<double>(block.device().free_bytes());
   }
   nodes = group.same_machine().reduced(nodes, Reduce::sum);
   return !group.any(!fits || nodes * host_bytes > static_cast<double>(free_host_bytes()));
 }
 
-Coarsening coarsen_graph(Level& fine, Graph& graph) {
+Coarsening coarsen_matrix(Level& fine, SparseMatrix& matrix) {
   Workers& workers = fine.workers();
   std::vector<Groups> groups;
-  groups.reserve(graph.own.size());
-  for (const GraphPart& part : graph.own) groups.push_back(aggregate(part));
-  graph = contract_all(graph, groups, workers.group());
-  const Decomposition scattered = graph.parts;
-  const Decomposition parts = merge_parts(graph, fine.nodes(), workers);
+  groups.reserve(matrix.own.size());
+  for (const MatrixBlock& part : matrix.own) groups.push_back(aggregate(part));
+  matrix = contract_all(matrix, groups, workers.group());
+  const Decomposition scattered = matrix.parts;
+  const Decomposition parts = merge_parts(matrix, fine.nodes(), workers);
   const bool gathers = parts.size() < scattered.size();
-  if (gathers) graph = moved_to(graph, parts, workers.group());
+  if (gathers) matrix = moved_to(matrix, parts, workers.group());
 
   Coarsening coarse;
-  coarse.level = make_level(workers, graph);
+  coarse.level = make_level(workers, matrix);
   if (gathers) coarse.gathering = std::make_unique<Gathering>(*coarse.level, scattered);
   coarse.invert_diagonal();
   auto inlet = coarse.inlets().begin();
   auto own = groups.begin();
-  for (Piece& piece : fine.pieces()) add_transfers(piece, *own++, *inlet++, coarse);
+  for (LevelBlock& block : fine.blocks()) add_transfers(block, *own++, *inlet++, coarse);
   return coarse;
 }
 

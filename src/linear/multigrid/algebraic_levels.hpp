@@ -5,11 +5,11 @@
 
 namespace exastep::multigrid {
 
-/// Collective. Whether the hosts have the memory for a level's graph, and its parts are small enough for one.
-bool has_room_for_graphs(Level& finest);
+/// Collective. Whether the hosts have the memory for a level's matrix, and its blocks are small enough for one.
+bool has_room_for_algebraic(Level& finest);
 
-/// Collective. Groups the nodes within each part by their weights. `graph` has the fine level's equations, and then
+/// Collective. Groups the nodes within each block by their weights. `matrix` has the fine level's equations, and then
 /// those of the new level.
-Coarsening coarsen_graph(Level& fine, Graph& graph);
+Coarsening coarsen_matrix(Level& fine, SparseMatrix& matrix);
 
 }  // namespace exastep::multigrid

@@ -11,26 +11,26 @@ Axis Axis::coarsened(const std::vector<Index>& firsts, double face_factor) const
     const Index end = group + 1 < firsts.size() ? firsts[group + 1] : std::ssize(share);
     coarse.face.push_back(face[first] * face_factor);
     coarse.share.push_back(std::accumulate(share.begin() + first, share.begin() + end, 0.0));
-    coarse.leak.push_back(std::accumulate(leak.begin() + first, leak.begin() + end, 0.0));
+    coarse.sink.push_back(std::accumulate(sink.begin() + first, sink.begin() + end, 0.0));
   }
   return coarse;
 }
 
-void upload_axes(const Axes& axes, const Domain& domain, Piece& piece) {
+void upload_axes(const Axes& axes, const Domain& domain, LevelBlock& block) {
   // Whole vectors reach past the halo.
   constexpr Index margin = 2 * Layout::alignment;
   for (int axis = 0; axis < domain.dims; ++axis) {
-    const Index first = piece.a.first[axis] = piece.owned().lo[axis] - margin;
+    const Index first = block.a.first[axis] = block.owned().lo[axis] - margin;
     const Index points = domain.points[axis];
     const auto upload = [&](const std::vector<double>& factors) {
-      std::vector<float> own(piece.owned().extent(axis) + 2 * margin);
+      std::vector<float> own(block.owned().extent(axis) + 2 * margin);
       for (Index i = 0; i < std::ssize(own); ++i) {
         const Index position = first + i - (domain.periodic[axis] ? round_down(first + i, points) : 0);
         if (position >= 0 && position < points) own[i] = static_cast<float>(factors[position]);
       }
-      return piece.upload(own);
+      return block.upload(own);
     };
-    piece.a.axes[axis] = {upload(axes[axis].face), upload(axes[axis].share), upload(axes[axis].leak)};
+    block.a.axes[axis] = {upload(axes[axis].face), upload(axes[axis].share), upload(axes[axis].sink)};
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "linear/multigrid/level_block.hpp"
 #include "grid/domain.hpp"
+#include "linear/multigrid/level_block.hpp"
 
 namespace exastep::multigrid {
 
@@ -9,7 +9,7 @@ namespace exastep::multigrid {
 struct Axis {
   std::vector<double> face;
   std::vector<double> share;
-  std::vector<double> leak;
+  std::vector<double> sink;
 
   /// `firsts` has the first node of each group.
   [[nodiscard]] Axis coarsened(const std::vector<Index>& firsts, double face_factor) const;
@@ -17,7 +17,7 @@ struct Axis {
 
 using Axes = std::array<Axis, 3>;
 
-/// Gives a piece the factors of its nodes and its halo.
-void upload_axes(const Axes& axes, const Domain& domain, Piece& piece);
+/// Gives a block the factors of its nodes and its halo.
+void upload_axes(const Axes& axes, const Domain& domain, LevelBlock& block);
 
 }  // namespace exastep::multigrid

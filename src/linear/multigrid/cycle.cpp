@@ -1,7 +1,7 @@
 #include "linear/multigrid/cycle.hpp"
 
-#include "linear/multigrid/dense.hpp"
 #include "linear/multigrid/algebraic_levels.hpp"
+#include "linear/multigrid/dense.hpp"
 
 namespace exastep::multigrid {
 namespace {
@@ -11,34 +11,35 @@ constexpr std::array sweep_weights{0.564F, 1.477F};  // NOLINT(modernize-use-std
 /// On a GPU, a step on fewer nodes takes no longer than its launch.
 constexpr Index most_captured_nodes = Index{1} << 19;
 
-/// `reach` is how far into the halos `out` is wanted. A graph has none that could be computed.
-void smooth(Level& level, float* Piece::*in, float* Piece::*out, float in_factor, float weight, Index reach) {
-  for (const Piece& piece : level.pieces()) {
-    const Box box = level.depth() > reach ? level.domain().reach(piece.owned(), reach) : piece.owned();
-    level.add(piece, piece.task(Smooth{piece.a, piece.demand, piece.*in, piece.*out, in_factor, weight}, box));
+/// `reach` is how far into the halos `out` is wanted. An algebraic level has none that could be computed.
+void smooth(Level& level, float* LevelBlock::*in, float* LevelBlock::*out, float in_factor, float weight, Index reach) {
+  for (const LevelBlock& block : level.blocks()) {
+    const Box box = level.depth() > reach ? level.domain().reach(block.owned(), reach) : block.owned();
+    level.add(block, block.task(Smooth{block.a, block.rhs, block.*in, block.*out, in_factor, weight}, box));
   }
 }
 
 void smooth_twice(Level& level) {
-  level.exchange(&Piece::correction);
-  smooth(level, &Piece::correction, &Piece::spare, 1, sweep_weights[0], 2);
-  if (level.depth() == 1) level.exchange(&Piece::spare);
-  smooth(level, &Piece::spare, &Piece::correction, 1, sweep_weights[1], 1);
+  level.exchange(&LevelBlock::correction);
+  smooth(level, &LevelBlock::correction, &LevelBlock::spare, 1, sweep_weights[0], 2);
+  if (level.depth() == 1) level.exchange(&LevelBlock::spare);
+  smooth(level, &LevelBlock::spare, &LevelBlock::correction, 1, sweep_weights[1], 1);
 }
 
 }  // namespace
 
-Cycle::Cycle(Level& finest, BoxEquations equations, Hierarchy hierarchy, bool captures) : finest_(finest) {
-  const bool by_graphs = hierarchy == Hierarchy::graphs;
-  Graph graph;
-  if (by_graphs) graph = graph_of(finest);
+Cycle::Cycle(Level& finest, GeometricEquations equations, Hierarchy hierarchy, bool captures) : finest_(finest) {
+  const bool is_algebraic = hierarchy == Hierarchy::algebraic;
+  SparseMatrix matrix;
+  if (is_algebraic) matrix = matrix_of(finest);
   Level* last = &finest;
   do {
-    last = coarser_.emplace_back(by_graphs ? coarsen_graph(*last, graph) : coarsen_box(*last, equations)).level.get();
+    last = coarser_.emplace_back(is_algebraic ? coarsen_matrix(*last, matrix) : coarsen_geometric(*last, equations))
+               .level.get();
   } while (last->nodes() > finest.workers().most_dense_nodes());
-  if (!by_graphs) graph = graph_of(*last);
-  if (!graph.own.empty()) dense_ = dense_solution(last->pieces().front(), graph.own.front());
-  choose_visits(!by_graphs && equations.axes);
+  if (!is_algebraic) matrix = matrix_of(*last);
+  if (!matrix.own.empty()) dense_ = dense_solution(last->blocks().front(), matrix.own.front());
+  choose_visits(!is_algebraic && equations.axes);
   if (captures) capture();
 }
 
@@ -53,8 +54,8 @@ void Cycle::capture() {
   for (std::size_t number = 1; number < coarser_.size(); ++number) {
     Level& own = level(number);
     if (own.parts().size() > 1 || own.nodes() > most_captured_nodes) continue;
-    if (own.pieces().empty()) return;
-    captured_ = own.pieces().front().device().queue(Lane::main).capture([this, number] { solve(number); });
+    if (own.blocks().empty()) return;
+    captured_ = own.blocks().front().device().queue(Lane::main).capture([this, number] { solve(number); });
     captured_level_ = number;
     return;
   }
@@ -76,12 +77,12 @@ void Cycle::solve(std::size_t number) {
 void Cycle::descend(std::size_t number, bool from_zero) {
   Level& own = level(number);
   if (from_zero) {
-    own.exchange(&Piece::demand);
-    smooth(own, &Piece::demand, &Piece::correction, sweep_weights[0], sweep_weights[1], 1);
+    own.exchange(&LevelBlock::rhs);
+    smooth(own, &LevelBlock::rhs, &LevelBlock::correction, sweep_weights[0], sweep_weights[1], 1);
   } else {
     smooth_twice(own);
   }
-  if (own.depth() == 1) own.exchange(&Piece::correction);
+  if (own.depth() == 1) own.exchange(&LevelBlock::correction);
   own.add(coarser_[number].restrictions);
 }
 
@@ -89,9 +90,9 @@ void Cycle::ascend(std::size_t number) {
   Level& own = level(number);
   const Coarsening& coarse = coarser_[number];
   own.run_alone(coarse.collections);
-  if (coarse.gathering) coarse.gathering->gather(&Piece::demand);
+  if (coarse.gathering) coarse.gathering->gather(&LevelBlock::rhs);
   captured_level_ == number + 1 ? captured_() : solve(number + 1);
-  if (coarse.gathering) coarse.gathering->scatter(&Piece::correction);
+  if (coarse.gathering) coarse.gathering->scatter(&LevelBlock::correction);
   coarse.collections.empty() ? own.add(coarse.prolongations) : own.run_alone(coarse.prolongations);
   smooth_twice(own);
 }

@@ -6,15 +6,15 @@ namespace exastep::multigrid {
 
 /// How the coarse levels are made.
 enum class Hierarchy {
-  boxes,   ///< From the grid alone, on the devices: at once, and enough for most problems.
-  graphs,  ///< From the weights, on the host: slower to make and to run, but as good at any contrast.
+  geometric,  ///< From the grid alone, on the devices: at once, and enough for most problems.
+  algebraic,  ///< From the weights, on the host: slower to make and to run, but as good at any contrast.
 };
 
-/// A W-cycle, which turns the finest level's demand into a correction. Every call is collective.
+/// A W-cycle, which turns the finest level's right-hand side into a correction. Every call is collective.
 class Cycle {
  public:
   /// The finest level must outlive it. With `captures`, the small levels' launches are replayed as one.
-  Cycle(Level& finest, BoxEquations equations, Hierarchy hierarchy, bool captures);
+  Cycle(Level& finest, GeometricEquations equations, Hierarchy hierarchy, bool captures);
 
   /// The part before the coarse levels. Its tasks may still wait on the finest level, as may those of `finish`.
   void begin() { descend(0, true); }

@@ -1,4 +1,4 @@
-// Elimination that keeps each node's leak apart from its weights never subtracts. It is so accurate at any contrast,
+// Elimination that keeps each node's sink apart from its weights never subtracts. It is so accurate at any contrast,
 // and finds the pivot of a floating set to be exactly 0. A library's factorisation does neither.
 #include "linear/multigrid/dense.hpp"
 
@@ -15,11 +15,11 @@ void add_multiple(std::vector<double>& to, const std::vector<double>& from, doub
   for (std::size_t i = first; i < end; ++i) to[i] += factor * from[i];
 }
 
-Matrix inverse_of(const GraphPart& part) {
+Matrix inverse_of(const MatrixBlock& part) {
   const std::size_t size = part.size();
   Matrix weights(size, std::vector<double>(size));
   Matrix inverse = weights;
-  std::vector<double> leaks(part.leak.begin(), part.leak.end());
+  std::vector<double> sinks(part.sink.begin(), part.sink.end());
   for (int node = 0; node < part.size(); ++node) {
     part.for_each_edge(node, [&](int other, float weight) { weights[node][other] = weight; });
     inverse[node][node] = 1;
@@ -27,11 +27,11 @@ Matrix inverse_of(const GraphPart& part) {
   // Only the weights to later nodes are kept current. They end up divided by their pivot.
   for (std::size_t node = 0; node < size; ++node) {
     std::vector<double>& own = weights[node];
-    const double pivot = std::accumulate(own.begin() + static_cast<Index>(node) + 1, own.end(), leaks[node]);
+    const double pivot = std::accumulate(own.begin() + static_cast<Index>(node) + 1, own.end(), sinks[node]);
     const double scale = pivot > 0 ? 1 / pivot : 0;
     for (std::size_t later = node + 1; later < size; ++later) {
       const double share = own[later] * scale;
-      leaks[later] += share * leaks[node];
+      sinks[later] += share * sinks[node];
       add_multiple(weights[later], own, share, later + 1, size);
       add_multiple(inverse[later], inverse[node], share, 0, node + 1);
       own[later] = share;
@@ -48,7 +48,7 @@ Matrix inverse_of(const GraphPart& part) {
 
 }  // namespace
 
-std::vector<Task> dense_solution(Piece& piece, const GraphPart& equations) {
+std::vector<Task> dense_solution(LevelBlock& block, const MatrixBlock& equations) {
   if (equations.size() == 0) return {};
   const Index size = round_up(equations.size(), MultiplyColumns::run_length);
   const Matrix inverse = inverse_of(equations);
@@ -57,14 +57,14 @@ std::vector<Task> dense_solution(Piece& piece, const GraphPart& equations) {
     const double diagonal = equations.diagonal(column);
     for (int row = 0; row < equations.size(); ++row) columns[column * size + row] = inverse[row][column] * diagonal;
   }
-  std::vector<int> nodes = piece.node_indices();
+  std::vector<int> nodes = block.node_indices();
   nodes.resize(size, nodes.front());
 
   const Index runs = size / MultiplyColumns::run_length;
-  const int* device_nodes = piece.upload(nodes);
-  auto* parts = piece.allocate<double>(runs * size);
-  return {{MultiplyColumns{size, piece.upload(columns), device_nodes, piece.demand, parts}, {{}, {size, runs, 1}}},
-          {AddColumns{size, parts, device_nodes, piece.correction}, line_of(equations.size())}};
+  const int* device_nodes = block.upload(nodes);
+  auto* parts = block.allocate<double>(runs * size);
+  return {{MultiplyColumns{size, block.upload(columns), device_nodes, block.rhs, parts}, {{}, {size, runs, 1}}},
+          {AddColumns{size, parts, device_nodes, block.correction}, line_of(equations.size())}};
 }
 
 }  // namespace exastep::multigrid

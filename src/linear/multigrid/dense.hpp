@@ -4,8 +4,8 @@
 
 namespace exastep::multigrid {
 
-/// The tasks that solve a small level of one part exactly, one after the other. In a set of nodes that nothing holds,
+/// The tasks that solve a small level of one block exactly, one after the other. In a set of nodes that nothing holds,
 /// one gets the correction 0.
-std::vector<Task> dense_solution(Piece& piece, const GraphPart& equations);
+std::vector<Task> dense_solution(LevelBlock& block, const MatrixBlock& equations);
 
 }  // namespace exastep::multigrid

@@ -5,109 +5,110 @@
 namespace exastep::multigrid {
 namespace {
 
-using WallLeaks = std::array<double, max_sides>;
+using BoundarySinks = std::array<double, max_sides>;
 
-/// Empty if the leak varies along some wall.
-std::optional<WallLeaks> uniform_leaks(Engine& engine) {
+/// Empty if the sink varies along some boundary.
+std::optional<BoundarySinks> uniform_sinks(Model& model) {
   // The negated least, then the greatest.
   std::array<double, 2 * std::size_t{max_sides}> bounds{};
   bounds.fill(-HUGE_VAL);
-  for (Block& block : engine.blocks()) {
+  for (BlockOperator& op : model.operators) {
     for (int side = 0; side < max_sides; ++side) {
-      const Patch& leak = block.wall(side).leak;
-      for_each_node(intersect(leak.box(), block.owned()), [&](const Point& at) {
-        bounds[side] = std::max(bounds[side], -leak[at]);
-        bounds[max_sides + side] = std::max(bounds[max_sides + side], leak[at]);
+      const Patch& sink = op.robin(side).sink;
+      for_each_node(intersect(sink.box(), op.owned()), [&](const Point& at) {
+        bounds[side] = std::max(bounds[side], -sink[at]);
+        bounds[max_sides + side] = std::max(bounds[max_sides + side], sink[at]);
       });
     }
   }
-  engine.group().reduce_all(bounds, Reduce::max);
-  WallLeaks leaks{};
+  model.field.group().reduce_all(bounds, Reduce::max);
+  BoundarySinks sinks{};
   for (int side = 0; side < max_sides; ++side) {
     if (-bounds[side] < bounds[max_sides + side]) return std::nullopt;
-    leaks[side] = std::max(0.0, bounds[max_sides + side]);
+    sinks[side] = std::max(0.0, bounds[max_sides + side]);
   }
-  return leaks;
+  return sinks;
 }
 
-Axes plain_axes(const Domain& domain, const Equations& equations) {
+Axes plain_axes(const Domain& domain, const Equation& equation) {
   Axes axes;
   for (int axis = 0; axis < domain.dims; ++axis) {
     const Index points = domain.points[axis];
     Axis& own = axes[axis];
-    own = {std::vector(points, equations.weight[axis]), std::vector(points, 1.0), std::vector(points, 0.0)};
+    own = {std::vector(points, equation.weight[axis]), std::vector(points, 1.0), std::vector(points, 0.0)};
     // A node that is its own periodic neighbour gets nothing from that.
     if (!domain.periodic[axis] || points == 1) own.face[0] = 0;
-    if (!domain.periodic[axis] && points > 1) own.share.front() = own.share.back() = 1 / equations.inner_factor;
+    if (!domain.periodic[axis] && points > 1) own.share.front() = own.share.back() = 1 / equation.inner_factor;
   }
   return axes;
 }
 
-/// A held wall's nodes get no share, which takes them out of all equations, and their neighbours leak to them.
-void add_walls(const Domain& domain, const Equations& equations, const WallLeaks& leaks, Axes& axes) {
+/// A Dirichlet boundary's nodes get no share, which takes them out of all equation, and the faces to them become sinks
+/// of their neighbours.
+void add_boundaries(const Domain& domain, const Equation& equation, const BoundarySinks& sinks, Axes& axes) {
   for (int side = 0; side < 2 * domain.dims; ++side) {
-    if (!domain.is_wall(side)) continue;
+    if (!domain.is_boundary(side)) continue;
     Axis& axis = axes[side / 2];
-    const Index wall = domain.wall_position(side);
-    axis.leak[wall] += leaks[side] * axis.share[wall];
-    if (equations.walls[side] != WallKind::held || domain.points[side / 2] == 1) continue;
-    const Index inner = side % 2 == 0 ? wall + 1 : wall - 1;
-    axis.leak[inner] += std::exchange(axis.face[std::max(wall, inner)], 0);
+    const Index boundary = domain.boundary_position(side);
+    axis.sink[boundary] += sinks[side] * axis.share[boundary];
+    if (equation.boundaries[side] != BoundaryKind::dirichlet || domain.points[side / 2] == 1) continue;
+    const Index inner = side % 2 == 0 ? boundary + 1 : boundary - 1;
+    axis.sink[inner] += std::exchange(axis.face[std::max(boundary, inner)], 0);
   }
   for (int side = 0; side < 2 * domain.dims; ++side) {
-    if (!domain.is_wall(side) || equations.walls[side] != WallKind::held) continue;
-    axes[side / 2].share[domain.wall_position(side)] = axes[side / 2].leak[domain.wall_position(side)] = 0;
+    if (!domain.is_boundary(side) || equation.boundaries[side] != BoundaryKind::dirichlet) continue;
+    axes[side / 2].share[domain.boundary_position(side)] = axes[side / 2].sink[domain.boundary_position(side)] = 0;
   }
 }
 
 /// About the geometric mean of the conductivities.
-double typical_conductivity(Engine& engine, Level& level) {
-  for_each_block(engine, level, [&]<class Real>(Real, const Block& block, const Piece& piece) {
-    const Weigh<Real> weigh{indexing_of(block), system_of<Real>(block, 0).op.resistance};
-    level.add(piece, piece.task(weigh, piece.owned()));
+double typical_conductivity(Model& model, Level& level) {
+  for_each_block(model, level, [&]<class Real>(Real, const BlockOperator& op, const LevelBlock& fine) {
+    const Weigh<Real> weigh{system_of<Real>(op, 0)};
+    level.add(fine, fine.task(weigh, fine.owned()));
   });
   level.flush();
   const Sums sums = level.workers().take_sums();
   return sums[1] > 0 ? std::exp2(-std::round(sums[0] / sums[1])) : 1;
 }
 
-void describe_nodes(Engine& engine, Level& level, double mass, double unit) {
+void describe_nodes(Model& model, Level& level, double mass, double unit) {
   ArrayList resistances;
-  ArrayList leaks;
-  for_each_block(engine, level, [&]<class Real>(Real, const Block& block, Piece& piece) {
-    piece.a.form = Form::nodal;
-    piece.a.resistance = resistances.emplace_back(piece.make_array());
-    piece.a.leak = leaks.emplace_back(piece.make_array());
-    const Describe<Real> describe{piece.a,   system_of<Real>(block, mass), unit,
-                                  HUGE_VALF, resistances.back(),           leaks.back()};
-    level.add(piece, piece.task(describe, piece.owned()));
+  ArrayList sinks;
+  for_each_block(model, level, [&]<class Real>(Real, const BlockOperator& op, LevelBlock& fine) {
+    fine.a.form = Form::nodal;
+    fine.a.resistance = resistances.emplace_back(fine.make_array());
+    fine.a.sink = sinks.emplace_back(fine.make_array());
+    const Describe<Real> describe{fine.a, system_of<Real>(op, mass), unit, HUGE_VALF, resistances.back(), sinks.back()};
+    level.add(fine, fine.task(describe, fine.owned()));
   });
   level.flush();
   level.exchange(resistances);
-  level.exchange(leaks);
+  level.exchange(sinks);
 }
 
 }  // namespace
 
-Finest make_finest(Workers& workers, Engine& engine, const Equations& equations, double mass) {
-  const Domain& domain = engine.domain();
-  const Terms& terms = equations.terms;
-  Finest finest{std::make_unique<Level>(workers, domain, engine.placement().parts),
-                {equations.weight, std::nullopt, 0}};
-  Axes axes = plain_axes(domain, equations);
-  const std::optional<WallLeaks> leaks = uniform_leaks(engine);
-  if (leaks && !varies_by_node(terms)) {
-    add_walls(domain, equations, *leaks, axes);
+Finest make_finest(Workers& workers, Model& model, double mass) {
+  const Equation& equation = model.equation;
+  const Domain& domain = model.field.domain();
+  const Signature& signature = equation.signature;
+  Finest finest{std::make_unique<Level>(workers, domain, model.field.placement().subdomains),
+                {equation.weight, std::nullopt, 0}};
+  Axes axes = plain_axes(domain, equation);
+  const std::optional<BoundarySinks> sinks = uniform_sinks(model);
+  if (sinks && !couplings_vary(signature)) {
+    add_boundaries(domain, equation, *sinks, axes);
     finest.equations.axes = axes;
     finest.equations.mass = static_cast<float>(mass);
   }
-  for (Piece& piece : finest.level->pieces()) {
-    upload_axes(axes, domain, piece);
-    piece.a.mass = finest.equations.mass;
+  for (LevelBlock& fine : finest.level->blocks()) {
+    upload_axes(axes, domain, fine);
+    fine.a.mass = finest.equations.mass;
   }
   if (finest.equations.axes) return finest;
-  if (terms.resistance_field) finest.unit = typical_conductivity(engine, *finest.level);
-  describe_nodes(engine, *finest.level, mass, finest.unit);
+  if (signature.varies(Coefficient::conductivity)) finest.unit = typical_conductivity(model, *finest.level);
+  describe_nodes(model, *finest.level, mass, finest.unit);
   return finest;
 }
 

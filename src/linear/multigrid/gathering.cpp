@@ -11,20 +11,21 @@ ArrayList joined(ArrayList first, const ArrayList& second) {
 }  // namespace
 
 Gathering::Gathering(Level& merged, const Decomposition& scattered)
-    : merged_(merged), inlets_(box_pieces(merged.workers(), merged.domain(), scattered, 0)) {
+    : merged_(merged), inlets_(geometric_blocks(merged.workers(), merged.domain(), scattered, 0)) {
   std::vector<Layout> layouts;
-  for (Piece& inlet : inlets_) {
-    for (float** array : {&inlet.demand, &inlet.correction, &inlet.scaling}) *array = inlet.make_array();
+  for (LevelBlock& inlet : inlets_) {
+    for (float** array : {&inlet.rhs, &inlet.correction, &inlet.scaling}) *array = inlet.make_array();
     layouts.push_back(inlet.layout());
   }
-  for (const Piece& piece : merged.pieces()) layouts.push_back(piece.layout());
+  for (const LevelBlock& block : merged.blocks()) layouts.push_back(block.layout());
 
   HaloSpec spec{merged.domain(), scattered, 0, {sizeof(float)}, std::vector<Transfer>()};
   spec.parts.insert(spec.parts.end(), merged.parts().begin(), merged.parts().end());
   for (std::size_t part = 0; part < scattered.size(); ++part) {
     const Box& box = scattered[part].box;
     if (box.empty()) continue;
-    const auto whole = std::ranges::find_if(merged.parts(), [&](const Part& one) { return one.box.contains(box.lo); });
+    const auto whole =
+        std::ranges::find_if(merged.parts(), [&](const Subdomain& one) { return one.box.contains(box.lo); });
     spec.transfers->push_back({part, scattered.size() + (whole - merged.parts().begin()), box, box});
   }
   const Workers& workers = merged.workers();
@@ -37,13 +38,13 @@ void Gathering::gather(const ArrayList& from_inlets, const ArrayList& to_level) 
   complete(*inward_, joined(from_inlets, to_level));
 }
 
-void Gathering::scatter(float* Piece::*array) {
-  complete(*outward_, joined(arrays_of(inlets_, array), arrays_of(merged_.pieces(), array)));
+void Gathering::scatter(float* LevelBlock::*array) {
+  complete(*outward_, joined(arrays_of(inlets_, array), arrays_of(merged_.blocks(), array)));
 }
 
 void Coarsening::invert_diagonal() const {
   level->invert_diagonal();
-  if (gathering) gathering->scatter(&Piece::scaling);
+  if (gathering) gathering->scatter(&LevelBlock::scaling);
 }
 
 }  // namespace exastep::multigrid

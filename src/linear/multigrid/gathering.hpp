@@ -4,22 +4,22 @@
 
 namespace exastep::multigrid {
 
-/// Joins a level to the finer one, which has more parts. Each of those has an inlet: its own coarse nodes, on its own
+/// Joins a level to the finer one, which has more blocks. Each of those has an inlet: its own coarse nodes, on its own
 /// device. Every call is collective.
 class Gathering {
  public:
   /// Each part of `scattered` lies within one of the level's.
   Gathering(Level& merged, const Decomposition& scattered);
 
-  [[nodiscard]] Pieces& inlets() { return inlets_; }
+  [[nodiscard]] LevelBlocks& inlets() { return inlets_; }
 
   void gather(const ArrayList& from_inlets, const ArrayList& to_level);
-  void gather(float* Piece::*array) { gather(arrays_of(inlets_, array), arrays_of(merged_.pieces(), array)); }
-  void scatter(float* Piece::*array);
+  void gather(float* LevelBlock::*array) { gather(arrays_of(inlets_, array), arrays_of(merged_.blocks(), array)); }
+  void scatter(float* LevelBlock::*array);
 
  private:
   Level& merged_;
-  Pieces inlets_;
+  LevelBlocks inlets_;
   std::optional<Exchange> inward_;
   std::optional<Exchange> outward_;
 };
@@ -27,13 +27,13 @@ class Gathering {
 /// A level, and the ways between it and the next finer one.
 struct Coarsening {
   std::unique_ptr<Level> level;
-  std::unique_ptr<Gathering> gathering;  ///< Null if both levels have the same parts.
-  TaskList restrictions;                 ///< Of the finer level's pieces, like the next two.
+  std::unique_ptr<Gathering> gathering;  ///< Null if both levels have the same blocks.
+  TaskList restrictions;                 ///< Of the finer level's blocks, like the next two.
   TaskList collections;                  ///< Empty if the groups are boxes. Otherwise they follow the restrictions.
   TaskList prolongations;
 
-  /// Where each piece of the finer level leaves its demand, and finds its correction.
-  [[nodiscard]] Pieces& inlets() const { return gathering ? gathering->inlets() : level->pieces(); }
+  /// Where each piece of the finer level leaves its right-hand side, and finds its correction.
+  [[nodiscard]] LevelBlocks& inlets() const { return gathering ? gathering->inlets() : level->blocks(); }
   /// Comes once the level has its equations.
   void invert_diagonal() const;
 };

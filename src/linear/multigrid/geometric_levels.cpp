@@ -8,17 +8,17 @@ namespace {
 /// Summed faces conduct twice as well as those of a grid of twice the spacing. Undoing all of that would overshoot
 /// where the error is not smooth.
 constexpr double halved_face_factor = 1 / 1.8;
-/// A part that is thinner has halos deeper than itself.
+/// A block that is thinner has halos deeper than itself.
 constexpr Index least_extent = 4;
 
-/// Where the parts begin along each axis, and where the last one ends.
+/// Where the blocks begin along each axis, and where the last one ends.
 using Cuts = std::array<std::vector<Index>, 3>;
 
 Cuts cuts_of(const Level& level) {
   Cuts cuts;
   for (int axis = 0; axis < 3; ++axis) {
     std::set<Index> positions{level.domain().points[axis]};
-    for (const Part& part : level.parts()) positions.insert(part.box.lo[axis]);
+    for (const Subdomain& part : level.parts()) positions.insert(part.box.lo[axis]);
     cuts[axis].assign(positions.begin(), positions.end());
   }
   return cuts;
@@ -43,7 +43,7 @@ Index thinnest(const std::vector<Index>& cuts) {
   return least;
 }
 
-/// Drops every other cut of the thinnest axis, until the parts are large enough.
+/// Drops every other cut of the thinnest axis, until the blocks are large enough.
 Cuts merged(Cuts cuts, const Workers& workers) {
   const Index nodes = cuts[0].back() * cuts[1].back() * cuts[2].back();
   for (;;) {
@@ -53,9 +53,9 @@ Cuts merged(Cuts cuts, const Workers& workers) {
       parts *= std::ssize(own) - 1;
       if (own.size() > 2 && (chosen == nullptr || thinnest(own) < thinnest(*chosen))) chosen = &own;
     }
-    const bool large = nodes >= parts * workers.least_part_nodes() && nodes > workers.most_dense_nodes();
+    const bool large = nodes >= parts * workers.least_block_nodes() && nodes > workers.most_dense_nodes();
     if (chosen == nullptr || (large && thinnest(*chosen) >= least_extent)) return cuts;
-    // An odd part at the end joins the pair before it.
+    // An odd block at the end joins the pair before it.
     std::vector<Index> kept;
     for (std::size_t i = 0; i + 2 < chosen->size(); i += 2) kept.push_back((*chosen)[i]);
     kept.push_back(chosen->back());
@@ -63,10 +63,10 @@ Cuts merged(Cuts cuts, const Workers& workers) {
   }
 }
 
-/// The parts that lie between `cuts`. Each goes to the owner of its first node.
+/// The blocks that lie between `cuts`. Each goes to the owner of its first node.
 Decomposition merge_parts(const Decomposition& scattered, const Cuts& cuts) {
   Decomposition parts;
-  for (Part part : scattered) {
+  for (Subdomain part : scattered) {
     bool leads = true;
     for (int axis = 0; axis < 3; ++axis) {
       const auto next = std::ranges::upper_bound(cuts[axis], part.box.lo[axis]);
@@ -98,17 +98,17 @@ struct Halving {
       }
       const auto coarsen = [&](Index& at) { at = std::ranges::lower_bound(firsts[axis], at) - firsts[axis].begin(); };
       std::ranges::for_each(cuts[axis], coarsen);
-      for (Part& part : scattered) {
+      for (Subdomain& part : scattered) {
         coarsen(part.box.lo[axis]);
         coarsen(part.box.hi[axis]);
       }
       coarsen(domain.points[axis]);
-      // A lone node's face leads to a wall, or to itself.
+      // A lone node's face leads to a boundary, or to itself.
       if (domain.points[axis] > 1) face_factor[axis] = halved[axis] != 0 ? halved_face_factor : 1;
     }
   }
 
-  [[nodiscard]] Pairing pairing(const Piece& fine, const Piece& inlet) const {
+  [[nodiscard]] Pairing pairing(const LevelBlock& fine, const LevelBlock& inlet) const {
     const auto& [lo, hi] = fine.owned();
     return {
         {lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {halved[0], halved[1], halved[2]}, inlet.indexing_from_corner()};
@@ -120,34 +120,34 @@ void store_sums(Level& fine, const Halving& halving, const Coarsening& coarse) {
   // The faces, then the leaks.
   std::vector<ArrayList> summed(dims + 1);
   auto inlet = coarse.inlets().begin();
-  for (const Piece& piece : fine.pieces()) {
-    Coarsen step{piece.a, halving.pairing(piece, *inlet), {}, {}, summed[dims].emplace_back(inlet->make_array())};
+  for (const LevelBlock& block : fine.blocks()) {
+    Coarsen step{block.a, halving.pairing(block, *inlet), {}, {}, summed[dims].emplace_back(inlet->make_array())};
     for (int axis = 0; axis < dims; ++axis) {
       step.face_factor[axis] = static_cast<float>(halving.face_factor[axis]);
       step.face[axis] = summed[axis].emplace_back(inlet->make_array());
     }
-    fine.add(piece, {step, {{}, inlet++->owned().shape()}});
+    fine.add(block, {step, {{}, inlet++->owned().shape()}});
   }
   fine.flush();
   for (int which = 0; which <= dims; ++which) {
     ArrayList arrays = summed[which];
     if (coarse.gathering) {
       arrays.clear();
-      for (Piece& piece : coarse.level->pieces()) arrays.push_back(piece.make_array());
+      for (LevelBlock& block : coarse.level->blocks()) arrays.push_back(block.make_array());
       coarse.gathering->gather(summed[which], arrays);
     }
     coarse.level->exchange(arrays);
     auto array = arrays.begin();
-    for (Piece& piece : coarse.level->pieces()) {
-      piece.a.form = Form::stored;
-      (which < dims ? piece.a.face[which] : piece.a.leak) = *array++;
+    for (LevelBlock& block : coarse.level->blocks()) {
+      block.a.form = Form::stored;
+      (which < dims ? block.a.face[which] : block.a.sink) = *array++;
     }
   }
 }
 
 }  // namespace
 
-Coarsening coarsen_box(Level& fine, BoxEquations& equations) {
+Coarsening coarsen_geometric(Level& fine, GeometricEquations& equations) {
   const Halving halving(fine, equations.strength);
   const Decomposition parts = merge_parts(halving.scattered, merged(halving.cuts, fine.workers()));
   Coarsening coarse;
@@ -163,9 +163,9 @@ Coarsening coarsen_box(Level& fine, BoxEquations& equations) {
     own = own.coarsened(halving.firsts[axis], halving.face_factor[axis]);
   }
   if (equations.axes) {
-    for (Piece& piece : coarse.level->pieces()) {
-      upload_axes(*equations.axes, halving.domain, piece);
-      piece.a.mass = equations.mass;
+    for (LevelBlock& block : coarse.level->blocks()) {
+      upload_axes(*equations.axes, halving.domain, block);
+      block.a.mass = equations.mass;
     }
   } else {
     store_sums(fine, halving, coarse);
@@ -173,12 +173,12 @@ Coarsening coarsen_box(Level& fine, BoxEquations& equations) {
   coarse.invert_diagonal();
 
   auto inlet = coarse.inlets().begin();
-  for (const Piece& piece : fine.pieces()) {
-    const Pairing pairing = halving.pairing(piece, *inlet);
-    coarse.restrictions.push_back(piece.task(
-        Restrict{piece.a, pairing, piece.demand, piece.correction, inlet->scaling, inlet->demand}, piece.owned()));
+  for (const LevelBlock& block : fine.blocks()) {
+    const Pairing pairing = halving.pairing(block, *inlet);
+    coarse.restrictions.push_back(
+        block.task(Restrict{block.a, pairing, block.rhs, block.correction, inlet->scaling, inlet->rhs}, block.owned()));
     coarse.prolongations.push_back(
-        piece.task(Prolong{piece.indexing(), pairing, inlet++->correction, piece.correction}, piece.owned()));
+        block.task(Prolong{block.indexing(), pairing, inlet++->correction, block.correction}, block.owned()));
   }
   return coarse;
 }

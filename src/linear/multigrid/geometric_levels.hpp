@@ -6,14 +6,14 @@
 namespace exastep::multigrid {
 
 /// What the host knows of the equations on a grid.
-struct BoxEquations {
+struct GeometricEquations {
   std::array<double, 3> strength{};  ///< A typical weight along each axis.
   std::optional<Axes> axes;          ///< If the form is separable, like the next.
   float mass = 0;
 };
 
-/// Collective. Pairs the nodes within each part, along the axes of the strongest weights. `equations` become those of
+/// Collective. Pairs the nodes within each block, along the axes of the strongest weights. `equations` become those of
 /// the new level.
-Coarsening coarsen_box(Level& fine, BoxEquations& equations);
+Coarsening coarsen_geometric(Level& fine, GeometricEquations& equations);
 
 }  // namespace exastep::multigrid

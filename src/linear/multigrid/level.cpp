@@ -4,14 +4,14 @@
 
 namespace exastep::multigrid {
 
-Pieces box_pieces(const Workers& workers, const Domain& domain, const Decomposition& parts, Index depth) {
-  Pieces pieces;
+LevelBlocks geometric_blocks(const Workers& workers, const Domain& domain, const Decomposition& parts, Index depth) {
+  LevelBlocks blocks;
   for (const auto& [box, owner] : parts) {
     if (owner.rank != workers.group().rank()) continue;
-    pieces.emplace_back(workers.device(owner.slot), owner.slot, box,
+    blocks.emplace_back(workers.device(owner.slot), owner.slot, box,
                         Layout::padded(domain.reach(box, depth, 1), box.lo[0]));
   }
-  return pieces;
+  return blocks;
 }
 
 void complete(Exchange& exchange, const ArrayList& arrays) {
@@ -26,15 +26,16 @@ Level::Level(Workers& workers, const Domain& domain, Decomposition parts)
       domain_(domain),
       parts_(std::move(parts)),
       depth_(box_depth),
-      pieces_(box_pieces(workers, domain, parts_, box_depth)) {
+      blocks_(geometric_blocks(workers, domain, parts_, box_depth)) {
   finish({domain, parts_, box_depth, {sizeof(float)}});
 }
 
-Level::Level(Workers& workers, Decomposition parts, Pieces pieces, TaskList packing, std::vector<Transfer> transfers)
+Level::Level(Workers& workers, Decomposition parts, LevelBlocks blocks, TaskList packing,
+             std::vector<Transfer> transfers)
     : workers_(workers),
       domain_{.points = {parts.back().box.hi[0], 1, 1}},
       parts_(std::move(parts)),
-      pieces_(std::move(pieces)),
+      blocks_(std::move(blocks)),
       packing_(std::move(packing)) {
   finish({domain_, parts_, 1, {sizeof(float)}, std::move(transfers)});
 }
@@ -42,9 +43,9 @@ Level::Level(Workers& workers, Decomposition parts, Pieces pieces, TaskList pack
 void Level::finish(const HaloSpec& spec) {
   std::vector<Layout> layouts;
   workers_.group().agree([&] {
-    for (Piece& piece : pieces_) {
-      for (float** array : {&piece.demand, &piece.correction, &piece.spare}) *array = piece.make_array();
-      layouts.push_back(piece.layout());
+    for (LevelBlock& block : blocks_) {
+      for (float** array : {&block.rhs, &block.correction, &block.spare}) *array = block.make_array();
+      layouts.push_back(block.layout());
     }
   });
   if (parts_.size() == 1 && domain_.periodic == std::array<bool, 3>{}) return;
@@ -57,14 +58,14 @@ Level::~Level() {
 }
 
 void Level::add(const TaskList& tasks) {
-  auto piece = pieces_.begin();
-  for (const Task& task : tasks) add(*piece++, task);
+  auto block = blocks_.begin();
+  for (const Task& task : tasks) add(*block++, task);
 }
 
 void Level::flush() {
-  for (const Piece& piece : pieces_) {
-    std::vector<Task>& chain = chains_[&piece];
-    if (!chain.empty()) workers_.run(piece.slot(), chain);
+  for (const LevelBlock& block : blocks_) {
+    std::vector<Task>& chain = chains_[&block];
+    if (!chain.empty()) workers_.run(block.slot(), chain);
     chain.clear();
   }
 }
@@ -83,9 +84,9 @@ void Level::exchange(const ArrayList& arrays) {
 }
 
 void Level::invert_diagonal() {
-  for (Piece& piece : pieces_) {
-    piece.scaling = piece.make_array();
-    add(piece, piece.task(Invert{piece.a, piece.demand, piece.scaling}, piece.owned()));
+  for (LevelBlock& block : blocks_) {
+    block.scaling = block.make_array();
+    add(block, block.task(Invert{block.a, block.rhs, block.scaling}, block.owned()));
   }
   flush();
 }

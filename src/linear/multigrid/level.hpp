@@ -9,7 +9,8 @@ namespace exastep::multigrid {
 /// One task for each of this rank's pieces of a level.
 using TaskList = std::vector<Task>;
 
-/// The equations on one grid or graph, and the work that waits to run on them. Every call is collective.
+/// The equations on one grid, or in one sparse matrix, and the work that waits to run on them. Every call is
+/// collective.
 class Level {
  public:
   /// Two smoothing steps and a residual take one exchange.
@@ -17,8 +18,8 @@ class Level {
 
   /// A level on a grid, whose equations are still to be filled in.
   Level(Workers& workers, const Domain& domain, Decomposition parts);
-  /// A graph. `packing` lines up the values that `transfers` take to other pieces.
-  Level(Workers& workers, Decomposition parts, Pieces pieces, TaskList packing, std::vector<Transfer> transfers);
+  /// An algebraic level. `packing` lines up the values that `transfers` take to other blocks.
+  Level(Workers& workers, Decomposition parts, LevelBlocks blocks, TaskList packing, std::vector<Transfer> transfers);
   Level(const Level&) = delete;
   Level& operator=(const Level&) = delete;
   ~Level();
@@ -26,20 +27,20 @@ class Level {
   [[nodiscard]] Workers& workers() const { return workers_; }
   [[nodiscard]] const Domain& domain() const { return domain_; }
   [[nodiscard]] const Decomposition& parts() const { return parts_; }
-  [[nodiscard]] Pieces& pieces() { return pieces_; }
+  [[nodiscard]] LevelBlocks& blocks() { return blocks_; }
   [[nodiscard]] Index nodes() const { return domain_.box().cells(); }
   [[nodiscard]] Index depth() const { return depth_; }
   [[nodiscard]] bool has_halos() const { return halos_.has_value(); }
 
   /// Tasks wait until a flush or an exchange, so that a back end can fuse them.
-  void add(const Piece& piece, const Task& task) { chains_[&piece].push_back(task); }
+  void add(const LevelBlock& block, const Task& task) { chains_[&block].push_back(task); }
   void add(const TaskList& tasks);
   void flush();
   /// For tasks that do not run over this level's own nodes, and so cannot be fused with the others.
   void run_alone(const TaskList& tasks);
 
   void exchange(const ArrayList& arrays);
-  void exchange(float* Piece::*array) { exchange(arrays_of(pieces_, array)); }
+  void exchange(float* LevelBlock::*array) { exchange(arrays_of(blocks_, array)); }
   /// Fills `Piece::scaling`, once the equations and their halos are there.
   void invert_diagonal();
 
@@ -50,14 +51,14 @@ class Level {
   Domain domain_;
   Decomposition parts_;
   Index depth_ = 1;
-  Pieces pieces_;
-  std::map<const Piece*, std::vector<Task>> chains_;
+  LevelBlocks blocks_;
+  std::map<const LevelBlock*, std::vector<Task>> chains_;
   TaskList packing_;
   std::optional<Exchange> halos_;
 };
 
 /// This rank's pieces of a grid, without arrays.
-Pieces box_pieces(const Workers& workers, const Domain& domain, const Decomposition& parts, Index depth);
+LevelBlocks geometric_blocks(const Workers& workers, const Domain& domain, const Decomposition& parts, Index depth);
 
 /// Begins and ends an exchange.
 void complete(Exchange& exchange, const ArrayList& arrays);

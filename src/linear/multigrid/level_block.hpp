@@ -8,10 +8,10 @@
 
 namespace exastep::multigrid {
 
-/// One part of a level, and its arrays on one of this rank's devices. A graph's nodes lie along x.
-class Piece {
+/// One part of a level, and its arrays on one of this rank's devices. An algebraic level's nodes lie along x.
+class LevelBlock {
  public:
-  Piece(Device& device, int slot, const Box& owned, const Layout& layout);
+  LevelBlock(Device& device, int slot, const Box& owned, const Layout& layout);
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] int slot() const { return slot_; }
@@ -24,7 +24,7 @@ class Piece {
   [[nodiscard]] std::vector<int> node_indices() const;
   [[nodiscard]] Task task(const Step& step, const Box& box) const { return {step, box, owned_.lo[0]}; }
 
-  /// These live as long as the piece. The first two give zeros.
+  /// These live as long as the block. The first two give zeros.
   float* make_array() { return allocate<float>(layout_.size); }
   template <class Value>
   Value* allocate(Index count) {
@@ -39,7 +39,7 @@ class Piece {
   [[nodiscard]] std::vector<float> download(const float* array) const;
 
   Couplings a;
-  float* demand = nullptr;
+  float* rhs = nullptr;
   float* correction = nullptr;
   float* spare = nullptr;
   float* scaling = nullptr;  ///< 1 / diagonal. The finest level has none.
@@ -54,11 +54,11 @@ class Piece {
   std::map<const void*, std::pair<Memory, Index>> arrays_;  ///< With their bytes.
 };
 
-/// One array of each of some pieces.
+/// One array of each of some blocks.
 using ArrayList = std::vector<float*>;
-using Pieces = std::list<Piece>;
+using LevelBlocks = std::list<LevelBlock>;
 
-ArrayList arrays_of(const Pieces& pieces, float* Piece::*array);
+ArrayList arrays_of(const LevelBlocks& blocks, float* LevelBlock::*array);
 
 /// The nodes from 0 up to `count`, along x.
 inline Box line_of(Index count) { return {{}, {count, 1, 1}}; }

@@ -7,18 +7,18 @@
 namespace exastep::multigrid {
 namespace {
 
-/// A piece's couplings, with their arrays on the host.
+/// A block's couplings, with their arrays on the host.
 struct HostCouplings {
   Couplings a;
   std::list<std::vector<float>> arrays;
 
-  explicit HostCouplings(const Piece& piece) : a(piece.a) {
-    std::vector<const float**> pointers{&a.leak, &a.resistance};
+  explicit HostCouplings(const LevelBlock& block) : a(block.a) {
+    std::vector<const float**> pointers{&a.sink, &a.resistance};
     for (int axis = 0; axis < 3; ++axis) {
-      pointers.insert(pointers.end(), {&a.face[axis], &a.axes[axis].face, &a.axes[axis].share, &a.axes[axis].leak});
+      pointers.insert(pointers.end(), {&a.face[axis], &a.axes[axis].face, &a.axes[axis].share, &a.axes[axis].sink});
     }
     for (const float** pointer : pointers) {
-      if (*pointer != nullptr) *pointer = arrays.emplace_back(piece.download(*pointer)).data();
+      if (*pointer != nullptr) *pointer = arrays.emplace_back(block.download(*pointer)).data();
     }
   }
 
@@ -30,12 +30,12 @@ struct HostCouplings {
   }
 };
 
-GraphPart read_part(const Level& level, const Decomposition& names, std::size_t number, const Piece& piece) {
+MatrixBlock read_part(const Level& level, const Decomposition& names, std::size_t number, const LevelBlock& block) {
   const Decomposition& parts = level.parts();
   const int dims = level.domain().dims;
   std::vector<Transfer> halo = plan_halos(level.domain(), parts, 1, parts[number].owner);
   std::erase_if(halo, [&](const Transfer& transfer) { return transfer.to_part != number; });
-  const Layout dense = Layout::dense(piece.owned());
+  const Layout dense = Layout::dense(block.owned());
   const auto name_of = [&](Point at) {
     if (dense.box.contains(at)) return names[number].box.lo[0] + dense.index(at);
     const Transfer& way = *std::ranges::find_if(halo, [&](const Transfer& one) { return one.to.contains(at); });
@@ -43,31 +43,32 @@ GraphPart read_part(const Level& level, const Decomposition& names, std::size_t 
     return names[way.from_part].box.lo[0] + Layout::dense(parts[way.from_part].box).index(at);
   };
 
-  const HostCouplings couplings(piece);
-  GraphBuilder builder(names[number].box);
-  for_each_node(piece.owned(), [&](const Point& at) {
+  const HostCouplings couplings(block);
+  MatrixBuilder builder(names[number].box);
+  for_each_node(block.owned(), [&](const Point& at) {
     const Stencil<float> stencil = dims == 2 ? couplings.at<2>(at) : couplings.at<3>(at);
     for (int side = 0; side < 2 * dims; ++side) {
       Point beside = at;
       beside[side / 2] += side % 2 == 0 ? -1 : 1;
       if (stencil.weight[side] > 0) builder.add_edge(name_of(beside), stencil.weight[side]);
     }
-    builder.end_node(stencil.leak);
+    builder.end_node(stencil.sink);
   });
   return std::move(builder).finish();
 }
 
 }  // namespace
 
-double GraphPart::diagonal(int node) const {
-  return std::accumulate(weights.begin() + starts[node], weights.begin() + starts[node + 1], double{leak[node]});
+double MatrixBlock::diagonal(int node) const {
+  return std::accumulate(weights.begin() + starts[node], weights.begin() + starts[node + 1], double{sink[node]});
 }
 
-std::size_t Graph::part_of(Index name) const {
-  return std::ranges::upper_bound(parts, name, {}, [](const Part& part) { return part.box.hi[0]; }) - parts.begin();
+std::size_t SparseMatrix::part_of(Index name) const {
+  return std::ranges::upper_bound(parts, name, {}, [](const Subdomain& part) { return part.box.hi[0]; }) -
+         parts.begin();
 }
 
-std::map<std::size_t, std::vector<int>> Graph::borders(const GraphPart& part) const {
+std::map<std::size_t, std::vector<int>> SparseMatrix::borders(const MatrixBlock& part) const {
   std::map<std::size_t, std::vector<int>> found;
   for (int node = 0; node < part.size(); ++node) {
     part.for_each_edge(node, [&](int neighbour, float /*weight*/) {
@@ -88,13 +89,13 @@ Decomposition name_parts(Decomposition owners, const std::vector<Index>& sizes) 
   return owners;
 }
 
-GraphBuilder::GraphBuilder(const Box& names) : size_(names.extent(0)), last_edge_to_(size_, -1) {
+MatrixBuilder::MatrixBuilder(const Box& names) : size_(names.extent(0)), last_edge_to_(size_, -1) {
   part_.first = names.lo[0];
-  part_.leak.reserve(size_);
+  part_.sink.reserve(size_);
   part_.starts.reserve(size_ + 1);
 }
 
-void GraphBuilder::add_edge(Index name, float weight) {
+void MatrixBuilder::add_edge(Index name, float weight) {
   Index node = name - part_.first;
   if (node == part_.size() && node < size_) return;  // To itself.
   if (node < 0 || node >= size_) {
@@ -112,12 +113,12 @@ void GraphBuilder::add_edge(Index name, float weight) {
   part_.weights.push_back(weight);
 }
 
-void GraphBuilder::end_node(double leak) {
-  part_.leak.push_back(static_cast<float>(leak));
+void MatrixBuilder::end_node(double sink) {
+  part_.sink.push_back(static_cast<float>(sink));
   part_.starts.push_back(std::ssize(part_.weights));
 }
 
-GraphPart GraphBuilder::finish() && {
+MatrixBlock MatrixBuilder::finish() && {
   std::vector<int> renumbered(ghost_numbers_.size());
   for (const auto& [name, number] : std::map(ghost_numbers_.begin(), ghost_numbers_.end())) {
     renumbered[number - size_] = static_cast<int>(size_ + std::ssize(part_.ghosts));
@@ -129,16 +130,16 @@ GraphPart GraphBuilder::finish() && {
   return std::move(part_);
 }
 
-Graph graph_of(Level& level) {
+SparseMatrix matrix_of(Level& level) {
   std::vector<Index> sizes;
-  for (const Part& part : level.parts()) sizes.push_back(part.box.cells());
-  Graph graph{name_parts(level.parts(), sizes), {}};
-  auto piece = level.pieces().begin();
+  for (const Subdomain& part : level.parts()) sizes.push_back(part.box.cells());
+  SparseMatrix matrix{name_parts(level.parts(), sizes), {}};
+  auto block = level.blocks().begin();
   for (std::size_t part = 0; part < sizes.size(); ++part) {
-    if (graph.parts[part].owner.rank != level.workers().group().rank()) continue;
-    graph.own.push_back(read_part(level, graph.parts, part, *piece++));
+    if (matrix.parts[part].owner.rank != level.workers().group().rank()) continue;
+    matrix.own.push_back(read_part(level, matrix.parts, part, *block++));
   }
-  return graph;
+  return matrix;
 }
 
 }  // namespace exastep::multigrid

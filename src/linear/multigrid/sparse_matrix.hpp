@@ -7,16 +7,16 @@
 
 namespace exastep::multigrid {
 
-/// One part's nodes. All parts' nodes are named by numbers, in the order of the parts.
-struct GraphPart {
+/// One block's nodes. All blocks' nodes are named by numbers, in the order of the blocks.
+struct MatrixBlock {
   Index first = 0;  ///< The name of node 0.
-  std::vector<float> leak;
+  std::vector<float> sink;
   std::vector<Index> starts{0};  ///< Of each node's edges, as in Couplings.
   std::vector<int> neighbours;   ///< From `size()` on, they stand for the ghosts.
   std::vector<float> weights;
-  std::vector<Index> ghosts;  ///< The names of the neighbours in other parts, in rising order.
+  std::vector<Index> ghosts;  ///< The names of the neighbours in other blocks, in rising order.
 
-  [[nodiscard]] int size() const { return static_cast<int>(leak.size()); }
+  [[nodiscard]] int size() const { return static_cast<int>(sink.size()); }
   [[nodiscard]] Index name_of(int node) const { return node < size() ? first + node : ghosts[node - size()]; }
   /// Calls `visit(neighbour, weight)`.
   template <class Visit>
@@ -26,35 +26,35 @@ struct GraphPart {
   [[nodiscard]] double diagonal(int node) const;
 };
 
-struct Graph {
+struct SparseMatrix {
   Decomposition parts;  ///< Their boxes hold the names, along x. They may be empty.
-  std::vector<GraphPart> own;
+  std::vector<MatrixBlock> own;
 
   [[nodiscard]] Index nodes() const { return parts.back().box.hi[0]; }
   [[nodiscard]] std::size_t part_of(Index name) const;
-  /// For each other part, the nodes that are its ghosts, in their order. Edges go both ways, so it need not ask.
-  [[nodiscard]] std::map<std::size_t, std::vector<int>> borders(const GraphPart& part) const;
+  /// For each other block, the nodes that are its ghosts, in their order. Edges go both ways, so it need not ask.
+  [[nodiscard]] std::map<std::size_t, std::vector<int>> borders(const MatrixBlock& part) const;
 };
 
 /// Parts with that many nodes each, and the owners of `owners`.
 Decomposition name_parts(Decomposition owners, const std::vector<Index>& sizes);
 
-/// Takes a part node by node. Edges to the same neighbour are summed.
-class GraphBuilder {
+/// Takes a block node by node. Edges to the same neighbour are summed.
+class MatrixBuilder {
  public:
-  explicit GraphBuilder(const Box& names);
+  explicit MatrixBuilder(const Box& names);
   void add_edge(Index name, float weight);
-  void end_node(double leak);
-  GraphPart finish() &&;
+  void end_node(double sink);
+  MatrixBlock finish() &&;
 
  private:
-  GraphPart part_;
+  MatrixBlock part_;
   Index size_;
   std::unordered_map<Index, int> ghost_numbers_;  ///< In the order in which they were met.
   std::vector<Index> last_edge_to_;
 };
 
-/// Reads this rank's pieces of a level on a grid. A part's nodes are numbered x fastest.
-Graph graph_of(Level& level);
+/// Reads this rank's pieces of a level on a grid. A block's nodes are numbered x fastest.
+SparseMatrix matrix_of(Level& level);
 
 }  // namespace exastep::multigrid

@@ -8,13 +8,13 @@ namespace exastep::multigrid {
 
 /// Where the levels change their kind. The defaults are for speed; none changes what is solved.
 struct Thresholds {
-  std::optional<Index> least_part_nodes;  ///< Smaller parts of a level are merged. By default, what suits the device.
-  Index most_dense_nodes = 400;           ///< A level this small is solved by its inverse.
-  bool starts_with_graphs = false;        ///< Otherwise they follow once the grid's own levels prove slow.
+  std::optional<Index> least_block_nodes;  ///< Smaller parts of a level are merged. By default, what suits the device.
+  Index most_dense_nodes = 400;            ///< A level this small is solved by its inverse.
+  bool starts_algebraic = false;           ///< Otherwise they follow once the grid's own levels prove slow.
 };
 
 /// Below this, an exchange costs about as much as the work between two.
-constexpr Index least_part_nodes_on(bool gpu) { return Index{1} << (gpu ? 16 : 12); }
+constexpr Index least_block_nodes_on(bool gpu) { return Index{1} << (gpu ? 16 : 12); }
 
 /// For levels of so many nodes, finest first: the visits of each, for one of the level above.
 inline std::vector<int> visits_of(const std::vector<double>& nodes, bool is_uniform) {

@@ -11,7 +11,7 @@ constexpr Index summed_bytes = maximum_slot * sizeof(double);
 Workers::Workers(Transport& transport, int dims, Precision precision, bool through_self, const Thresholds& thresholds)
     : transport_(transport),
       through_self_(through_self),
-      least_part_nodes_(thresholds.least_part_nodes.value_or(least_part_nodes_on(transport.site().on_gpu))),
+      least_block_nodes_(thresholds.least_block_nodes.value_or(least_block_nodes_on(transport.site().on_gpu))),
       most_dense_nodes_(thresholds.most_dense_nodes),
       reduction_(transport.make_reduction(maximum_slot, Reduce::sum)) {
   group().agree([&] {

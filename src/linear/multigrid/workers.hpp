@@ -18,7 +18,7 @@ class Workers {
   [[nodiscard]] const Communicator& group() const { return transport_.site().group; }
   [[nodiscard]] Device& device(int slot) const { return *transport_.site().devices[slot]; }
   [[nodiscard]] bool through_self() const { return through_self_; }
-  [[nodiscard]] Index least_part_nodes() const { return least_part_nodes_; }
+  [[nodiscard]] Index least_block_nodes() const { return least_block_nodes_; }
   [[nodiscard]] Index most_dense_nodes() const { return most_dense_nodes_; }
 
   void run(int slot, std::span<const Task> chain);
@@ -28,7 +28,7 @@ class Workers {
  private:
   Transport& transport_;
   bool through_self_;
-  Index least_part_nodes_;
+  Index least_block_nodes_;
   Index most_dense_nodes_;
   std::vector<std::unique_ptr<TaskRunner>> runners_;
   std::vector<Memory> sums_;    ///< Each is followed by as many zeros.

@@ -50,8 +50,8 @@ struct Datum::Sums {
 
 Datum::Datum(const Communicator& group, const Field& field, const Grid& grid, const Box& nodes, const Field* where,
              std::optional<double> log_unit)
-    : field_(field), grid_(grid), log_unit_(log_unit), signals_(field.course()->uniform ? 1 : most_signals) {
-  if (field.course()->uniform) {
+    : field_(field), grid_(grid), log_unit_(log_unit), signals_(field.time_dependence()->uniform ? 1 : most_signals) {
+  if (field.time_dependence()->uniform) {
     boxes_ = {box_at(nodes.lo)};
   } else {
     group_ = group;
@@ -67,7 +67,7 @@ Datum::Datum(const Communicator& group, const Field& field, const Grid& grid, co
 
 std::vector<double> Datum::breaks(double end) const {
   std::vector<double> times =
-      field_.formula() == nullptr ? field_.course()->kinks : switching_times(*field_.formula(), end);
+      field_.formula() == nullptr ? field_.time_dependence()->kinks : switching_times(*field_.formula(), end);
   std::erase_if(times, [&](double time) { return time <= 0 || time >= end * (1 - time_blur); });
   times.insert(times.begin(), 0);
   times.push_back(end);
@@ -157,7 +157,7 @@ void Datum::add_box(const Box& box, const Interval& span, Sums& sums) const {
   });
 }
 
-SpanSurvey Datum::survey(double from, double to, double negligible) const {
+SpanBounds Datum::survey(double from, double to, double negligible) const {
   const Interval span{from, just_before(to, from)};
   std::vector<ExactSum> exact(Sums::first_sample + samples * signals_);
   group_.agree([&] {
@@ -171,7 +171,7 @@ SpanSurvey Datum::survey(double from, double to, double negligible) const {
     const double total = exact[i].total(group_);
     return std::isnan(total) ? HUGE_VAL : total / nodes_;
   };
-  SpanSurvey found{from, to, {}, mean(Sums::size), mean(Sums::swing), mean(Sums::bend), mean(Sums::deviation)};
+  SpanBounds found{from, to, {}, mean(Sums::size), mean(Sums::swing), mean(Sums::bend), mean(Sums::deviation)};
   for (int signal = 0; signal < signals_; ++signal) {
     // Terms of random signs cancel down to the root of their number.
     const double factor = signal == 0 ? 1 : std::sqrt(nodes_);

@@ -6,7 +6,7 @@
 namespace exastep {
 
 /// What a field does from one time to just before another. The figures are means over its nodes.
-struct SpanSurvey {
+struct SpanBounds {
   double from = 0;
   double to = 0;
   std::vector<Quadratic> signals;  ///< Through samples at the start, the middle and the end.
@@ -29,7 +29,7 @@ class Datum {
   /// The times from 0 to `end`, both included, at which all nodes may jump or have a kink.
   [[nodiscard]] std::vector<double> breaks(double end) const;
   /// Collective. Values whose size is sure to be at most `negligible` count as 0.
-  [[nodiscard]] SpanSurvey survey(double from, double to, double negligible) const;
+  [[nodiscard]] SpanBounds survey(double from, double to, double negligible) const;
 
  private:
   struct Sums;

@@ -22,15 +22,15 @@ class Resolver {
   /// Returns false if there was nothing to halve.
   bool refine() {
     gross = 0;
-    for (const SpanSurvey& span : spans) gross += (span.to - span.from) * span.size;
+    for (const SpanBounds& span : spans) gross += (span.to - span.from) * span.size;
     // Until a pulse is found, its tails would all seem to matter. So the spans that may hide the most go first.
     constexpr double share_of_worst = 1e-6;
     double worst = 0;
-    for (const SpanSurvey& span : spans) worst = std::max(worst, doubt_of(span));
+    for (const SpanBounds& span : spans) worst = std::max(worst, doubt_of(span));
     if (worst == 0) return false;
     std::vector<double> doubts(spans.size());
-    std::ranges::transform(spans, doubts.begin(), [&](const SpanSurvey& span) { return doubt_of(span); });
-    std::vector<SpanSurvey> finer;
+    std::ranges::transform(spans, doubts.begin(), [&](const SpanBounds& span) { return doubt_of(span); });
+    std::vector<SpanBounds> finer;
     for (std::size_t i = 0; i < spans.size(); ++i) {
       if (doubts[i] == 0 || doubts[i] < share_of_worst * worst) {
         finer.push_back(std::move(spans[i]));
@@ -44,18 +44,18 @@ class Resolver {
     return true;
   }
 
-  std::vector<SpanSurvey> spans;
+  std::vector<SpanBounds> spans;
   double gross = 0;
 
  private:
-  void add(std::vector<SpanSurvey>& to, double from, double until) {
-    const SpanSurvey& span = to.emplace_back(datum_.survey(from, until, 1e-9 * tolerance_ * gross / end_));
+  void add(std::vector<SpanBounds>& to, double from, double until) {
+    const SpanBounds& span = to.emplace_back(datum_.survey(from, until, 1e-9 * tolerance_ * gross / end_));
     amplitude_ = std::max(amplitude_, span.swing);
     size_ = std::max(size_, span.size);
   }
 
   /// A bound on what the span may hide, or 0 if that does not matter.
-  [[nodiscard]] double doubt_of(const SpanSurvey& span) const {
+  [[nodiscard]] double doubt_of(const SpanBounds& span) const {
     const double length = span.to - span.from;
     if (length <= 4 * time_blur * span.to || length <= 0x1p-70 * end_) return 0;
     // An offset, such as 300 K, does not count as size.
@@ -89,7 +89,7 @@ Signals resolved(Signals::Kind kind, const Datum& datum, const Place& place, dou
                             place.text, most_spans));
   }
   Signals signals{kind, {0}, {}, resolver.gross};
-  for (SpanSurvey& span : resolver.spans) {
+  for (SpanBounds& span : resolver.spans) {
     signals.times.push_back(span.to);
     signals.pieces.push_back(std::move(span.signals));
   }
@@ -97,8 +97,6 @@ Signals resolved(Signals::Kind kind, const Datum& datum, const Place& place, dou
 }
 
 }  // namespace
-
-double just_before(double end, double start) { return std::max(start, end * (1 - 2 * time_blur)); }
 
 std::vector<Signals> signals_of(const Communicator& group, const Problem& problem, double least_capacity,
                                 double tolerance) {
@@ -126,22 +124,6 @@ std::vector<Signals> signals_of(const Communicator& group, const Problem& proble
     add(Kind::transfer, side.transfer, grid, nodes);
   }
   return found;
-}
-
-double slope_of(const Field& field, const Grid& grid, const Point& at, double time) {
-  if (!field.changes()) return 0;
-  const double before = just_before(time, 0);
-  if (const Formula* formula = field.formula()) {
-    const Region region{grid.coordinate(0, at[0]), grid.coordinate(1, at[1]), grid.coordinate(2, at[2]), before};
-    const double slope = Bounder(*formula).over(region).slope.middle();
-    return std::isfinite(slope) ? slope : 0;
-  }
-  const std::vector<double>& rows = field.course()->kinks;
-  const auto next = std::ranges::upper_bound(rows, before);
-  if (next == rows.begin() || next == rows.end()) return 0;
-  const double first = *std::prev(next);
-  const double middle = std::midpoint(first, *next);
-  return (field.sample(box_at(at), middle)[at] - field.sample(box_at(at), first)[at]) / (middle - first);
 }
 
 }  // namespace exastep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "equation/problem.hpp"
+#include "equation/slope.hpp"
 #include "mpi/communicator.hpp"
 
 namespace exastep {
@@ -21,7 +22,7 @@ inline Quadratic part_of(const Quadratic& curve, double first, double last) {
 struct Signals {
   enum class Kind {
     heat,          ///< A source or a flux, whose integral counts.
-    level,         ///< A held value or an ambient.
+    level,         ///< A Dirichlet value or an ambient.
     transfer,      ///< It changes the equations' modes.
     log_transfer,  ///< The same, with its relative changes made visible.
   };
@@ -33,15 +34,9 @@ struct Signals {
   double gross = 0;                            ///< The integral over time of the mean size.
 };
 
-/// The last time before `end` that rounding cannot confuse with it. Data has there what it had before a jump at `end`.
-double just_before(double end, double start);
-
 /// Collective, and the same on any number of ranks. Of all the problem's data that changes. Throws InputError for a
 /// value that is not finite, and an Error of status `not_achieved` for data that cannot be resolved.
 std::vector<Signals> signals_of(const Communicator& group, const Problem& problem, double least_capacity,
                                 double tolerance);
-
-/// How fast a field changes at a node as `time` is reached, or at 0 as it is left. A jump counts as 0.
-double slope_of(const Field& field, const Grid& grid, const Point& at, double time);
 
 }  // namespace exastep

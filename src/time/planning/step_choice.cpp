@@ -6,7 +6,7 @@ namespace {
 /// How many explicit steps take as long as an implicit one.
 double cost_of_implicit_step(const Problem& problem) {
   if (!problem.changes()) return 400;  // Many explicit steps share a pass over memory.
-  const Course* source = problem.source.course();
+  const TimeDependence* source = problem.source.time_dependence();
   // A source in space and time is sampled once for an explicit step and twice for an implicit one, and little else
   // counts.
   return source != nullptr && !source->uniform ? 5 : 50;
@@ -18,7 +18,7 @@ StepPlan choose_steps(const Problem& problem, Precision precision, const std::ve
                       const StepLimits& limits, std::optional<Scheme> scheme, double most_explicit) {
   const TimeSpan& time = *problem.time;
   const StepPlanner planner(data, problem.output_times, time.end, 2 / limits.stable);
-  const double tolerance = time.tolerance.value_or(TimeSpan::default_tolerance);
+  const double tolerance = time.wanted_tolerance();
   const double longest = default_share_of_limit * limits.monotone;
   if (scheme) return planner.plan(*scheme, scheme == Scheme::implicit ? HUGE_VAL : longest, tolerance);
   const StepPlan forward = planner.plan(Scheme::forward_euler, longest, tolerance);

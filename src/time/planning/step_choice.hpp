@@ -1,17 +1,12 @@
 #pragma once
 
+#include "analysis/system_properties.hpp"
 #include "time/planning/step_planner.hpp"
 
 namespace exastep {
 
 /// At the limit itself, the checkerboard mode would never decay.
 constexpr double default_share_of_limit = 0.9;
-
-/// Of explicit time steps.
-struct StepLimits {
-  double stable = 0;    ///< No mode grows with steps up to this.
-  double monotone = 0;  ///< No new maximum or minimum appears with steps up to this.
-};
 
 /// For a problem that gives no step. Without a `scheme`, it takes the one that costs less, and explicit steps only if
 /// they are at most `most_explicit`. The costs are the same for every machine, so that the result is too.

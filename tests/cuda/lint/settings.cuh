@@ -5,7 +5,8 @@ namespace exastep::cuda {
 using Stored = F16;
 using Real = float;
 using Word = int;
-__device__ constexpr Terms terms{2, true, false, true, true, false, true, true, true};
+__device__ constexpr Signature signature{2,    true, false, {{SlotKind::material, SlotKind::none, SlotKind::stored}},
+                                         true, true, true};
 constexpr bool measure = true;
 constexpr int min_blocks = 1;
 constexpr int sweeps = 4;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "app/meter/nvml.hpp"
-#include "backend/backends.hpp"
 #include "app/run/jacobi_problem.hpp"
-#include "model/model.hpp"
 #include "app/run/verification.hpp"
+#include "backend/backends.hpp"
+#include "model/model.hpp"
 #include "tools/bench/gathered.hpp"
 #include "tools/bench/queued_trial.hpp"
 #include "tools/bench/statistics.hpp"
@@ -23,8 +23,8 @@ class Unwatched final : public Monitor {
   void observe(Index /*sweep*/, double /*norm*/) override {}
 };
 
-EngineSettings on(std::optional<int> gpu, Precision precision) {
-  EngineSettings settings;
+RunSettings on(std::optional<int> gpu, Precision precision) {
+  RunSettings settings;
   settings.backend = gpu ? "cuda" : "cpu";
   settings.precision = precision;
   if (gpu) settings.devices = {*gpu};
@@ -84,8 +84,8 @@ class GpuExam {
     const GpuSensors sensors(identity_.bus);
     std::optional<unsigned long long> limits;
     Unwatched monitor;
-    while (model.engine.seconds() < seconds) {
-      model.engine.run(model.engine.sweeps_done() + 2048, monitor);
+    while (model.iterations.seconds() < seconds) {
+      model.sweeps.run(model.iterations.done() + 2048, monitor);
       if (const auto now = sensors.clock_limits()) limits = limits.value_or(0) | *now;
     }
     note("throttling", limits ? Value(static_cast<Index>(*limits)) : Value(), throttling_text(limits.value_or(0)));
@@ -99,9 +99,9 @@ class GpuExam {
     Unwatched monitor;
     for (Model* model : {&tested, &trusted}) {
       model->start_jacobi(1, 1);
-      model->engine.run(48, monitor);
+      model->sweeps.run(48, monitor);
     }
-    if (find_mismatch(tested.engine, &trusted.engine))
+    if (find_mismatch(tested.field, &trusted.field))
       fault_ = fmt::format("its sweeps in {} differ from the CPU's", name_of(precision));
   }
 

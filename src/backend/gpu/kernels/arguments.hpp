@@ -43,7 +43,7 @@ struct Tile {
   int write_y;
   int write_columns;
   int write_rows;
-  bool near_wall;
+  bool near_boundary;
 };
 
 struct Range {
@@ -98,7 +98,7 @@ struct Walks {
   unsigned blocks;
 };
 
-struct FramePart {
+struct FrameBox {
   Range nodes;
   Range counted;
   Indexing from;
@@ -108,9 +108,9 @@ struct FramePart {
 /// The frame kernel's work: one sweep of some boxes, one for each blockIdx.y.
 struct Frame {
   static constexpr int capacity = 6;
-  FramePart parts[capacity];
-  Range free;        ///< Within the walls, and on none that is held.
-  const void* from;  ///< Null for the pass's own array, like the next.
+  FrameBox parts[capacity];
+  Range free;        ///< Within the boundaries, and on none that is held.
+  const void* from;  ///< Null for the pass's own array, as is `to`.
   void* to;
   int sweep;
   unsigned count;
@@ -142,15 +142,15 @@ struct Conversion {
 
 /// Of three exact sums, in two's complement.
 struct Digits {
-  unsigned long long net_inflow[exact_digits];
-  unsigned long long gross_inflow[exact_digits];
+  unsigned long long net_source[exact_digits];
+  unsigned long long gross_source[exact_digits];
   unsigned long long integral[exact_digits];
 };
 
 template <class Stored>
 struct Examination {
   Range box;
-  Terms terms;
+  Signature signature;
   Operator<RealOf<Stored>> op;
   const Stored* field;
   Digits* digits;

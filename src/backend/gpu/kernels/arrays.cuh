@@ -1,4 +1,4 @@
-// Converts arrays, and examines the inner nodes of a block. Their terms are arguments, so that few are compiled.
+// Converts arrays, and examines the inner nodes of a block. The signature is an argument, so that few are compiled.
 #pragma once
 
 #include "backend/gpu/kernels/common.cuh"
@@ -33,7 +33,7 @@ EXASTEP_INLINE void publish(Found own, Found* results) {
 
 EXASTEP_INLINE void widen(ValueRange& range, double value) {
   if (value - value == 0) {  // NOLINT(misc-redundant-expression): it is not for infinity and NaN
-    range.merge({value, value > 0 ? value : largest_double, value});
+    range.merge(range_of(value));
   } else {
     range.is_sound = false;
   }
@@ -139,54 +139,41 @@ class DigitWindow {
   long digits_[4] = {};
 };
 
-/// The residual if every free node were 0.
-EXASTEP_INLINE double right_hand_side_at(const Examination<Stored>& work, Index index, const Balance<double>& balance,
-                                         const double* neighbours) {
-  double held[6] = {};
-  EXASTEP_UNROLL
-  for (int side = 0; side < 6; ++side) {
-    const Index step = side % 2 == 0 ? -work.op.stride[side / 2] : work.op.stride[side / 2];
-    if (side < 2 * work.terms.dims && is_fixed(work.op, work.terms, index + step)) held[side] = neighbours[side];
-  }
-  return residual_of(work.terms, balance, 0, held);
-}
-
 extern "C" __global__ void __launch_bounds__(array_threads)
     examine_nodes(const __grid_constant__ Examination<Stored> work, InnerFindings* results) {
   const Operator<Real>& op = work.op;
   InnerFindings found;
-  DigitWindow net_inflow(work.digits->net_inflow);
-  DigitWindow gross_inflow(work.digits->gross_inflow);
+  DigitWindow net_source(work.digits->net_source);
+  DigitWindow gross_source(work.digits->gross_source);
   DigitWindow integral(work.digits->integral);
   for_own_nodes(work.box, [&](const Index* at) {
     const Index index = index_in(op, at);
     const double value = static_cast<Real>(work.field[index]);
     integral.add(value);
     widen(found.field, value);
-    const bool insulates = work.terms.resistance_field && op.resistance[index] > largest_double;
+    const Signature& signature = work.signature;
+    const bool insulates = slot_at(op, signature, Coefficient::conductivity, at, index) > largest_double;
     if (!insulates) widen(found.conducting, value);
-    if (is_fixed(op, work.terms, index)) {
-      found.any_held = true;
+    if (is_fixed(op, signature, index)) {
+      found.any_dirichlet = true;
       return;
     }
-    const Material<double> material = material_at<Real, double>(op, work.terms, index);
-    const Balance<double> balance = inner_balance(op, work.terms, material);
-    const double diagonal = diagonal_of(balance, work.terms);
-    const double rate = diagonal * material.inverse_capacity;
-    found.rate = rate > found.rate ? rate : found.rate;
+    const NodeEquation<double> equation = interior_equation_at<double>(op, signature, at);
+    found.add_equation(equation, signature.dims);
     if (insulates) found.any_insulator = true;
-    if (!work.terms.steady) return;
-    Real stored[6] = {};
-    gather_neighbours(op.stride, work.terms, work.field + index, stored);
-    const double neighbours[6] = {stored[0], stored[1], stored[2], stored[3], stored[4], stored[5]};
-    found.right_hand_side.add(right_hand_side_at(work, index, balance, neighbours));
-    found.add_residual(residual_of(work.terms, balance, value, neighbours), value, 1);
-    found.magnitude.add(diagonal * value);
-    net_inflow.add(balance.inflow);
-    gross_inflow.add(balance.inflow < 0 ? -balance.inflow : balance.inflow);
+    if (!signature.steady) return;
+    const Neighbours<double, Stored> neighbours{work.field + index, op.stride};
+    // The right-hand side is the residual if every free node were 0.
+    found.right_hand_side.add(residual_of<Unfused>(signature, equation, 0.0, [&](int side) {
+      return is_fixed(op, signature, index + offset_across(op.stride, side)) ? neighbours(side) : 0.0;
+    }));
+    found.add_residual(residual_of<Unfused>(signature, equation, value, neighbours), value, 1);
+    found.magnitude.add(diagonal_of(equation, signature.dims) * value);
+    net_source.add(equation.rhs);
+    gross_source.add(equation.rhs < 0 ? -equation.rhs : equation.rhs);
   });
-  net_inflow.flush();
-  gross_inflow.flush();
+  net_source.flush();
+  gross_source.flush();
   integral.flush();
   publish(found, results);
 }

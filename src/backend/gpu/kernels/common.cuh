@@ -1,4 +1,4 @@
-// Pieces that the sweep kernels share. The generated "settings.cuh" defines Stored, Real, terms, measure and
+// Pieces that the sweep kernels share. The generated "settings.cuh" defines Stored, Real, signature, measure and
 // min_blocks.
 #pragma once
 
@@ -27,7 +27,7 @@ EXASTEP_INLINE PacketOf<To> converted(const PacketOf<From>& packet) {
   }
 }
 
-/// These three are for arrays that the running kernel does not write.
+// `load_unconverted`, `load_packet` and `load_node` are for arrays that the running kernel does not write.
 template <class Value>
 EXASTEP_INLINE PacketOf<Value> load_unconverted(const Value* from) {
   if constexpr (sizeof(Value) == 2) {
@@ -113,7 +113,7 @@ EXASTEP_INLINE bool contains(const Range& range, const Index* at) {
 }
 
 EXASTEP_INLINE Real add_square(const Operator<Real>& op, Real residual, Real sum) {
-  const Real scaled = terms.scaled_norm ? residual * op.norm_scale : residual;
+  const Real scaled = signature.scaled_norm ? residual * op.norm_scale : residual;
   return fused(scaled, scaled, sum);
 }
 

@@ -1,26 +1,29 @@
-// One sweep of any nodes, each on its own. It takes what the faster kernels leave along the walls, where their warps
-// would diverge. A pass of several sweeps launches it for each, on shrinking boxes in scratch arrays. Settings: taps.
+// One sweep of any nodes, each on its own. It takes what the faster kernels leave along the boundaries, where their
+// warps would diverge. A pass of several sweeps launches it for each, on shrinking boxes in scratch arrays. Settings:
+// taps.
 #include "backend/gpu/kernels/common.cuh"
 
 namespace exastep::cuda {
 
-constexpr int outer = terms.dims - 1;
+constexpr int outer = signature.dims - 1;
 
 EXASTEP_INLINE Real sum_taps(const Operator<Real>& op, const Stored* centre, const Index* stride, const Index* at) {
-  Index distance[3][2 * terms.radius + 1] = {};
+  Index distance[3][2 * signature.radius + 1] = {};
   EXASTEP_UNROLL
-  for (int axis = 0; axis < terms.dims; ++axis) {
+  for (int axis = 0; axis < signature.dims; ++axis) {
     EXASTEP_UNROLL
-    for (int step = -terms.radius; step <= terms.radius; ++step) {
-      const Index steps = terms.open_walls && step != 0 ? folded(op, axis, at[axis] + step) - at[axis] : step;
-      distance[axis][terms.radius + step] = axis == 0 ? steps : steps * stride[axis];
+    for (int step = -signature.radius; step <= signature.radius; ++step) {
+      const Index steps =
+          signature.natural_boundaries && step != 0 ? folded(op, axis, at[axis] + step) - at[axis] : step;
+      distance[axis][signature.radius + step] = axis == 0 ? steps : steps * stride[axis];
     }
   }
   Real sum = 0;
   EXASTEP_UNROLL
-  for (int i = 0; i < terms.taps; ++i) {
-    const Stored* node = centre + distance[2][terms.radius + taps[i].offset[2]] +
-                         distance[1][terms.radius + taps[i].offset[1]] + distance[0][terms.radius + taps[i].offset[0]];
+  for (int i = 0; i < signature.taps; ++i) {
+    const Stored* node = centre + distance[2][signature.radius + taps[i].offset[2]] +
+                         distance[1][signature.radius + taps[i].offset[1]] +
+                         distance[0][signature.radius + taps[i].offset[0]];
     sum = fused(taps[i].weight, load_node(node), sum);
   }
   return sum;
@@ -28,14 +31,12 @@ EXASTEP_INLINE Real sum_taps(const Operator<Real>& op, const Stored* centre, con
 
 EXASTEP_INLINE Update<Real> sweep_node(const Operator<Real>& op, const Stored* centre, const Index* stride,
                                        const Index* at) {
-  if constexpr (terms.taps > 0) return {sum_taps(op, centre, stride, at), 0};
-  Real neighbours[6] = {};
-  gather_neighbours(stride, terms, centre, neighbours);
-  return update(terms, balance_at(op, terms, at), load_node(centre), neighbours);
+  if constexpr (signature.taps > 0) return {sum_taps(op, centre, stride, at), 0};
+  return update_at(op, signature, at, centre, stride);
 }
 
 /// From `at` along the last axis. Returns the sum of squared residuals.
-EXASTEP_INLINE Real sweep_run(const PassArguments<Stored>& pass, const Frame& frame, const FramePart& part, Index* at) {
+EXASTEP_INLINE Real sweep_run(const PassArguments<Stored>& pass, const Frame& frame, const FrameBox& part, Index* at) {
   const Index left = part.nodes.hi[outer] - at[outer];
   const int length = left < frame_run ? static_cast<int>(left) : frame_run;
   const Stored* from =
@@ -47,7 +48,7 @@ EXASTEP_INLINE Real sweep_run(const PassArguments<Stored>& pass, const Frame& fr
   }
   Real squares = 0;
   for (int i = 0; i < length; ++i, ++at[outer], from += part.from.stride[outer], to += part.to.stride[outer]) {
-    if (!contains(frame.free, at) || is_fixed(pass.op, terms, index_in(pass.op, at))) {
+    if (!contains(frame.free, at) || is_fixed(pass.op, signature, index_in(pass.op, at))) {
       if (frame.to != nullptr) *to = *from;
       continue;
     }
@@ -60,10 +61,10 @@ EXASTEP_INLINE Real sweep_run(const PassArguments<Stored>& pass, const Frame& fr
 
 extern "C" __global__ void __launch_bounds__(frame_threads, min_blocks)
     sweep_frame(const __grid_constant__ PassArguments<Stored> pass, const __grid_constant__ Frame frame) {
-  const FramePart& part = frame.parts[blockIdx.y];
+  const FrameBox& part = frame.parts[blockIdx.y];
   const auto& [lo, hi] = part.nodes;
   const Index columns = hi[0] - lo[0];
-  const Index rows = terms.dims == 3 ? hi[1] - lo[1] : 1;
+  const Index rows = signature.dims == 3 ? hi[1] - lo[1] : 1;
   const Index runs = columns * rows * ((hi[outer] - lo[outer] + frame_run - 1) / frame_run);
   Real squares = 0;
   for (Index run = Index{blockIdx.x} * frame_threads + threadIdx.x; run < runs;

@@ -6,13 +6,13 @@
 
 namespace exastep::cuda {
 
-constexpr bool flat = terms.dims == 2;
-constexpr int outer = terms.dims - 1;
-constexpr int radius = terms.radius;
+constexpr bool flat = signature.dims == 2;
+constexpr int outer = signature.dims - 1;
+constexpr int radius = signature.radius;
 /// The rows of the warps above and below that a thread reads.
 constexpr int rim_rows = flat ? 0 : radius;
 /// In slices, of a level's result behind its input. Rows of other warps come one step late.
-constexpr int lag = flat || terms.star ? radius : radius + 1;
+constexpr int lag = flat || signature.star ? radius : radius + 1;
 
 /// A thread's nodes in a row in 2D, or a plane in 3D.
 struct Slice {
@@ -74,7 +74,7 @@ class TapLevel {
   EXASTEP_INLINE void absorb(const Operator<Real>& /*op*/, const Rims& rims) {
     EXASTEP_UNROLL
     for (int row = -radius; row < thread_rows + radius; ++row)
-      add(row, WideRow(rims.row_of(newest_, row), !terms.star || within(row, 0, thread_rows)), 1, depth - 1);
+      add(row, WideRow(rims.row_of(newest_, row), !signature.star || within(row, 0, thread_rows)), 1, depth - 1);
     shift();
   }
 
@@ -83,7 +83,7 @@ class TapLevel {
 
   EXASTEP_INLINE void add(int row, const WideRow& values, int first_sum, int sums) {
     EXASTEP_UNROLL
-    for (int i = 0; i < terms.taps; ++i) {
+    for (int i = 0; i < signature.taps; ++i) {
       const int sum = lag - taps[i].offset[outer];
       const int to_row = flat ? 0 : row - taps[i].offset[1];
       if (!within(sum, first_sum, sums) || !within(to_row, 0, thread_rows)) continue;
@@ -107,6 +107,7 @@ class DiffusionLevel {
  public:
   /// `counted` has a bit for each row whose squared residuals are to be added.
   EXASTEP_INLINE Slice take(const Operator<Real>& op, Slice input, unsigned counted, Real& squares) {
+    const NodeEquation<Real> equation = uniform_equation(op, signature, constants_of<Real>(op));
     Slice result;
     EXASTEP_UNROLL
     for (int row = 0; row < thread_rows; ++row) {
@@ -114,8 +115,8 @@ class DiffusionLevel {
       EXASTEP_UNROLL
       for (int x = 0; x < lane_columns; ++x) {
         const Real rise = input.rows[row][x] - newest_.rows[row][x];
-        const Real residual = fused(op.weight[2], rise, unfinished_.rows[row][x]);
-        result.rows[row][x] = fused(op.scale, residual, newest_.rows[row][x]);
+        const Real residual = add_face(5, equation.weight[5], rise, unfinished_.rows[row][x]);
+        result.rows[row][x] = relaxed(equation, newest_.rows[row][x], residual).value;
         unfinished_.rows[row][x] = rise;
         if (measure) sum = add_square(op, residual, sum);
       }
@@ -126,6 +127,8 @@ class DiffusionLevel {
   }
 
   EXASTEP_INLINE void absorb(const Operator<Real>& op, const Rims& rims) {
+    const NodeEquation<Real> equation = uniform_equation(op, signature, constants_of<Real>(op));
+    const auto weight = [&](int side) { return equation.weight[side]; };
     EXASTEP_UNROLL
     for (int row = 0; row < thread_rows; ++row) {
       const WideRow u(newest_.rows[row], true);
@@ -133,11 +136,10 @@ class DiffusionLevel {
       Row below = rims.row_of(newest_, row + 1);
       EXASTEP_UNROLL
       for (int x = 0; x < lane_columns; ++x) {
-        Real residual = fused(-op.weight[0], u[x] - u[x - 1], op.source);
-        residual = fused(op.weight[0], u[x + 1] - u[x], residual);
-        residual = fused(-op.weight[1], u[x] - above[x], residual);
-        residual = fused(op.weight[1], below[x] - u[x], residual);
-        unfinished_.rows[row][x] = fused(-op.weight[2], unfinished_.rows[row][x], residual);
+        const Real around[4] = {u[x - 1], u[x + 1], above[x], below[x]};
+        const auto neighbour = [&](int side) { return around[side]; };
+        const Real in_plane = add_faces(2, weight, u[x], neighbour, local_terms(signature, equation, u[x]));
+        unfinished_.rows[row][x] = add_face(4, weight(4), unfinished_.rows[row][x], in_plane);
       }
     }
   }

@@ -90,7 +90,7 @@ struct QuadLanes {
   }
   template <class Value>
   static EXASTEP_INLINE Quad<Value> reciprocal(const Quad<Value>& values) {
-    return make_quad<Value>([&](int i) { return exastep::reciprocal(values.lane[i]); });
+    return make_quad<Value>([&](int i) { return inverse_of(values.lane[i]); });
   }
   static EXASTEP_INLINE Floats where_positive(const Floats& test, const Floats& values) {
     return make_quad<float>([&](int i) { return test.lane[i] > 0 ? values.lane[i] : 0; });

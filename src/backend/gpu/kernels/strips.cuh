@@ -1,4 +1,4 @@
-// Several 2D sweeps in one pass over memory, where coefficients are uniform and no wall or fixed node is in reach.
+// Several 2D sweeps in one pass over memory, where coefficients are uniform and no boundary or fixed node is in reach.
 //
 // A warp walks down a strip of columns. Each lane holds `lane_columns` neighbours of the last two rows of every sweep
 // in registers, and gets the columns beside them by shuffle. Each sweep spoils one more column at both edges, so
@@ -10,6 +10,7 @@ namespace exastep::cuda {
 constexpr int overlap = (sweeps + lane_columns - 1) / lane_columns * lane_columns;
 constexpr int row_packets = lane_packets * warp_size;
 constexpr int step_rows = strip_step_rows;
+constexpr bool streams_source = signature.varies(Coefficient::source);
 
 /// Streams a strip's rows through shared memory some steps ahead of their use, which costs no registers.
 template <class Value>
@@ -70,11 +71,10 @@ EXASTEP_INLINE Row sweep_row(const Operator<Real>& op, Row& above, Row& centre, 
   for (int x = 0; x < lane_columns; ++x) {
     const Real neighbours[4] = {x == 0 ? left : centre[x - 1], x == lane_columns - 1 ? right : centre[x + 1], above[x],
                                 below[x]};
-    Material<Real> material;
-    material.source = terms.source_field ? source[x] : op.source;
-    Balance<Real> balance = inner_balance(op, terms, material);
-    set_scale(op, terms, material, balance);
-    const Update<Real> result = update(terms, balance, centre[x], neighbours);
+    ByCoefficient<Real> coefficients = constants_of<Real>(op);
+    if (streams_source) coefficients[Coefficient::source] = source[x];
+    const Update<Real> result = update(signature, uniform_equation(op, signature, coefficients), centre[x],
+                                       [&](int side) { return neighbours[side]; });
     next[x] = as_stored<Stored>(result.value);
     if (measure) squares = add_square(op, result.residual, squares);
   }
@@ -95,7 +95,7 @@ struct SourceWindow {
 };
 
 EXASTEP_INLINE void sweep_strip(const PassArguments<Stored>& pass, const Strip strip, Real (&squares)[sweeps]) {
-  __shared__ RowReader<Real>::Buffer buffers[terms.source_field ? 2 : 1];
+  __shared__ RowReader<Real>::Buffer buffers[streams_source ? 2 : 1];
   const int lane = static_cast<int>(threadIdx.x);
   const Index stride = pass.op.stride[1];
   const Index first_read = strip.first - overlap - sweeps * stride;
@@ -104,8 +104,8 @@ EXASTEP_INLINE void sweep_strip(const PassArguments<Stored>& pass, const Strip s
 
   RowReader<Stored> field(reinterpret_cast<RowReader<Stored>::Buffer&>(buffers[0]), pass.in + first_read, stride,
                           rows_read, lane);
-  RowReader<Real> sources(buffers[terms.source_field ? 1 : 0], pass.op.sources + first_read, stride,
-                          terms.source_field ? rows_read : 0, lane);
+  RowReader<Real> sources(buffers[streams_source ? 1 : 0], pass.op.slots[Coefficient::source].values + first_read,
+                          stride, streams_source ? rows_read : 0, lane);
   SourceWindow window;
   Row above[sweeps] = {};
   Row centre[sweeps] = {};
@@ -116,7 +116,7 @@ EXASTEP_INLINE void sweep_strip(const PassArguments<Stored>& pass, const Strip s
     const auto is_written = [&](int row) { return static_cast<unsigned>(row) < static_cast<unsigned>(strip.rows); };
     Row rows[step_rows];
     field.read(rows);
-    if (terms.source_field) window.slide(sources);
+    if (streams_source) window.slide(sources);
 
     EXASTEP_UNROLL
     for (int sweep = 0; sweep < sweeps; ++sweep) {

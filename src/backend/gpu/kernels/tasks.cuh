@@ -50,10 +50,10 @@ EXASTEP_INLINE void add_sums(const Floats* own, double* sums) {
 /// `at` is the thread's first node.
 template <Form Kind, class Step, class Lanes>
 EXASTEP_INLINE void walk(const Step& step, const TaskLaunch& task, const Lanes& lanes, Index* at) {
-  constexpr int last = terms.dims - 1;
+  constexpr int last = signature.dims - 1;
   typename Lanes::Floats sums[multigrid::most_sums] = {};
   const Index end = at[last] + task.slices < task.box.hi[last] ? at[last] + task.slices : task.box.hi[last];
-  for (; at[last] < end; ++at[last]) multigrid::run_step<Step, terms.dims, Kind>(step, lanes, at, sums);
+  for (; at[last] < end; ++at[last]) multigrid::run_step<Step, signature.dims, Kind>(step, lanes, at, sums);
   if constexpr (Step::traits.sums > 0) add_sums<Step::traits.sums>(sums, task.sums);
 }
 
@@ -63,8 +63,8 @@ EXASTEP_INLINE void run_task(const Step& step, const TaskLaunch& task) {
   const unsigned thread = blockIdx.x * task_threads + threadIdx.x;
   const unsigned row = thread / task.columns;
   Index at[3] = {task.first_x + Index{thread % task.columns} * (wide ? quad_nodes : 1), task.box.lo[1], task.box.lo[2]};
-  if constexpr (terms.dims == 3) at[1] += row % task.rows;
-  at[terms.dims - 1] += Index{terms.dims == 3 ? row / task.rows : row} * task.slices;
+  if constexpr (signature.dims == 3) at[1] += row % task.rows;
+  at[signature.dims - 1] += Index{signature.dims == 3 ? row / task.rows : row} * task.slices;
   if constexpr (wide) {
     const Index before = task.box.lo[0] - at[0];
     const Index left = task.box.hi[0] - at[0];
@@ -92,7 +92,7 @@ EXASTEP_TASK_IN_ALL_FORMS(restrict, Restrict)
 EXASTEP_TASK_IN_ALL_FORMS(invert, Invert)
 EXASTEP_TASK_IN_TWO_FORMS(products, Products)
 EXASTEP_TASK_IN_TWO_FORMS(measure, Measure<Real, false>)
-EXASTEP_TASK_IN_TWO_FORMS(measure_walls, Measure<Real, true>)
+EXASTEP_TASK_IN_TWO_FORMS(measure_general, Measure<Real, true>)
 EXASTEP_TASK_IN_TWO_FORMS(coarsen, Coarsen)
 EXASTEP_TASK(coarsen, 2, Coarsen)
 EXASTEP_TASK(prolong, 0, Prolong)

@@ -1,4 +1,4 @@
-// Several 2D sweeps in one pass over memory, for any node: walls, fixed regions and varying coefficients.
+// Several 2D sweeps in one pass over memory, for any node: boundaries, fixed regions and varying coefficients.
 //
 // A block keeps a tile in shared memory. Each thread works out the equations of `thread_nodes` nodes once and keeps
 // them in registers for all sweeps. The tile's rim is never updated, so each sweep spoils one more ring.
@@ -15,11 +15,9 @@ EXASTEP_INLINE Real* first_own(TileValues& values, int copy) {
   return values + max_tile_columns + copy * (tile_capacity + max_tile_columns) + threadIdx.x;
 }
 
-EXASTEP_INLINE void gather_in_tile(const Real* centre, int columns, Real* neighbours) {
-  neighbours[0] = centre[-1];
-  neighbours[1] = centre[1];
-  neighbours[2] = centre[-columns];
-  neighbours[3] = centre[columns];
+EXASTEP_INLINE Real across(const Real* centre, int columns, int side) {
+  const int step = side < 2 ? 1 : columns;
+  return centre[side % 2 == 0 ? -step : step];
 }
 
 /// One thread's nodes, which lie `tile_threads` apart in the tile.
@@ -30,49 +28,46 @@ class TileNodes {
   /// Passes the resistances through the second copy of the tile, which the first sweep does not write.
   EXASTEP_INLINE void load(TileValues& values) {
     const Operator<Real>& op = pass_.op;
-    Material<Real> materials[thread_nodes];
+    constexpr bool has_faces = signature.varies(Coefficient::conductivity);
+    ByCoefficient<Real> coefficients[thread_nodes];
     Real resistances[thread_nodes] = {};
     for_each([&](int i, int column, int row, Index index) {
-      materials[i].source = op.source;
+      coefficients[i] = constants_of<Real>(op);
       if (row >= tile_.rows) return;
+      const Index at[3] = {tile_.x + column, tile_.y + row, 0};
+      const auto slot = [&](Coefficient which) { return slot_at(op, signature, which, at, index); };
       value_[i] = load_node(pass_.in + index);
-      if (terms.resistance_field) resistances[i] = __ldg(op.resistance + index);
-      if (terms.source_field) materials[i].source = __ldg(op.sources + index);
-      if (terms.capacity_field) materials[i].inverse_capacity = __ldg(op.inverse_capacity + index);
-      const bool fixed = is_fixed(op, terms, index);
+      resistances[i] = slot(Coefficient::conductivity);
+      coefficients[i] = node_coefficients<Real>(slot);
+      const bool fixed = is_fixed(op, signature, index);
       if (within(column, 1, tile_.columns - 2) && within(row, 1, tile_.rows - 2) && !fixed) updated_ |= 1U << i;
       if (within(column, tile_.write_x, tile_.write_columns) && within(row, tile_.write_y, tile_.write_rows))
         written_ |= 1U << i;
-      const Index at[3] = {tile_.x + column, tile_.y + row, 0};
       if (measure && contains(pass_.counted, at)) counted_ |= 1U << i;
     });
 
     Real* own = first_own(values, 1);
-    if (terms.resistance_field) {
+    if (has_faces) {
       EXASTEP_UNROLL
       for (int i = 0; i < thread_nodes; ++i) own[i * tile_threads] = resistances[i];
       __syncthreads();
     }
     EXASTEP_UNROLL
     for (int i = 0; i < thread_nodes; ++i) {
-      if (terms.resistance_field) {
-        Real* faces = materials[i].face;
-        gather_in_tile(own + i * tile_threads, tile_.columns, faces);
-        EXASTEP_UNROLL
-        for (int side = 0; side < 4; ++side) faces[side] = face_between(resistances[i], faces[side]);
-      }
-      balance_[i] = inner_balance(op, terms, materials[i]);
+      equations_[i] = interior_equation(op, signature, coefficients[i], [&](int side) {
+        return face_weight(op.weight[side / 2], resistances[i], across(own + i * tile_threads, tile_.columns, side));
+      });
     }
-    if (tile_.near_wall) {
+    if (tile_.near_boundary) {
       for_each([&](int i, int column, int row, Index /*index*/) {
         const Index at[3] = {tile_.x + column, tile_.y + row, 0};
-        if (on_held_wall(op, terms, at)) updated_ &= ~(1U << i);
-        if (terms.open_walls && has(updated_, i)) add_walls(op, terms, at, balance_[i]);
+        if (on_dirichlet_boundary(op, signature, at)) updated_ &= ~(1U << i);
+        if (signature.natural_boundaries && has(updated_, i)) add_boundaries(op, signature, at, equations_[i]);
       });
     }
     EXASTEP_UNROLL
     for (int i = 0; i < thread_nodes; ++i) {
-      if (has(updated_, i)) set_scale(op, terms, materials[i], balance_[i]);
+      if (has(updated_, i)) set_scale(op, signature, equations_[i]);
     }
     written_ &= updated_;
     counted_ &= written_;
@@ -86,9 +81,8 @@ class TileNodes {
     Real squares = 0;
     EXASTEP_UNROLL
     for (int i = 0; i < thread_nodes; ++i) {
-      Real neighbours[4];
-      gather_in_tile(own + i * tile_threads, tile_.columns, neighbours);
-      const Update<Real> result = update(terms, balance_[i], value_[i], neighbours);
+      const Update<Real> result = update(signature, equations_[i], value_[i],
+                                         [&](int side) { return across(own + i * tile_threads, tile_.columns, side); });
       if (has(updated_, i)) value_[i] = as_stored<Stored>(result.value);
       if (measure && has(counted_, i)) squares = add_square(pass_.op, result.residual, squares);
     }
@@ -125,7 +119,7 @@ class TileNodes {
   const PassArguments<Stored>& pass_;
   const Tile tile_;
   Real value_[thread_nodes] = {};
-  Balance<Real> balance_[thread_nodes];
+  NodeEquation<Real> equations_[thread_nodes];
   /// One bit for each node.
   unsigned updated_ = 0;
   unsigned written_ = 0;

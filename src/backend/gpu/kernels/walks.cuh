@@ -1,4 +1,5 @@
-// Several sweeps in one pass over memory, out of the walls' reach: of a user's stencil, or of uniform diffusion in 3D.
+// Several sweeps in one pass over memory, out of the boundaries' reach: of a user's stencil, or of uniform diffusion in
+// 3D.
 //
 // A block owns a tile, and walks along the last axis with every sweep's level in registers. Neighbours in x come by
 // shuffle, and in 3D those in other warps through shared memory. Each sweep spoils one more radius of the tile's edge,

@@ -1,0 +1,183 @@
+#include "field/block_operator.hpp"
+
+#include <algorithm>
+
+namespace exastep {
+namespace {
+
+template <class Arrays>
+void set_indexing(Arrays& arrays, const Layout& layout) {
+  arrays.origin = layout.origin;
+  std::ranges::copy(layout.stride, std::begin(arrays.stride));
+}
+
+}  // namespace
+
+BlockOperator::BlockOperator(const DistributedField& field, Block& block, const Equation& equation)
+    : field_(field), block_(block), equation_(equation) {
+  const Layout& layout = block.layout();
+  for (const CoefficientRule& rule : coefficient_rules) {
+    auto& [values, materials] = slots_[rule.which];
+    const SlotKind kind = equation.signature.slots[rule.which];
+    if (kind == SlotKind::stored) values = block.make_array(layout, field.precision());
+    if (kind == SlotKind::per_axis)
+      values = block.make_array(Layout::guarded(line_of(rule.which, layout.box)), field.precision());
+    if (kind != SlotKind::material) continue;
+    const std::vector<double>& table = equation.slots[rule.which].table;
+    const Box entries{{}, {std::ssize(table), 1, 1}};
+    materials = block.make_array(layout, std::nullopt);
+    values = block.make_array(Layout::dense(entries), field.precision());
+    values.write({&entries, 1}, table);
+  }
+  if (equation.signature.has_fixed) fixed_ = BitMask(layout.size);
+  for (int side = 0; side < max_sides; ++side) {
+    const Box nodes = field.domain().on_side(layout.box, side);
+    if (equation.boundaries[side] == BoundaryKind::robin && !nodes.empty())
+      robin_[side] = {Patch(nodes), Patch(nodes), Patch(nodes)};
+  }
+}
+
+Box BlockOperator::line_of(Coefficient which, const Box& box) const {
+  const int axis = equation_.slots[which].axis;
+  return box_at({}).with(axis, box.lo[axis], box.hi[axis]);
+}
+
+Box BlockOperator::nodes_to_write(Coefficient which, const Box& box) const {
+  if (equation_.signature.slots[which] != SlotKind::per_axis) return box;
+  const int axis = equation_.slots[which].axis;
+  return box_at(box.lo).with(axis, box.lo[axis], box.hi[axis]);
+}
+
+Patch BlockOperator::read(Coefficient which, const Box& box) const {
+  const SlotKind kind = equation_.signature.slots[which];
+  const SlotData& slot = equation_.slots[which];
+  const auto& [values, materials] = slots_[which];
+  if (kind == SlotKind::stored) return values.read(box);
+  if (kind == SlotKind::material) {
+    Patch patch = materials.read(box);
+    for (double& value : patch.values) value = rounded(slot.table[static_cast<std::size_t>(value)], field_.precision());
+    return patch;
+  }
+  Patch patch(box, rounded(slot.constant, field_.precision()));
+  if (kind != SlotKind::per_axis) return patch;
+  const Patch line = values.read(line_of(which, box));
+  for_each_node(box, [&](const Point& at) { patch[at] = line.values[at[slot.axis] - box.lo[slot.axis]]; });
+  return patch;
+}
+
+void BlockOperator::write(Coefficient which, Patch patch) {
+  const SlotKind kind = equation_.signature.slots[which];
+  if (kind == SlotKind::per_axis) patch.move_to(line_of(which, patch.box()));
+  if (kind != SlotKind::material) return slots_[which].values.write(patch);
+  const std::vector<double>& table = equation_.slots[which].table;
+  for (double& value : patch.values)
+    value = static_cast<double>(std::ranges::lower_bound(table, value) - table.begin());
+  slots_[which].materials.write(patch);
+}
+
+void BlockOperator::send_robin(int side, bool with_sink) {
+  if (device_robin_[side].rhs.data() == nullptr) return;
+  device_robin_[side].rhs.write(robin_[side].rhs);
+  if (with_sink) device_robin_[side].sink.write(robin_[side].sink);
+}
+
+template <class Real>
+Operator<Real> BlockOperator::constants(const Layout& layout) const {
+  const auto constant = [&](double value) { return static_cast<Real>(rounded(value, field_.precision())); };
+  Operator<Real> op;
+  set_indexing(op, layout);
+  std::ranges::transform(equation_.weight, std::begin(op.weight), constant);
+  op.scale = constant(equation_.scale);
+  op.norm_scale = constant(equation_.norm_scale);
+  for (const CoefficientRule& rule : coefficient_rules)
+    op.slots[rule.which] = {constant(equation_.slots[rule.which].constant), equation_.slots[rule.which].axis};
+  for (int side = 0; side < max_sides; ++side) {
+    if (!field_.domain().is_boundary(side)) continue;
+    const BoundaryKind kind = equation_.boundaries[side];
+    op.boundaries[side] = {field_.domain().boundary_position(side), kind == BoundaryKind::dirichlet,
+                           equation_.signature.taps > 0 && kind == BoundaryKind::insulated,
+                           constant(equation_.inner_factor)};
+  }
+  return op;
+}
+
+LocalSystem BlockOperator::fetch(const Box& box) const {
+  const Box around = grown(box, 1, field_.domain().dims);
+  LocalSystem system{block_.read(around),
+                     {},
+                     equation_.signature,
+                     constants<double>(Layout::dense(around)),
+                     field_.domain().away_from_boundaries(box, 1)};
+  system.signature.has_fixed = false;
+  for (const CoefficientRule& rule : coefficient_rules) {
+    if (!system.signature.varies(rule.which)) continue;
+    system.signature.slots[rule.which] = SlotKind::stored;
+    system.op.slots[rule.which].values = (system.slots[rule.which] = read(rule.which, around)).values.data();
+  }
+  for (int side = 0; side < max_sides; ++side) {
+    const auto& [rhs, sink, ambient] = robin_[side];
+    if (rhs.values.empty()) continue;
+    Boundary<double>& boundary = system.op.boundaries[side];
+    set_indexing(boundary, rhs.layout);
+    std::tie(boundary.rhs, boundary.sink, boundary.ambient) =
+        std::tuple(rhs.values.data(), sink.values.data(), ambient.values.data());
+  }
+  return system;
+}
+
+SweepSetup BlockOperator::device_setup() {
+  const bool has_fixed = equation_.signature.has_fixed;
+  if (has_fixed && !device_fixed_) device_fixed_ = block_.device().upload(std::as_bytes(std::span(fixed_.words())));
+  return with_real(field_.precision(), [&]<class Real>(Real) {
+    Operator<Real> op = constants<Real>(block_.layout());
+    op.fixed = as<unsigned>(device_fixed_);
+    for (const CoefficientRule& rule : coefficient_rules) {
+      const auto& [values, materials] = slots_[rule.which];
+      Slot<Real>& slot = op.slots[rule.which];
+      slot.values = values.template data<Real>();
+      slot.materials = materials.template data<unsigned char>();
+      if (equation_.signature.slots[rule.which] == SlotKind::per_axis) slot.values += values.layout().origin;
+    }
+    for (int side = 0; side < max_sides; ++side) {
+      const auto& [rhs, sink, ambient] = device_robin_[side];
+      Boundary<Real>& boundary = op.boundaries[side];
+      set_indexing(boundary, rhs.layout());
+      std::tie(boundary.rhs, boundary.sink, boundary.ambient) =
+          std::tuple(rhs.template data<Real>(), sink.template data<Real>(), ambient.template data<Real>());
+    }
+    return SweepSetup{{field_.domain(), owned(), block_.layout(), has_fixed ? &fixed_ : nullptr},
+                      equation_.signature,
+                      op,
+                      field_.placement().shape,
+                      field_.stored_precision(),
+                      equation_.taps};
+  });
+}
+
+InnerSums BlockOperator::examine(const Box& box) {
+  return block_.device().array_work()->examine(device_setup(), block_.field().data(), box);
+}
+
+void BlockOperator::start() {
+  const auto send = [&](const Patch& from, DeviceArray& to) {
+    if (from.values.empty()) return;
+    if (to.data() == nullptr) to = block_.make_array(Layout::guarded(from.box()), field_.precision());
+    to.write(from);
+  };
+  for (int side = 0; side < max_sides; ++side) {
+    send(robin_[side].rhs, device_robin_[side].rhs);
+    send(robin_[side].sink, device_robin_[side].sink);
+    if (equation_.signature.steady) send(robin_[side].ambient, device_robin_[side].ambient);
+  }
+  setup_ = device_setup();
+}
+
+Operators make_operators(DistributedField& field, const Equation& equation) {
+  Operators operators;
+  field.placement().allocate(field.group(), [&] {
+    for (Block& block : field.blocks()) operators.emplace_back(field, block, equation);
+  });
+  return operators;
+}
+
+}  // namespace exastep

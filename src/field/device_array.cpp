@@ -1,0 +1,82 @@
+#include "field/device_array.hpp"
+
+#include <utility>
+
+namespace exastep {
+namespace {
+
+template <class From, class To>
+void convert(const From* from, To* to, Index count) {
+#pragma omp parallel for simd schedule(static) if (parallel : count > (Index{1} << 15))
+  for (Index i = 0; i < count; ++i)
+    to[i] = static_cast<To>(static_cast<RealOf<To>>(static_cast<RealOf<From>>(from[i])));
+}
+
+template <class Visit>
+void with_element(const std::optional<Precision>& precision, Visit visit) {
+  precision ? with_stored(*precision, visit) : visit(std::uint8_t{});
+}
+
+}  // namespace
+
+std::byte* Staging::room(Index bytes) {
+  queue().wait();
+  if (bytes > bytes_) {
+    memory_.reset();
+    bytes_ = bytes + bytes / 8;
+    memory_ = device_.allocate_staging(bytes_);
+  }
+  return memory_.get();
+}
+
+DeviceArray::DeviceArray(Staging& staging, const Layout& layout, std::optional<Precision> precision)
+    : staging_(&staging),
+      layout_(layout),
+      precision_(precision),
+      memory_(staging.device().allocate(layout.size * element_bytes())) {}
+
+Patch DeviceArray::read(const Box& box) const {
+  std::byte* staged = staging_->room(box.cells() * element_bytes());
+  const BoxCopy copy = BoxCopy::between(Layout::dense(box), box.lo, layout_, box);
+  staging_->queue().copy(staged, data(), {&copy, 1}, element_bytes());
+  Patch patch(box);
+  staging_->queue().wait();
+  with_element(precision_, [&]<class Element>(Element) {
+    convert(reinterpret_cast<const Element*>(staged), patch.values.data(), box.cells());
+  });
+  return patch;
+}
+
+void DeviceArray::write(std::span<const Box> boxes, std::span<const double> values) {
+  std::vector<BoxCopy> copies;
+  Index first = 0;
+  for (const Box& box : boxes) {
+    copies.push_back(BoxCopy::between(layout_, box.lo, Layout::dense(box), box));
+    copies.back().from = std::exchange(first, first + box.cells());
+  }
+  std::byte* staged = staging_->room(std::ssize(values) * element_bytes());
+  with_element(precision_, [&]<class Element>(Element) {
+    convert(values.data(), reinterpret_cast<Element*>(staged), std::ssize(values));
+  });
+  staging_->queue().copy(data(), staged, copies, element_bytes());
+}
+
+void DeviceArray::fill(const Box& box, double value) {
+  for (const Box& strip : chunks(box, {patch_cells, box.extent(1), box.extent(2)})) {
+    const Box row = box_at(strip.lo).with(0, strip.lo[0], strip.hi[0]);
+    write(Patch(row, value));
+    // The other rows are copied from that one, so that no more crosses the bus.
+    std::vector<BoxCopy> copies;
+    for (const Box& rest : subtract(strip, row))
+      copies.push_back({layout_.index(rest.lo), layout_.stride, layout_.index(row.lo), {1, 0, 0}, rest.shape()});
+    staging_->queue().copy(data(), data(), copies, element_bytes());
+  }
+}
+
+void DeviceArray::copy(const DeviceArray& from, std::span<const Box> boxes) {
+  std::vector<BoxCopy> copies;
+  for (const Box& box : boxes) copies.push_back(BoxCopy::between(layout_, box.lo, layout_, box));
+  staging_->queue().copy(data(), from.data(), copies, element_bytes());
+}
+
+}  // namespace exastep

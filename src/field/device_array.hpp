@@ -1,0 +1,59 @@
+#pragma once
+
+#include "backend/device.hpp"
+#include "grid/array_view.hpp"
+#include "grid/patch.hpp"
+
+namespace exastep {
+
+/// The host memory through which values reach a device's arrays and leave them.
+class Staging {
+ public:
+  explicit Staging(Device& device) : device_(device) {}
+
+  [[nodiscard]] Device& device() const { return device_; }
+  [[nodiscard]] Queue& queue() const { return device_.queue(Lane::main); }
+  /// It waits for the main queue, where a copy may still be reading the last contents.
+  [[nodiscard]] std::byte* room(Index bytes);
+
+ private:
+  Device& device_;
+  Memory memory_;
+  Index bytes_ = 0;
+};
+
+/// One number for each node of a layout, in a device's memory. Changes are queued on its main queue, and rounded to the
+/// array's precision.
+class DeviceArray {
+ public:
+  DeviceArray() = default;
+  /// It starts as 0. Without a precision, it holds whole numbers of one byte.
+  DeviceArray(Staging& staging, const Layout& layout, std::optional<Precision> precision);
+
+  /// Null for an array that was made with no argument.
+  template <class Element = std::byte>
+  [[nodiscard]] Element* data() const {
+    return as<Element>(memory_);
+  }
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// Only with a precision.
+  [[nodiscard]] ArrayView view() const { return ArrayView::of(data(), layout_, *precision_); }
+
+  [[nodiscard]] Patch read(const Box& box) const;
+  void write(const Patch& patch) { write({&patch.box(), 1}, patch.values); }
+  /// The boxes are disjoint, and `values` has one after the other.
+  void write(std::span<const Box> boxes, std::span<const double> values);
+  void fill(const Box& box, double value);
+  /// From an array of the same device, layout and precision.
+  void copy(const DeviceArray& from, std::span<const Box> boxes);
+
+ private:
+  [[nodiscard]] int element_bytes() const { return precision_ ? bytes_of(*precision_) : 1; }
+
+  Staging* staging_ = nullptr;
+  Layout layout_;
+  std::optional<Precision> precision_;
+  Memory memory_;
+};
+
+}  // namespace exastep

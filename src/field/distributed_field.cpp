@@ -1,0 +1,51 @@
+#include "field/distributed_field.hpp"
+
+#include "base/signals.hpp"
+
+namespace exastep {
+
+DistributedField::DistributedField(Communicator group, const Domain& domain, const Equation& equation,
+                                   const RunSettings& settings)
+    : group_(std::move(group)),
+      domain_(domain),
+      settings_(settings),
+      placement_(place(group_, domain, equation, settings)) {
+  std::vector<Layout> layouts;
+  placement_.allocate(group_, [&] {
+    for (const auto& [box, owner] : placement_.subdomains) {
+      if (owner.rank != group_.rank()) continue;
+      layouts.push_back(block_layout(domain, box, placement_.depth, equation.signature.radius));
+      blocks_.emplace_back(*placement_.devices[owner.slot], box, layouts.back(), settings.precision);
+    }
+  });
+  Site site(group_, placement_.devices);
+  site.peer_access = settings.peer_access;
+  transport_ = open_transport(placement_.transport.name, site);
+  exchange_.emplace(*transport_,
+                    HaloSpec{domain, placement_.subdomains, placement_.halo, {bytes_of(settings.precision)}}, layouts,
+                    placement_.transport.through_self);
+  for (const auto& device : placement_.devices) filled_.push_back(device->queue(Lane::main).make_marker(false));
+}
+
+std::vector<std::byte*> DistributedField::copies_after(Index passes) {
+  std::vector<std::byte*> arrays;
+  for (Block& block : blocks_) arrays.push_back(block.after(passes).data());
+  return arrays;
+}
+
+void DistributedField::exchange_halos(const std::vector<std::byte*>& arrays) {
+  exchange_->begin(arrays);
+  exchange_->end(arrays);
+  for (const auto& marker : filled_) marker->record();
+  for (const auto& marker : filled_) transport_->wait(*marker);
+}
+
+void DistributedField::wait_for_devices() const {
+  for (const auto& device : placement_.devices) device->queue(Lane::main).wait();
+}
+
+void DistributedField::stop_if_wanted() const {
+  if (must_stop()) throw Interrupted("the run was interrupted");
+}
+
+}  // namespace exastep

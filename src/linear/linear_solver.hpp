@@ -1,0 +1,25 @@
+#pragma once
+
+#include "analysis/outcome.hpp"
+#include "analysis/system_properties.hpp"
+#include "linear/criterion.hpp"
+#include "model/checkpointer.hpp"
+
+namespace exastep {
+
+/// Solves a model's steady equations in place, from the field as it stands.
+class LinearSolver {
+ public:
+  virtual ~LinearSolver() = default;
+
+  /// Collective. Iterates until the criterion is met, the error stalls, or the criterion's limit is reached. Fills in
+  /// the statistics, the residuals and any shortfall. It may come again, with another field or criterion, and then
+  /// keeps what it has set up. `found` is of the field as it stands.
+  virtual void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) = 0;
+};
+
+/// The arguments must outlive it. The model's `uses_multigrid` chooses the method.
+std::unique_ptr<LinearSolver> make_linear_solver(Model& model, Checkpointer& checkpointer,
+                                                 const ProgressReport& progress);
+
+}  // namespace exastep

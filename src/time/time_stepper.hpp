@@ -1,0 +1,18 @@
+#pragma once
+
+#include "model/model.hpp"
+#include "time/schedule.hpp"
+
+namespace exastep {
+
+/// A scheme of time steps. Step n of a schedule is the model's iteration n.
+class TimeStepper {
+ public:
+  virtual ~TimeStepper() = default;
+
+  /// Collective. Steps until `goal` are done, which lies in the leg that the model is in. It may come again, also with
+  /// another schedule. The monitor hears of some steps, and its norms mean nothing. The halos are left current.
+  virtual void advance(const Schedule& schedule, Index goal, Monitor& monitor) = 0;
+};
+
+}  // namespace exastep
