@@ -1,4 +1,4 @@
-// Multigrid solves the equations that the statistics checks, with any levels, split and transport.
+// Multigrid solves the equations that the analysis checks, with any levels, split and transport.
 #include <hwy/targets.h>
 
 #include "analysis/closed_components.hpp"
@@ -34,7 +34,8 @@ int converge(Model& model, const Thresholds& thresholds, double share) {
     solver.iterate();
   model.field.exchange_halos();
   level_closed_components(model);
-  if (properties_of(model).floats()) model.shift_field(-statistics_of(model).integral / model.problem.grid.volume());
+  if (properties_of(model).is_singular())
+    model.shift_field(-statistics_of(model).integral / model.problem.grid.volume());
   return iterations;
 }
 
