@@ -71,7 +71,7 @@ void KeptField::put(const Patch& patch) {
 
 void KeptField::gather(DistributedField& field) {
   auto block = field.blocks().begin();
-  for (const Subdomain& part : field.placement().parts) {
+  for (const Subdomain& part : field.placement().subdomains) {
     const bool is_own = part.owner.rank == field.group().rank();
     for (const Box& box : slab_boxes(part.box)) {
       Patch patch = is_own ? block->read(box) : Patch(box);

@@ -30,24 +30,6 @@ int choose_depth(const Device& device, const Domain& domain, const Box& block, c
                              shortage, precision == Precision::f64 ? ", --precision f32" : ""));
 }
 
-/// Of a block's two copies of the field, and of its operator.
-double block_bytes(const Domain& domain, const Box& owned, const Placement& placement, const Equation& equation) {
-  const Signature& signature = equation.signature;
-  const Layout layout = block_layout(domain, owned, placement.depth, signature.radius);
-  const int real_bytes = bytes_of(arithmetic_of(placement.precision));
-  double node_bytes = 2 * bytes_of(placement.precision) + (signature.has_fixed ? 0.25 : 0);
-  for (const SlotKind kind : signature.slots.values) {
-    if (kind == SlotKind::stored) node_bytes += real_bytes;
-    if (kind == SlotKind::material) node_bytes += 1;
-  }
-  double bytes = static_cast<double>(layout.size) * node_bytes;
-  for (int side = 0; side < max_sides; ++side) {
-    if (equation.boundaries[side] != BoundaryKind::robin) continue;
-    bytes += 3.0 * static_cast<double>(domain.on_side(layout.box, side).cells()) * (real_bytes + 8);
-  }
-  return bytes;
-}
-
 struct MemoryNeed {
   double needed = 0;  ///< Of this rank's fullest GPU, or of its machine.
   double free = HUGE_VAL;
@@ -80,6 +62,23 @@ MemoryNeed memory_need(const Communicator& group, const Placement& placement,
 
 Layout block_layout(const Domain& domain, const Box& owned, Index depth, Index radius) {
   return Layout::padded(domain.reach(owned, depth * radius, radius), owned.lo[0]);
+}
+
+double block_bytes(const Domain& domain, const Box& owned, int depth, Precision precision, const Equation& equation) {
+  const Signature& signature = equation.signature;
+  const Layout layout = block_layout(domain, owned, depth, signature.radius);
+  const int real_bytes = bytes_of(arithmetic_of(precision));
+  double node_bytes = 2 * bytes_of(precision) + (signature.has_fixed ? 0.25 : 0);
+  for (const SlotKind kind : signature.slots.values) {
+    if (kind == SlotKind::stored) node_bytes += real_bytes;
+    if (kind == SlotKind::material) node_bytes += 1;
+  }
+  double bytes = static_cast<double>(layout.size) * node_bytes;
+  for (int side = 0; side < max_sides; ++side) {
+    if (equation.boundaries[side] != BoundaryKind::robin) continue;
+    bytes += 3.0 * static_cast<double>(domain.on_side(layout.box, side).cells()) * (real_bytes + 8);
+  }
+  return bytes;
 }
 
 double level_bytes_per_node(const Signature& signature) {
@@ -132,7 +131,7 @@ Placement place(const Communicator& group, const Domain& domain, const Equation&
 
   const double level_bytes = settings.multigrid ? level_bytes_per_node(signature) : 0;
   const auto [needed, free] = memory_need(group, placed, [&](const Box& box) {
-    return block_bytes(domain, box, placed, equation) + level_bytes * static_cast<double>(box.cells());
+    return block_bytes(domain, box, placed.depth, precision, equation) + level_bytes * static_cast<double>(box.cells());
   });
   placed.bytes = needed;
   if (group.any(needed > free))

@@ -37,6 +37,9 @@ struct Placement {
 
 Layout block_layout(const Domain& domain, const Box& owned, Index depth, Index radius);
 
+/// The device memory of a block's two copies of the field, and of its operator.
+double block_bytes(const Domain& domain, const Box& owned, int depth, Precision precision, const Equation& equation);
+
 /// Whether multigrid's finest level keeps arrays of couplings, whatever its boundaries.
 inline bool couplings_vary(const Signature& signature) {
   return !signature.has_uniform_matrix() || signature.has_fixed;

@@ -4,6 +4,7 @@
 #include "analysis/closed_components.hpp"
 #include "app/problem/problem_file.hpp"
 #include "contract/random_problem.hpp"
+#include "linear/steady.hpp"
 #include "model/components.hpp"
 
 namespace exastep::test {
@@ -63,9 +64,9 @@ std::optional<Conduction> conduction_in(const std::string& conductivity, const s
                   "[boundary]\ny_min.value = 1\ny_max.value = 4\n{}",
                   conductivity, more),
       "sample.toml");
-  Checkpoints checkpoints(context().world, {});
+  Checkpointer none;
   Model model(context().world, problem, split_in({2, 1, 1}));
-  return conduction_of(model, solve_steady(model, checkpoints, {}));
+  return conduction_of(model, solve_steady(model, none, {}));
 }
 
 TEST(Conduction, OfChannelsLayersAndDeadEnds) {

@@ -68,7 +68,7 @@ double Predictor::bytes_a_device(const Tiling& tiling, int depth) const {
   for (int axis = 0; axis < 3; ++axis)
     box = share(box, axis, tiling.split[axis] - (tiling.split[axis] > 2 ? 2 : 1), tiling.split[axis]);
   const double levels = work.kind.is_multigrid() ? level_bytes_per_node(work.equation.signature) : 0;
-  return Block::bytes_needed(tiling.domain, box, depth, work.precision, work.equation) + levels * tiling.nodes_with(0);
+  return block_bytes(tiling.domain, box, depth, work.precision, work.equation) + levels * tiling.nodes_with(0);
 }
 
 }  // namespace exastep::plan

@@ -131,7 +131,7 @@ std::string WorkKind::text() const {
 Work::Work(const Problem& problem, Precision precision)
     : domain(problem.grid.domain),
       precision(precision),
-      equations(equation_of(problem, precision)),
+      equation(equation_of(problem, precision)),
       steps(steps_of(problem, precision)),
       kind{method_of(problem, precision, steps), domain.dims, std::string(name_of(precision)),
            fmt::format("{}", fmt::join(varying_fields(equation.signature), " ")), equation.signature.taps},

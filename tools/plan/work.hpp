@@ -32,7 +32,7 @@ struct Work {
 
   Domain domain;
   Precision precision;
-  Equation equations;
+  Equation equation;
   std::optional<StepPlan> steps;  ///< Empty if the problem is steady.
   WorkKind kind;
   bool is_single_sweeps;  ///< Its data changes in time, so that no two steps can be fused.

@@ -66,7 +66,7 @@ void CudaQueue::copy(std::byte* to, const std::byte* from, std::span<const BoxCo
 std::unique_ptr<Marker> CudaQueue::make_marker(bool timed) { return std::make_unique<EventMarker>(stream_, timed); }
 
 Replay CudaQueue::capture(const std::function<void()>& queue_work) {
-  return [this, graph = std::make_shared<gpu::SparseMatrix>(stream_.capture(queue_work))] { stream_.launch(*graph); };
+  return [this, graph = std::make_shared<gpu::Graph>(stream_.capture(queue_work))] { stream_.launch(*graph); };
 }
 
 void* CudaQueue::select_stream() {

@@ -21,14 +21,15 @@ EXASTEP_INLINE void for_own_nodes(const Range& box, Visit visit) {
 /// Each block leaves one result, which the host merges in order. So a run's sums are the same every time.
 template <class Found>
 EXASTEP_INLINE void publish(Found own, Found* results) {
-  __shared__ double room[array_threads * sizeof(Found) / sizeof(double)];
-  auto* of_thread = reinterpret_cast<Found*>(room);
-  of_thread[threadIdx.x] = own;
+  __shared__ double room[array_threads / 2 * sizeof(Found) / sizeof(double)];
+  auto* passed = reinterpret_cast<Found*>(room);
   for (unsigned distance = array_threads / 2; distance > 0; distance /= 2) {
+    if (threadIdx.x >= distance && threadIdx.x < 2 * distance) passed[threadIdx.x - distance] = own;
     __syncthreads();
-    if (threadIdx.x < distance) of_thread[threadIdx.x].merge(of_thread[threadIdx.x + distance]);
+    if (threadIdx.x < distance) own.merge(passed[threadIdx.x]);
+    __syncthreads();
   }
-  if (threadIdx.x == 0) results[blockIdx.x] = of_thread[0];
+  if (threadIdx.x == 0) results[blockIdx.x] = own;
 }
 
 EXASTEP_INLINE void widen(ValueRange& range, double value) {
