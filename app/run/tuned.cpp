@@ -36,6 +36,8 @@ std::string situation_of(const Communicator& group, const Devices& devices, cons
                                   {signature.varies(Coefficient::conductivity), "conductivity"},
                                   {signature.varies(Coefficient::source), "source"},
                                   {signature.varies(Coefficient::capacity), "capacity"},
+                                  {signature.has_interior_sinks(), "absorption"},
+                                  {signature.varies(Coefficient::absorption), "varying"},
                                   {signature.has_fixed, "fixed"},
                                   {signature.natural_boundaries, "open"},
                                   {domain.periodic[0], "x-periodic"},

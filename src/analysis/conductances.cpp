@@ -1,5 +1,6 @@
 #include "analysis/conductances.hpp"
 
+#include "analysis/fluxes.hpp"
 #include "mpi/exact_sum.hpp"
 
 namespace exastep {
@@ -40,11 +41,13 @@ Conductances conductances_of(Model& model) {
     }
   }
   found.least = group.reduced(found.least, Reduce::min);
-  const double sink = sinks.total(group);
+  const double sink = sinks.total(group) + absorption_of(model).total;
   const bool holds = std::isfinite(along_dirichlet_axis) || !problem.fixed.empty();
   found.drains = holds || sink > 0;
   found.resistance = std::isfinite(along_dirichlet_axis) ? along_dirichlet_axis : across_all;
   if (!holds && sink > 0) found.resistance += domain.nodes() / sink;
+  const double least_absorption = model.ranges[Coefficient::absorption].least * model.unit;
+  if (least_absorption > 0) found.resistance = std::min(found.resistance, 1 / least_absorption);
   return found;
 }
 

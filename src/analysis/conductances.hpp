@@ -17,7 +17,7 @@ struct Medium {
 struct Conductances {
   Medium medium;
   double least = 0;     ///< Of any face or boundary, above 0.
-  bool drains = false;  ///< Some side or region can take heat out, whatever the field's level.
+  bool drains = false;  ///< Some side, region or absorption can take heat out, whatever the field's level.
   /// About the greatest rise that a residual of 1 at every node would cause. For a uniform box with a Dirichlet side it
   /// is a bound. Where nothing drains, the mean does not count.
   double resistance = 0;

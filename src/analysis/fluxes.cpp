@@ -165,10 +165,28 @@ NamedValues flux_names(const Problem& problem) {
   return names;
 }
 
+Absorption absorption_of(Model& model) {
+  if (!model.equation.signature.has_interior_sinks()) return {};
+  InnerFindings total;
+  const auto take = [&](BlockOperator& /*op*/, const Box& /*box*/, const InnerSums& inner) {
+    total.merge(inner.found);
+  };
+  walk_patches(model, model.field.domain().box(), take,
+               [&](const BlockOperator& op, const Box& box, const LocalSystem& system) {
+                 walk_nodes(model, op, system, box, total, [&](InnerFindings& found, const Node& node) {
+                   if (!node.dirichlet) found.add_absorption(node.equation, system.field[node.at], node.share);
+                 });
+               });
+  std::array sums{total.absorption, total.absorbed};
+  model.field.group().reduce_all(sums, Reduce::sum);
+  return {sums[0], sums[1]};
+}
+
 Fluxes fluxes_of(Model& model, bool compensated) {
   const Phase phase("survey");
   const Problem& problem = model.problem;
   Fluxes fluxes{flux_names(problem)};
+  if (!problem.time) fluxes.absorbed = absorption_of(model).net * problem.grid.cell_volume() / model.unit;
   if (fluxes.totals.empty()) return fluxes;
   FluxSums sums;
   for (BlockOperator& op : model.operators) {

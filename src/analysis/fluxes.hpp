@@ -7,11 +7,12 @@ namespace exastep {
 
 /// What flows into the domain through each boundary and from each fixed region, in the problem's units.
 ///
-/// A Dirichlet node's flux is whatever its own balance lacks, and what it stores. So the fluxes and the sources sum to
-/// zero in a steady solution, and to the rate at which heat is stored in a transient one.
+/// A Dirichlet node's flux is whatever its own balance lacks, and what it stores. So the fluxes and the sources, less
+/// what is absorbed, sum to zero in a steady solution, and to the rate at which heat is stored in a transient one.
 struct Fluxes {
   NamedValues totals;
   double gross = 0;     ///< Of all nodes' fluxes, without their signs.
+  double absorbed = 0;  ///< Absorption::net, in a steady problem.
   double rounding = 0;  ///< How far the totals could move if every value were rounded once more.
 
   [[nodiscard]] double largest() const;
@@ -23,6 +24,15 @@ struct Fluxes {
 /// Collective, and the same on any number of ranks. With `compensated`, the spare field holds the field's further
 /// digits. The halos must be current.
 Fluxes fluxes_of(Model& model, bool compensated = false);
+
+/// Sums over the free nodes, in the model's unit and by each node's share of a cell.
+struct Absorption {
+  double total = 0;  ///< Of the coefficient.
+  double net = 0;    ///< Of the sizes of source - absorption * u: what conduction brings to the nodes or takes away.
+};
+
+/// Collective. Both are 0 if the problem has no absorption.
+Absorption absorption_of(Model& model);
 
 /// The names of `Fluxes::totals`, each with 0.
 NamedValues flux_names(const Problem& problem);

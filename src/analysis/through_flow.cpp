@@ -23,7 +23,9 @@ std::optional<Interval> extremes_of(Model& model, const Drive& drive) {
 }  // namespace
 
 std::optional<Drive> drive_of(const Problem& problem) {
-  if (problem.time || problem.source.constant() != 0.0 || !problem.fixed.empty()) return std::nullopt;
+  if (problem.time || problem.source.constant() != 0.0 || problem.absorption.constant() != 0.0 ||
+      !problem.fixed.empty())
+    return std::nullopt;
   const auto& sides = problem.sides;
   if (std::count_if(sides.begin(), sides.end(), [](const Side& side) { return !side.is_insulated(); }) != 2) {
     return std::nullopt;

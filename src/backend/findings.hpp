@@ -38,6 +38,8 @@ struct InnerFindings {
   double net_residual = 0;
   double weighted_residual = 0;  ///< The sum of each times its node's value.
   // Of the free nodes.
+  double absorbed = 0;     ///< The sum of the sizes of source - absorption * u.
+  double absorption = 0;   ///< The sum of that coefficient.
   double stable_rate = 0;  ///< The inverses of the StepLimits.
   double monotone_rate = 0;
   bool any_sink = false;
@@ -66,7 +68,16 @@ struct InnerFindings {
     weighted_residual += share * own * value;
   }
 
+  EXASTEP_INLINE void add_absorption(const NodeEquation<double>& equation, double value, double share) {
+    const double own = equation.coefficients[Coefficient::absorption];
+    const double net = equation.coefficients[Coefficient::source] - own * value;
+    absorbed += share * (net < 0 ? -net : net);
+    absorption += share * own;
+  }
+
   EXASTEP_INLINE void merge(const InnerFindings& other) {
+    absorbed += other.absorbed;
+    absorption += other.absorption;
     right_hand_side.merge(other.right_hand_side);
     residual.merge(other.residual);
     magnitude.merge(other.magnitude);

@@ -30,8 +30,10 @@ struct CoefficientRule {
   std::optional<double> inverse_of;
 
   [[nodiscard]] Scaling scaling(double unit) const { return {inverse_of.value_or(unit), inverse_of.has_value()}; }
-  /// A steady problem has no use for a capacity.
-  [[nodiscard]] bool counts_in(const Problem& problem) const { return problem.time || which != Coefficient::capacity; }
+  [[nodiscard]] bool counts_in(const Problem& problem) const {
+    if (which == Coefficient::absorption) return problem.absorption.constant() != 0.0;
+    return problem.time || which != Coefficient::capacity;
+  }
 };
 
 /// In the order of Coefficient.
@@ -39,6 +41,7 @@ constexpr std::array<CoefficientRule, coefficient_count> coefficient_rules{{
     {Coefficient::conductivity, "conductivity", &Problem::conductivity, Sign::not_negative, 2},
     {Coefficient::capacity, "capacity", &Problem::capacity, Sign::positive, 1},
     {Coefficient::source, "source", &Problem::source, Sign::any, std::nullopt},
+    {Coefficient::absorption, "absorption", &Problem::absorption, Sign::not_negative, std::nullopt},
 }};
 
 }  // namespace exastep

@@ -38,7 +38,7 @@ void fill_slot(const Problem& problem, const CoefficientRule& rule, Precision pr
   SlotData& slot = equation.slots[rule.which];
   if (kind == SlotKind::constant) {
     slot.constant = scaling.inverts ? scaling(1) : storable(field, scaling(uniform_value(field, rule.sign)), precision);
-    if (scaling.inverts) kind = SlotKind::none;
+    if (scaling.inverts || !rule.counts_in(problem)) kind = SlotKind::none;
   }
   if (kind == SlotKind::per_axis) slot.axis = *field.lone_axis();
   if (kind != SlotKind::material) return;

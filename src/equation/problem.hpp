@@ -47,7 +47,7 @@ struct InputFiles {
   std::vector<std::filesystem::path> stacks;  ///< Folders and patterns of slices. Their present slices are in `files`.
 };
 
-/// capacity * du/dt = div(conductivity * grad u) + source, steady unless there is a time span.
+/// capacity * du/dt = div(conductivity * grad u) - absorption * u + source, steady unless there is a time span.
 struct Problem {
   Place place;  ///< The file.
   Grid grid;
@@ -55,6 +55,7 @@ struct Problem {
   Field conductivity{1};
   Field capacity{1};
   Field source;
+  Field absorption;
   Field initial;
   std::array<Side, max_sides> sides;
   std::vector<FixedRegion> fixed;

@@ -7,9 +7,10 @@ namespace exastep {
 
 using Index = long;  // std::int64_t, without its header
 
-/// Of capacity * du/dt = div(conductivity * grad u) + source. The conductivity acts on faces, and the others on nodes.
-enum class Coefficient { conductivity, capacity, source };
-constexpr int coefficient_count = 3;
+/// Of capacity * du/dt = div(conductivity * grad u) - absorption * u + source. The conductivity acts on faces, and the
+/// others on nodes.
+enum class Coefficient { conductivity, capacity, source, absorption };
+constexpr int coefficient_count = 4;
 
 template <class Value>
 struct ByCoefficient {
@@ -58,7 +59,9 @@ struct Signature {
   }
 
   /// Whether a node on no boundary may have a NodeEquation::sink.
-  [[nodiscard]] EXASTEP_INLINE constexpr bool has_interior_sinks() const { return false; }
+  [[nodiscard]] EXASTEP_INLINE constexpr bool has_interior_sinks() const {
+    return slots[Coefficient::absorption] != SlotKind::none;
+  }
 };
 
 }  // namespace exastep

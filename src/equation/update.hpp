@@ -103,10 +103,11 @@ EXASTEP_INLINE Value face_weight(Weight axis_weight, Value resistance, Value oth
 
 /// The terms of a node's own coefficients.
 template <class Value>
-EXASTEP_INLINE NodeEquation<Value> local_equation(const Signature& /*signature*/,
+EXASTEP_INLINE NodeEquation<Value> local_equation(const Signature& signature,
                                                   const ByCoefficient<Value>& coefficients) {
   NodeEquation<Value> equation{coefficients};
   equation.rhs = coefficients[Coefficient::source];
+  if (signature.has_interior_sinks()) equation.sink = coefficients[Coefficient::absorption];
   return equation;
 }
 

@@ -9,6 +9,13 @@ namespace {
 std::optional<double> uniform_level(const Problem& problem) {
   std::vector<const Field*> levels;
   bool is_driven = problem.source.constant() != 0.0;
+  // Absorption draws the field to the level at which it takes up the source.
+  Field balanced;
+  if (problem.absorption.constant() != 0.0) levels.push_back(&balanced);
+  if (problem.absorption.constant() > 0.0 && problem.source.constant()) {
+    balanced = Field(*problem.source.constant() / *problem.absorption.constant());
+    is_driven = false;
+  }
   for (const Side& side : problem.sides) {
     is_driven = is_driven || side.has_flux();
     if (side.value || side.has_transfer()) levels.push_back(side.value ? &*side.value : &side.ambient);
@@ -45,7 +52,8 @@ double Criterion::flux_scale(const Fluxes& fluxes, double field_scale) const {
   // All fluxes may be 0: by symmetry, or for lack of a path. The longest path of the poorest faces passes more than
   // this.
   const double least = conductances_.least * field_scale / model_.field.domain().nodes();
-  const double scale = std::max(flux_in_unit(std::max(fluxes.largest(), (is_f64 ? 1e-6 : 1e-2) * fluxes.gross)), least);
+  const double scale = std::max(
+      flux_in_unit(std::max({fluxes.largest(), fluxes.absorbed, (is_f64 ? 1e-6 : 1e-2) * fluxes.gross})), least);
   return is_f64 ? 10 * scale : scale;
 }
 

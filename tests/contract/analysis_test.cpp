@@ -23,6 +23,7 @@ Analysis analysis_of(const Communicator& group, const Problem& problem, const Ru
     found.exact = {{"net inflow", before.net_source},
                    {"gross inflow", before.gross_source},
                    {"any held", static_cast<double>(before.any_dirichlet)},
+                   {"any sink", static_cast<double>(before.any_sink)},
                    {"any insulator", static_cast<double>(before.any_insulator)}};
     found.norms = {{"right-hand side", before.right_hand_side}, {"first residual", before.residual}};
     model.start_jacobi(0.75, 1);
@@ -31,7 +32,8 @@ Analysis analysis_of(const Communicator& group, const Problem& problem, const Ru
   const FieldStatistics after = statistics_of(model);
   found.exact.insert({{"integral", after.integral}, {"min", after.min}, {"max", after.max}});
   for (const auto& [name, flux] : after.flux.totals) found.exact["flux " + name] = flux;
-  found.norms.insert({{"residual", after.residual},
+  found.norms.insert({{"absorbed", after.flux.absorbed},
+                      {"residual", after.residual},
                       {"rounding floor", after.rounding_floor},
                       {"gross residual", after.gross_residual},
                       {"largest residual", after.largest_residual}});

@@ -103,6 +103,7 @@ inline Problem draw_problem(const Domain& domain) {
   problem.conductivity = draw_coefficient(problem.grid, 0.1, 1, 3, draw_one_in(2) ? 0.1 : 0);
   problem.capacity = draw_coefficient(problem.grid, 1, 3, 3);
   if (draw_one_in(2)) problem.source = draw_field(-size, size, 2);
+  if (draw_one_in(4)) problem.absorption = draw_coefficient(problem.grid, 0.01, 0.5, 2, 0.5);
   if (draw_one_in(3)) problem.time.emplace();
   // Only sweeps get the compact slots.
   if (!problem.time && draw_one_in(2)) problem.method = Method::jacobi;

@@ -144,6 +144,7 @@ void expect_plain_problems_match() {
 /// Sweeps of a problem whose coefficients are uniform, fused as far as the back end can.
 std::string fused_trial(Problem problem, Precision precision) {
   problem.conductivity = problem.capacity = Field(1);
+  if (!problem.absorption.constant()) problem.absorption = Field(0.125);
   if (!problem.source.constant()) problem.source = Field(0.25);
   if (!draw_one_in(5)) problem.fixed.clear();
   RunSettings settings = settings_in(precision);
@@ -161,7 +162,7 @@ std::string stencil_trial(int dims, const Point& largest) {
   Problem problem = draw_problem(draw_domain(dims, largest));
   problem.taps = draw_taps(dims, 16);
   problem.time.emplace();
-  problem.source = Field();
+  problem.source = problem.absorption = Field();
   for (Side& side : problem.sides) side.flux = side.transfer = Field();
   return fused_trial(problem, draw_precision());
 }

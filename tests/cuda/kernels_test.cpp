@@ -11,6 +11,7 @@ namespace exastep::test {
 namespace {
 
 constexpr ByCoefficient<SlotKind> stored_source{{SlotKind::none, SlotKind::none, SlotKind::stored}};
+constexpr ByCoefficient<SlotKind> absorbing{{SlotKind::none, SlotKind::none, SlotKind::constant, SlotKind::constant}};
 
 ByCoefficient<SlotKind> all_slots(SlotKind kind) {
   ByCoefficient<SlotKind> slots;
@@ -37,6 +38,7 @@ TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
   for (const auto& [precision, architecture] : {std::pair{Precision::f32, 90}, {Precision::f64, 75}}) {
     expect_compiles({.averaging = true}, precision, architecture, true);
     expect_compiles({.slots = stored_source, .natural_boundaries = true}, precision, architecture, false);
+    for (const int dims : {2, 3}) expect_compiles({.dims = dims, .slots = absorbing}, precision, architecture, false);
     expect_compiles({.dims = 3}, precision, architecture, false);
     for (const int dims : {2, 3}) {
       const bool steady = dims == 2;

@@ -129,6 +129,22 @@ class Steady(Network):
             self.keys.append(f"equation.source = {self.source!r}")
         self.keys.append(f"equation.initial = {float(random.choice([0, self.offset, 1e3 * self.unit]))!r}")
 
+    def absorb(self, closed):
+        """From next to nothing to far more than conducts, evenly or in spots. `closed` insulates all sides."""
+        absorption = self.good / self.size[0] ** 2 * 10 ** self.random.uniform(-8, 6)
+        if self.random.random() < 0.5:
+            self.keys.append(f"equation.absorption = {float(absorption)!r}")
+        else:
+            absorption = absorption * (self.random.random(self.nodes.size) < 0.3)
+            absorption[self.nodes.size // 2] = absorption.max() or self.good / self.size[0] ** 2
+            self.add_array("absorption", absorption)
+        if closed:
+            self.keys = [key for key in self.keys if not key.startswith(("boundary", "equation.source"))]
+            self.held, self.leaks = {}, {}
+            self.source = self.unit * self.good / self.size[0] ** 2 * self.random.uniform(-1, 1, self.nodes.size)
+            self.add_array("source", self.source)
+        self.leaks["absorption"], self.levels["absorption"] = absorption * self.volume, 0.0
+
     def solution(self):
         """The field, and each side's flux. That comes from the side's share of every node, with no difference."""
         free = np.ones(self.nodes.size, bool)
@@ -146,7 +162,9 @@ class Steady(Network):
         for side, nodes in self.held.items():
             field[nodes] = self.levels[side]
             fluxes[sides.index(side)] -= self.source * self.volume[nodes].sum()
-        return field, {SIDES[side]: flux for side, flux in zip(sides, fluxes, strict=True)}
+            if "absorption" in self.leaks:
+                fluxes[sides.index(side)] += self.levels[side] * self.leaks["absorption"][nodes].sum()
+        return field, {SIDES[side]: flux for side, flux in zip(sides, fluxes, strict=True) if side != "absorption"}
 
 
 class Porous(Network):

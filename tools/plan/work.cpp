@@ -37,7 +37,7 @@ double greatest_over_capacity(const Problem& problem, const Field& field, const 
 StepLimits explicit_limits(const Problem& problem) {
   const Grid& grid = problem.grid;
   const double diffusivity = greatest_over_capacity(problem, problem.conductivity, grid.domain.box());
-  double rate = 0;
+  double rate = greatest_over_capacity(problem, problem.absorption, grid.domain.box());
   for (int axis = 0; axis < grid.domain.dims; ++axis) {
     const double face = diffusivity * axis_weights(grid)[axis];
     double diagonal = 2 * face;

@@ -100,7 +100,7 @@ Finest make_finest(Workers& workers, Model& model, double mass) {
   if (sinks && !couplings_vary(signature)) {
     add_boundaries(domain, equation, *sinks, axes);
     finest.equations.axes = axes;
-    finest.equations.mass = static_cast<float>(mass);
+    finest.equations.mass = static_cast<float>(mass + equation.slots[Coefficient::absorption].constant);
   }
   for (LevelBlock& fine : finest.level->blocks()) {
     upload_axes(axes, domain, fine);

@@ -161,6 +161,7 @@ extern "C" __global__ void __launch_bounds__(array_threads)
     }
     const NodeEquation<double> equation = interior_equation_at<double>(op, signature, at);
     found.add_equation(equation, signature.dims);
+    found.add_absorption(equation, value, 1);
     if (insulates) found.any_insulator = true;
     if (!signature.steady) return;
     const Neighbours<double, Stored> neighbours{work.field + index, op.stride};
