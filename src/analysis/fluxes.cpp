@@ -1,6 +1,7 @@
 #include "analysis/fluxes.hpp"
 
 #include <map>
+#include <set>
 
 #include "analysis/node_walk.hpp"
 #include "base/phase.hpp"
@@ -139,6 +140,23 @@ class PatchFluxes {
   Patch low_;  ///< Empty unless the field is compensated.
 };
 
+/// What rounding the uniform levels does to the drop between two of them, at worst. Further digits of the field do not
+/// make up for it.
+double rounded_share_of_drops(const Model& model) {
+  std::set<double> levels;
+  for (const Field* level : model.problem.levels()) {
+    if (level->constant()) levels.insert(*level->constant());
+  }
+  const auto loss = [&](double level) { return rounded(level, model.field.precision()) - level; };
+  double share = 0;
+  for (auto high = levels.begin(); high != levels.end(); ++high) {
+    if (high == levels.begin()) continue;
+    const double low = *std::prev(high);
+    share = std::max(share, std::abs(loss(*high) - loss(low)) / (*high - low));
+  }
+  return share;
+}
+
 }  // namespace
 
 double Fluxes::largest() const {
@@ -208,7 +226,8 @@ Fluxes fluxes_of(Model& model, bool compensated) {
       next++->second = total(sums.totals[number]);
   }
   fluxes.gross = total(sums.gross);
-  if (!compensated) fluxes.rounding = total(sums.rounding) * epsilon_of(model.field.stored_precision()) / 2;
+  fluxes.rounding = total(sums.rounding) * epsilon_of(model.field.stored_precision()) / 2;
+  if (compensated) fluxes.rounding = std::min(fluxes.rounding, rounded_share_of_drops(model) * fluxes.gross);
   return fluxes;
 }
 

@@ -72,6 +72,16 @@ struct Problem {
   InputFiles inputs;
   bool y_down = false;  ///< In pictures. It is so if a field comes from an image, whose top row is at the lowest y.
 
+  /// The values of the Dirichlet sides and regions, and the ambients of the Robin sides.
+  [[nodiscard]] std::vector<const Field*> levels() const {
+    std::vector<const Field*> found;
+    for (const Side& side : sides) {
+      if (side.value || side.has_transfer()) found.push_back(side.value ? &*side.value : &side.ambient);
+    }
+    for (const FixedRegion& region : fixed) found.push_back(&region.value);
+    return found;
+  }
+
   /// Whether the source, a side's data or a fixed region's value changes in time.
   [[nodiscard]] bool changes() const {
     return source.changes() ||

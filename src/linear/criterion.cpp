@@ -7,7 +7,7 @@ namespace {
 
 /// Of a problem with no source or flux, whose sides and regions all have one value. It is 0 if there are none.
 std::optional<double> uniform_level(const Problem& problem) {
-  std::vector<const Field*> levels;
+  std::vector<const Field*> levels = problem.levels();
   bool is_driven = problem.source.constant() != 0.0;
   // Absorption draws the field to the level at which it takes up the source.
   Field balanced;
@@ -16,11 +16,7 @@ std::optional<double> uniform_level(const Problem& problem) {
     balanced = Field(*problem.source.constant() / *problem.absorption.constant());
     is_driven = false;
   }
-  for (const Side& side : problem.sides) {
-    is_driven = is_driven || side.has_flux();
-    if (side.value || side.has_transfer()) levels.push_back(side.value ? &*side.value : &side.ambient);
-  }
-  for (const FixedRegion& region : problem.fixed) levels.push_back(&region.value);
+  is_driven = is_driven || std::ranges::any_of(problem.sides, &Side::has_flux);
   const std::optional<double> first = levels.empty() ? 0.0 : levels.front()->constant();
   const bool agree = std::ranges::all_of(levels, [&](const Field* level) { return level->constant() == first; });
   return agree && !is_driven ? first : std::nullopt;

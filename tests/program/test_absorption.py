@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hard_problems import Steady, Transient
 from pytest import approx
+from test_promise import solve_unless_3
 
 FIN = "[grid]\ncells = [200, 1]\nsize = [1, 1]\n[equation]\nabsorption = 9\n[boundary]\nx_max.value = 1\n"
 
@@ -48,6 +49,16 @@ def test_random_steady_problems_keep_the_promise(exastep):
         absorbed = np.abs(problem.source * problem.volume - problem.leaks["absorption"] * field).sum()
         largest = max([absorbed, *map(abs, fluxes.values())])
         assert all(abs(result["flux"][side] - flux) <= 1e-5 * largest for side, flux in fluxes.items()), seed
+
+
+@pytest.mark.parametrize("seed", [67, 157])
+def test_f32_fluxes_are_right_or_refused(exastep, seed):
+    """One has two ambients that differ by a few last digits. In the other, a stiff side passes next to nothing."""
+    problem = Steady(seed)
+    problem.absorb(closed=False)
+    fluxes = problem.solution()[1]
+    if result := solve_unless_3(exastep, problem.text, "--precision", "f32"):
+        assert {side: result["flux"][side] for side in fluxes} == approx(fluxes, abs=1e-3 * max(fluxes.values()))
 
 
 def test_random_transient_problems_keep_the_promise(exastep):

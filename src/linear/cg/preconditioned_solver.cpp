@@ -118,7 +118,11 @@ void PreconditionedSolver::iterate() {
                                               step.correction.field < lowest_correction_);
   owes_step_ = std::isfinite(step.length) && (near_floor_ || !is_clean);
   estimate_error();
-  if (!owes_step_) advance();
+  if (const double before = norm_; !owes_step_) {
+    advance();
+    // The step's length suits the energy, in which a stiff boundary may weigh nothing. Its flux errs by its residual.
+    if (norm_ > before) error_.flux *= norm_ / before;
+  }
   if (norm_ == 0) error_ = {};
   judge();
 }
