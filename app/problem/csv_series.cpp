@@ -9,8 +9,8 @@
 #include "app/problem/column_names.hpp"
 #include "app/problem/decimal_marks.hpp"
 #include "base/csv_fields.hpp"
+#include "base/file_text.hpp"
 #include "base/text.hpp"
-#include "base/text_file.hpp"
 
 namespace exastep {
 namespace {

@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "app/problem/expression.hpp"
+#include "base/file_text.hpp"
 #include "base/text.hpp"
-#include "base/text_file.hpp"
 
 namespace exastep {
 namespace {

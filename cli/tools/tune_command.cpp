@@ -3,8 +3,8 @@
 #include <sstream>
 
 #include "backend/backends.hpp"
+#include "base/file_text.hpp"
 #include "base/output_file.hpp"
-#include "base/text_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_arguments.hpp"
 #include "cli/tools/tune_summary.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/problem/problem_file.hpp"
-#include "base/text_file.hpp"
+#include "base/file_text.hpp"
 #include "solve/conduction.hpp"
 #include "solve/input_checks.hpp"
 #include "solve/sampling.hpp"

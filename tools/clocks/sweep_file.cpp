@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/file_text.hpp"
 #include "tools/clocks/sweep.hpp"
-#include "tools/import/file_text.hpp"
 #include "tools/tune/json_input.hpp"
 #include "tools/tune/stored.hpp"
 
@@ -57,7 +57,7 @@ Sweep sweep_in_results(const tune::StoredResults& stored, const std::string& fil
 }
 
 Sweep read_one(const std::string& file) {
-  const std::string text = tune::plain_json(logs::read_bytes(file), file);
+  const std::string text = tune::plain_json(read_bytes(file), file);
   const bool is_record = text.find("\"exastep.result/") != std::string::npos;
   if (is_record && text.find(fmt::format("\"{}\"", record_schema)) == std::string::npos) {
     throw InputError(file + ": a later release wrote this record; update exastep");

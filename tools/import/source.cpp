@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "tools/import/file_text.hpp"
+#include "base/file_text.hpp"
 #include "tools/import/json_source.hpp"
 #include "tools/import/log.hpp"
 #include "tools/import/words.hpp"
@@ -14,7 +14,7 @@ namespace {
 std::string_view why_no_run(std::string_view text) {
   using logs::contains;
   if (text.find_first_not_of(" \t\r\n") == logs::nowhere) return "it is empty; see whether the job wrote elsewhere";
-  if (logs::is_packed(text)) return "it is compressed; unpack it first";
+  if (is_packed(text)) return "it is compressed; unpack it first";
   if (contains(text.substr(0, 4096), {"\0", 1})) return "it is not text in UTF-8; convert it, or name the log itself";
   constexpr std::string_view complaint = "This test requires";
   if (contains(logs::after(text, complaint), complaint)) {
@@ -32,8 +32,8 @@ std::string_view why_no_run(std::string_view text) {
 Source read_source(const std::filesystem::path& path) {
   Source source;
   source.path = path;
-  source.text = logs::read_bytes(path);
-  const std::optional<std::string> converted = logs::from_utf16(source.text);
+  source.text = read_bytes(path);
+  const std::optional<std::string> converted = from_utf16(source.text);
   std::string_view text = converted ? *converted : source.text;
   if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark)) text.remove_prefix(mark.size());
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "tools/import/file_text.hpp"
+#include "base/file_text.hpp"
 
 namespace exastep::tune {
 namespace {
@@ -26,8 +26,8 @@ void blank_up_to_brace(std::string& text, const std::string& file) {
 }  // namespace
 
 std::string plain_json(std::string text, const std::string& file) {
-  if (auto converted = logs::from_utf16(text)) text = std::move(*converted);
-  if (logs::is_packed(text)) throw InputError(file + ": it is compressed; unpack it first");
+  if (auto converted = from_utf16(text)) text = std::move(*converted);
+  if (is_packed(text)) throw InputError(file + ": it is compressed; unpack it first");
   blank_up_to_brace(text, file);
   std::string plain;
   plain.reserve(text.size());

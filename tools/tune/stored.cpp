@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/file_text.hpp"
 #include "base/text.hpp"
-#include "tools/import/file_text.hpp"
 #include "tools/tune/json_input.hpp"
 #include "tools/tune/units.hpp"
 
@@ -273,8 +273,6 @@ StoredResults parse_stored(std::string text, const std::string& file) {
   return Reader(file).read(plain_json(std::move(text), file));
 }
 
-StoredResults read_stored(const std::filesystem::path& path) {
-  return parse_stored(logs::read_bytes(path), path.string());
-}
+StoredResults read_stored(const std::filesystem::path& path) { return parse_stored(read_bytes(path), path.string()); }
 
 }  // namespace exastep::tune

@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "backend/backends.hpp"
-#include "base/text_file.hpp"
+#include "base/file_text.hpp"
 #include "mpi/cuda_awareness.hpp"
 #include "tools/bench/fleet/gpu_checks.hpp"
 #include "tools/bench/fleet/verdict.hpp"

@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
-#include "base/text_file.hpp"
+#include "base/file_text.hpp"
 #include "mpi/mpi_call.hpp"
 
 namespace exastep::bench {

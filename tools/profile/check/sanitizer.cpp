@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "tools/import/file_text.hpp"
+#include "base/file_text.hpp"
 #include "tools/profile/folder_beside.hpp"
 
 namespace exastep::profile::check {
@@ -43,7 +43,7 @@ CheckedRun run_sanitizer(const std::string& tool, const std::vector<std::string>
   if (tool == "memcheck") line.insert(line.end(), {"--destroy-on-device-error", "kernel", "--padding", "32"});
   line.insert(line.end(), words.begin(), words.end());
   const Ending ending = run_to_end({line});
-  return {ending, std::filesystem::exists(log) ? logs::read_bytes(log) : ""};
+  return {ending, std::filesystem::exists(log) ? read_bytes(log) : ""};
 }
 
 }  // namespace exastep::profile::check

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/file_text.hpp"
 #include "base/output_file.hpp"
-#include "tools/import/file_text.hpp"
 #include "tools/profile/kernels/metrics.hpp"
 
 namespace exastep::profile::ncu {
@@ -21,7 +21,7 @@ std::string help_of_ncu(const std::filesystem::path& scratch) {
   constexpr double patience_seconds = 60;
   Process asking({.words = {"ncu", "--help"}, .output = scratch});
   if (!asking.wait(patience_seconds)) throw RunError("`ncu --help` did not end in a minute; check ncu's installation");
-  return logs::read_bytes(scratch);
+  return read_bytes(scratch);
 }
 
 Words options_for(const Selection& selection, const std::string& help) {
@@ -78,7 +78,7 @@ Collected collect(const Words& program, const Selection& selection) {
   words.insert(words.begin(), {"ncu", "--log-file", log.path().string()});
   words.insert(words.end(), program.begin(), program.end());
   const Ending ending = run_to_end({.words = words, .variables = {{"LC_ALL", "C"}}});
-  return {logs::read_bytes(log.path()), ending};
+  return {read_bytes(log.path()), ending};
 }
 
 }  // namespace exastep::profile::ncu

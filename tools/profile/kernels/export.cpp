@@ -8,9 +8,8 @@
 
 #include "base/csv_fields.hpp"
 #include "base/error.hpp"
+#include "base/file_text.hpp"
 #include "base/text.hpp"
-#include "base/text_file.hpp"
-#include "tools/import/file_text.hpp"
 #include "tools/profile/kernels/numbers.hpp"
 #include "tools/profile/kernels/remarks.hpp"
 
@@ -239,10 +238,10 @@ Export parse_export(std::string text, const std::string& file) {
 
 Export read_export(const std::filesystem::path& path) {
   const std::string file = path.string();
-  std::string bytes = logs::read_bytes(path);
+  std::string bytes = read_bytes(path);
   if (bytes.starts_with("NVR"))
     throw InputError(fmt::format("{}: this is ncu's binary report; {}", file, how_to_export));
-  if (auto converted = logs::from_utf16(bytes)) bytes = std::move(*converted);
+  if (auto converted = from_utf16(bytes)) bytes = std::move(*converted);
   Export found = parse_export(std::move(bytes), file);
   if (!found.launches.empty()) {
     if (!found.failure.empty()) found.warnings.push_back(fmt::format("{}: {}", file, found.failure));

@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
+#include "base/file_text.hpp"
 #include "base/text.hpp"
-#include "base/text_file.hpp"
-#include "tools/import/file_text.hpp"
 
 namespace exastep::profile::trace {
 namespace {
@@ -54,13 +53,13 @@ Event timed(const NsysTable& row, Kind kind) {
 }  // namespace
 
 std::string csv_text(std::string bytes, const std::string& file) {
-  if (auto converted = logs::from_utf16(bytes)) bytes = std::move(*converted);
+  if (auto converted = from_utf16(bytes)) bytes = std::move(*converted);
   return with_line_feeds(std::move(bytes), file);
 }
 
 void NsysReports::read(const std::filesystem::path& path) {
   file_ = path.string();
-  const std::string text = csv_text(logs::read_bytes(path), file_);
+  const std::string text = csv_text(read_bytes(path), file_);
   std::optional<NsysTable> table;
   std::size_t rows = 0;
   std::size_t number = 0;

@@ -7,7 +7,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
-#include "base/text_file.hpp"
+#include "base/file_text.hpp"
 #include "tools/tune/kernel/candidate.hpp"
 #include "tools/tune/kernel/kernel_inputs.hpp"
 #include "tools/tune/kernel/worker_messages.hpp"

@@ -1,4 +1,4 @@
-#include "tools/import/file_text.hpp"
+#include "base/file_text.hpp"
 
 #include <fmt/format.h>
 #include <iconv.h>
@@ -11,27 +11,21 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace exastep::logs {
+namespace exastep {
 namespace {
 
-constexpr std::uintmax_t largest_file = 1'000'000'000;
-
-struct Closer {
+struct FileCloser {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
 
-}  // namespace
-
-std::string read_bytes(const std::filesystem::path& path) {
+std::string read_at_most(const std::filesystem::path& path, std::uintmax_t most_bytes, const std::string& if_more) {
   const auto unreadable = [&] {
-    return InputError(fmt::format("{}: cannot be read: {}; check the path", path.string(), errno_text(errno)));
+    return InputError(fmt::format("{}: cannot read it: {}; check the path", path.string(), errno_text(errno)));
   };
   const auto check_size = [&](std::uintmax_t size) {
-    if (size <= largest_file) return;
-    throw InputError(fmt::format("{}: is larger than the limit of {}; split it, or remove its debug lines",
-                                 path.string(), bytes_text(largest_file)));
+    if (size > most_bytes) throw InputError(fmt::format("{}: {}", path.string(), if_more));
   };
-  const std::unique_ptr<std::FILE, Closer> file(std::fopen(path.c_str(), "rb"));
+  const std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), "rb"));
   if (!file) throw unreadable();
 
   std::string bytes;
@@ -47,6 +41,28 @@ std::string read_bytes(const std::filesystem::path& path) {
   }
   if (std::ferror(file.get()) != 0) throw unreadable();
   return bytes;
+}
+
+}  // namespace
+
+std::string read_bytes(const std::filesystem::path& path) {
+  return read_at_most(path, 1'000'000'000, "is larger than the limit of 1 GB; split it, or remove its debug lines");
+}
+
+std::string read_text(const std::filesystem::path& path, const char* if_too_long) {
+  return read_at_most(path, 4'000'000, fmt::format("the file is longer than 4 MB; {}", if_too_long));
+}
+
+std::string with_line_feeds(std::string text, const std::string& file) {
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(fmt::format("{}: this is not UTF-8 text; save it as UTF-8, not UTF-16", file));
+  }
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  // Some editors end lines with CR alone.
+  for (std::size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text;
 }
 
 std::optional<std::string> from_utf16(std::string_view bytes) {
@@ -70,4 +86,4 @@ bool is_packed(std::string_view bytes) {
   return std::any_of(marks.begin(), marks.end(), [&](const char* mark) { return bytes.starts_with(mark); });
 }
 
-}  // namespace exastep::logs
+}  // namespace exastep
