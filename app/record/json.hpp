@@ -3,7 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "app/record/runs.hpp"
+#include "app/meter/energy.hpp"
+#include "app/record/machine.hpp"
+#include "app/record/value.hpp"
 
 namespace exastep {
 

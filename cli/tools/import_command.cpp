@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "app/record/figures.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "tools/import/source.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::cli {
 namespace {

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "app/record/figures.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -8,6 +7,7 @@
 #include "solve/solve.hpp"
 #include "tools/plan/measure.hpp"
 #include "tools/plan/output.hpp"
+#include "tools/results/figures.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::cli {

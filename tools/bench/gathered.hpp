@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/record/runs.hpp"
 #include "mpi/communicator.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::bench {
 

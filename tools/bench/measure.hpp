@@ -1,8 +1,8 @@
 #pragma once
 
-#include "app/record/runs.hpp"
 #include "mpi/communicator.hpp"
 #include "tools/bench/trial.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::bench {
 

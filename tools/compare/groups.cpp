@@ -7,8 +7,8 @@
 #include <list>
 #include <map>
 
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::comparing {
 namespace {

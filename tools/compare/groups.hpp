@@ -1,7 +1,7 @@
 // Which runs of two files measure the same thing.
 #pragma once
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::comparing {
 

@@ -4,7 +4,7 @@
 
 #include "app/record/json.hpp"
 #include "tools/import/json_source.hpp"
-#include "tools/import/node.hpp"
+#include "tools/results/json_view.hpp"
 
 namespace exastep {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "app/record/json.hpp"
 #include "base/error.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

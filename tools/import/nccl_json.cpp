@@ -2,10 +2,10 @@
 
 #include "app/record/json.hpp"
 #include "tools/import/json_source.hpp"
-#include "tools/import/nccl_run.hpp"
-#include "tools/import/row_scan.hpp"
-#include "tools/import/run_reader.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/nccl_run.hpp"
+#include "tools/import/logs/row_scan.hpp"
+#include "tools/import/logs/run_reader.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "base/file_text.hpp"
 #include "tools/import/json_source.hpp"
-#include "tools/import/log.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/log.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
 #include "engine/settings.hpp"
-#include "tools/import/node.hpp"
 #include "tools/import/source.hpp"
+#include "tools/results/figures.hpp"
+#include "tools/results/json_view.hpp"
 
 namespace exastep::plan {
 namespace {

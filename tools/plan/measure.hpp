@@ -1,9 +1,9 @@
 #pragma once
 
-#include "app/record/runs.hpp"
 #include "engine/settings.hpp"
 #include "equation/problem.hpp"
 #include "mpi/communicator.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::plan {
 

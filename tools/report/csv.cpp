@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "app/record/figures.hpp"
 #include "tools/import/flat_rows.hpp"
 #include "tools/report/words.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::report {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "tools/import/node.hpp"
 #include "tools/import/source.hpp"
 #include "tools/report/request.hpp"
+#include "tools/results/json_view.hpp"
 
 namespace exastep::report {
 

@@ -1,7 +1,7 @@
 // What may be shown or published of the parts of a record whose keys are not fixed.
 #pragma once
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::report {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "app/record/runs.hpp"
 #include "base/text.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::report {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "app/record/figures.hpp"
 #include "base/error.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::tune {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
+#include "tools/results/figures.hpp"
 #include "tools/tune/python/tokens.hpp"
 
 namespace exastep::tune {

@@ -4,8 +4,8 @@
 
 #include "app/io/npy.hpp"
 #include "app/problem/toml_entry.hpp"
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
+#include "tools/results/figures.hpp"
 #include "tools/tune/python/tokens.hpp"
 #include "tools/tune/spec.hpp"
 

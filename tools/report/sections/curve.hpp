@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/record/figures.hpp"
 #include "tools/report/document.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::report {
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
 #include "tools/report/sections/sections.hpp"
 #include "tools/report/words.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::report {
 namespace {

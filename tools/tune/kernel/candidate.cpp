@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "app/record/figures.hpp"
+#include "tools/results/figures.hpp"
 #include "tools/tune/python/tokens.hpp"
 
 namespace exastep::tune {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "app/record/figures.hpp"
+#include "tools/results/figures.hpp"
 #include "tools/tune/python/parser.hpp"
 
 namespace exastep::tune {

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::tune {
 

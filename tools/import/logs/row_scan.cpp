@@ -1,9 +1,9 @@
-#include "tools/import/row_scan.hpp"
+#include "tools/import/logs/row_scan.hpp"
 
 #include <array>
 #include <cmath>
 
-#include "tools/import/words.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,14 +1,14 @@
-#include "tools/import/nccl_run.hpp"
+#include "tools/import/logs/nccl_run.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "app/record/figures.hpp"
-#include "tools/import/run_checks.hpp"
-#include "tools/import/run_reader.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/run_checks.hpp"
+#include "tools/import/logs/run_reader.hpp"
+#include "tools/import/logs/words.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::logs {
 

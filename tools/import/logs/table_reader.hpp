@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/import/row_scan.hpp"
-#include "tools/import/run_reader.hpp"
+#include "tools/import/logs/row_scan.hpp"
+#include "tools/import/logs/run_reader.hpp"
 
 namespace exastep::logs {
 

@@ -1,7 +1,7 @@
 // What the keys of a run's rows mean.
 #pragma once
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep {
 
@@ -24,8 +24,5 @@ bool failed_validation(const Table& rows, std::size_t row);
 
 /// "get_bw (mpi)" or "unnamed test (nccl)"
 std::string run_name(const Run& run);
-
-/// As a person reads it: a text without quotes, and nothing for null.
-std::string value_text(const Value& value);
 
 }  // namespace exastep

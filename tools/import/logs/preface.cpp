@@ -1,10 +1,10 @@
-#include "tools/import/preface.hpp"
+#include "tools/import/logs/preface.hpp"
 
 #include <utility>
 
-#include "tools/import/nccl_run.hpp"
-#include "tools/import/osu_settings.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/nccl_run.hpp"
+#include "tools/import/logs/osu_settings.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,7 +1,7 @@
 // The columns of nccl-tests and rccl-tests, which differ between versions and collectives.
 #pragma once
 
-#include "tools/import/row_scan.hpp"
+#include "tools/import/logs/row_scan.hpp"
 
 namespace exastep::logs {
 

@@ -1,4 +1,4 @@
-#include "tools/import/node.hpp"
+#include "tools/results/json_view.hpp"
 
 #include "app/record/json.hpp"
 #include "tools/import/json_source.hpp"

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <set>
 
-#include "tools/import/nccl_layout.hpp"
-#include "tools/import/nccl_run.hpp"
-#include "tools/import/table_reader.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/nccl_layout.hpp"
+#include "tools/import/logs/nccl_run.hpp"
+#include "tools/import/logs/table_reader.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,8 +1,8 @@
-#include "tools/import/table_reader.hpp"
+#include "tools/import/logs/table_reader.hpp"
 
 #include <fmt/format.h>
 
-#include "tools/import/words.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

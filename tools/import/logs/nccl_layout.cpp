@@ -1,9 +1,9 @@
-#include "tools/import/nccl_layout.hpp"
+#include "tools/import/logs/nccl_layout.hpp"
 
 #include <algorithm>
 #include <array>
 
-#include "tools/import/words.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

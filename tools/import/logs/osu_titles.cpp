@@ -2,9 +2,9 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "tools/import/osu_layout.hpp"
-#include "tools/import/run_reader.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/osu_layout.hpp"
+#include "tools/import/logs/run_reader.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -4,7 +4,7 @@
 #include <deque>
 #include <memory>
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::logs {
 

@@ -1,7 +1,7 @@
 // Warnings that follow from a run's rows, whichever tool printed them.
 #pragma once
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::logs {
 

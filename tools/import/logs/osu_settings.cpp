@@ -1,9 +1,9 @@
-#include "tools/import/osu_settings.hpp"
+#include "tools/import/logs/osu_settings.hpp"
 
 #include <array>
 
-#include "tools/import/run_reader.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/run_reader.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::logs {
 

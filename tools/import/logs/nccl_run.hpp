@@ -1,7 +1,7 @@
 // What nccl-tests' text and its JSON have in common.
 #pragma once
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::logs {
 

@@ -1,7 +1,7 @@
 // The titles and column headers of OSU's tables, and of those that `exastep bench` prints in their style.
 #pragma once
 
-#include "tools/import/row_scan.hpp"
+#include "tools/import/logs/row_scan.hpp"
 
 namespace exastep::logs {
 

@@ -1,11 +1,11 @@
-#include "tools/import/log.hpp"
+#include "tools/import/logs/log.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "tools/import/lines.hpp"
-#include "tools/import/nccl_layout.hpp"
-#include "tools/import/preface.hpp"
+#include "tools/import/logs/lines.hpp"
+#include "tools/import/logs/nccl_layout.hpp"
+#include "tools/import/logs/preface.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/import/run_reader.hpp"
+#include "tools/import/logs/run_reader.hpp"
 
 namespace exastep::logs {
 

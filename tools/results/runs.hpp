@@ -1,31 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <variant>
-#include <vector>
 
 #include "app/meter/energy.hpp"
 #include "app/record/machine.hpp"
+#include "app/record/value.hpp"
 
 namespace exastep {
-
-/// One JSON value. The first kind is null: not measured.
-using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
-
-/// Named values, in the order in which they are written.
-using Facts = std::vector<std::pair<std::string, Value>>;
-
-/// Nothing unless it is a finite number.
-std::optional<double> number_of(const Value& value);
-
-inline Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
-/// Null if there is no such key.
-const Value& value_of(const Facts& facts, std::string_view key);
 
 /// Flat rows that all have the same keys. A log may hold millions, so the keys are kept once.
 struct Table {

@@ -1,4 +1,4 @@
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
@@ -11,8 +11,6 @@
 
 namespace exastep {
 namespace {
-
-const Value nothing;
 
 std::string escaped(const std::string& text) { return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace); }
 
@@ -126,22 +124,9 @@ class Writer {
 
 }  // namespace
 
-std::optional<double> number_of(const Value& value) {
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return static_cast<double>(*whole);
-  const auto* real = std::get_if<double>(&value);
-  return real != nullptr && std::isfinite(*real) ? std::optional(*real) : std::nullopt;
-}
-
-const Value& value_of(const Facts& facts, std::string_view key) {
-  for (const auto& [name, value] : facts) {
-    if (name == key) return value;
-  }
-  return nothing;
-}
-
 const Value& Table::at(std::size_t row, std::string_view key) const {
   const auto found = std::find(keys.begin(), keys.end(), key);
-  return found == keys.end() ? nothing : cells[row * keys.size() + (found - keys.begin())];
+  return found == keys.end() ? null_value : cells[row * keys.size() + (found - keys.begin())];
 }
 
 void Table::add(const Facts& row) {

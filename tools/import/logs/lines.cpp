@@ -1,10 +1,10 @@
-#include "tools/import/lines.hpp"
+#include "tools/import/logs/lines.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "tools/import/osu_layout.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/osu_layout.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "tools/import/osu_layout.hpp"
-#include "tools/import/osu_settings.hpp"
-#include "tools/import/run_checks.hpp"
-#include "tools/import/table_reader.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/osu_layout.hpp"
+#include "tools/import/logs/osu_settings.hpp"
+#include "tools/import/logs/run_checks.hpp"
+#include "tools/import/logs/table_reader.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "tools/import/osu_layout.hpp"
-#include "tools/import/words.hpp"
+#include "tools/import/logs/osu_layout.hpp"
+#include "tools/import/logs/words.hpp"
 
 namespace exastep::logs {
 namespace {

@@ -1,4 +1,4 @@
-#include "app/record/figures.hpp"
+#include "tools/results/figures.hpp"
 
 #include <fmt/format.h>
 
@@ -52,13 +52,5 @@ bool failed_validation(const Table& rows, std::size_t row) {
 }
 
 std::string run_name(const Run& run) { return fmt::format("{} ({})", run.test.value_or("unnamed test"), run.library); }
-
-std::string value_text(const Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
-  if (const auto* real = std::get_if<double>(&value)) return fmt::format("{}", *real);
-  if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
-  return "";
-}
 
 }  // namespace exastep

@@ -1,8 +1,8 @@
-#include "tools/import/run_checks.hpp"
+#include "tools/import/logs/run_checks.hpp"
 
 #include <fmt/format.h>
 
-#include "app/record/figures.hpp"
+#include "tools/results/figures.hpp"
 
 namespace exastep::logs {
 
