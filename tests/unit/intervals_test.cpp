@@ -46,7 +46,7 @@ TEST(Intervals, AgreeWithSetsOfMoments) {
 }
 
 TEST(KernelNames, LoseTheirTypesAndParameters) {
-  using profile::trace::short_kernel_name;
+  using profile::short_kernel_name;
   EXPECT_EQ(short_kernel_name("void at::f<(int)4, g<float> >(int, T3)"), "at::f");
   EXPECT_EQ(short_kernel_name("(anonymous namespace)::work(long long)"), "work");
   EXPECT_EQ(short_kernel_name("lib::<unnamed>::gemv(const float *)"), "lib::gemv");

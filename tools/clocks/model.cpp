@@ -103,11 +103,6 @@ PowerModel fit_with_cap(std::span<const Level> levels) {
 
 }  // namespace
 
-double PowerModel::watts_at(double mhz) const {
-  const double voltage = 1 + rise_per_mhz * std::max(mhz - ridge_mhz, 0.0);
-  return std::min(idle_w + watts_per_mhz * mhz * voltage * voltage, cap_w.value_or(HUGE_VAL));
-}
-
 Fit fit_model(const std::vector<SweepPoint>& points, const std::string& source) {
   const std::vector<Level> levels = levels_of(points);
   if (levels.size() < least_clocks) {

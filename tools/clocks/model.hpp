@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/results/power_model.hpp"
+
 namespace exastep::clocks {
 
 // NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
@@ -20,18 +22,6 @@ struct SweepPoint {
   }
 };
 // NOLINTEND(readability-redundant-member-init)
-
-/// P(f) = min(cap, idle + slope f v^2), where the voltage v is 1 up to the ridge and then rises in a straight line.
-/// See Schoonhoven et al., "Going green: optimizing GPUs for energy efficiency through model-steered auto-tuning".
-struct PowerModel {
-  double idle_w = 0;
-  double watts_per_mhz = 0;
-  double ridge_mhz = 0;
-  double rise_per_mhz = 0;
-  std::optional<double> cap_w;
-
-  [[nodiscard]] double watts_at(double mhz) const;
-};
 
 struct Fit {
   PowerModel model;

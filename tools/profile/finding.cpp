@@ -40,12 +40,4 @@ Json findings_json(const Findings& findings) {
   return list;
 }
 
-std::string nanoseconds_text(double nanoseconds) {
-  for (const auto& [unit, size] : {std::pair{"s", 1e9}, {"ms", 1e6}, {"us", 1e3}}) {
-    if (nanoseconds >= size)
-      return fmt::format("{:.{}f} {}", nanoseconds / size, nanoseconds < 100 * size ? 2 : 0, unit);
-  }
-  return fmt::format("{:.0f} ns", nanoseconds);
-}
-
 }  // namespace exastep::profile

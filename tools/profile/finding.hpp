@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "tools/results/profile_text.hpp"
 #include "tools/results/runs.hpp"
 
 namespace exastep::profile {
@@ -23,8 +24,5 @@ void rank(Findings& findings);
 std::string findings_text(const Findings& findings, double whole_ns);
 
 nlohmann::ordered_json findings_json(const Findings& findings);
-
-/// "1.50 ms"
-std::string nanoseconds_text(double nanoseconds);
 
 }  // namespace exastep::profile

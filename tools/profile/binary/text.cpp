@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "tools/profile/binary/inventory.hpp"
-#include "tools/profile/shown.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::profile::binary {
 namespace {

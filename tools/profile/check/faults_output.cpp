@@ -4,7 +4,7 @@
 #include "app/record/json.hpp"
 #include "base/text.hpp"
 #include "tools/profile/check/faults.hpp"
-#include "tools/profile/shown.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::profile::check {
 namespace {

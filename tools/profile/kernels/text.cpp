@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "tools/profile/kernels/profile.hpp"
-#include "tools/profile/shown.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::profile::ncu {
 namespace {

@@ -1,5 +1,5 @@
 #include "tools/profile/trace/host.hpp"
-#include "tools/profile/shown.hpp"
+#include "tools/results/profile_text.hpp"
 
 #include <algorithm>
 

@@ -11,8 +11,8 @@
 #include "base/csv_fields.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tools/profile/shown.hpp"
 #include "tools/profile/trace/vocabulary.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::profile::trace {
 namespace {

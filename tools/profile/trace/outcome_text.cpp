@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "tools/profile/shown.hpp"
 #include "tools/profile/trace/outcome.hpp"
 #include "tools/profile/trace/vocabulary.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::profile::trace {
 namespace {

@@ -6,8 +6,6 @@
 
 #include "base/text.hpp"
 
-#include "tools/profile/shown.hpp"
-
 namespace exastep::profile::trace {
 namespace {
 
@@ -58,22 +56,6 @@ bool is_preparation_range(const std::string& name) {
   std::string letters = lower_case(name);
   std::erase_if(letters, [](char letter) { return letter == '-' || letter == '_' || letter == ' '; });
   return letters == "warmup" || letters == "setup" || letters == "verify";
-}
-
-std::string short_kernel_name(const std::string& name) {
-  std::string outside;
-  int depth = 0;
-  for (const char letter : name) {
-    if (letter == '<' || letter == '(') ++depth;
-    if (depth == 0) outside += letter;
-    if ((letter == '>' || letter == ')') && depth > 0) --depth;
-  }
-  // Only a function's signature has a return type to drop; "CUDA graph 3" has none.
-  if (outside != name) outside.erase(0, outside.rfind(' ', outside.find_last_not_of(' ')) + 1);
-  // An unnamed namespace leaves its colons.
-  for (std::size_t at = 0; (at = outside.find("::::", at)) != std::string::npos;) outside.erase(at, 2);
-  outside.erase(0, outside.find_first_not_of(':'));
-  return shown(outside.empty() ? name : outside, 64);
 }
 
 }  // namespace exastep::profile::trace

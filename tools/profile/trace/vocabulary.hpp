@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "tools/results/profile_text.hpp"
+
 namespace exastep::profile::trace {
 
 enum class CallType {
@@ -29,8 +31,5 @@ bool is_communication_range(const std::string& name);
 
 /// Whether its name says that it is no part of the work: "warm-up", "set-up" or "verify".
 bool is_preparation_range(const std::string& name);
-
-/// A kernel's name without its return type, template arguments and parameters, for sentences and tables.
-std::string short_kernel_name(const std::string& name);
 
 }  // namespace exastep::profile::trace

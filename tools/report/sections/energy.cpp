@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "tools/clocks/model.hpp"
 #include "tools/report/sections/sections.hpp"
 #include "tools/report/words.hpp"
+#include "tools/results/power_model.hpp"
 
 namespace exastep::report {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "tools/profile/finding.hpp"
 #include "tools/report/sections/sections.hpp"
 #include "tools/report/words.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::report {
 namespace {

@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/profile/finding.hpp"
-#include "tools/profile/trace/vocabulary.hpp"
 #include "tools/report/sections/sections.hpp"
 #include "tools/report/words.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::report {
 namespace {
@@ -119,9 +118,8 @@ void add_totals(const Input& input, const std::string& key, Listing& listing) {
   const bool of_kernels = key == "kernels";
   for (const Node& entry : entries) {
     const std::string name = entry["name"].text().value_or("");
-    listing.add(
-        {{input.label, of_kernels ? profile::trace::short_kernel_name(name) : name, time_text(entry["total_ns"]),
-          cell_text(entry[of_kernels ? "launches" : "count"].value()), time_text(entry["duration_ns"])}});
+    listing.add({{input.label, of_kernels ? profile::short_kernel_name(name) : name, time_text(entry["total_ns"]),
+                  cell_text(entry[of_kernels ? "launches" : "count"].value()), time_text(entry["duration_ns"])}});
   }
 }
 

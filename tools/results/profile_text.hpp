@@ -1,3 +1,4 @@
+// How `profile` and `report` both put times and names into words.
 #pragma once
 
 #include <fmt/format.h>
@@ -26,5 +27,11 @@ inline std::string shown(std::string text, std::size_t longest = 150) {
 inline std::string not_shown(std::size_t count, std::size_t top) {
   return count > top ? fmt::format("\n{} not shown; raise --top.\n", counted(count - top, "more kernel")) : "";
 }
+
+/// "1.50 ms"
+std::string nanoseconds_text(double nanoseconds);
+
+/// A kernel's name without its return type, template arguments and parameters, for sentences and tables.
+std::string short_kernel_name(const std::string& name);
 
 }  // namespace exastep::profile
