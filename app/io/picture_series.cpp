@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view samples_chunk = "exSP";
 constexpr std::size_t png_word = 4;
 
-/// Far more levels than there are colours. The next one stands for a value that is not finite.
+/// Far more levels than there are colours. The level above it stands for a value that is not finite.
 constexpr std::uint16_t top_level = 65'534;
 
 /// The chunk starts with this, in the writer's byte order. A reader with another one sees another version.

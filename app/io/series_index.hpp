@@ -24,8 +24,10 @@ Paths listed_snapshots(const std::filesystem::path& index, const std::filesystem
 /// Throws InputError if the index's format cannot hold the field's name.
 void check_listable(const std::filesystem::path& field);
 
-/// These two take the format from the name of a field file, which lies beside its index.
+/// The format follows from the name of a field file, which lies beside its index.
 TimeLogForm index_form(const std::filesystem::path& field);
+
+/// The line that lists `field` in an index of that format.
 std::string index_entry(const std::filesystem::path& field, const Frame& frame);
 
 /// That of the file which an entry names.

@@ -22,6 +22,11 @@ std::optional<double> number_of(const Value& value);
 
 inline Value null_if_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
+template <class Known>
+Value null_if_empty(const std::optional<Known>& value) {
+  return value ? Value(*value) : Value();
+}
+
 /// Null if there is no such key.
 const Value& value_of(const Facts& facts, std::string_view key);
 

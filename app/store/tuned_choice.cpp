@@ -42,20 +42,21 @@ std::optional<TunedChoice> parse_tuned_choice(const std::string& text, const std
   try {
     const Json json = Json::parse(text);
     if (json.at("schema") != schema || json.at("situation") != situation) return std::nullopt;
-    return TunedChoice{json.at("depth"), unless_null<int>(json.at("tile")),
-                       unless_null<std::string>(json.at("transport")), json.at("split")};
+    TunedChoice choice;
+    json.at("depth").get_to(choice.depth);
+    json.at("tile").get_to(choice.tile);
+    json.at("transport").get_to(choice.transport);
+    json.at("split").get_to(choice.split);
+    return choice;
   } catch (const Json::exception&) {
     return std::nullopt;
   }
 }
 
 void write_tuned_choice(const std::string& situation, const TunedChoice& choice) {
-  write_file(tuned_choice_file(situation), text_of({{"schema", schema},
-                                                    {"situation", situation},
-                                                    {"depth", choice.depth},
-                                                    {"tile", or_null(choice.tile)},
-                                                    {"transport", or_null(choice.transport)},
-                                                    {"split", choice.split}}));
+  Json json{{"schema", schema}, {"situation", situation}};
+  EXASTEP_ADD_MEMBERS(json, choice, depth, tile, transport, split);
+  write_file(tuned_choice_file(situation), text_of(json));
 }
 
 }  // namespace exastep

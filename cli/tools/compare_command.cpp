@@ -38,7 +38,7 @@ void print_test(const TestComparison& test) {
     fmt::print("  {} runs in BASE, {} in NEW\n", test.base_runs, test.new_runs);
   for (const std::string& note : test.notes) fmt::print("  note: {}\n", note);
 
-  for (const Change& change : test.changes) {
+  for (const Change& change : test.rows) {
     if (change.verdict != Verdict::better && change.verdict != Verdict::worse) continue;
     fmt::print("  {:<6} {:>14}", name_of(change.verdict), row_name(change.row));
     if (change.figure)
@@ -51,7 +51,7 @@ void print_test(const TestComparison& test) {
         std::pair{Verdict::incomplete, "missing from some repeats of NEW"}, std::pair{Verdict::skipped, "not compared"},
         std::pair{Verdict::added, "only in NEW"}}) {
     Words rows;
-    for (const Change& change : test.changes) {
+    for (const Change& change : test.rows) {
       if (change.verdict == verdict) rows.push_back(row_name(change.row));
     }
     if (!rows.empty()) fmt::print("  {}: {}\n", lead, fmt::join(rows, ", "));

@@ -15,7 +15,7 @@ namespace {
 
 struct PlanArguments {
   std::filesystem::path problem;
-  std::vector<std::pair<std::filesystem::path, plan::Reach>> files;
+  std::vector<std::pair<std::filesystem::path, plan::Locality>> files;
   plan::PlanOptions plan;
   EngineSettings settings;
   std::optional<Precision> precision;
@@ -43,7 +43,7 @@ void measure_rates(const Communicator& world, const Problem& problem, const Plan
 
 void write_plan(const Communicator& world, const Problem& problem, const PlanArguments& arguments,
                 plan::Evidence evidence) {
-  if (arguments.rates) evidence.read(*arguments.rates, plan::Reach::as_recorded);
+  if (arguments.rates) evidence.read(*arguments.rates, plan::Locality::as_recorded);
   const plan::Plan made = plan::make_plan(problem, arguments.settings.precision, evidence, arguments.plan);
   for (const std::string& warning : made.warnings) notes_of(world)(warning);
   fmt::print("{}", plan::plan_text(made));
@@ -62,10 +62,10 @@ void run_plan(const Communicator& world, PlanArguments arguments) {
   plan::Evidence evidence;
   world.on_root([&] {
     InputFiles inputs = problem.inputs;
-    for (const auto& [path, reach] : arguments.files) inputs.files.push_back(path);
+    for (const auto& [path, locality] : arguments.files) inputs.files.push_back(path);
     check_spares_inputs({{"--measure", arguments.rates}, {"--slurm", arguments.script}, {"--json", arguments.record}},
                         inputs);
-    for (const auto& [path, reach] : arguments.files) evidence.read(path, reach);
+    for (const auto& [path, locality] : arguments.files) evidence.read(path, locality);
   });
   if (arguments.rates) measure_rates(world, problem, arguments);
   if (!arguments.files.empty()) world.on_root([&] { write_plan(world, problem, arguments, std::move(evidence)); });
@@ -90,13 +90,13 @@ Command parse_plan(Options& options, const Invocation& invocation) {
   plan::PlanOptions& plan = arguments.plan;
   options.operands(
       "problem", 1, 1, [&](const std::string& path) { arguments.problem = path; }, "The problem file, in TOML");
-  const auto files_of = [&](plan::Reach reach) {
-    return [&arguments, reach](const std::string& path) { arguments.files.emplace_back(path, reach); };
+  const auto files_of = [&](plan::Locality locality) {
+    return [&arguments, locality](const std::string& path) { arguments.files.emplace_back(path, locality); };
   };
-  options.several("--from", files_of(plan::Reach::as_recorded),
+  options.several("--from", files_of(plan::Locality::as_recorded),
                   "Records of solve, jacobi, bench or --measure; logs of OSU or nccl-tests");
-  options.several("--within", files_of(plan::Reach::within), "The same, of ranks on one node");
-  options.several("--between", files_of(plan::Reach::between), "The same, of ranks on different nodes");
+  options.several("--within", files_of(plan::Locality::within), "The same, of ranks on one node");
+  options.several("--between", files_of(plan::Locality::between), "The same, of ranks on different nodes");
   options.path("--measure", arguments.rates, "First time this problem's sweeps here, and write the rates");
   add_backend_options(options, arguments.settings, arguments.precision);
   options.count("--gpus-per-node,--ranks-per-node", plan.devices_a_node, 1, 1024, "Devices, each with a rank (4)");

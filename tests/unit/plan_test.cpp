@@ -45,7 +45,7 @@ std::string parcels_trial() {
   const Index halo = draw(1, std::ranges::min(std::span(block).first(domain.dims)));
   const auto devices = static_cast<int>(tiling.devices());
   const Decomposition parts = decompose(domain, tiling.split, devices);
-  const std::vector<plan::Parcels> modelled = tiling.parcels(halo, devices);
+  const std::vector<plan::Messages> modelled = tiling.messages(halo, devices);
   for (int rank = 0; rank < devices; ++rank) {
     std::map<int, double> nodes_for;
     for (const Transfer& transfer : plan_halos(domain, parts, halo, {rank, 0})) {
@@ -55,7 +55,7 @@ std::string parcels_trial() {
     std::vector<double> sent;
     sent.reserve(nodes_for.size());
     for (const auto& [peer, nodes] : nodes_for) sent.push_back(nodes);
-    if (sent != modelled[rank].within) return fmt::format("rank {} sends other parcels", rank);
+    if (sent != modelled[rank].within) return fmt::format("rank {} sends other messages", rank);
   }
   return "";
 }
@@ -63,9 +63,9 @@ std::string parcels_trial() {
 TEST(Tiling, ParcelsAreThoseOfTheHaloPlan) { for_all(200, parcels_trial); }
 
 TEST(Tiling, NeighboursOnOtherMachinesAreToldApart) {
-  const auto parcels = plan::Tiling{{2, {100, 80, 1}, {}}, {1, 8, 1}}.parcels(2, 2);
-  ASSERT_EQ(parcels.size(), 2);
-  for (const plan::Parcels& own : parcels) {
+  const auto messages = plan::Tiling{{2, {100, 80, 1}, {}}, {1, 8, 1}}.messages(2, 2);
+  ASSERT_EQ(messages.size(), 2);
+  for (const plan::Messages& own : messages) {
     EXPECT_EQ(own.within, std::vector{200.0});
     EXPECT_EQ(own.between, std::vector{200.0});
   }

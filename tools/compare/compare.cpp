@@ -31,7 +31,7 @@ TestComparison compare_match(const comparing::Match& match, double tolerance) {
   if (match.base != nullptr) test.base_runs = match.base->runs.size();
   if (match.now == nullptr) return test;
   test.new_runs = match.now->runs.size();
-  test.changes = comparing::compare_rows(match.base != nullptr ? *match.base : Group{}, *match.now, tolerance);
+  test.rows = comparing::compare_rows(match.base != nullptr ? *match.base : Group{}, *match.now, tolerance);
   const auto failed_without_row = [](const Run* run) {
     return value_of(run->settings, "validation_failed") == Value(true);
   };
@@ -39,7 +39,7 @@ TestComparison compare_match(const comparing::Match& match, double tolerance) {
   const auto dead = std::ranges::count_if(match.now->runs, [](const Run* run) { return run->rows.size() == 0; });
   const bool has_crashed = dead > 0 && (match.base == nullptr || dead < std::ssize(match.now->runs));
   if (has_crashed || std::any_of(match.now->runs.begin(), match.now->runs.end(), failed_without_row)) {
-    test.changes.push_back({{}, {}, {}, {}, Verdict::failed});
+    test.rows.push_back({{}, {}, {}, {}, Verdict::failed});
   }
   if (match.base != nullptr) {
     test.notes = comparing::differences(*match.base, *match.now);
@@ -53,7 +53,7 @@ TestComparison compare_match(const comparing::Match& match, double tolerance) {
 bool has_common_ground(const TestComparison& test) {
   if (test.base_runs == 0 || test.new_runs == 0) return false;
   const auto any = [&](Verdict verdict) {
-    return std::any_of(test.changes.begin(), test.changes.end(), [&](const Change& c) { return c.verdict == verdict; });
+    return std::any_of(test.rows.begin(), test.rows.end(), [&](const Change& c) { return c.verdict == verdict; });
   };
   return any(Verdict::same) || any(Verdict::better) || any(Verdict::worse) || any(Verdict::failed) ||
          (any(Verdict::missing) && !any(Verdict::added));
@@ -84,8 +84,7 @@ std::optional<double> Change::percent() const {
 std::size_t Comparison::count(Verdict verdict) const {
   std::size_t total = 0;
   for (const TestComparison& test : tests) {
-    total +=
-        std::count_if(test.changes.begin(), test.changes.end(), [&](const Change& c) { return c.verdict == verdict; });
+    total += std::count_if(test.rows.begin(), test.rows.end(), [&](const Change& c) { return c.verdict == verdict; });
   }
   return total;
 }

@@ -41,7 +41,7 @@ struct TestComparison {
   std::size_t base_runs = 0;
   std::size_t new_runs = 0;
   std::vector<std::string> notes;
-  std::vector<Change> changes;
+  std::vector<Change> rows;
 };
 
 struct Comparison {

@@ -147,7 +147,7 @@ std::vector<std::string> differences(const Group& base, const Group& now) {
   };
   if (!a.test || !b.test) notes.emplace_back("a log does not name its test, so the runs were paired by their order");
   note("library", a.library, b.library);
-  note("ranks", a.ranks ? Value(*a.ranks) : Value(), b.ranks ? Value(*b.ranks) : Value());
+  note("ranks", null_if_empty(a.ranks), null_if_empty(b.ranks));
   for (const std::string_view key : meaningful) note(key, value_of(base.meaning, key), value_of(now.meaning, key));
   for (const std::string_view key : telling) note(key, value_of(a.settings, key), value_of(b.settings, key));
   return notes;

@@ -3,16 +3,12 @@
 #include <map>
 
 #include "app/record/json.hpp"
-#include "tools/import/json_source.hpp"
-#include "tools/results/json_view.hpp"
 
 namespace exastep {
 namespace {
 
-Run run_of_solver(logs::Node record, const std::string& kind) {
-  Run run{kind, "exastep", {}, {}, {}, {}};
-  if (const Value ranks = record["ranks"].value(); std::holds_alternative<std::int64_t>(ranks))
-    run.ranks = std::get<std::int64_t>(ranks);
+Run run_of_solver(JsonView record, const std::string& kind) {
+  Run run{kind, "exastep", record["ranks"].whole(), {}, {}, {}};
   Facts row;
   for (const char* key :
        {"method", "backend", "transport", "precision", "converged", "verified", "iterations", "seconds",
@@ -34,8 +30,8 @@ Facts flattened(const Json& object) {
   Facts row;
   if (!object.is_object()) return row;
   for (const auto& [key, member] : object.get_ref<const Json::object_t&>()) {
-    if (member.is_primitive()) row.emplace_back(key, logs::value_from(member));
-    for (const auto& [inner, value] : logs::Node(&member).facts()) row.emplace_back((key + "_").append(inner), value);
+    if (member.is_primitive()) row.emplace_back(key, JsonView(&member).value());
+    for (const auto& [inner, value] : JsonView(&member).facts()) row.emplace_back((key + "_").append(inner), value);
     if (member.is_array() && (key == "points" || key == "split")) {
       std::string extent;
       for (const Json& count : member) extent += (extent.empty() ? "" : "x") + count.dump();
@@ -60,8 +56,7 @@ std::vector<Run> listed_runs(const Json& record, const std::string& kind) {
     if (!record.contains(place) || !record[place].is_array()) continue;
     if (kind != "compare") add(kind + "_" + place.back(), record[place]);
     for (const Json& test : record[place]) {
-      if (kind == "compare" && test.contains("rows"))
-        add(logs::Node(&test)["test"].text().value_or(kind), test["rows"]);
+      if (kind == "compare" && test.contains("rows")) add(JsonView(&test)["test"].text().value_or(kind), test["rows"]);
     }
   }
   return runs;
@@ -75,30 +70,29 @@ void for_each_table(const Source& source, bool with_any_kind,
   const auto take = [&](const Run& run) {
     Facts shared{{"file", source.path.filename().string()},
                  {"run", ++number},
-                 {"test", run.test ? Value(*run.test) : Value()},
+                 {"test", null_if_empty(run.test)},
                  {"library", run.library},
-                 {"ranks", run.ranks ? Value(*run.ranks) : Value()}};
+                 {"ranks", null_if_empty(run.ranks)}};
     for (const auto& [key, value] : run.settings) shared.emplace_back("setting_" + key, value);
     visit(run.rows, shared);
   };
-  const logs::Node record(source.rest.get());
-  const std::string kind = record["kind"].text().value_or("");
-  if (kind == "solve" || kind == "jacobi") take(run_of_solver(record, kind));
-  if (with_any_kind || kind == "plan") std::ranges::for_each(listed_runs(*source.rest, kind), take);
+  const std::string kind = source.kind();
+  if (kind == "solve" || kind == "jacobi") take(run_of_solver(source.record(), kind));
+  if (with_any_kind || kind == "plan") std::ranges::for_each(listed_runs(source.record().json(), kind), take);
   std::ranges::for_each(source.runs, take);
 }
 
 std::string flat_rows_json(const std::filesystem::path& path) {
   std::string text;
   for_each_table(read_source(path), true, [&](const Table& rows, const Facts& shared) {
-    const Json common = json_of(shared);
+    const Json common = shared;
     for (std::size_t row = 0; row < rows.size(); ++row) {
       Json flat = common;
       for (std::size_t column = 0; column < rows.keys.size(); ++column) {
         const std::string& key = rows.keys[column];
-        flat[common.contains(key) ? "row_" + key : key] = json_of(rows.cells[row * rows.keys.size() + column]);
+        flat[common.contains(key) ? "row_" + key : key] = rows.cells[row * rows.keys.size() + column];
       }
-      (text += text.empty() ? "" : ",") += flat.dump(-1, ' ', false, Json::error_handler_t::replace);
+      (text += text.empty() ? "" : ",") += compact_text_of(flat);
     }
   });
   return "[" + text + "]";

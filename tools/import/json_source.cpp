@@ -14,8 +14,9 @@ namespace {
 constexpr std::size_t deepest_nesting = 64;
 constexpr std::size_t most_row_keys = 256;
 
-/// Builds the tree of a document but for two keys: `env` is dropped, and `runs` become Runs at once, since a tree of
-/// millions of rows would take many times the time and the memory. What came before a syntax error is kept.
+/// Builds the tree of a document, in which each row and each run is converted and removed as it ends: a tree of
+/// millions would take many times the memory. `env` is removed too. Unlike nlohmann's parser, it keeps what came before
+/// a syntax error, and takes linear time for an object with many keys.
 class Parser final : public Json::json_sax_t {
  public:
   Parser(const Source& source, std::size_t length) : source_(source), cells_left_(length + 1'000'000) {}
@@ -32,8 +33,8 @@ class Parser final : public Json::json_sax_t {
   bool number_float(double value, const std::string&) override { return add(value); }
   bool string(std::string& value) override { return add(value); }
   bool binary(Json::binary_t&) override { return false; }
-  bool start_object(std::size_t) override { return open(true); }
-  bool start_array(std::size_t) override { return open(false); }
+  bool start_object(std::size_t) override { return open(Json::object()); }
+  bool start_array(std::size_t) override { return open(Json::array()); }
   bool end_object() override { return close(); }
   bool end_array() override { return close(); }
 
@@ -48,129 +49,93 @@ class Parser final : public Json::json_sax_t {
   }
 
  private:
-  enum class Place { tree, dropped, runs, run, settings, warnings, rows, row };
+  enum class Role { other, env, runs, run, rows, row };
   struct Level {
-    Place place;
-    Json* node = nullptr;
+    Role role;
+    Json* node;
   };
 
-  Place misshapen(std::string_view what) {
+  void misshapen(std::string_view what) {
     if (!fault) fault = fmt::format("runs[{}]: {}", std::max<std::size_t>(runs.size(), 1) - 1, what);
-    return Place::dropped;
   }
 
-  /// An ordered object would search all its keys on each insertion.
-  Json* attach(Json value) {
-    if (levels_.empty()) return &(document = std::move(value));
+  /// Of a value that comes next. It notes the fault if the value has the wrong type for its place.
+  Role role_of(const Json& value) {
+    if (levels_.empty()) return Role::other;
+    const Role outer = levels_.back().role;
+    if (outer == Role::runs || outer == Role::rows) {
+      if (value.is_object()) return outer == Role::runs ? Role::run : Role::row;
+      misshapen("a run or a row is not an object");
+    } else if (outer == Role::run && !value.is_null()) {
+      if (key_ == "rows" && value.is_array()) return Role::rows;
+      const bool is_wrong =
+          key_ == "ranks" ? !value.is_number_integer() : (key_ == "test" || key_ == "library") && !value.is_string();
+      if (key_ == "rows" || (is_wrong && value.is_primitive())) misshapen(fmt::format("`{}` has the wrong type", key_));
+    } else if (levels_.size() == 1 && !value.is_null()) {
+      if (key_ == "env") return Role::env;
+      if (key_ == "runs" && value.is_array()) return Role::runs;
+      if (key_ == "runs") misshapen("`runs` is not a list");
+    }
+    return Role::other;
+  }
+
+  Level attach(Json value) {
+    const Role role = role_of(value);
+    if (levels_.empty()) return {role, &(document = std::move(value))};
     Json& parent = *levels_.back().node;
-    if (parent.is_array()) return &parent.emplace_back(std::move(value));
-    return &parent.get_ref<Json::object_t&>().emplace_back(key_, std::move(value)).second;
+    if (parent.is_array()) return {role, &parent.emplace_back(std::move(value))};
+    return {role, &members(parent).emplace_back(key_, std::move(value)).second};
   }
 
-  bool add(Json json) {
-    switch (levels_.empty() ? Place::tree : levels_.back().place) {
-      case Place::tree:
-        if (levels_.size() == 1 && key_ == "runs" && !json.is_null()) misshapen("`runs` is not a list");
-        attach(std::move(json));
-        break;
-      case Place::row:
-        cell() = value_from(json);
-        break;
-      case Place::run:
-        describe_run(json);
-        break;
-      case Place::settings:
-        runs.back().settings.emplace_back(key_, value_from(json));
-        break;
-      case Place::warnings:
-        if (json.is_string()) runs.back().warnings.push_back(json.get<std::string>());
-        break;
-      case Place::runs:
-      case Place::rows:
-        misshapen("a run or a row is not an object");
-        break;
-      case Place::dropped:
-        break;
-    }
-    return true;
-  }
+  static Json::object_t& members(Json& object) { return object.get_ref<Json::object_t&>(); }
 
-  void describe_run(const Json& json) {
-    Run& run = runs.back();
-    if (json.is_null()) return;
-    if (key_ == "test" && json.is_string()) {
-      run.test = json.get<std::string>();
-    } else if (key_ == "library" && json.is_string()) {
-      run.library = json.get<std::string>();
-    } else if (key_ == "ranks" && json.is_number_integer()) {
-      run.ranks = json.get<std::int64_t>();
-    } else if (key_ == "test" || key_ == "library" || key_ == "ranks" || key_ == "rows") {
-      misshapen(fmt::format("`{}` has the wrong type", key_));
-    }
-  }
+  bool add(Json value) { return attach(std::move(value)).node != nullptr; }
 
-  Place place_within(Place outer, bool is_object) {
-    if (outer == Place::tree && levels_.size() == 1 && key_ == "env") return Place::dropped;
-    if (outer == Place::tree && levels_.size() == 1 && key_ == "runs") {
-      return is_object ? misshapen("`runs` is not a list") : Place::runs;
-    }
-    if (outer == Place::tree) return Place::tree;
-    if (outer == Place::runs || outer == Place::rows) {
-      if (!is_object) return misshapen("a run or a row is not an object");
-      return outer == Place::runs ? Place::run : Place::row;
-    }
-    if (outer != Place::run) return Place::dropped;
-    if (key_ == "rows") return is_object ? misshapen("`rows` has the wrong type") : Place::rows;
-    if (key_ == "settings" && is_object) return Place::settings;
-    return key_ == "warnings" && !is_object ? Place::warnings : Place::dropped;
-  }
-
-  bool open(bool is_object) {
+  bool open(Json container) {
     if (levels_.size() == deepest_nesting) refuse(fmt::format("is nested deeper than {} levels", deepest_nesting));
-    Level level{levels_.empty() ? Place::tree : place_within(levels_.back().place, is_object)};
-    if (level.place == Place::tree) level.node = attach(is_object ? Json::object() : Json::array());
-    if (level.place == Place::run) {
+    const auto [role, node] = levels_.emplace_back(attach(std::move(container)));
+    // An ordered object copies all its members when it grows.
+    if (role == Role::run || role == Role::row) members(*node).reserve(16);
+    if (role == Role::run) {
       spend(16);
       runs.emplace_back();
-      rows_ = 0;
     }
-    if (level.place == Place::row) {
-      Table& table = runs.back().rows;
-      spend(table.keys.size());
-      table.cells.resize(++rows_ * table.keys.size());
-      column_ = 0;
-    }
-    levels_.push_back(level);
     return true;
   }
 
   bool close() {
+    const auto [role, node] = levels_.back();
     levels_.pop_back();
+    if (role == Role::row) take_row(members(*node), runs.back().rows);
+    if (role == Role::run) take_run(JsonView(node), runs.back());
+    if (role == Role::row || role == Role::run) levels_.back().node->get_ref<Json::array_t&>().pop_back();
+    if (role == Role::env || role == Role::runs) members(document).pop_back();
     return true;
   }
 
-  /// That of the current key in the last row. Rows nearly always have their keys in the same order.
-  Value& cell() {
-    Table& table = runs.back().rows;
-    if (column_ >= table.keys.size() || table.keys[column_] != key_) {
-      column_ = std::find(table.keys.begin(), table.keys.end(), key_) - table.keys.begin();
-      if (column_ == table.keys.size()) widen(table);
-    }
-    return table.cells[(rows_ - 1) * table.keys.size() + column_++];
+  static void take_run(JsonView given, Run& run) {
+    run = {given["test"].text(),      given["library"].text().value_or(""),
+           given["ranks"].whole(),    given["settings"].facts(true),
+           given["warnings"].texts(), std::move(run.rows)};
   }
 
-  void widen(Table& table) {
-    const std::size_t width = table.keys.size();
-    if (width == most_row_keys) refuse(fmt::format("has rows with more than {} keys", most_row_keys));
-    table.keys.push_back(key_);
-    if (rows_ == 1) {
-      table.cells.emplace_back();
-      return;
+  /// Rows nearly always have their keys in the same order.
+  void take_row(const Json::object_t& row, Table& table) {
+    const std::vector<std::string>& keys = table.keys;
+    spend(keys.size());
+    table.cells.resize(table.cells.size() + keys.size());
+    std::size_t column = 0;
+    for (const auto& [key, value] : row) {
+      if (value.is_structured()) continue;
+      if (column >= keys.size() || keys[column] != key) column = std::ranges::find(keys, key) - keys.begin();
+      if (column == keys.size()) {
+        if (column == most_row_keys) refuse(fmt::format("has rows with more than {} keys", most_row_keys));
+        if (table.size() > 1) spend(table.size() * (column + 1));
+        table.add_key(key);
+        if (table.cells.empty()) table.cells.emplace_back();
+      }
+      table.cells[table.cells.size() - keys.size() + column++] = JsonView(&value).value();
     }
-    spend(rows_ * (width + 1));
-    std::vector<Value> wider(rows_ * (width + 1));
-    for (std::size_t i = 0; i < table.cells.size(); ++i) wider[i + i / width] = std::move(table.cells[i]);
-    table.cells = std::move(wider);
   }
 
   /// Rows with ever new keys would otherwise take memory in the square of the file's size.
@@ -188,8 +153,6 @@ class Parser final : public Json::json_sax_t {
   std::size_t cells_left_;
   std::vector<Level> levels_;
   std::string key_;
-  std::size_t rows_ = 0;
-  std::size_t column_ = 0;
 };
 
 /// nccl-tests writes a bare `inf` when a time is 0, which is not JSON.
@@ -233,16 +196,7 @@ void take_record(Parser& parser, std::string_view text, Source& source) {
 
 }  // namespace
 
-Value value_from(const Json& json) {
-  if (json.is_string()) return json.get<std::string>();
-  if (json.is_boolean()) return json.get<bool>();
-  const bool is_too_large = json.is_number_unsigned() && json.get<std::uint64_t>() > INT64_MAX;
-  if (json.is_number_integer() && !is_too_large) return json.get<std::int64_t>();
-  return json.is_number() ? Value(json.get<double>()) : Value();
-}
-
 bool read_json(std::string_view text, Source& source) {
-  source.rest = std::make_shared<const Json>(Json::object());
   const std::size_t start = text.find_first_not_of(" \t\r\n");
   if (start == nowhere || text[start] != '{') return false;
 
@@ -261,13 +215,13 @@ bool read_json(std::string_view text, Source& source) {
     const std::string mended = with_null_for_infinity(text);
     Parser again(source, text.size());
     Json::sax_parse(mended, &again);
-    read_nccl_json(again.document, source);
+    read_nccl_json(JsonView(&again.document), source);
     if (again.error_at) {
       source.runs.front().warnings.push_back(fmt::format("the JSON is cut off or damaged at {}; the rest was not read",
                                                          place_of(mended, *again.error_at)));
     }
   } else {
-    read_nccl_json(parser.document, source);
+    read_nccl_json(JsonView(&parser.document), source);
   }
   return true;
 }

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 
+#include "tools/results/json_view.hpp"
 #include "tools/results/runs.hpp"
 
 namespace exastep {
@@ -16,12 +16,15 @@ struct Source {
   Format format = Format::log;
   std::string text;  ///< The file's bytes, unchanged. They may hold secrets, such as a dump of the environment.
   std::vector<Run> runs;
-  /// A record's keys but `runs`, as they were stored, so that any may be missing or of the wrong type. For the other
-  /// formats, an empty object.
+  /// A record's keys but `runs`, as they were stored. Null for the other formats.
   std::shared_ptr<const nlohmann::ordered_json> rest;
   /// For a log or nccl-tests' JSON: only the parts that belong to its runs, and so no environment. It imports to the
   /// same rows.
   std::string publishable;
+
+  [[nodiscard]] JsonView record() const { return JsonView(rest.get()); }
+  /// Empty unless it is a record that names one.
+  [[nodiscard]] std::string kind() const { return record()["kind"].text().value_or(""); }
 };
 
 /// Throws InputError if the file cannot be read, or is neither a record nor holds a run.

@@ -95,15 +95,15 @@ std::vector<std::string> Cluster::transports_for(Index devices) const {
   return measured.empty() ? all : measured;
 }
 
-ExchangeCost Cluster::exchange(const std::string& transport, const std::vector<Parcels>& parcels,
+ExchangeCost Cluster::exchange(const std::string& transport, const std::vector<Messages>& messages,
                                int node_bytes) const {
   const Route& route = routes_.at(transport);
   double leaving_seconds = 0;
-  for (const Parcels& own : parcels) {
+  for (const Messages& own : messages) {
     for (const double nodes : own.between) leaving_seconds += route.link(true).seconds_of_more(nodes * node_bytes);
   }
   ExchangeCost slowest;
-  for (const Parcels& own : parcels) {
+  for (const Messages& own : messages) {
     if (own.within.empty() && own.between.empty()) continue;
     const Link& farthest = route.link(!own.between.empty());
     const double wire = std::max({route.link(false).seconds_for(in_bytes(own.within, node_bytes)),
@@ -123,7 +123,7 @@ ExchangeCost Cluster::exchange(const std::string& transport, const std::vector<P
 }
 
 double Cluster::message_seconds(const std::string& transport, Index distance, double bytes) const {
-  Parcels one;
+  Messages one;
   (distance < devices_a_node_ ? one.within : one.between).push_back(bytes);
   return exchange(transport, {one}, 1).seconds;
 }

@@ -24,7 +24,7 @@ class Cluster {
   /// Those whose links were measured for so many devices, or all if that holds for none.
   [[nodiscard]] std::vector<std::string> transports_for(Index devices) const;
 
-  [[nodiscard]] ExchangeCost exchange(const std::string& transport, const std::vector<Parcels>& parcels,
+  [[nodiscard]] ExchangeCost exchange(const std::string& transport, const std::vector<Messages>& messages,
                                       int node_bytes) const;
 
   /// One message between devices that lie so far apart in their numbers.

@@ -79,7 +79,7 @@ CycleCost cost_of_cycles(const Predictor& predictor, const Tiling& tiling, const
   CycleCost cost{computing_seconds(predictor, levels, cycles),
                  2 * cluster.reduction_seconds(transport, tiling.devices())};
   cost.waiting +=
-      cluster.exchange(transport, tiling.parcels(1, cluster.devices_a_node()), bytes_of(predictor.work.precision))
+      cluster.exchange(transport, tiling.messages(1, cluster.devices_a_node()), bytes_of(predictor.work.precision))
           .seconds;
   Index devices_above = tiling.devices();
   for (const auto& [level, visits, entries] : levels) {
@@ -87,7 +87,7 @@ CycleCost cost_of_cycles(const Predictor& predictor, const Tiling& tiling, const
     const Index distance = tiling.devices() / level.devices();
     const Index neighbours = std::max<Index>(1, cluster.devices_a_node() / distance);
     cost.waiting +=
-        2 * visits * cluster.exchange(transport, level.parcels(level_halo, neighbours), sizeof(float)).seconds;
+        2 * visits * cluster.exchange(transport, level.messages(level_halo, neighbours), sizeof(float)).seconds;
     if (std::exchange(devices_above, level.devices()) == level.devices()) continue;
     cost.waiting += 2 * entries * cluster.message_seconds(transport, distance - 1, level.nodes_with(0) * sizeof(float));
   }

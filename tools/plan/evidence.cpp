@@ -7,12 +7,9 @@
 #include "engine/settings.hpp"
 #include "tools/import/source.hpp"
 #include "tools/results/figures.hpp"
-#include "tools/results/json_view.hpp"
 
 namespace exastep::plan {
 namespace {
-
-using logs::Node;
 
 /// Files are the user's, so a figure counts only within bounds that keep all arithmetic finite.
 std::optional<double> sound(const Value& value, double least = 1e-15, double most = 1e18) {
@@ -24,7 +21,7 @@ int whole(const Value& value, int least, int most) {
   return static_cast<int>(sound(value, least, most).value_or(least));
 }
 
-void name_device(RateSample& sample, const std::string& backend, Node machine) {
+void name_device(RateSample& sample, const std::string& backend, JsonView machine) {
   sample.on_gpu = backend == "cuda";
   sample.device = sample.on_gpu ? machine["gpu"].text().value_or("GPU")
                                 : fmt::format("{} ({} back end, {} a rank)", machine["cpu"].text().value_or("CPU"),
@@ -33,15 +30,15 @@ void name_device(RateSample& sample, const std::string& backend, Node machine) {
 
 class FileReader {
  public:
-  FileReader(Evidence& evidence, const Source& source, Reach reach)
-      : evidence_(evidence), record_(source.rest.get()), file_(source.path.string()), reach_(reach) {}
+  FileReader(Evidence& evidence, const Source& source, Locality locality)
+      : evidence_(evidence), record_(source.record()), file_(source.path.string()), locality_(locality) {}
 
-  /// Each returns whether it found anything of use.
+  /// Like every reader here, it returns whether it found anything of use.
   bool read_solve() {
     const std::string kind = record_["kind"].text().value_or("");
     const auto seconds = sound(record_["seconds"].value());
     const auto iterations = sound(record_["iterations"].value());
-    const std::vector<Node> points = record_["points"].items();
+    const std::vector<JsonView> points = record_["points"].items();
     if ((kind != "solve" && kind != "jacobi") || !seconds || !iterations || points.size() < 2 || points.size() > 3)
       return false;
     const double done = *iterations - sound(record_["restarted_at"].value()).value_or(0);
@@ -101,7 +98,7 @@ class FileReader {
 
  private:
   bool is_within(const Run& run) {
-    if (reach_ != Reach::as_recorded) return reach_ == Reach::within;
+    if (locality_ != Locality::as_recorded) return locality_ == Locality::within;
     auto hosts = record_["route"]["mpi"]["hosts"].number();
     if (!hosts) hosts = number_of(value_of(run.settings, "hosts"));
     const std::string guess =
@@ -173,16 +170,16 @@ class FileReader {
   }
 
   Evidence& evidence_;
-  Node record_;
+  JsonView record_;
   std::string file_;
-  Reach reach_;
+  Locality locality_;
 };
 
 }  // namespace
 
-void Evidence::read(const std::filesystem::path& path, Reach reach) {
+void Evidence::read(const std::filesystem::path& path, Locality locality) {
   const Source source = read_source(path);
-  FileReader reader(*this, source, reach);
+  FileReader reader(*this, source, locality);
   bool is_used = reader.read_solve();
   for (const Run& run : source.runs) {
     if (!reader.read_run(run)) continue;

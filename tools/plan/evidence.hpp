@@ -8,7 +8,7 @@
 namespace exastep::plan {
 
 /// Where the ranks of a file's benchmarks ran.
-enum class Reach { as_recorded, within, between };
+enum class Locality { as_recorded, within, between };
 
 struct FinishedSolve {
   std::string file;
@@ -22,14 +22,14 @@ struct FinishedSolve {
 struct Evidence {
   std::vector<RateSample> rates;
   std::vector<FinishedSolve> solves;
-  std::map<std::string, Fabric> on_host;  ///< By transport, like the next: with buffers in host memory, and on GPUs.
-  std::map<std::string, Fabric> on_gpu;
+  std::map<std::string, Fabric> on_host;  ///< By transport, with buffers in host memory.
+  std::map<std::string, Fabric> on_gpu;   ///< By transport, with buffers on GPUs.
   std::vector<ReductionSample> reductions;
   std::vector<std::string> assumptions;
   std::vector<std::string> warnings;
 
   /// Throws InputError for a file that cannot be read. One that says nothing of use gives a warning.
-  void read(const std::filesystem::path& path, Reach reach);
+  void read(const std::filesystem::path& path, Locality locality);
 };
 
 /// The `test` of the runs that `plan --measure` writes.

@@ -177,7 +177,7 @@ RunsRecord measure_rounds(const Communicator& group, const Problem& problem, con
                   {"precision", work.kind.precision},
                   {"fields", work.kind.fields},
                   {"taps", Index{work.kind.taps}},
-                  {"watts", watts ? Value(*watts) : Value()},
+                  {"watts", null_if_empty(watts)},
                   {"memory_bytes", device.free_bytes() / sharers},
                   {"ranks_per_node", Index{ranks_a_node}}};
   RunsRecord record{"bench", describe_machine(group), {run}, {}, {}, {}};

@@ -59,15 +59,15 @@ Json row_json(const Plan& plan, const PlanRow& row) {
           {"nodes", nodes_of(plan, row)},
           {"points", along_axes(plan, each.tiling.domain.points)},
           {"split", along_axes(plan, each.tiling.split)},
-          {"transport", json_of(null_if_empty(each.transport))},
+          {"transport", null_if_empty(each.transport)},
           {"depth", each.depth},
           {"overlap", each.overlap},
           {"seconds", row.seconds},
           {"waiting_seconds", plan.iterations * each.waiting},
           {"efficiency", row.efficiency},
-          {"joules", or_null(row.joules)},
+          {"joules", row.joules},
           {"bytes_per_device", row.bytes_a_device},
-          {"fits", or_null(row.fits)},
+          {"fits", row.fits},
           {"extrapolated", row.is_extrapolated}};
 }
 

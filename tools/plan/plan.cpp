@@ -75,7 +75,7 @@ class Planner {
   }
 
  private:
-  /// Of one device in a job of so many, like the next.
+  /// Of one device in a job of so many.
   [[nodiscard]] std::optional<double> memory_bytes(Index devices) const {
     return options_.memory_bytes ? options_.memory_bytes
                                  : predictor_.rates.memory_bytes(std::min(devices, options_.devices_a_node));

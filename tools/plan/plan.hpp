@@ -11,10 +11,14 @@ struct PlanOptions {
   Index devices_a_node = 4;
   Index ports_a_node = 1;
   double least_efficiency = 0.5;  ///< More devices pay while they keep this.
-  std::optional<Index> devices;   ///< In place of the plan's own choice, like the next two.
+
+  // In place of the plan's own choices.
+  std::optional<Index> devices;
   std::optional<int> depth;
   std::optional<std::string> transport;
-  std::optional<Index> iterations;  ///< In place of what the files say, like the next two.
+
+  // In place of what the files say.
+  std::optional<Index> iterations;
   std::optional<double> memory_bytes;
   std::optional<double> watts;
 };
@@ -43,9 +47,12 @@ struct Plan {
   double least_efficiency = 0;
   std::vector<PlanRow> strong;
   std::vector<PlanRow> weak;
-  std::optional<PlanRow> last_worthwhile;  ///< Nothing if the grid fits on no row, like the next two.
+
+  // Rows of the strong curve. Nothing if the grid fits on none.
+  std::optional<PlanRow> last_worthwhile;
   std::optional<PlanRow> fastest;
   std::optional<PlanRow> chosen;
+
   std::vector<std::string> assumptions;
   std::vector<std::string> warnings;
 };

@@ -9,7 +9,7 @@ namespace exastep::plan {
 namespace {
 
 /// Adds the round with overlap, if the solver would take that by itself.
-void add_rounds(const Predictor& predictor, Prediction plain, const std::vector<Parcels>& parcels,
+void add_rounds(const Predictor& predictor, Prediction plain, const std::vector<Messages>& messages,
                 std::vector<Prediction>& all) {
   const auto& [work, rates, cluster] = predictor;
   const Terms& terms = work.equations.terms;
@@ -17,7 +17,7 @@ void add_rounds(const Predictor& predictor, Prediction plain, const std::vector<
   const int depth = plain.depth;
   const double swept = swept_nodes(tiling, depth, terms.radius);
   const double round = rates.round_seconds(swept, depth);
-  const ExchangeCost exchange = cluster.exchange(plain.transport, parcels, bytes_of(work.precision));
+  const ExchangeCost exchange = cluster.exchange(plain.transport, messages, bytes_of(work.precision));
   // A norm is read one round late.
   const double norms =
       std::max(0.0, cluster.reduction_seconds(plain.transport, tiling.devices()) - round) / longest_unwatched;
@@ -48,11 +48,11 @@ std::vector<Prediction> Predictor::choices(const Tiling& tiling, int depth) cons
                            ? rates.round_seconds(tiling.nodes_with(0), 1)
                            : rates.round_seconds(swept_nodes(tiling, depth, radius), depth) / depth;
   if (tiling.devices() == 1) return {{tiling, {}, depth, false, alone, 0}};
-  const std::vector<Parcels> parcels = tiling.parcels(Index{depth} * radius, cluster.devices_a_node());
+  const std::vector<Messages> messages = tiling.messages(Index{depth} * radius, cluster.devices_a_node());
   std::vector<Prediction> all;
   for (const std::string& transport : cluster.transports_for(tiling.devices())) {
     if (!work.kind.is_multigrid()) {
-      add_rounds(*this, {tiling, transport, depth}, parcels, all);
+      add_rounds(*this, {tiling, transport, depth}, messages, all);
       continue;
     }
     const CycleCost cycle = cost_of_cycles(*this, tiling, transport);

@@ -25,14 +25,14 @@ Index Tiling::deepest_halo() const {
   return deepest;
 }
 
-std::vector<Parcels> Tiling::parcels(Index halo, Index devices_a_machine) const {
+std::vector<Messages> Tiling::messages(Index halo, Index devices_a_machine) const {
   const auto number_of = [&](const Point& place) { return place[0] + split[0] * (place[1] + split[1] * place[2]); };
   const Index first = round_down(number_of({split[0] / 2, split[1] / 2, split[2] / 2}), devices_a_machine);
   const Point shape = block();
-  std::vector<Parcels> all;
+  std::vector<Messages> all;
   for (Index device = first; device < std::min(first + devices_a_machine, devices()); ++device) {
     const Point place{device % split[0], device / split[0] % split[1], device / split[0] / split[1]};
-    Parcels& own = all.emplace_back();
+    Messages& own = all.emplace_back();
     std::map<Index, double> nodes_for;
     for_each_node(grown(box_at({}), 1, domain.dims), [&](const Point& step) {
       Point peer{};

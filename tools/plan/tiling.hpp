@@ -5,7 +5,7 @@
 namespace exastep::plan {
 
 /// What one device sends in an exchange.
-struct Parcels {
+struct Messages {
   std::vector<double> within;  ///< The nodes for each peer on its machine.
   std::vector<double> between;
   double rows = 0;  ///< Along x, in all of those.
@@ -33,7 +33,7 @@ struct Tiling {
   [[nodiscard]] Index deepest_halo() const;
 
   /// Of each device of a machine in the middle of the grid.
-  [[nodiscard]] std::vector<Parcels> parcels(Index halo, Index devices_a_machine) const;
+  [[nodiscard]] std::vector<Messages> messages(Index halo, Index devices_a_machine) const;
 };
 
 /// The nodes that a sweep updates, on average over a round: each covers the halo that the later ones need.

@@ -42,22 +42,7 @@ void compact(Listing& listing) {
 
 }  // namespace
 
-std::string nested_keys_of(const std::string& kind) {
-  if (kind == "profile") return fmt::format("{} {}", kernels_keys(), timeline_keys());
-  if (kind == "tune") return tuning_keys();
-  if (kind == "plan") return plan_keys();
-  if (kind == "doctor") return doctor_keys();
-  if (kind == "clocks") return clocks_keys();
-  return kind == "energy" ? energy_keys() : "";
-}
-
-void add_warnings(const Input& input, std::size_t index, Document& document) {
-  for (const std::string& warning : input.record()["warnings"].texts()) {
-    document.findings.push_back({Finding::Level::warning, "warning", index, input.kind + ", " + input.label, warning});
-  }
-}
-
-const char* name_of(Finding::Level level) {
+const char* name_of(Level level) {
   return std::array{"failure", "warning", "note", "figure"}.at(static_cast<std::size_t>(level));
 }
 
@@ -75,6 +60,14 @@ void Section::add(Chart chart) {
   } else if (prepare(chart)) {
     charts.push_back(std::move(chart));
   }
+}
+
+void Document::add(Level level, const char* rule, const Input& input, std::string text, Facts evidence) {
+  findings.push_back({level, rule, &input, input.subject(), std::move(text), std::move(evidence)});
+}
+
+void Document::add_warnings(const Input& input) {
+  for (const std::string& warning : input.record()["warnings"].texts()) add(Level::warning, "warning", input, warning);
 }
 
 std::vector<const Chart*> Document::charts() const {

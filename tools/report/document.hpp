@@ -7,19 +7,19 @@
 
 namespace exastep::report {
 
-struct Finding {
-  /// A failure marks its input's run as failed in a crate. Figures reach the page as a table.
-  enum class Level { failure, warning, note, figure };
+/// A failure marks its input's run as failed in a crate. Figures reach the page as a table.
+enum class Level { failure, warning, note, figure };
 
+struct Finding {
   Level level;
   std::string rule;
-  std::size_t input;
+  const Input* input;
   std::string subject;
   std::string text;
   Facts evidence;
 };
 
-const char* name_of(Finding::Level level);
+const char* name_of(Level level);
 
 struct Listing {
   struct Row {
@@ -63,6 +63,11 @@ struct Document {
   std::vector<Section> sections;
 
   [[nodiscard]] std::vector<const Chart*> charts() const;
+
+  /// Adds a finding on an input as a whole.
+  void add(Level level, const char* rule, const Input& input, std::string text, Facts evidence = {});
+  /// Makes a finding of each of a record's warnings.
+  void add_warnings(const Input& input);
 };
 
 Document compose(const Request& request, Credit credit, const Inputs& inputs);

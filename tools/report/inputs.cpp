@@ -59,6 +59,7 @@ Inputs read_inputs(const Request& request) {
   Inputs inputs(labels.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Input& input = inputs[i];
+    input.index = i;
     input.label = labels[i];
     input.source = read_source(request.files[i]);
     input.kind = input.is_record() ? input.record()["kind"].text().value_or("unknown") : "log";

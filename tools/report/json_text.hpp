@@ -1,4 +1,4 @@
-// The report's JSON, other than the crate's metadata.
+// What the report itself says, as JSON.
 #pragma once
 
 #include "tools/report/document.hpp"
@@ -10,8 +10,5 @@ std::string findings_record(const Document& document, const Inputs& inputs, cons
 
 /// What page.js draws.
 std::string chart_data(const Document& document);
-
-/// A record's documented keys, and no others, since any other may hold the environment. Adds the rest to `withheld`.
-std::string public_record(const Input& input, std::set<std::string>& withheld);
 
 }  // namespace exastep::report

@@ -1,44 +1,50 @@
 #include "tools/results/json_view.hpp"
 
 #include "app/record/json.hpp"
-#include "tools/import/json_source.hpp"
 
-namespace exastep::logs {
+namespace exastep {
 
-Node Node::operator[](std::string_view key) const {
-  if (json_ == nullptr || !json_->is_object()) return Node();
-  const auto found = json_->find(std::string(key));
-  return Node(found == json_->end() ? nullptr : &*found);
+const Json& JsonView::json() const {
+  static const Json missing;
+  return json_ == nullptr ? missing : *json_;
 }
 
-Value Node::value() const { return json_ == nullptr ? Value() : value_from(*json_); }
-
-std::optional<std::string> Node::text() const {
-  return json_ != nullptr && json_->is_string() ? std::optional(json_->get<std::string>()) : std::nullopt;
+JsonView JsonView::operator[](std::string_view key) const {
+  const auto found = json().find(key);
+  return JsonView(found == json().end() ? nullptr : &*found);
 }
 
-std::vector<Node> Node::items() const {
-  std::vector<Node> nodes;
-  if (json_ == nullptr || !json_->is_array()) return nodes;
-  for (const Json& item : *json_) nodes.emplace_back(&item);
-  return nodes;
+Value JsonView::value() const {
+  const Json& given = json();
+  if (given.is_string()) return given.get<std::string>();
+  if (given.is_boolean()) return given.get<bool>();
+  const bool is_too_large = given.is_number_unsigned() && given.get<std::uint64_t>() > INT64_MAX;
+  if (given.is_number_integer() && !is_too_large) return given.get<std::int64_t>();
+  return given.is_number() ? Value(given.get<double>()) : Value();
 }
 
-std::vector<std::string> Node::texts() const {
+std::vector<JsonView> JsonView::items() const {
+  std::vector<JsonView> views;
+  if (!json().is_array()) return views;
+  for (const Json& item : json()) views.emplace_back(&item);
+  return views;
+}
+
+std::vector<std::string> JsonView::texts() const {
   std::vector<std::string> found;
-  for (const Node& item : items()) {
+  for (const JsonView& item : items()) {
     if (auto text = item.text()) found.push_back(std::move(*text));
   }
   return found;
 }
 
-Facts Node::facts() const {
+Facts JsonView::facts(bool with_nulls) const {
   Facts found;
-  if (json_ == nullptr || !json_->is_object()) return found;
-  for (const auto& [key, member] : json_->get_ref<const Json::object_t&>()) {
-    if (member.is_primitive() && !member.is_null()) found.emplace_back(key, Node(&member).value());
+  if (!json().is_object()) return found;
+  for (const auto& [key, member] : json().get_ref<const Json::object_t&>()) {
+    if (member.is_primitive() && (with_nulls || !member.is_null())) found.emplace_back(key, JsonView(&member).value());
   }
   return found;
 }
 
-}  // namespace exastep::logs
+}  // namespace exastep

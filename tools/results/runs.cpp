@@ -12,8 +12,6 @@
 namespace exastep {
 namespace {
 
-std::string escaped(const std::string& text) { return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 bool is_plain(const std::string& text) {
   return std::all_of(text.begin(), text.end(),
                      [](char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; });
@@ -22,11 +20,15 @@ bool is_plain(const std::string& text) {
 /// Writes straight to text: a tree of millions of rows would take ten times the time and the memory.
 class Writer {
  public:
-  Writer(const std::filesystem::path& path, std::string start) : file_(path), text_(std::move(start)) {}
+  /// Starts with the keys of `head`. With a `file`, the text goes there in pieces.
+  explicit Writer(const Json& head, OutputFile* file = nullptr) : file_(file), text_(text_of(head)) {
+    text_.resize(text_.rfind("\n}"));
+  }
 
-  void finish(std::string_view end) {
-    file_.write(text_ += end);
-    file_.commit();
+  /// Ends the record, and returns the text that no file has got.
+  std::string finish(const std::vector<Run>& runs) {
+    after(",\n \"runs\": ", runs);
+    return std::move(text_ += "\n}\n");
   }
 
   void operator()(std::monostate) { text_ += "null"; }
@@ -43,7 +45,7 @@ class Writer {
     if (is_plain(value))
       ((text_ += '"') += value) += '"';
     else
-      text_ += escaped(value);
+      text_ += compact_text_of(value);
   }
   void operator()(const Value& value) { std::visit(*this, value); }
 
@@ -69,7 +71,8 @@ class Writer {
   void operator()(const Table& table) {
     std::vector<std::string> keys;
     keys.reserve(table.keys.size());
-    for (const std::string& key : table.keys) keys.push_back((is_plain(key) ? '"' + key + '"' : escaped(key)) + ": ");
+    for (const std::string& key : table.keys)
+      keys.push_back((is_plain(key) ? '"' + key + '"' : compact_text_of(key)) + ": ");
     list(table.size(), "[", ",", "]", [&](std::size_t row) {
       list(keys.size(), "\n   {", ", ", "}",
            [&](std::size_t i) { after(keys[i], table.cells[row * keys.size() + i]); });
@@ -110,15 +113,15 @@ class Writer {
     for (std::size_t i = 0; i < count; ++i) {
       if (i > 0) text_ += between;
       item(i);
-      if (text_.size() < piece_bytes) continue;
-      file_.write(text_);
+      if (file_ == nullptr || text_.size() < piece_bytes) continue;
+      file_->write(text_);
       text_.clear();
     }
     text_ += close;
   }
 
   static constexpr std::size_t piece_bytes = std::size_t{1} << 18;
-  OutputFile file_;
+  OutputFile* file_;
   std::string text_;
 };
 
@@ -129,17 +132,16 @@ const Value& Table::at(std::size_t row, std::string_view key) const {
   return found == keys.end() ? null_value : cells[row * keys.size() + (found - keys.begin())];
 }
 
+void Table::add_key(const std::string& key) {
+  std::vector<Value> wider(size() * (keys.size() + 1));
+  for (std::size_t i = 0; i < cells.size(); ++i) wider[i + i / keys.size()] = std::move(cells[i]);
+  cells = std::move(wider);
+  keys.push_back(key);
+}
+
 void Table::add(const Facts& row) {
-  const std::size_t rows = size();
-  const std::size_t old_width = keys.size();
   for (const auto& [key, value] : row) {
-    if (std::find(keys.begin(), keys.end(), key) == keys.end()) keys.push_back(key);
-  }
-  if (keys.size() > old_width) {
-    std::vector<Value> wider(rows * keys.size());
-    for (std::size_t i = 0; i < cells.size(); ++i)
-      wider[i / old_width * keys.size() + i % old_width] = std::move(cells[i]);
-    cells = std::move(wider);
+    if (std::find(keys.begin(), keys.end(), key) == keys.end()) add_key(key);
   }
   for (const std::string& key : keys) cells.push_back(value_of(row, key));
 }
@@ -147,15 +149,16 @@ void Table::add(const Facts& row) {
 void write_record(const std::filesystem::path& path, const RunsRecord& record,
                   const std::vector<std::string>& command) {
   Json head = record_head(record.kind, command, record.machine);
-  if (record.energy) head.update(json_of(*record.energy));
-  std::string text = text_of(head);
-  text.resize(text.rfind("\n}"));
-  Writer writer(path, std::move(text));
+  if (record.energy) head.update(*record.energy);
+  OutputFile file(path);
+  Writer writer(head, &file);
   writer.after(",\n \"started\": ", record.started);
   writer.after(",\n \"route\": ", record.route);
   writer.after(",\n \"output\": ", record.output);
-  writer.after(",\n \"runs\": ", record.runs);
-  writer.finish("\n}\n");
+  file.write(writer.finish(record.runs));
+  file.commit();
 }
+
+std::string record_text(const Json& head, const std::vector<Run>& runs) { return Writer(head).finish(runs); }
 
 }  // namespace exastep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <nlohmann/json_fwd.hpp>
 
 #include "app/meter/energy.hpp"
 #include "app/record/machine.hpp"
@@ -16,7 +17,9 @@ struct Table {
   [[nodiscard]] std::size_t size() const { return keys.empty() ? 0 : cells.size() / keys.size(); }
   /// Null if there is no such key.
   [[nodiscard]] const Value& at(std::size_t row, std::string_view key) const;
-  /// A key that is new is null in the earlier rows.
+  /// The new column is null in the earlier rows.
+  void add_key(const std::string& key);
+  /// Adds the keys that are new too.
   void add(const Facts& row);
 };
 
@@ -53,5 +56,8 @@ struct RunsRecord {
 
 /// In pieces, since the text may run to gigabytes. The file appears whole or not at all.
 void write_record(const std::filesystem::path& path, const RunsRecord& record, const std::vector<std::string>& command);
+
+/// The text of a record with the keys of `head`, which must have some, and then `runs`.
+std::string record_text(const nlohmann::ordered_json& head, const std::vector<Run>& runs);
 
 }  // namespace exastep

@@ -26,8 +26,9 @@ class TiffFile {
  public:
   explicit TiffFile(const std::filesystem::path& path);
 
-  /// Right after opening, these two are those of the first page.
+  /// Right after opening, the first page is current.
   [[nodiscard]] TiffPage current_page() const;
+  /// That of the current page.
   [[nodiscard]] Description description() const;
 
   /// Leaves thumbnails out. It starts at the current page and moves on to the last.

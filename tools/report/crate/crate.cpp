@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "tools/report/crate/checksum.hpp"
+#include "tools/report/crate/public_record.hpp"
 #include "tools/report/csv.hpp"
 #include "tools/report/drawing/figure.hpp"
 #include "tools/report/json_text.hpp"
@@ -12,7 +13,8 @@
 namespace exastep::report {
 namespace {
 
-void add_input(const Input& input, std::size_t index, CrateFiles& files, const Notes& note) {
+void add_input(const Input& input, CrateFiles& files, const Notes& note) {
+  const std::size_t index = input.index;
   const std::string stem = fmt::format("{:02}-{}", index + 1, safe_name(input.label));
   const std::string origin = fmt::format("{} (SHA-256 {})", input.file_name(), input.sha256);
   if (!input.is_record()) {
@@ -73,7 +75,7 @@ CrateFiles crate_of(const Study& study, const Notes& note) {
   files.push_back({"findings.json", "application/json", "The report's findings",
                    findings_record(document, study.inputs, study.request)});
   add_plots(document, files);
-  for (std::size_t i = 0; i < study.inputs.size(); ++i) add_input(study.inputs[i], i, files, note);
+  for (const Input& input : study.inputs) add_input(input, files, note);
   for (CrateFile& file : files) file.sha256 = sha256_of(file.bytes);
 
   const std::string metadata = metadata_of(study, files);

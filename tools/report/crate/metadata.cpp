@@ -48,11 +48,10 @@ class Graph {
   }
 
   Json add(const Named& named, const char* type) {
-    return add(named.url.value_or(local_id(type, named.name)), type,
-               {{"name", named.name}, {"url", or_null(named.url)}});
+    return add(named.url.value_or(local_id(type, named.name)), type, {{"name", named.name}, {"url", named.url}});
   }
 
-  /// With the last two, the descriptor and the root, moved to the front.
+  /// The descriptor and the root must have been added last, and are moved to the front.
   std::vector<Json> finish() {
     std::rotate(entities_.begin(), entities_.end() - 2, entities_.end());
     return std::move(entities_);
@@ -66,7 +65,7 @@ class Graph {
 
 Json add_exastep(Graph& graph, const std::optional<std::string>& version) {
   return graph.add("urn:exastep:" + safe_name(version.value_or("unknown")), "SoftwareApplication",
-                   {{"name", "exastep"}, {"softwareVersion", or_null(version)}});
+                   {{"name", "exastep"}, {"softwareVersion", version}});
 }
 
 /// The programs that measured: for a log, those that its runs name.
@@ -86,7 +85,7 @@ Json add_tools(Graph& graph, const Input& input) {
     const std::string name = has_version ? tool.substr(0, space) : tool;
     links.push_back(graph.add(url ? *url + "#" + safe_name(tool) : graph.local_id("tool", tool), "SoftwareApplication",
                               {{"name", name.empty() ? "A benchmark that its log does not name" : name},
-                               {"url", or_null(url)},
+                               {"url", url},
                                {"softwareVersion", has_version ? Json(tool.substr(space + 1)) : Json()}}));
   }
   return links;
@@ -96,7 +95,7 @@ Json add_tools(Graph& graph, const Input& input) {
 Json add_container(Graph& graph, const std::string& reference) {
   const auto digits = digest_digits(reference);
   std::string name = reference.substr(0, digits ? reference.rfind('@') : std::string::npos);
-  Json image{{"identifier", reference}, {"sha256", or_null(digits)}};
+  Json image{{"identifier", reference}, {"sha256", digits}};
   if (digits && name != reference) {
     image["additionalType"] = link(std::string(run_terms) + (name.ends_with(".sif") ? "SIFImage" : "DockerImage"));
     if (const std::size_t slash = name.find('/');
@@ -124,20 +123,20 @@ Json add_authors(Graph& graph, const Credit& credit) {
   return links;
 }
 
-Json add_run(Graph& graph, const Input& input, std::size_t index, const Json& results, const Json& authors,
+Json add_run(Graph& graph, const Input& input, const Json& results, const Json& authors,
              const std::vector<std::string>& failures) {
-  const Node record = input.is_first_hand() ? input.record() : Node();
+  const JsonView record = input.is_first_hand() ? input.record() : JsonView();
   const std::string command = command_text(record["command"].texts());
   std::set<std::string> tests;
   for (const Run& run : input.source.runs) tests.insert(test_name(run));
   const std::string what = tests.empty() ? input.kind : listed({tests.begin(), tests.end()}, 5);
-  return graph.add(fmt::format("#run-{}", index + 1), "CreateAction",
+  return graph.add(fmt::format("#run-{}", input.index + 1), "CreateAction",
                    {{"name", fmt::format("{}: {}", input.label, what)},
                     {"description", command.empty() ? "The command is not known." : command},
                     {"instrument", add_tools(graph, input)},
                     {"agent", input.is_first_hand() ? authors : Json()},
-                    {"startTime", or_null(with_offset(record["started"].text()))},
-                    {"endTime", or_null(with_offset(record["ended"].text()))},
+                    {"startTime", with_offset(record["started"].text())},
+                    {"endTime", with_offset(record["ended"].text())},
                     {"containerImage", input.container_digest ? add_container(graph, *input.container_digest) : Json()},
                     {"result", results},
                     {"actionStatus", failures.empty() ? "http://schema.org/CompletedActionStatus"
@@ -182,19 +181,18 @@ std::string metadata_of(const Study& study, const CrateFiles& files) {
 
   std::vector<std::vector<std::string>> failures(study.inputs.size());
   for (const Finding& finding : document.findings) {
-    if (finding.level == Finding::Level::failure)
-      failures[finding.input].push_back(finding.subject + ": " + finding.text);
+    if (finding.level == Level::failure)
+      failures[finding.input->index].push_back(finding.subject + ": " + finding.text);
   }
   Json mentions;
-  for (std::size_t i = 0; i < study.inputs.size(); ++i) {
-    mentions.push_back(add_run(graph, study.inputs[i], i, results[i], authors, failures[i]));
-  }
+  for (const Input& input : study.inputs)
+    mentions.push_back(add_run(graph, input, results[input.index], authors, failures[input.index]));
   mentions.push_back(graph.add(report_action_id, "CreateAction",
                                {{"name", "Plotting and packing the results"},
                                 {"description", command_text(study.request.command)},
                                 {"instrument", add_exastep(graph, EXASTEP_VERSION)},
                                 {"agent", authors},
-                                {"endTime", or_null(with_offset(document.written))},
+                                {"endTime", with_offset(document.written)},
                                 {"object", used},
                                 {"result", made},
                                 {"actionStatus", "http://schema.org/CompletedActionStatus"}}));
@@ -206,8 +204,8 @@ std::string metadata_of(const Study& study, const CrateFiles& files) {
       {"name", document.title},
       {"description",
        document.description.empty() ? "Measurements and plots of " + document.title : document.description},
-      {"datePublished", or_null(with_offset(document.written))},
-      {"identifier", or_null(credit.doi)},
+      {"datePublished", with_offset(document.written)},
+      {"identifier", credit.doi},
       {"conformsTo", graph.add(profile, "CreativeWork", {{"name", "Process Run Crate"}, {"version", "0.5"}})},
       {"license", graph.add(credit.license.value_or(Named{"No licence was stated"}), "CreativeWork")},
       {"author", authors},

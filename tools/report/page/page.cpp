@@ -96,7 +96,7 @@ void add_findings(const Document& document, Object& page) {
   std::array<kainjow::mustache::list, 2> lists;
   std::size_t count = 0;
   for (const Finding& finding : document.findings) {
-    if (finding.level == Finding::Level::figure || ++count > most_findings) continue;
+    if (finding.level == Level::figure || ++count > most_findings) continue;
     lists.at(count > findings_in_view ? 1 : 0)
         .emplace_back(Object{
             {"level", name_of(finding.level)}, {"subject", text(finding.subject)}, {"text", text(finding.text)}});

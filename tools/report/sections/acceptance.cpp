@@ -1,12 +1,11 @@
 #include <fmt/format.h>
 
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 
 namespace exastep::report {
 namespace {
 
-void judge(const Table& rows, std::size_t input, const std::string& label, Section& section, Document& document) {
+void judge(const Table& rows, const Input& input, Section& section, Document& document) {
   std::size_t failures = 0;
   std::size_t skipped = 0;
   std::set<std::string> hosts;
@@ -16,23 +15,23 @@ void judge(const Table& rows, std::size_t input, const std::string& label, Secti
     const bool failed = rows.at(row, "passed") == Value(false);
     const char* verdict = passed ? "passed" : "not run";
     section.listings[passed ? 1 : 0].add(
-        {{label, failed ? "FAILED" : verdict, cell("check"), cell("host"), cell("subject"), cell("value"),
+        {{input.label, failed ? "FAILED" : verdict, cell("check"), cell("host"), cell("subject"), cell("value"),
           cell("limit"), cell("fleet_median"), cell("unit"), cell("reason")},
          failed});
     failures += failed ? 1 : 0;
     skipped += passed || failed ? 0 : 1;
     if (failed && !cell("host").empty()) hosts.insert(cell("host"));
   }
-  const auto add = [&](Finding::Level level, const char* rule, std::size_t count, const std::string& outcome) {
-    document.findings.push_back({level, rule, input, "acceptance, " + label,
+  const auto add = [&](Level level, const char* rule, std::size_t count, const std::string& outcome) {
+    document.findings.push_back({level, rule, &input, "acceptance, " + input.label,
                                  fmt::format("{} of {} {}", count, counted(rows.size(), "check"), outcome)});
   };
   if (failures > 0) {
-    add(Finding::Level::failure, "failed-acceptance", failures,
+    add(Level::failure, "failed-acceptance", failures,
         hosts.empty() ? "failed" : "failed, on " + listed({hosts.begin(), hosts.end()}, 20));
   }
-  if (skipped > 0) add(Finding::Level::warning, "acceptance-not-run", skipped, "could not run");
-  if (failures == 0) add(Finding::Level::note, "acceptance", rows.size() - skipped, "passed");
+  if (skipped > 0) add(Level::warning, "acceptance-not-run", skipped, "could not run");
+  if (failures == 0) add(Level::note, "acceptance", rows.size() - skipped, "passed");
 }
 
 }  // namespace
@@ -42,9 +41,9 @@ Section acceptance_section(const Inputs& inputs, Document& document) {
                                         "Value", "Limit",   "Fleet median", "Unit", "Reason"};
   Section section{"Acceptance"};
   section.listings = {{"Checks that failed or could not run", header}, {"Checks that passed", header, true}};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    for (const Run& run : inputs[i].source.runs) {
-      if (run.test == "acceptance" && run.rows.size() > 0) judge(run.rows, i, inputs[i].label, section, document);
+  for (const Input& input : inputs) {
+    for (const Run& run : input.source.runs) {
+      if (run.test == "acceptance" && run.rows.size() > 0) judge(run.rows, input, section, document);
     }
   }
   return section;

@@ -77,10 +77,10 @@ void add_curves(const Curve& blank, std::vector<Curve>& curves) {
 
 }  // namespace
 
-std::vector<Curve> curves_of(const Run& run, std::size_t input) {
+std::vector<Curve> curves_of(const Run& run, const Input& input) {
   std::vector<Curve> curves;
   for (const std::string_view key : keys_to_draw(run)) {
-    for (const bool in_place : {false, true}) add_curves({input, &run, *figure_named(key), {}, in_place}, curves);
+    for (const bool in_place : {false, true}) add_curves({&input, &run, *figure_named(key), {}, in_place}, curves);
   }
   for (Curve& curve : curves) merge_repeats(curve);
   return curves;

@@ -7,7 +7,7 @@ namespace exastep::report {
 
 /// One figure of one run against the message size.
 struct Curve {
-  std::size_t input;
+  const Input* input;
   const Run* run;
   Figure figure;
   Facts variant;  ///< What its rows share, where a run sweeps data types, operations, roots or windows.
@@ -20,7 +20,7 @@ struct Curve {
   [[nodiscard]] std::string unit() const { return figure.unit == "us" ? "µs" : std::string(figure.unit); }
 };
 
-std::vector<Curve> curves_of(const Run& run, std::size_t input);
+std::vector<Curve> curves_of(const Run& run, const Input& input);
 
 /// Adds the curve's peak or latency, its half-bandwidth size and its dips. `name` tells it from those beside it.
 void judge(const Curve& curve, const std::string& name, Document& document);

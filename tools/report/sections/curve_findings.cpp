@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "tools/report/sections/curve.hpp"
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 
 namespace exastep::report {
 namespace {
@@ -23,7 +21,7 @@ std::string measured(const Curve& curve, const Point& point) {
   return amount(curve, point.y) + (curve.sized ? " at " + size_text(point.x) : "");
 }
 
-void add(Document& document, Finding::Level level, const char* rule, const Curve& curve, const std::string& name,
+void add(Document& document, Level level, const char* rule, const Curve& curve, const std::string& name,
          const Point& point, std::string text) {
   Facts evidence(2);
   evidence[0].first = "bytes";
@@ -45,7 +43,7 @@ void find_dips(const Curve& curve, const std::string& name, Document& document) 
   const auto close = [&] {
     if (deepest == nullptr) return;
     const double loss = 100 * (1 - rate(*deepest, deepest->y) / rate(*best, best->y));
-    add(document, Finding::Level::note, "dip", curve, name, *deepest,
+    add(document, Level::note, "dip", curve, name, *deepest,
         fmt::format("{} to {}, from {}: {:.0f}% fewer bytes a second{}", direct ? "Bandwidth dips" : "Latency jumps",
                     measured(curve, *deepest), measured(curve, *best), loss,
                     sizes > 1 ? fmt::format(" (the worst of {} sizes)", sizes) : ""));
@@ -78,18 +76,16 @@ void judge(const Curve& curve, const std::string& name, Document& document) {
     const auto half = std::find_if(points.begin(), peak, [&](const Point& point) { return point.y >= peak->y / 2; });
     const bool rising = points.size() > 1 && peak + 1 == points.end() && peak->y > 1.1 * (peak - 1)->y;
     const std::string top = measured(curve, *peak) + (rising ? ", still rising" : "");
-    add(document, Finding::Level::figure, "peak-bandwidth", curve, name, *peak, fmt::format("Peak {} {}", label, top));
+    add(document, Level::figure, "peak-bandwidth", curve, name, *peak, fmt::format("Peak {} {}", label, top));
     std::string half_size;
     if (points.size() > 1) {
       half_size = size_text(half->x) + (half == points.begin() ? " or less" : "");
-      add(document, Finding::Level::figure, "half-bandwidth-size", curve, name, *half,
-          "Half the peak from " + half_size);
+      add(document, Level::figure, "half-bandwidth-size", curve, name, *half, "Half the peak from " + half_size);
     }
     document.key_figures.add({{test_name(*curve.run), name, top, half_size, ""}});
   } else {
     const std::string first = measured(curve, points[0]);
-    add(document, Finding::Level::figure, "latency", curve, name, points[0],
-        fmt::format("{} {}", curve.figure.label, first));
+    add(document, Level::figure, "latency", curve, name, points[0], fmt::format("{} {}", curve.figure.label, first));
     document.key_figures.add({{test_name(*curve.run), name, "", "", first}});
   }
   // NCCL's time says nothing that its bandwidth does not.
@@ -104,7 +100,7 @@ void relate(const Curve& curve, const std::string& name, const Curve& base, cons
     const auto other = std::lower_bound(base.points.begin(), base.points.end(), point.x,
                                         [](const Point& each, double x) { return each.x < x; });
     if (other == base.points.end() || other->x != point.x || other->y <= 0) continue;
-    add(document, Finding::Level::note, "relative", curve, name, point,
+    add(document, Level::note, "relative", curve, name, point,
         fmt::format("{} {} is {:.3g} times that of {} ({})", curve.figure.label, measured(curve, point),
                     point.y / other->y, base_name, amount(curve, other->y)));
     return;

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.hpp"
 #include "tools/report/sections/curve.hpp"
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 
 namespace exastep::report {
 namespace {
@@ -14,9 +12,9 @@ namespace {
 /// The curves of one test and figure.
 using Group = std::vector<Curve>;
 
-void check_run(const Run& run, std::size_t index, const Input& input, Document& document) {
-  const auto add = [&](Finding::Level level, const char* rule, std::string text) {
-    document.findings.push_back({level, rule, index, test_name(run) + ", " + input.label, std::move(text)});
+void check_run(const Run& run, const Input& input, Document& document) {
+  const auto add = [&](Level level, const char* rule, std::string text) {
+    document.findings.push_back({level, rule, &input, test_name(run) + ", " + input.label, std::move(text)});
   };
   std::vector<std::string> sizes;
   for (std::size_t row = 0; row < run.rows.size(); ++row) {
@@ -25,11 +23,11 @@ void check_run(const Run& run, std::size_t index, const Input& input, Document& 
     sizes.push_back(bytes ? size_text(*bytes) : fmt::format("row {}", row + 1));
   }
   if (!sizes.empty()) {
-    add(Finding::Level::failure, "failed-validation",
+    add(Level::failure, "failed-validation",
         fmt::format("Validation failed at {}; those rows count in no figure", listed(sizes, 5)));
   }
-  if (run.rows.size() == 0) add(Finding::Level::failure, "no-rows", "The run has no results");
-  for (const std::string& warning : run.warnings) add(Finding::Level::warning, "warning", warning);
+  if (run.rows.size() == 0) add(Level::failure, "no-rows", "The run has no results");
+  for (const std::string& warning : run.warnings) add(Level::warning, "warning", warning);
 }
 
 Facts traits_of(const Curve& curve) {
@@ -44,7 +42,7 @@ Facts traits_of(const Curve& curve) {
 }
 
 /// The file's label, what differs among the curves, and the run's number where that is not enough.
-std::vector<std::string> names_of(const Group& group, const Inputs& inputs) {
+std::vector<std::string> names_of(const Group& group) {
   std::map<std::string, std::set<std::string>> seen;
   for (const Curve& curve : group) {
     for (const auto& [key, value] : traits_of(curve)) seen[key].insert(value_text(value));
@@ -52,7 +50,7 @@ std::vector<std::string> names_of(const Group& group, const Inputs& inputs) {
   std::vector<std::string> names;
   std::map<std::string, std::set<const Run*>> bearers;
   for (const Curve& curve : group) {
-    std::string name = inputs[curve.input].label;
+    std::string name = curve.input->label;
     for (const auto& [key, value] : traits_of(curve)) {
       if (seen[key].size() > 1) name += fmt::format(", {} {}", key, value_text(value));
     }
@@ -60,7 +58,7 @@ std::vector<std::string> names_of(const Group& group, const Inputs& inputs) {
     names.push_back(std::move(name));
   }
   for (std::size_t i = 0; i < group.size(); ++i) {
-    const Run* first = inputs[group[i].input].source.runs.data();
+    const Run* first = group[i].input->source.runs.data();
     if (bearers[names[i]].size() > 1) names[i] += fmt::format(", run {}", group[i].run - first + 1);
   }
   return names;
@@ -83,7 +81,7 @@ std::vector<std::size_t> choose(const Group& group, const std::vector<std::size_
   std::map<std::size_t, std::size_t> turns;
   std::vector<std::pair<std::size_t, std::size_t>> queue;
   for (std::size_t i = 0; i < group.size(); ++i) {
-    if (leaders[i] == i) queue.emplace_back(turns[group[i].input]++, i);
+    if (leaders[i] == i) queue.emplace_back(turns[group[i].input->index]++, i);
   }
   const std::size_t count = std::min(queue.size(), most_series);
   std::partial_sort(queue.begin(), queue.begin() + count, queue.end());
@@ -93,8 +91,8 @@ std::vector<std::size_t> choose(const Group& group, const std::vector<std::size_
   return chosen;
 }
 
-void add_group(const Group& group, const Inputs& inputs, Section& section, Document& document) {
-  const std::vector<std::string> names = names_of(group, inputs);
+void add_group(const Group& group, Section& section, Document& document) {
+  const std::vector<std::string> names = names_of(group);
   const std::vector<std::size_t> leaders = leaders_of(group);
   const std::vector<std::size_t> chosen = choose(group, leaders);
   const Figure figure = group[0].figure;
@@ -102,7 +100,7 @@ void add_group(const Group& group, const Inputs& inputs, Section& section, Docum
   Plot plot{{"Message size", "", Axis::Scale::bytes},
             {std::string(figure.label), group[0].unit(), linear ? Axis::Scale::linear : Axis::Scale::log}};
   std::set<std::size_t> files;
-  for (const std::size_t i : chosen) files.insert(group[i].input);
+  for (const std::size_t i : chosen) files.insert(group[i].input->index);
   const bool colour_by_file = files.size() == chosen.size() && *files.rbegin() < series_colours.size();
   std::set<std::string> notes;
   std::size_t count = 0;
@@ -116,7 +114,7 @@ void add_group(const Group& group, const Inputs& inputs, Section& section, Docum
     if (place == chosen.end()) continue;
     if (leads && curve.input != group[0].input && curve.run->test) relate(curve, name, group[0], names[0], document);
     if (!curve.sized) continue;
-    const std::size_t style = colour_by_file ? curve.input : place - chosen.begin();
+    const std::size_t style = colour_by_file ? curve.input->index : place - chosen.begin();
     plot.series.push_back({name, style, !leads, curve.points, curve.failed});
     if (curve.repeats) notes.insert("Where a run repeats a size, the median is drawn.");
     if (std::any_of(curve.points.begin(), curve.points.end(), [](const Point& point) { return point.band; })) {
@@ -142,18 +140,18 @@ Section curves_section(const Inputs& inputs, Document& document) {
   document.key_figures = {"Key figures", {"Test", "Run", "Peak bandwidth", "Half the peak from", "Latency"}};
   std::vector<Group> groups;
   std::map<std::pair<std::string, std::string_view>, std::size_t> places;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    for (const Run& run : inputs[i].source.runs) {
-      check_run(run, i, inputs[i], document);
+  for (const Input& input : inputs) {
+    for (const Run& run : input.source.runs) {
+      check_run(run, input, document);
       if (run.test == "pairs") continue;
-      for (Curve& curve : curves_of(run, i)) {
+      for (Curve& curve : curves_of(run, input)) {
         const auto [place, is_new] = places.try_emplace({test_name(run), curve.figure.key}, groups.size());
         (is_new ? groups.emplace_back() : groups[place->second]).push_back(std::move(curve));
       }
     }
   }
   Section section{"Against message size"};
-  for (const Group& group : groups) add_group(group, inputs, section, document);
+  for (const Group& group : groups) add_group(group, section, document);
   return section;
 }
 

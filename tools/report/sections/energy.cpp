@@ -3,20 +3,18 @@
 #include <algorithm>
 
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 #include "tools/results/power_model.hpp"
 
 namespace exastep::report {
 namespace {
 
-Series measured(Node record, const char* key) {
+Series measured(JsonView record, const char* key) {
   Series series{.name = "measured", .joined = false};
-  for (const Node& point : record["points"].items()) {
+  for (const JsonView& point : record["points"].items()) {
     if (point["clock_mhz"].number() && point[key].number())
       series.points.push_back({*point["clock_mhz"].number(), *point[key].number()});
   }
-  std::sort(series.points.begin(), series.points.end(),
-            [](const Point& one, const Point& other) { return one.x < other.x; });
+  std::ranges::sort(series.points, {}, &Point::x);
   return series;
 }
 
@@ -31,10 +29,10 @@ Series curve_of(const clocks::PowerModel& model, Series series, double from, dou
 }
 
 void add_curves(const Input& input, Section& section) {
-  const Node record = input.record();
+  const JsonView record = input.record();
   Plot power{{"Clock", "MHz"}, {"Power", "W"}, {measured(record, "power_w")}};
   const std::vector<Point> points = power.series[0].points;
-  const std::vector<Node> range = record["range_mhz"].items();
+  const std::vector<JsonView> range = record["range_mhz"].items();
   const auto number = [&](const char* key) { return record["model"][key].number().value_or(0); };
   if (const auto ridge = record["ridge_mhz"].number(); ridge && !points.empty() && range.size() == 2) {
     const clocks::PowerModel model{number("idle_w"), number("watts_per_mhz"), *ridge, number("rise_per_mhz"),
@@ -52,31 +50,16 @@ void add_curves(const Input& input, Section& section) {
 
 }  // namespace
 
-const char* clocks_keys() {
-  return "device ridge_mhz range_mhz range_w least_energy model idle_w watts_per_mhz rise_per_mhz cap_w rms_error_w "
-         "points "
-         "clock_mhz asked_mhz power_w time_ms energy_j";
-}
-
-const char* energy_keys() {
-  return "status meters host name place readable seconds joules joules_uncertainty joules_source joules_reason "
-         "mean_watts "
-         "peak_watts sensor_watts clock_mhz throttling";
-}
-
 Section clocks_section(const Inputs& inputs, Document& document) {
   Section section{"Clocks"};
   Listing fits{"Fits", {"Run", "Device", "Ridge (MHz)", "Search from", "to", "Least energy at", "RMS error (W)"}};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Input& input = inputs[i];
-    if (input.kind != "clocks") continue;
-    const Node record = input.record();
-    std::vector<Node> range = record["range_mhz"].items();
+  for (const Input& input : of_kind(inputs, "clocks")) {
+    const JsonView record = input.record();
+    std::vector<std::string> range = cells(record["range_mhz"]);
     range.resize(2);
-    fits.add({{input.label, cell(record, "device"), cell(record, "ridge_mhz"), cell_text(range[0].value()),
-               cell_text(range[1].value()), cell(record["least_energy"], "clock_mhz"),
-               cell(record["model"], "rms_error_w")}});
-    add_warnings(input, i, document);
+    fits.add({{input.label, cell(record, "device"), cell(record, "ridge_mhz"), range[0], range[1],
+               cell(record["least_energy"], "clock_mhz"), cell(record["model"], "rms_error_w")}});
+    document.add_warnings(input);
     add_curves(input, section);
   }
   section.listings = {fits};
@@ -88,21 +71,18 @@ Section energy_section(const Inputs& inputs, Document& document) {
   Listing meters{
       "Meters",
       {"Run", "Host", "Meter", "Seconds", "Joules", "±", "Mean W", "Peak W", "MHz", "Throttling", "Not measured"}};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Input& input = inputs[i];
-    if (input.kind != "energy") continue;
-    const auto add = [&](Node meter, const std::string& name) {
-      meters.add({{input.label, cell(meter, "host"), name, cell(meter, "seconds"), cell(meter, "joules"),
-                   cell(meter, "joules_uncertainty"), cell(meter, "mean_watts"), cell(meter, "peak_watts"),
-                   cell(meter, "clock_mhz"), cell(meter, "throttling"), cell(meter, "joules_reason")}});
+  for (const Input& input : of_kind(inputs, "energy")) {
+    const auto add = [&](JsonView meter, const std::string& name) {
+      meters.add({cells({input.label, cell(meter, "host"), name}, meter,
+                        {"seconds", "joules", "joules_uncertainty", "mean_watts", "peak_watts", "clock_mhz",
+                         "throttling", "joules_reason"})});
     };
     add(input.record(), "all");
-    for (const Node& meter : input.record()["meters"].items())
+    for (const JsonView& meter : input.record()["meters"].items())
       add(meter, cell(meter, "name") + " " + cell(meter, "place"));
-    add_warnings(input, i, document);
+    document.add_warnings(input);
     if (input.record()["status"].number() > 0) {
-      document.findings.push_back({Finding::Level::failure, "failed", i, "energy, " + input.label,
-                                   "The program exited with status " + cell(input.record(), "status")});
+      document.add(Level::failure, "failed", input, "The program exited with status " + cell(input.record(), "status"));
     }
   }
   section.listings = {meters};

@@ -5,7 +5,6 @@
 
 #include "tools/report/privacy.hpp"
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 
 namespace exastep::report {
 namespace {
@@ -13,16 +12,16 @@ namespace {
 constexpr std::size_t most_machines = 12;
 
 /// The values that a key takes in a list of objects.
-std::string variety(Node list, const char* key) {
+std::string variety(JsonView list, const char* key) {
   std::set<std::string> values;
-  for (const Node& item : list.items()) values.insert(cell_text(item[key].value()));
+  for (const JsonView& item : list.items()) values.insert(cell(item, key));
   values.erase("");
   return listed({values.begin(), values.end()}, 6);
 }
 
 Facts facts_of(const Input& input) {
-  const Node record = input.record();
-  const Node route = record["route"];
+  const JsonView record = input.record();
+  const JsonView route = record["route"];
   Facts facts;
   for (const char* key : {"cpu", "gpu", "driver", "mpi", "ranks", "container"})
     facts.emplace_back(key, record["machine"][key].value());

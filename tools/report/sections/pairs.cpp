@@ -4,9 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/text.hpp"
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 #include "tools/results/figures.hpp"
 
 namespace exastep::report {
@@ -21,7 +19,7 @@ struct Pair {
   bool wrong;
 };
 
-struct Survey {
+struct PairTable {
   const Table& rows;
   std::vector<Pair> pairs;
   std::map<std::int64_t, std::string> hosts;
@@ -31,24 +29,24 @@ struct Survey {
   }
 };
 
-Survey survey_of(const Table& rows) {
-  Survey survey{rows};
+PairTable pairs_in(const Table& rows) {
+  PairTable table{rows};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto a = number_of(rows.at(row, "rank_a")).value_or(-1);
     const auto b = number_of(rows.at(row, "rank_b")).value_or(-1);
     if (std::min(a, b) < 0 || std::max(a, b) > 1e9) continue;
     const std::array ranks{static_cast<std::int64_t>(a), static_cast<std::int64_t>(b)};
-    survey.pairs.push_back({row, ranks, rows.at(row, "slow") == Value(true), failed_validation(rows, row)});
-    survey.hosts.try_emplace(ranks[0], value_text(rows.at(row, "host_a")));
-    survey.hosts.try_emplace(ranks[1], value_text(rows.at(row, "host_b")));
+    table.pairs.push_back({row, ranks, rows.at(row, "slow") == Value(true), failed_validation(rows, row)});
+    table.hosts.try_emplace(ranks[0], value_text(rows.at(row, "host_a")));
+    table.hosts.try_emplace(ranks[1], value_text(rows.at(row, "host_b")));
   }
-  return survey;
+  return table;
 }
 
 /// Where a cell stands for several pairs it shows the worst, so that one bad link among a million stays visible.
-Chart matrix_of(const Survey& survey, const Figure& figure, const std::string& label) {
-  const std::int64_t first = survey.hosts.begin()->first;
-  const std::int64_t last = survey.hosts.rbegin()->first;
+Chart matrix_of(const PairTable& table, const Figure& figure, const std::string& label) {
+  const std::int64_t first = table.hosts.begin()->first;
+  const std::int64_t last = table.hosts.rbegin()->first;
   const auto block = static_cast<std::int64_t>((last - first) / most_cells_a_side + 1);
   const std::size_t side = (last - first) / block + 1;
   Heatmap map{{"Rank"}, {}, {std::string(figure.label), figure.unit == "us" ? "µs" : std::string(figure.unit)}, side};
@@ -57,8 +55,8 @@ Chart matrix_of(const Survey& survey, const Figure& figure, const std::string& l
   map.mark = "slow, or failed validation";
   map.cells.assign(side * side, std::nan(""));
   std::set<std::size_t> marked;
-  for (const Pair& pair : survey.pairs) {
-    const auto value = number_of(survey.rows.at(pair.row, figure.key));
+  for (const Pair& pair : table.pairs) {
+    const auto value = number_of(table.rows.at(pair.row, figure.key));
     const std::size_t a = (pair.ranks[0] - first) / block;
     const std::size_t b = (pair.ranks[1] - first) / block;
     for (const std::size_t cell : {a * side + b, b * side + a}) {
@@ -69,8 +67,8 @@ Chart matrix_of(const Survey& survey, const Figure& figure, const std::string& l
   }
   map.marked.assign(marked.begin(), marked.end());
   for (std::int64_t rank = first; rank <= last; rank += block) {
-    map.column_names.push_back(block == 1 && survey.hosts.contains(rank)
-                                   ? survey.name(rank)
+    map.column_names.push_back(block == 1 && table.hosts.contains(rank)
+                                   ? table.name(rank)
                                    : fmt::format("ranks {} to {}", rank, std::min(rank + block - 1, last)));
   }
   map.row_names = map.column_names;
@@ -79,18 +77,19 @@ Chart matrix_of(const Survey& survey, const Figure& figure, const std::string& l
   return chart;
 }
 
-void judge(const Survey& survey, const Finding& blank, Listing& listing, Document& document) {
-  const auto add = [&](Finding::Level level, const char* rule, std::string text) {
-    document.findings.push_back({level, rule, blank.input, blank.subject, std::move(text)});
+void judge(const PairTable& table, const Input& input, Listing& listing, Document& document) {
+  const std::string subject = "pairs, " + input.label;
+  const auto add = [&](Level level, const char* rule, std::string text) {
+    document.findings.push_back({level, rule, &input, subject, std::move(text)});
   };
-  const auto bandwidth = [&](const Pair& pair) { return number_of(survey.rows.at(pair.row, "bandwidth_mb_s")); };
+  const auto bandwidth = [&](const Pair& pair) { return number_of(table.rows.at(pair.row, "bandwidth_mb_s")); };
   std::vector<double> rates;
   std::vector<Pair> slow;
   std::map<std::string, std::array<std::size_t, 2>> slow_of_all;
-  for (const Pair& pair : survey.pairs) {
+  for (const Pair& pair : table.pairs) {
     if (bandwidth(pair) && !pair.wrong) rates.push_back(*bandwidth(pair));
     if (pair.slow) slow.push_back(pair);
-    const std::array hosts{&survey.hosts.at(pair.ranks[0]), &survey.hosts.at(pair.ranks[1])};
+    const std::array hosts{&table.hosts.at(pair.ranks[0]), &table.hosts.at(pair.ranks[1])};
     if (*hosts[0] == *hosts[1]) continue;
     for (const std::string* host : hosts) {
       auto& [slow_links, links] = slow_of_all[*host];
@@ -100,27 +99,26 @@ void judge(const Survey& survey, const Finding& blank, Listing& listing, Documen
   }
   if (!rates.empty()) {
     std::nth_element(rates.begin(), rates.begin() + rates.size() / 2, rates.end());
-    add(Finding::Level::note, "pair-bandwidth",
+    add(Level::note, "pair-bandwidth",
         fmt::format("The median of {} is {} MB/s; {} slow", counted(rates.size(), "pair"),
                     number_text(rates[rates.size() / 2]), slow.size()));
   }
   for (const auto& [host, links] : slow_of_all) {
     if (links[0] < 2 || 2 * links[0] <= links[1]) continue;
-    add(Finding::Level::warning, "slow-host",
+    add(Level::warning, "slow-host",
         fmt::format("{} is slow in {} of its {} pairs with other hosts", host, links[0], links[1]));
   }
   std::stable_sort(slow.begin(), slow.end(),
                    [&](const Pair& one, const Pair& other) { return bandwidth(one) < bandwidth(other); });
   std::vector<std::string> links;
   for (const Pair& pair : slow) {
-    const auto cell = [&](const char* key) { return cell_text(survey.rows.at(pair.row, key)); };
-    const std::string a = survey.name(pair.ranks[0]);
-    const std::string b = survey.name(pair.ranks[1]);
+    const auto cell = [&](const char* key) { return cell_text(table.rows.at(pair.row, key)); };
+    const std::string a = table.name(pair.ranks[0]);
+    const std::string b = table.name(pair.ranks[1]);
     links.push_back(fmt::format("{} with {}{}", a, b, bandwidth(pair) ? " (" + cell("bandwidth_mb_s") + " MB/s)" : ""));
-    listing.add({{blank.subject, a, b, cell("bandwidth_mb_s"), cell("latency_us"), cell("retested")}});
+    listing.add({{subject, a, b, cell("bandwidth_mb_s"), cell("latency_us"), cell("retested")}});
   }
-  if (!slow.empty())
-    add(Finding::Level::warning, "slow-links", counted(slow.size(), "slow link") + ": " + listed(links, 3));
+  if (!slow.empty()) add(Level::warning, "slow-links", counted(slow.size(), "slow link") + ": " + listed(links, 3));
 }
 
 }  // namespace
@@ -128,14 +126,14 @@ void judge(const Survey& survey, const Finding& blank, Listing& listing, Documen
 Section pairs_section(const Inputs& inputs, Document& document) {
   Section section{"Pairs of ranks"};
   Listing slow{"Slow links", {"Run", "From", "To", "Bandwidth (MB/s)", "Latency (µs)", "Tested again"}, true};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    for (const Run& run : inputs[i].source.runs) {
+  for (const Input& input : inputs) {
+    for (const Run& run : input.source.runs) {
       if (run.test != "pairs") continue;
-      const Survey survey = survey_of(run.rows);
-      if (survey.pairs.empty()) continue;
-      judge(survey, {Finding::Level::note, "", i, "pairs, " + inputs[i].label, ""}, slow, document);
+      const PairTable table = pairs_in(run.rows);
+      if (table.pairs.empty()) continue;
+      judge(table, {Level::note, "", i, "pairs, " + input.label, ""}, slow, document);
       for (const char* key : {"bandwidth_mb_s", "latency_us"})
-        section.add(matrix_of(survey, *figure_named(key), inputs[i].label));
+        section.add(matrix_of(table, *figure_named(key), input.label));
     }
   }
   section.listings.push_back(std::move(slow));

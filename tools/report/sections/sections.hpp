@@ -4,6 +4,7 @@
 
 #include "tools/report/document.hpp"
 #include "tools/report/words.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::report {
 
@@ -22,22 +23,24 @@ Section doctor_section(const Inputs& inputs, Document& document);
 Section machines_section(const Inputs& inputs, Document& document);
 Section files_section(const Inputs& inputs, Document& document);
 
-/// The keys, at any depth and with spaces between, that a crate keeps of the records that a section shows.
-const char* tuning_keys();
-const char* clocks_keys();
-const char* energy_keys();
-const char* kernels_keys();
-const char* timeline_keys();
-const char* plan_keys();
-const char* doctor_keys();
+inline std::string cell(JsonView node, std::string_view key) { return cell_text(node[key].value()); }
 
-/// Those for a kind of record. Empty if no section of its own lists any.
-std::string nested_keys_of(const std::string& kind);
+/// A list's items, as cells.
+inline std::vector<std::string> cells(JsonView list) {
+  std::vector<std::string> texts;
+  for (const JsonView& item : list.items()) texts.push_back(cell_text(item.value()));
+  return texts;
+}
 
-inline std::string cell(Node node, std::string_view key) { return cell_text(node[key].value()); }
+/// A row of `lead`, and then the members of `object` with these keys.
+inline std::vector<std::string> cells(std::vector<std::string> lead, JsonView object,
+                                      std::initializer_list<const char*> keys) {
+  for (const char* key : keys) lead.push_back(cell(object, key));
+  return lead;
+}
 
-/// Makes a finding of each of a record's warnings.
-void add_warnings(const Input& input, std::size_t index, Document& document);
+/// "1.50 ms", or nothing.
+inline std::string time_cell(JsonView ns) { return ns.number() ? profile::nanoseconds_text(*ns.number()) : ""; }
 
 inline std::string test_name(const Run& run) { return run.test.value_or("unnamed " + run.library + " test"); }
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 
 namespace exastep::report {
 namespace {
@@ -16,31 +15,24 @@ Listing blank_speeds() {
            "Seconds", "G updates/s", "Joules"}};
 }
 
-void add_run(const Input& input, std::size_t index, Listing& speeds, Document& document) {
-  const Node record = input.record();
-  const std::string subject = input.kind + ", " + input.label;
-  std::vector<std::string> points;
-  for (const Node& count : record["points"].items()) points.push_back(cell_text(count.value()));
+void add_run(const Input& input, Listing& speeds, Document& document) {
+  const JsonView record = input.record();
   const auto rate = record["cell_updates_per_second"].number();
   speeds.add(
-      {{input.label, fmt::format("{}", fmt::join(points, " × ")),
+      {{input.label, fmt::format("{}", fmt::join(cells(record["points"]), " × ")),
         input.kind == "jacobi" ? "jacobi" : cell(record, "method"), cell(record, "backend"), cell(record, "transport"),
         cell(record, "precision"), cell(record, "ranks"), cell(record, "converged"), cell(record, "iterations"),
         cell(record, "seconds"), rate ? number_text(*rate / 1e9) : "", cell(record, "joules")}});
   if (rate) {
-    document.findings.push_back({Finding::Level::note,
-                                 "speed",
-                                 index,
-                                 subject,
-                                 number_text(*rate / 1e9) + " G cell updates a second",
-                                 {{"cell_updates_per_second", *rate}}});
+    document.add(Level::note, "speed", input, number_text(*rate / 1e9) + " G cell updates a second",
+                 {{"cell_updates_per_second", *rate}});
   }
-  add_warnings(input, index, document);
+  document.add_warnings(input);
 }
 
-void add_history(Plot& plot, const std::string& label, Node sweeps, Node values) {
-  const std::vector<Node> xs = sweeps.items();
-  const std::vector<Node> ys = values.items();
+void add_history(Plot& plot, const std::string& label, JsonView sweeps, JsonView values) {
+  const std::vector<JsonView> xs = sweeps.items();
+  const std::vector<JsonView> ys = values.items();
   Series series{label, plot.series.size()};
   for (std::size_t i = 0; i < std::min(xs.size(), ys.size()); ++i) {
     if (xs[i].number() >= 0 && ys[i].number()) series.points.push_back({*xs[i].number(), *ys[i].number()});
@@ -59,16 +51,16 @@ Chart history_chart(const char* title, Plot plot) {
 
 void add_field(const Input& input, Section& section) {
   constexpr std::size_t most_a_side = 256;
-  std::vector<Node> rows = input.record()["preview"].items();
+  std::vector<JsonView> rows = input.record()["preview"].items();
   const bool is_image = input.record()["y_down"].is(true);
   if (is_image) std::reverse(rows.begin(), rows.end());
   const std::size_t columns = rows.empty() ? 0 : rows[0].items().size();
   if (columns == 0 || std::max(columns, rows.size()) > most_a_side) return;
   Heatmap map{{"x", "share of the domain"}, {is_image ? "height" : "y", "share of the domain"}, {"u"}, columns};
-  for (const Node& row : rows) {
-    std::vector<Node> values = row.items();
+  for (const JsonView& row : rows) {
+    std::vector<JsonView> values = row.items();
     values.resize(columns);
-    for (const Node& value : values) map.cells.push_back(value.number().value_or(std::nan("")));
+    for (const JsonView& value : values) map.cells.push_back(value.number().value_or(std::nan("")));
   }
   // The first and the last sample lie on the edges, and each is the middle of its cell.
   const auto sample = [](Axis& axis, std::size_t count, std::vector<std::string>& names) {
@@ -78,7 +70,7 @@ void add_field(const Input& input, Section& section) {
   };
   sample(map.x, columns, map.column_names);
   sample(map.y, rows.size(), map.row_names);
-  const std::vector<Node> points = input.record()["points"].items();
+  const std::vector<JsonView> points = input.record()["points"].items();
   if (points.size() >= 2 && points[0].number() > 0 && points[1].number() > 0) {
     map.aspect = std::clamp(*points[1].number() / *points[0].number(), 0.4, 2.0);
   }
@@ -87,9 +79,9 @@ void add_field(const Input& input, Section& section) {
 }
 
 void add_refinement(const Input& input, Listing& listing) {
-  const auto digits = [](Node node) { return node.number() ? fmt::format("{:.9g}", *node.number()) : ""; };
-  for (const Node& figure : input.record()["refinement"]["figures"].items()) {
-    const std::vector<Node> values = figure["values"].items();
+  const auto digits = [](JsonView node) { return node.number() ? fmt::format("{:.9g}", *node.number()) : ""; };
+  for (const JsonView& figure : input.record()["refinement"]["figures"].items()) {
+    const std::vector<JsonView> values = figure["values"].items();
     listing.add({{input.label, cell(figure, "name"), values.empty() ? "" : digits(values.back()),
                   cell(figure, "error_estimate"), cell(figure, "gci"), cell(figure, "order"),
                   digits(figure["extrapolated"]), cell(figure, "convergence")},
@@ -106,18 +98,16 @@ Section solve_section(const Inputs& inputs, Document& document) {
   Listing refinements{"Grid refinement",
                       {"Run", "Figure", "Finest", "Error", "GCI", "Order", "Extrapolated", "Convergence"}};
   Plot residuals{{"Iterations"}, {"Relative residual", "", Axis::Scale::log}};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Input& input = inputs[i];
-    if (input.kind != "solve") continue;
-    const Node record = input.record();
-    add_run(input, i, speeds, document);
+  for (const Input& input : of_kind(inputs, "solve")) {
+    const JsonView record = input.record();
+    add_run(input, speeds, document);
     if (record["converged"].is(false)) {
       const std::string error = cell(record, "error_estimate");
       const std::string residual = cell(record, "residual");
       std::string finding =
           residual.empty() ? "It stopped before its end" : "It did not converge: the residual is " + residual;
       if (!error.empty()) finding = "It missed its tolerance or its end: the error may be " + error;
-      document.findings.push_back({Finding::Level::failure, "not-converged", i, "solve, " + input.label, finding});
+      document.add(Level::failure, "not-converged", input, finding);
     }
     const auto add_result = [&](const std::string& name, const Value& value) {
       if (const auto number = number_of(value)) results.add({{input.label, name, fmt::format("{:.9g}", *number)}});
@@ -126,11 +116,11 @@ Section solve_section(const Inputs& inputs, Document& document) {
     for (const auto& [name, value] : record["flux"].facts()) add_result("flux " + name, value);
     for (const char* key : {"integral", "min", "max", "time", "error_estimate", "residual"})
       add_result(key, record[key].value());
-    const Node conduction = record["conduction"];
+    const JsonView conduction = record["conduction"];
     for (const auto& [name, value] : conduction.facts()) add_result(name, value);
     if (conduction["connected"].is(false)) {
-      document.findings.push_back({Finding::Level::warning, "no-path", i, "solve, " + input.label,
-                                   "No conducting path connects the sides along " + cell(conduction, "axis")});
+      document.add(Level::warning, "no-path", input,
+                   "No conducting path connects the sides along " + cell(conduction, "axis"));
     }
     add_refinement(input, refinements);
     add_field(input, section);
@@ -146,21 +136,17 @@ Section jacobi_section(const Inputs& inputs, Document& document) {
   Listing speeds = blank_speeds();
   Listing transports{"Transports", {"Run", "Transport", "Seconds", "Of which waiting", "Verified", "Obstacle"}};
   Plot norms{{"Sweeps"}, {"Norm", "", Axis::Scale::log}};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Input& input = inputs[i];
-    if (input.kind != "jacobi") continue;
-    const Node record = input.record();
-    add_run(input, i, speeds, document);
+  for (const Input& input : of_kind(inputs, "jacobi")) {
+    const JsonView record = input.record();
+    add_run(input, speeds, document);
     bool wrong = record["verified"].is(false);
-    for (const Node& each : record["transports"].items()) {
-      transports.add({{input.label, cell(each, "transport"), cell(each, "seconds"), cell(each, "wait_seconds"),
-                       cell(each, "verified"), cell(each, "obstacle")},
+    for (const JsonView& each : record["transports"].items()) {
+      transports.add({cells({input.label}, each, {"transport", "seconds", "wait_seconds", "verified", "obstacle"}),
                       each["verified"].is(false)});
       wrong = wrong || each["verified"].is(false);
     }
     if (wrong) {
-      document.findings.push_back({Finding::Level::failure, "failed-validation", i, "jacobi, " + input.label,
-                                   "The result differs from that of one device"});
+      document.add(Level::failure, "failed-validation", input, "The result differs from that of one device");
     }
     add_history(norms, input.label, record["norm_iterations"], record["norms"]);
   }

@@ -5,8 +5,6 @@
 #include <cmath>
 
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
-#include "tools/results/profile_text.hpp"
 
 namespace exastep::report {
 namespace {
@@ -17,20 +15,18 @@ constexpr std::size_t most_names = 20;
 /// Beyond this a time is not one that was measured.
 constexpr double longest_ns = 1e18;
 
-std::string time_text(const Node& ns) { return ns.number() ? profile::nanoseconds_text(*ns.number()) : ""; }
-
-std::string share_text(const Node& part, const Node& whole) {
+std::string share_text(const JsonView& part, const JsonView& whole) {
   return part.number() && whole.number() > 0 ? fmt::format("{:.1f}%", 100 * *part.number() / *whole.number()) : "";
 }
 
-std::string title_of(const Node& gpu) {
-  const std::string rank = "rank " + cell_text(gpu["rank"].value());
-  return gpu["device"].number() ? rank + ", GPU " + cell_text(gpu["device"].value()) : rank;
+std::string title_of(const JsonView& gpu) {
+  const std::string rank = "rank " + cell(gpu, "rank");
+  return gpu["device"].number() ? rank + ", GPU " + cell(gpu, "device") : rank;
 }
 
 /// A row for each thing that can be busy, the first on top.
-void add_strip(const Node& strip, const std::string& title, Section& section) {
-  std::vector<Node> rows = strip["rows"].items();
+void add_strip(const JsonView& strip, const std::string& title, Section& section) {
+  std::vector<JsonView> rows = strip["rows"].items();
   const double step_ns = strip["step_ns"].number().value_or(0);
   if (rows.empty() || step_ns < 1 || step_ns > longest_ns) return;
   rows.resize(std::min(rows.size(), most_rows));
@@ -51,25 +47,26 @@ void add_strip(const Node& strip, const std::string& title, Section& section) {
   }
   const std::size_t stride = (rows.size() + 15) / 16;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Node& row = rows[rows.size() - 1 - i];
+    const JsonView& row = rows[rows.size() - 1 - i];
     map.row_names.push_back(printable(row["name"].text().value_or(""), 40));
     if (i % stride == 0) map.y.ticks.push_back({static_cast<double>(i) + 0.5, map.row_names.back()});
-    std::vector<Node> cells = row["busy_percent"].items();
+    std::vector<JsonView> cells = row["busy_percent"].items();
     cells.resize(map.columns);
-    for (const Node& cell : cells) map.cells.push_back(std::clamp(cell.number().value_or(std::nan("")), 0.0, 100.0));
+    for (const JsonView& cell : cells)
+      map.cells.push_back(std::clamp(cell.number().value_or(std::nan("")), 0.0, 100.0));
   }
   map.y.high = static_cast<double>(rows.size());
   map.aspect = std::clamp(0.1 * map.y.high, 0.3, 1.0);
   section.add({title, std::move(map), {}});
 }
 
-void add_timeline(const Node& timeline, const std::string& label, Section& section) {
-  const std::vector<Node> gpus = timeline["gpus"].items();
+void add_timeline(const JsonView& timeline, const std::string& label, Section& section) {
+  const std::vector<JsonView> gpus = timeline["gpus"].items();
   std::string busiest;
   for (std::size_t i = 0; i < gpus.size(); ++i) {
-    const Node& gpu = gpus[i];
+    const JsonView& gpu = gpus[i];
     if (timeline["busiest"].number() == static_cast<double>(i)) busiest = ", " + title_of(gpu);
-    std::vector<std::string> cells{label, title_of(gpu), time_text(gpu["judged_ns"])};
+    std::vector<std::string> cells{label, title_of(gpu), time_cell(gpu["judged_ns"])};
     for (const char* key : {"compute_ns", "host_work_ns", "launches_ns", "waits_ns", "allocations_ns", "pageable_ns",
                             "copies_ns", "communication_ns", "other_ns"}) {
       cells.push_back(share_text(gpu[key], gpu["judged_ns"]));
@@ -80,57 +77,46 @@ void add_timeline(const Node& timeline, const std::string& label, Section& secti
   add_strip(timeline["detail"], label + ": the loop, close up" + busiest, section);
 }
 
-void add_findings(const Input& input, std::size_t number, Section& section, Document& document) {
-  const Node record = input.record();
+void add_findings(const Input& input, Section& section, Document& document) {
+  const JsonView record = input.record();
   const bool is_check = record["tool"].text().has_value();
-  const auto add = [&](Finding::Level level, const std::string& rule, const std::string& text, Facts evidence = {}) {
-    document.findings.push_back({level, rule, number, rule + ", " + input.label, text, std::move(evidence)});
+  const auto add = [&](Level level, const std::string& rule, const std::string& text, Facts evidence = {}) {
+    document.findings.push_back({level, rule, &input, rule + ", " + input.label, text, std::move(evidence)});
   };
-  for (const Node& finding : record["findings"].items()) {
+  for (const JsonView& finding : record["findings"].items()) {
     const std::string rule = finding["rule"].text().value_or("finding");
     const std::string place = finding["place"].text().value_or("");
     const std::string cause = finding["cause"].text().value_or("");
     const std::string share = share_text(finding["saving_ns"], record["judged_ns"]);
     std::string lead = place.empty() ? "" : "At " + place + ": ";
-    if (!share.empty()) lead = fmt::format("Could save up to {} ({}). ", time_text(finding["saving_ns"]), share);
-    add(is_check ? Finding::Level::failure : Finding::Level::warning, rule,
+    if (!share.empty()) lead = fmt::format("Could save up to {} ({}). ", time_cell(finding["saving_ns"]), share);
+    add(is_check ? Level::failure : Level::warning, rule,
         fmt::format("{}{} Try: {}", lead, cause, finding["advice"].text().value_or("")), finding["evidence"].facts());
     if (!is_check) continue;
-    std::vector<std::string> ranks;
-    for (const Node& rank : finding["ranks"].items()) ranks.push_back(cell_text(rank.value()));
     section.listings[1].add(
-        {{input.label, rule, place, cell_text(finding["evidence"]["reports"].value()), listed(ranks, 16)}, true});
+        {{input.label, rule, place, cell(finding["evidence"], "reports"), listed(cells(finding["ranks"]), 16)}, true});
   }
-  for (const std::string& warning : record["warnings"].texts()) add(Finding::Level::warning, "profile", warning);
+  for (const std::string& warning : record["warnings"].texts()) add(Level::warning, "profile", warning);
   if (record["exit_status"].number().value_or(0) != 0) {
-    add(Finding::Level::failure, "program-failed",
-        "The program ended with status " + cell_text(record["exit_status"].value()));
+    add(Level::failure, "program-failed", "The program ended with status " + cell(record, "exit_status"));
   } else if (record["findings"].items().empty()) {
-    add(Finding::Level::note, "profile",
-        is_check ? "The sanitizer found no fault." : "No rule for whole programs applies.");
+    add(Level::note, "profile", is_check ? "The sanitizer found no fault." : "No rule for whole programs applies.");
   }
 }
 
 void add_totals(const Input& input, const std::string& key, Listing& listing) {
-  std::vector<Node> entries = input.record()[key].items();
+  std::vector<JsonView> entries = input.record()[key].items();
   listing.left_out += entries.size() - std::min(entries.size(), most_names);
   entries.resize(std::min(entries.size(), most_names));
   const bool of_kernels = key == "kernels";
-  for (const Node& entry : entries) {
+  for (const JsonView& entry : entries) {
     const std::string name = entry["name"].text().value_or("");
-    listing.add({{input.label, of_kernels ? profile::short_kernel_name(name) : name, time_text(entry["total_ns"]),
-                  cell_text(entry[of_kernels ? "launches" : "count"].value()), time_text(entry["duration_ns"])}});
+    listing.add({{input.label, of_kernels ? profile::short_kernel_name(name) : name, time_cell(entry["total_ns"]),
+                  cell_text(entry[of_kernels ? "launches" : "count"].value()), time_cell(entry["duration_ns"])}});
   }
 }
 
 }  // namespace
-
-const char* timeline_keys() {
-  return "timeline gpus busiest overview detail start_ns step_ns rows busy_percent rank device name span_ns judged_ns "
-         "compute_ns host_work_ns launches_ns pageable_ns waits_ns allocations_ns copies_ns communication_ns other_ns "
-         "kernels copies calls ranges launches count duration_ns total_ns exit_status tool "
-         "findings rule saving_ns evidence cause advice place ranks";
-}
 
 Section timeline_section(const Inputs& inputs, Document& document) {
   constexpr std::array totals{std::pair{"kernels", "Kernels"}, std::pair{"copies", "Copies"},
@@ -144,13 +130,13 @@ Section timeline_section(const Inputs& inputs, Document& document) {
   for (const auto& [key, caption] : totals) {
     section.listings.push_back({caption, {"Run", "Name", "Total", "Count", "Mean"}, key != totals[0].first});
   }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Node record = inputs[i].record();
-    if (inputs[i].kind != "profile" || !(record["judged_ns"].number() || record["tool"].text())) continue;
-    add_findings(inputs[i], i, section, document);
-    add_timeline(record["timeline"], inputs[i].label, section);
+  for (const Input& input : of_kind(inputs, "profile")) {
+    const JsonView record = input.record();
+    if (!record["judged_ns"].number() && !record["tool"].text()) continue;
+    add_findings(input, section, document);
+    add_timeline(record["timeline"], input.label, section);
     for (std::size_t k = 0; k < totals.size(); ++k)
-      add_totals(inputs[i], totals.at(k).first, section.listings[first_total + k]);
+      add_totals(input, totals.at(k).first, section.listings[first_total + k]);
   }
   return section;
 }

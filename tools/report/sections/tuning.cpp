@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "tools/report/sections/sections.hpp"
-#include "tools/report/words.hpp"
 
 namespace exastep::report {
 namespace {
 
-std::optional<double> figure_of(Node result, const std::string& figure) {
+std::optional<double> figure_of(JsonView result, const std::string& figure) {
   if (result["verdict"].text() != "correct") return std::nullopt;
   return result[figure].number() ? result[figure].number() : result["metrics"][figure].number();
 }
@@ -30,24 +29,24 @@ void widen(Axis& axis, const std::vector<Point>& points, double Point::*member) 
     axis.scale = Axis::Scale::log;
 }
 
-Series scatter(const char* name, std::size_t style, const std::vector<Node>& results, const std::string& x,
+Series scatter(const char* name, std::size_t style, const std::vector<JsonView>& results, const std::string& x,
                const std::string& y) {
   Series series{.name = name, .style = style, .joined = false};
-  for (const Node& result : results) {
+  for (const JsonView& result : results) {
     if (figure_of(result, x) && figure_of(result, y))
       series.points.push_back({*figure_of(result, x), *figure_of(result, y)});
   }
-  std::sort(series.points.begin(), series.points.end(),
-            [](const Point& one, const Point& other) { return one.x < other.x; });
+  std::ranges::sort(series.points, {}, &Point::x);
   return series;
 }
 
-std::vector<std::string> figures_of(Node record) {
+std::vector<std::string> figures_of(JsonView record) {
   std::vector<std::string> figures;
-  for (const Node& objective : record["objectives"].items()) figures.push_back(objective["figure"].text().value_or(""));
+  for (const JsonView& objective : record["objectives"].items())
+    figures.push_back(objective["figure"].text().value_or(""));
   const auto varies = [&](const char* figure) {
     std::set<double> values;
-    for (const Node& result : record["pareto"].items()) values.insert(figure_of(result, figure).value_or(0));
+    for (const JsonView& result : record["pareto"].items()) values.insert(figure_of(result, figure).value_or(0));
     return values.size() > 1;
   };
   for (const char* figure : {"time_ms", "energy_j", "error"}) {
@@ -59,7 +58,7 @@ std::vector<std::string> figures_of(Node record) {
 
 void add_fronts(const Input& input, Section& section) {
   constexpr std::size_t most_figures = 4;
-  const Node record = input.record();
+  const JsonView record = input.record();
   const std::vector<std::string> figures = figures_of(record);
   for (std::size_t i = 1; i < std::min(figures.size(), most_figures); ++i) {
     Plot plot{axis_of(figures[0]),
@@ -74,7 +73,7 @@ void add_fronts(const Input& input, Section& section) {
 }
 
 void add_progress(const Input& input, Section& section) {
-  const std::vector<Node> objectives = input.record()["objectives"].items();
+  const std::vector<JsonView> objectives = input.record()["objectives"].items();
   if (objectives.empty()) return;
   const std::string figure = objectives[0]["figure"].text().value_or("");
   const double sign = objectives[0]["maximised"].is(true) ? -1 : 1;
@@ -82,7 +81,7 @@ void add_progress(const Input& input, Section& section) {
   Series each{.name = "evaluated", .style = 4, .joined = false};
   Series best{.name = "best so far", .style = 0};
   double count = 0;
-  for (const Node& result : input.record()["results"].items()) {
+  for (const JsonView& result : input.record()["results"].items()) {
     ++count;
     const auto value = figure_of(result, figure);
     if (!value) continue;
@@ -99,60 +98,46 @@ void add_progress(const Input& input, Section& section) {
   section.add({fmt::format("tune, {}: search progress", input.label), std::move(plot)});
 }
 
-std::string parameters_text(Node result) {
+std::string parameters_text(JsonView result) {
   std::string text;
   for (const auto& [name, value] : result["parameters"].facts())
     text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, cell_text(value));
   return text;
 }
 
-void add_findings(const Input& input, std::size_t index, Document& document) {
-  const Node record = input.record();
-  const std::string subject = "tune, " + input.label;
-  const auto add = [&](Finding::Level level, const char* rule, const std::string& text) {
-    document.findings.push_back({level, rule, index, subject, text});
-  };
-  add_warnings(input, index, document);
-  if (record["finished"].is(false)) add(Finding::Level::warning, "interrupted", "The search was interrupted");
+void add_findings(const Input& input, Document& document) {
+  const JsonView record = input.record();
+  document.add_warnings(input);
+  if (record["finished"].is(false)) document.add(Level::warning, "interrupted", input, "The search was interrupted");
   if (record["best"]["time_ms"].number()) {
-    add(Finding::Level::note, "best",
+    document.add(
+        Level::note, "best", input,
         fmt::format("The best takes {} ms: {}", cell(record["best"], "time_ms"), parameters_text(record["best"])));
   } else if (record["mode"].text() != "count") {
-    add(Finding::Level::failure, "no-best", "No configuration was correct and within the limits");
+    document.add(Level::failure, "no-best", input, "No configuration was correct and within the limits");
   }
 }
 
 }  // namespace
-
-const char* tuning_keys() {
-  return "mode subject device reference strategy seed objectives figure maximised max_slowdown max_error "
-         "valid_configurations "
-         "evaluations recalled finished best untuned stored pareto results parameters verdict message metrics time_ms "
-         "energy_j "
-         "energy_uncertainty_j edp_j_ms power_w clock_mhz error";
-}
 
 Section tuning_section(const Inputs& inputs, Document& document) {
   Section section{"Tuning"};
   Listing searches{"Searches", {"Run", "Subject", "Device", "Strategy", "Valid", "Evaluated", "Checked against"}};
   Listing fronts{"The best, and the Pareto front", {"Run", "Parameters", "Time (ms)", "Energy (J)", "Error"}};
   Listing failures{"Candidates that failed", {"Run", "Parameters", "Failure", "Cause"}, true};
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Input& input = inputs[i];
-    if (input.kind != "tune") continue;
-    const Node record = input.record();
-    searches.add({{input.label, cell(record, "subject"), cell(record, "device"), cell(record, "strategy"),
-                   cell(record, "valid_configurations"), cell(record, "evaluations"), cell(record, "reference")}});
-    std::vector<Node> front = record["pareto"].items();
+  for (const Input& input : of_kind(inputs, "tune")) {
+    const JsonView record = input.record();
+    searches.add({cells({input.label}, record,
+                        {"subject", "device", "strategy", "valid_configurations", "evaluations", "reference"})});
+    std::vector<JsonView> front = record["pareto"].items();
     if (!front.empty()) front[0] = record["best"];
-    for (const Node& each : front)
-      fronts.add(
-          {{input.label, parameters_text(each), cell(each, "time_ms"), cell(each, "energy_j"), cell(each, "error")}});
-    for (const Node& each : record["results"].items()) {
+    for (const JsonView& each : front)
+      fronts.add({cells({input.label, parameters_text(each)}, each, {"time_ms", "energy_j", "error"})});
+    for (const JsonView& each : record["results"].items()) {
       if (each["verdict"].text() != "correct")
         failures.add({{input.label, parameters_text(each), cell(each, "verdict"), cell(each, "message")}});
     }
-    add_findings(input, i, document);
+    add_findings(input, document);
     add_fronts(input, section);
     add_progress(input, section);
   }
