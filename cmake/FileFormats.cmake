@@ -1,4 +1,10 @@
-# TIFF and HDF5. Each is a module, since their libraries need dozens of others, which would slow every start.
+# Pictures, TIFF and HDF5. Each is a module, since their libraries need dozens of others, which would slow every start.
+add_library(exastep_plot MODULE app/io/plot/canvas.cpp app/io/plot/field_picture.cpp)
+target_include_directories(exastep_plot SYSTEM PRIVATE "${CAIRO_INCLUDE_DIR}")
+target_link_libraries(exastep_plot PRIVATE exastep "${CAIRO_LIBRARY}")
+compile_by_folder(exastep_plot)
+add_dependencies(exastep_program exastep_plot)
+
 function(add_format name found include_dir libraries)
   string(TOUPPER ${name} upper)
   set(EXASTEP_${upper} AUTO CACHE STRING "Build support for ${upper}: ON, OFF, or AUTO for when its library is found")

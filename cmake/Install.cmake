@@ -1,6 +1,6 @@
 # The program finds its library, and the library its modules, in lib/ beside bin/.
 set(installed exastep exastep_program)
-foreach(module IN ITEMS cuda nccl nvshmem report tiff hdf5)
+foreach(module IN ITEMS cuda nccl nvshmem plot report tiff hdf5)
   if(TARGET exastep_${module})
     list(APPEND installed exastep_${module})
   endif()

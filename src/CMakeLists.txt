@@ -1,6 +1,6 @@
 set(root "${PROJECT_SOURCE_DIR}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${root}/app/*.cpp ${root}/tools/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(gpu|cuda|nccl|nvshmem|tiff|hdf5|report|inject)/|lesson/reducer")
+list(FILTER sources EXCLUDE REGEX "/(gpu|cuda|nccl|nvshmem|tiff|hdf5|plot|report|inject)/|lesson/reducer")
 add_library(exastep SHARED ${sources})
 add_library(exastep::exastep ALIAS exastep)
 # An installed exastep has only the public headers, which need nothing but MPI.

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 
-#include "app/io/canvas.hpp"
 #include "grid/patch.hpp"
 
 namespace exastep {
@@ -16,10 +17,15 @@ struct Plane {
   std::array<double, 2> y{};
   std::optional<double> z;  ///< Of a slice through a 3D field.
   bool y_down = false;      ///< As in an image, whose first row is at the top.
+
+  /// Interpolated, at these fractions of the width and the height.
+  [[nodiscard]] double at(double across, double up) const;
 };
 
 /// The longer side of a picture's plot, in pixels.
 constexpr int picture_side = 720;
+
+using Colour = std::array<std::uint8_t, 3>;
 
 /// A picture's colour at `fraction` of its range.
 Colour viridis(double fraction);
@@ -39,8 +45,13 @@ struct ColourScale {
 /// From the plane's least to its greatest finite value.
 ColourScale colour_scale_of(const Plane& plane);
 
+using DrawPng = std::string (*)(const Plane& plane, const ColourScale& scale);
+
+/// A module, since loading cairo would slow every start. Throws RunError, with the remedy, if this machine lacks it.
+DrawPng plot_module();
+
 /// A PNG with labelled axes and a colour bar.
-std::string draw_png(const Plane& plane, const ColourScale& scale);
+inline std::string draw_png(const Plane& plane, const ColourScale& scale) { return plot_module()(plane, scale); }
 inline std::string draw_png(const Plane& plane) { return draw_png(plane, colour_scale_of(plane)); }
 
 }  // namespace exastep

@@ -28,7 +28,7 @@ def test_another_project_finds_the_library_after_it_has_moved(exastep, cmake):
     prefix = Path("first").rename("second place").resolve()
     run(prefix / "bin/exastep", "solve", ROOT / "examples/plate.toml", "--backend", "cpu")
     assert (prefix / "libexec/exastep/osu_latency").exists()
-    for module in ("cuda", "nccl", "nvshmem", "hdf5", "tiff", "report", "inject", "lesson"):
+    for module in ("cuda", "nccl", "nvshmem", "hdf5", "tiff", "plot", "report", "inject", "lesson"):
         name = f"lib/libexastep_{module}.so"
         assert (prefix / name).exists() == (build / name).exists(), name
 

@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp crate/*.cpp drawing/*.cpp page/*.cpp sections/*.cpp)
-add_library(exastep_report MODULE ${sources})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp crate/*.cpp page/*.cpp sections/*.cpp)
+add_library(exastep_report MODULE ${sources} "${PROJECT_SOURCE_DIR}/app/io/plot/canvas.cpp")
 set_target_properties(exastep_report PROPERTIES CXX_VISIBILITY_PRESET hidden)
 # A report's time goes into libraries, and this level compiles in half the time of -O3.
 target_compile_options(exastep_report PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -7,7 +7,7 @@
 #include "tools/report/crate/storage.hpp"
 #include "tools/report/csv.hpp"
 #include "tools/report/destinations.hpp"
-#include "tools/report/drawing/figure.hpp"
+#include "tools/report/figure.hpp"
 #include "tools/report/json_text.hpp"
 #include "tools/report/page/page.hpp"
 #include "tools/report/words.hpp"
@@ -15,7 +15,8 @@
 namespace exastep::report {
 namespace {
 
-std::string figure_of(const std::filesystem::path& path, const Document& document, Picture format, const Notes& note) {
+std::string figure_of(const std::filesystem::path& path, const Document& document, ImageFormat format,
+                      const Notes& note) {
   const std::vector<const Chart*> charts = document.charts();
   if (charts.empty()) {
     throw InputError(
@@ -38,8 +39,8 @@ std::string render(const std::filesystem::path& path, const Study& study, const 
   const Format format = format_of(path);
   if (format == Format::html) return page_of(study.document);
   if (format == Format::csv) return csv_of(study.inputs);
-  if (format == Format::svg) return figure_of(path, study.document, Picture::svg, note);
-  return figure_of(path, study.document, format == Format::png ? Picture::png : Picture::pdf, note);
+  if (format == Format::svg) return figure_of(path, study.document, ImageFormat::svg, note);
+  return figure_of(path, study.document, format == Format::png ? ImageFormat::png : ImageFormat::pdf, note);
 }
 
 std::string summary_of(const Document& document) {

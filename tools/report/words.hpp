@@ -4,13 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include "base/printable.hpp"
 #include "base/text.hpp"
 #include "tools/results/runs.hpp"
 
 namespace exastep::report {
-
-/// Valid UTF-8 on one line, of at most `longest` characters. HTML, XML, cairo and terminals all need that.
-std::string printable(std::string_view text, std::size_t longest = 2000);
 
 /// Four significant digits, but all those of a whole part: "12317", "1.07", "3.2e-09".
 std::string number_text(double value);

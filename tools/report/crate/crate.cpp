@@ -5,7 +5,7 @@
 #include "tools/report/crate/checksum.hpp"
 #include "tools/report/crate/public_record.hpp"
 #include "tools/report/csv.hpp"
-#include "tools/report/drawing/figure.hpp"
+#include "tools/report/figure.hpp"
 #include "tools/report/json_text.hpp"
 #include "tools/report/page/page.hpp"
 #include "tools/report/words.hpp"
@@ -40,8 +40,8 @@ void add_plots(const Document& document, CrateFiles& files) {
     const std::string stem = fmt::format("plots/{:02}-{}", ++number, safe_name(chart->title));
     std::string description = chart->title + ".";
     for (const std::string& remark : chart->notes) description += " " + remark;
-    files.push_back({stem + ".svg", "image/svg+xml", description, draw_figure({chart}, Picture::svg)});
-    files.push_back({stem + ".png", "image/png", description, draw_figure({chart}, Picture::png)});
+    files.push_back({stem + ".svg", "image/svg+xml", description, draw_figure({chart}, ImageFormat::svg)});
+    files.push_back({stem + ".png", "image/png", description, draw_figure({chart}, ImageFormat::png)});
   }
 }
 

@@ -1,15 +1,20 @@
-#include "tools/report/drawing/figure.hpp"
+#include "tools/report/figure.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "app/io/picture.hpp"
 #include "tools/report/words.hpp"
 
 namespace exastep::report {
 namespace {
+
+using plot::Canvas;
+using plot::Position;
+using plot::Rectangle;
+
+constexpr plot::Medium paper{300.0 / 72, "DejaVu Sans"};
 
 // In points. A panel is 14 cm wide, so its letters can still be read in one column of a paper.
 constexpr double panel_width = 400;
@@ -22,143 +27,139 @@ constexpr double map_side = 245;
 constexpr double key_height = 13;
 constexpr double key_sample = 27;
 constexpr unsigned grid_colour = 0xE2E2E2;
-constexpr Lettering small{8.5};
+constexpr plot::TextStyle small{8.5};
 
 struct Key {
   std::string text;
   const Series* series;  ///< Null for the failures' cross.
-  Spot spot{};           ///< From the legend's corner.
+  Position position{};   ///< From the legend's corner.
 };
 
 /// Flows the keys into lines under the plot, where they hide no data.
-std::vector<Key> legend_of(const Plot& plot, Pen& pen) {
+std::vector<Key> legend_of(const Plot& plot, Canvas& canvas) {
   std::vector<Key> keys;
   keys.reserve(plot.series.size() + 1);
   for (const Series& series : plot.series) keys.push_back({series.name, &series});
   const auto has_failed = [](const Series& series) { return !series.failed.empty(); };
   if (std::any_of(plot.series.begin(), plot.series.end(), has_failed)) keys.push_back({"failed validation", nullptr});
   double widest = 0;
-  for (const Key& key : keys) widest = std::max(widest, key_sample + pen.width_of(key.text, small) + 10);
+  for (const Key& key : keys) widest = std::max(widest, key_sample + canvas.width_of(key.text, small) + 10);
   const auto columns = static_cast<std::size_t>(std::max(1.0, (plot_width + 18) / widest));
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const std::size_t line = i / columns;
-    keys[i].spot = {static_cast<double>(i % columns) * widest, (static_cast<double>(line) + 0.5) * key_height};
+    keys[i].position = {static_cast<double>(i % columns) * widest, (static_cast<double>(line) + 0.5) * key_height};
   }
   return keys;
 }
 
-void draw_marker(Pen& pen, Spot at, const Series& series) {
+void draw_marker(Canvas& canvas, Position at, const Series& series) {
   const auto [x, y] = at;
   const unsigned colour = colour_of(series);
   switch (marker_of(series)) {
     case Marker::circle:
-      pen.disc(at, 2.3, colour);
+      canvas.disc(at, 2.3, colour);
       break;
     case Marker::square:
-      pen.fill({{x - 2, y - 2}, {x + 2, y - 2}, {x + 2, y + 2}, {x - 2, y + 2}}, colour);
+      canvas.fill({{x - 2, y - 2}, {x + 2, y - 2}, {x + 2, y + 2}, {x - 2, y + 2}}, colour);
       break;
     case Marker::triangle:
-      pen.fill({{x, y - 3}, {x + 2.8, y + 2}, {x - 2.8, y + 2}}, colour);
+      canvas.fill({{x, y - 3}, {x + 2.8, y + 2}, {x - 2.8, y + 2}}, colour);
       break;
     case Marker::diamond:
-      pen.fill({{x, y - 2.9}, {x + 2.9, y}, {x, y + 2.9}, {x - 2.9, y}}, colour);
+      canvas.fill({{x, y - 2.9}, {x + 2.9, y}, {x, y + 2.9}, {x - 2.9, y}}, colour);
       break;
   }
 }
 
-void draw_cross(Pen& pen, Spot at) {
+void draw_cross(Canvas& canvas, Position at) {
   for (const double slope : {-3.0, 3.0})
-    pen.line({{at[0] - 3, at[1] - slope}, {at[0] + 3, at[1] + slope}}, failure_colour, 1.3);
+    canvas.line({{at[0] - 3, at[1] - slope}, {at[0] + 3, at[1] + slope}}, failure_colour, 1.3);
 }
 
-void draw_axes(Pen& pen, const Frame& frame, const Axis& x, const Axis& y, bool grid) {
+void draw_axes(Canvas& canvas, const Rectangle& frame, const Axis& x, const Axis& y, bool grid) {
   double free_from = 0;
   for (const Tick& tick : x.ticks) {
     const double at = frame.left + frame.width * x.fraction(tick.value);
-    if (grid) pen.line({{at, frame.top}, {at, frame.bottom()}}, grid_colour, 0.5);
-    pen.line({{at, frame.bottom()}, {at, frame.bottom() + 3}}, Pen::ink, 0.6);
-    const double half = pen.width_of(tick.label, small) / 2;
+    if (grid) canvas.line({{at, frame.top}, {at, frame.bottom()}}, grid_colour, 0.5);
+    canvas.line({{at, frame.bottom()}, {at, frame.bottom() + 3}}, Canvas::ink, 0.6);
+    const double half = canvas.width_of(tick.label, small) / 2;
     if (at - half < free_from) continue;
-    pen.text({at, frame.bottom() + 11}, tick.label, {small.size, 0.5});
+    canvas.text({at, frame.bottom() + 11}, tick.label, {small.size, 0.5});
     free_from = at + half + 2;
   }
   for (const Tick& tick : y.ticks) {
     const double at = frame.bottom() - frame.height * y.fraction(tick.value);
-    if (grid) pen.line({{frame.left, at}, {frame.right(), at}}, grid_colour, 0.5);
-    pen.line({{frame.left - 3, at}, {frame.left, at}}, Pen::ink, 0.6);
-    pen.text({frame.left - 5, at}, tick.label, {small.size, 1});
+    if (grid) canvas.line({{frame.left, at}, {frame.right(), at}}, grid_colour, 0.5);
+    canvas.line({{frame.left - 3, at}, {frame.left, at}}, Canvas::ink, 0.6);
+    canvas.text({frame.left - 5, at}, tick.label, {small.size, 1});
   }
-  pen.outline(frame);
-  pen.text({frame.left + frame.width / 2, frame.bottom() + 26}, x.title(), {9.5, 0.5});
-  pen.text({frame.left - left_margin + 12, frame.top + frame.height / 2}, y.title(), {9.5, 0.5, false, true});
+  canvas.outline(frame);
+  canvas.text({frame.left + frame.width / 2, frame.bottom() + 26}, x.title(), {9.5, 0.5});
+  canvas.text({frame.left - left_margin + 12, frame.top + frame.height / 2}, y.title(), {9.5, 0.5, false, true});
 }
 
-void draw(Pen& pen, Spot corner, const Plot& plot) {
-  const Frame frame{corner[0], corner[1], plot_width, plot_height};
+void draw(Canvas& canvas, Position corner, const Plot& plot) {
+  const Rectangle frame{corner[0], corner[1], plot_width, plot_height};
   const auto place = [&](double x, double y) {
-    return Spot{frame.left + frame.width * plot.x.fraction(x), frame.bottom() - frame.height * plot.y.fraction(y)};
+    return Position{frame.left + frame.width * plot.x.fraction(x), frame.bottom() - frame.height * plot.y.fraction(y)};
   };
-  draw_axes(pen, frame, plot.x, plot.y, true);
+  draw_axes(canvas, frame, plot.x, plot.y, true);
   for (const Series& series : plot.series) {
-    std::vector<Spot> band;
+    std::vector<Position> band;
     for (const Point& point : series.points) {
       if (!point.band) continue;
       band.insert(band.begin(), place(point.x, (*point.band)[0]));
       band.push_back(place(point.x, (*point.band)[1]));
     }
-    if (!band.empty()) pen.fill(band, colour_of(series), 0.2);
+    if (!band.empty()) canvas.fill(band, colour_of(series), 0.2);
   }
   for (const Series& series : plot.series) {
-    std::vector<Spot> line;
+    std::vector<Position> line;
     line.reserve(series.points.size());
     for (const Point& point : series.points) line.push_back(place(point.x, point.y));
-    if (series.joined) pen.line(line, colour_of(series), 1.2, series.dashed);
+    if (series.joined) canvas.line(line, colour_of(series), 1.2, series.dashed);
     if (is_marked(series)) {
-      for (const Spot& spot : line) draw_marker(pen, spot, series);
+      for (const Position& position : line) draw_marker(canvas, position, series);
     }
-    for (const Point& point : series.failed) draw_cross(pen, place(point.x, point.y));
+    for (const Point& point : series.failed) draw_cross(canvas, place(point.x, point.y));
   }
-  for (const Key& key : legend_of(plot, pen)) {
-    const double x = frame.left + key.spot[0];
-    const double y = frame.bottom() + axis_height + key.spot[1];
+  for (const Key& key : legend_of(plot, canvas)) {
+    const double x = frame.left + key.position[0];
+    const double y = frame.bottom() + axis_height + key.position[1];
     if (key.series == nullptr) {
-      draw_cross(pen, {x + 11, y});
+      draw_cross(canvas, {x + 11, y});
     } else {
-      if (key.series->joined) pen.line({{x, y}, {x + 22, y}}, colour_of(*key.series), 1.2, key.series->dashed);
-      if (!key.series->dashed) draw_marker(pen, {x + 11, y}, *key.series);
+      if (key.series->joined) canvas.line({{x, y}, {x + 22, y}}, colour_of(*key.series), 1.2, key.series->dashed);
+      if (!key.series->dashed) draw_marker(canvas, {x + 11, y}, *key.series);
     }
-    pen.text({x + key_sample, y}, key.text, {small.size, 0, false, false, plot_width + 16 - key_sample});
+    canvas.text({x + key_sample, y}, key.text, {small.size, 0, false, false, plot_width + 16 - key_sample});
   }
 }
 
-std::uint32_t pixel_of(double fraction) {
-  if (std::isnan(fraction)) return 0xFFEEEEEE;
-  const Colour colour = viridis(fraction);
-  return 0xFF000000 | colour[0] * 0x10000U | colour[1] * 0x100U | colour[2];
-}
+Colour pixel_of(double fraction) { return std::isnan(fraction) ? Colour{238, 238, 238} : viridis(fraction); }
 
-Frame frame_of(const Heatmap& map, Spot corner) {
+Rectangle frame_of(const Heatmap& map, Position corner) {
   return {corner[0], corner[1], map_side / std::max(map.aspect, 1.0), map_side * std::min(map.aspect, 1.0)};
 }
 
-void draw(Pen& pen, Spot corner, const Heatmap& map) {
-  Frame frame = frame_of(map, corner);
+void draw(Canvas& canvas, Position corner, const Heatmap& map) {
+  Rectangle frame = frame_of(map, corner);
   // Rows that have names need more room than numbers do.
   double indent = 0;
-  for (const Tick& tick : map.y.ticks) indent = std::max(indent, pen.width_of(tick.label, small) + 8 - left_margin);
+  for (const Tick& tick : map.y.ticks) indent = std::max(indent, canvas.width_of(tick.label, small) + 8 - left_margin);
   indent = std::min(indent, frame.width / 2);
   frame.left += indent;
   frame.width -= indent;
-  std::vector<std::uint32_t> pixels;
+  std::vector<Colour> pixels;
   for (std::size_t row = map.rows(); row-- > 0;) {
     for (std::size_t column = 0; column < map.columns; ++column) {
       pixels.push_back(pixel_of(map.value.fraction(map.cells[row * map.columns + column])));
     }
   }
-  pen.image(frame, pixels, map.columns);
-  const auto dot = [&](Spot at, double radius) {
-    pen.disc(at, radius + 0.4, 0xFFFFFF);
-    pen.disc(at, radius, failure_colour);
+  canvas.image(frame, pixels, map.columns);
+  const auto dot = [&](Position at, double radius) {
+    canvas.disc(at, radius + 0.4, 0xFFFFFF);
+    canvas.disc(at, radius, failure_colour);
   };
   const double width = frame.width / static_cast<double>(map.columns);
   const double height = frame.height / static_cast<double>(map.rows());
@@ -168,31 +169,31 @@ void draw(Pen& pen, Spot corner, const Heatmap& map) {
          frame.bottom() - (static_cast<double>(row) + 0.5) * height},
         std::clamp(width / 4, 1.4, 3.5));
   }
-  draw_axes(pen, frame, map.x, map.y, false);
+  draw_axes(canvas, frame, map.x, map.y, false);
   if (!map.marked.empty()) {
     dot({frame.left + 4, frame.bottom() + axis_height + key_height / 2}, 3);
-    pen.text({frame.left + 12, frame.bottom() + axis_height + key_height / 2}, map.mark, small);
+    canvas.text({frame.left + 12, frame.bottom() + axis_height + key_height / 2}, map.mark, small);
   }
 
-  const Frame bar{frame.right() + 10, frame.top, 10, frame.height};
+  const Rectangle bar{frame.right() + 10, frame.top, 10, frame.height};
   pixels.clear();
   for (int i = 127; i >= 0; --i) pixels.push_back(pixel_of(i / 127.0));
-  pen.image(bar, pixels, 1);
-  pen.outline(bar);
+  canvas.image(bar, pixels, 1);
+  canvas.outline(bar);
   double widest = 0;
   for (const Tick& tick : map.value.ticks) {
     const double at = bar.bottom() - bar.height * map.value.fraction(tick.value);
-    pen.line({{bar.right(), at}, {bar.right() + 3, at}}, Pen::ink, 0.6);
-    pen.text({bar.right() + 5, at}, tick.label, small);
-    widest = std::max(widest, pen.width_of(tick.label, small));
+    canvas.line({{bar.right(), at}, {bar.right() + 3, at}}, Canvas::ink, 0.6);
+    canvas.text({bar.right() + 5, at}, tick.label, small);
+    widest = std::max(widest, canvas.width_of(tick.label, small));
   }
-  pen.text({bar.right() + widest + 16, bar.top + bar.height / 2}, map.value.title(), {9.5, 0.5, false, true});
+  canvas.text({bar.right() + widest + 16, bar.top + bar.height / 2}, map.value.title(), {9.5, 0.5, false, true});
 }
 
-double height_of(const Chart& chart, Pen& ruler) {
+double height_of(const Chart& chart, Canvas& ruler) {
   const double margins = title_height + axis_height + 4;
   if (const auto* plot = std::get_if<Plot>(&chart.content)) {
-    return margins + plot_height + legend_of(*plot, ruler).back().spot[1] + key_height / 2;
+    return margins + plot_height + legend_of(*plot, ruler).back().position[1] + key_height / 2;
   }
   const auto& map = std::get<Heatmap>(chart.content);
   return margins + frame_of(map, {}).height + (map.marked.empty() ? 0 : key_height);
@@ -219,11 +220,11 @@ std::string described(std::string svg, const std::vector<const Chart*>& charts) 
 
 }  // namespace
 
-std::string draw_figure(std::vector<const Chart*> charts, Picture format) {
+std::string draw_figure(std::vector<const Chart*> charts, ImageFormat format) {
   charts.resize(std::min(charts.size(), most_panels));
   const std::size_t columns = std::min<std::size_t>(charts.size(), charts.size() > 6 ? 3 : 2);
-  Pen ruler(Picture::png, 1, 1);
-  std::vector<Spot> corners;
+  Canvas ruler(ImageFormat::png, paper, 1, 1);
+  std::vector<Position> corners;
   double top = 0;
   double bottom = 0;
   for (std::size_t i = 0; i < charts.size(); ++i) {
@@ -231,12 +232,12 @@ std::string draw_figure(std::vector<const Chart*> charts, Picture format) {
     corners.push_back({static_cast<double>(i % columns) * panel_width + left_margin, top + title_height});
     bottom = std::max(bottom, top + height_of(*charts[i], ruler));
   }
-  Pen pen(format, static_cast<double>(columns) * panel_width, std::ceil(bottom));
+  Canvas canvas(format, paper, static_cast<double>(columns) * panel_width, std::ceil(bottom));
   for (std::size_t i = 0; i < charts.size(); ++i) {
-    pen.text({corners[i][0], corners[i][1] - 12}, charts[i]->title, {10, 0, true, false, plot_width + 16});
-    std::visit([&](const auto& content) { draw(pen, corners[i], content); }, charts[i]->content);
+    canvas.text({corners[i][0], corners[i][1] - 12}, charts[i]->title, {10, 0, true, false, plot_width + 16});
+    std::visit([&](const auto& content) { draw(canvas, corners[i], content); }, charts[i]->content);
   }
-  return format == Picture::svg ? described(pen.finish(), charts) : pen.finish();
+  return format == ImageFormat::svg ? described(canvas.finish(), charts) : canvas.finish();
 }
 
 }  // namespace exastep::report

@@ -1,4 +1,4 @@
-#include "tools/report/drawing/pen.hpp"
+#include "app/io/plot/canvas.hpp"
 
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
@@ -8,12 +8,11 @@
 #include <numbers>
 
 #include "base/error.hpp"
-#include "tools/report/words.hpp"
+#include "base/printable.hpp"
 
-namespace exastep::report {
+namespace exastep::plot {
 namespace {
 
-constexpr double pixels_a_point = 300.0 / 72;
 constexpr std::size_t longest_text = 160;
 
 cairo_status_t append(void* bytes, const unsigned char* data, unsigned length) {
@@ -27,9 +26,10 @@ void check(cairo_status_t status) {
                              cairo_status_to_string(status)));
 }
 
-cairo_surface_t* surface_for(Picture format, double width, double height, std::string& bytes) {
-  if (format == Picture::pdf) return cairo_pdf_surface_create_for_stream(append, &bytes, width, height);
-  if (format == Picture::png) {
+cairo_surface_t* surface_for(ImageFormat format, double pixels_a_point, double width, double height,
+                             std::string& bytes) {
+  if (format == ImageFormat::pdf) return cairo_pdf_surface_create_for_stream(append, &bytes, width, height);
+  if (format == ImageFormat::png) {
     return cairo_image_surface_create(CAIRO_FORMAT_RGB24, static_cast<int>(width * pixels_a_point),
                                       static_cast<int>(height * pixels_a_point));
   }
@@ -40,10 +40,13 @@ cairo_surface_t* surface_for(Picture format, double width, double height, std::s
 
 }  // namespace
 
-Pen::Pen(Picture format, double width, double height)
-    : format_(format), surface_(surface_for(format, width, height, bytes_)), context_(cairo_create(surface_.get())) {
+Canvas::Canvas(ImageFormat format, const Medium& medium, double width, double height)
+    : format_(format),
+      font_(medium.font),
+      surface_(surface_for(format, medium.pixels_a_point, width, height, bytes_)),
+      context_(cairo_create(surface_.get())) {
   cairo_t* context = context_.get();
-  if (format == Picture::png) cairo_scale(context, pixels_a_point, pixels_a_point);
+  if (format == ImageFormat::png) cairo_scale(context, medium.pixels_a_point, medium.pixels_a_point);
   // Text must take the same room in every format, and have no coloured fringes.
   const Handle<cairo_font_options_t*, cairo_font_options_destroy> options(cairo_font_options_create());
   cairo_font_options_set_hint_metrics(options.get(), CAIRO_HINT_METRICS_OFF);
@@ -55,39 +58,39 @@ Pen::Pen(Picture format, double width, double height)
   cairo_paint(context);
 }
 
-void Pen::use(unsigned colour, double opacity) {
+void Canvas::use(unsigned colour, double opacity) {
   const auto channel = [&](unsigned shift) { return ((colour >> shift) & 0xFFU) / 255.0; };
   cairo_set_source_rgba(context_.get(), channel(16), channel(8), channel(0), opacity);
 }
 
-void Pen::trace(const std::vector<Spot>& spots) {
+void Canvas::trace(const std::vector<Position>& path) {
   cairo_new_path(context_.get());
-  for (const auto& [x, y] : spots) cairo_line_to(context_.get(), x, y);
+  for (const auto& [x, y] : path) cairo_line_to(context_.get(), x, y);
 }
 
-void Pen::line(const std::vector<Spot>& spots, unsigned colour, double width, bool dashed) {
+void Canvas::line(const std::vector<Position>& path, unsigned colour, double width, bool dashed) {
   constexpr std::array dashes{4.0, 2.5};
-  trace(spots);
+  trace(path);
   use(colour);
   cairo_set_line_width(context_.get(), width);
   cairo_set_dash(context_.get(), dashes.data(), dashed ? 2 : 0, 0);
   cairo_stroke(context_.get());
 }
 
-void Pen::fill(const std::vector<Spot>& spots, unsigned colour, double opacity) {
-  trace(spots);
+void Canvas::fill(const std::vector<Position>& path, unsigned colour, double opacity) {
+  trace(path);
   use(colour, opacity);
   cairo_fill(context_.get());
 }
 
-void Pen::disc(Spot centre, double radius, unsigned colour) {
+void Canvas::disc(Position centre, double radius, unsigned colour) {
   cairo_new_path(context_.get());
   cairo_arc(context_.get(), centre[0], centre[1], radius, 0, 2 * std::numbers::pi);
   use(colour);
   cairo_fill(context_.get());
 }
 
-void Pen::outline(const Frame& frame) {
+void Canvas::outline(const Rectangle& frame) {
   line({{frame.left, frame.top},
         {frame.right(), frame.top},
         {frame.right(), frame.bottom()},
@@ -96,7 +99,7 @@ void Pen::outline(const Frame& frame) {
        ink, 0.6);
 }
 
-void Pen::image(const Frame& frame, const std::vector<std::uint32_t>& pixels, std::size_t columns) {
+void Canvas::image(const Rectangle& frame, const std::vector<Colour>& pixels, std::size_t columns) {
   // Many viewers smooth an SVG's images whatever it asks for, so each cell becomes a block of pixels.
   const std::size_t rows = pixels.size() / columns;
   const std::size_t block = 512 / std::max(rows, columns) + 1;
@@ -106,7 +109,10 @@ void Pen::image(const Frame& frame, const std::vector<std::uint32_t>& pixels, st
   check(cairo_surface_status(source.get()));
   auto* target = reinterpret_cast<std::uint32_t*>(cairo_image_surface_get_data(source.get()));
   for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) *target++ = pixels[y / block * columns + x / block];
+    for (int x = 0; x < width; ++x) {
+      const auto [red, green, blue] = pixels[y / block * columns + x / block];
+      *target++ = 0xFF000000 | red * 0x10000U | green * 0x100U | blue;
+    }
   }
   cairo_surface_mark_dirty(source.get());
   cairo_t* context = context_.get();
@@ -119,37 +125,37 @@ void Pen::image(const Frame& frame, const std::vector<std::uint32_t>& pixels, st
   cairo_restore(context);
 }
 
-double Pen::width_of(std::string_view text, const Lettering& lettering) {
-  cairo_select_font_face(context_.get(), "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL,
-                         lettering.bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
-  cairo_set_font_size(context_.get(), lettering.size);
+double Canvas::width_of(std::string_view text, const TextStyle& style) {
+  cairo_select_font_face(context_.get(), font_, CAIRO_FONT_SLANT_NORMAL,
+                         style.bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
+  cairo_set_font_size(context_.get(), style.size);
   cairo_text_extents_t extents{};
   cairo_text_extents(context_.get(), printable(text, longest_text).c_str(), &extents);
   return extents.x_advance;
 }
 
-void Pen::text(Spot spot, std::string_view text, const Lettering& lettering) {
+void Canvas::text(Position position, std::string_view text, const TextStyle& style) {
   std::string shown = printable(text, longest_text);
-  for (std::size_t length = longest_text; width_of(shown, lettering) > lettering.room && length > 1; --length) {
+  for (std::size_t length = longest_text; width_of(shown, style) > style.room && length > 1; --length) {
     shown = printable(text, length - 1);
   }
   cairo_t* context = context_.get();
-  const double width = width_of(shown, lettering);
+  const double width = width_of(shown, style);
   cairo_save(context);
-  cairo_translate(context, spot[0], spot[1]);
-  if (lettering.upwards) cairo_rotate(context, -std::numbers::pi / 2);
-  cairo_move_to(context, -lettering.anchor * width, 0.36 * lettering.size);
+  cairo_translate(context, position[0], position[1]);
+  if (style.upwards) cairo_rotate(context, -std::numbers::pi / 2);
+  cairo_move_to(context, -style.anchor * width, 0.36 * style.size);
   use(ink);
   cairo_show_text(context, shown.c_str());
   cairo_restore(context);
 }
 
-std::string Pen::finish() {
+std::string Canvas::finish() {
   check(cairo_status(context_.get()));
-  if (format_ == Picture::png) check(cairo_surface_write_to_png_stream(surface_.get(), append, &bytes_));
+  if (format_ == ImageFormat::png) check(cairo_surface_write_to_png_stream(surface_.get(), append, &bytes_));
   cairo_surface_finish(surface_.get());
   check(cairo_surface_status(surface_.get()));
   return std::move(bytes_);
 }
 
-}  // namespace exastep::report
+}  // namespace exastep::plot
