@@ -82,16 +82,17 @@ void check_field_format(const fs::path& path, const Grid& grid) {
   const auto refuse = [&](const std::string& cause) {
     throw InputError(fmt::format("--out {}: {}", path.string(), cause));
   };
-  if (names_hdf5(path)) {
+  if (names_hdf5(path) || names_picture(path)) {
     try {
-      hdf5_module();
+      if (names_hdf5(path)) hdf5_module();
+      if (names_picture(path)) plot_module();
     } catch (const RunError& error) {
       refuse(error.what());
     }
   } else if (names_vti(path)) {
     if (std::ranges::max(grid.domain.points) > most_vtk_intervals)
       refuse(fmt::format("VTK holds at most {} nodes along an axis; write .npy or .h5", most_vtk_intervals));
-  } else if (extension_of(path) != ".npy" && !names_picture(path)) {
+  } else if (extension_of(path) != ".npy") {
     refuse("unknown format; end the name in .npy, .png, .vti, .pvd, .h5, .xdmf, .csv or .json");
   }
 }
