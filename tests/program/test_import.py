@@ -155,6 +155,30 @@ def test_copies_of_one_rank_are_warned_of(exastep):
     assert [len(run["rows"]) for run in runs] == [3, 3] and all(warns(run, "MPI=1") for run in runs)
 
 
+def test_a_record_with_ragged_rows_and_keys_in_any_order_reads_back(exastep):
+    chance = random.Random(2)
+    scalars = [None, True, -3, 2.5, "", 'a "b"\n']
+
+    def some(keys, values):
+        return {key: chance.choice(values) for key in chance.sample(keys, chance.randint(0, len(keys)))}
+
+    def flat(given):
+        return {key: value for key, value in given.items() if not isinstance(value, list | dict)}
+
+    given = []
+    for number in range(200):
+        odd = [*scalars, [1, {}], {"rows": [{"a": 1}]}]
+        rows = [some(["a", "b", "rows", "env"], odd) | {"bytes": size} for size in range(chance.randint(0, 5))]
+        run = {"test": str(number), "library": "mpi", "settings": some(["a", "runs"], odd), "rows": rows, "more": odd}
+        given.append(dict(chance.sample(list(run.items()), len(run))))
+    found = runs_of(exastep, json.dumps({"runs": given, "schema": "exastep.result/1"}))
+
+    for run, read in zip(given, found, strict=True):
+        blank = dict.fromkeys(key for row in run["rows"] for key in flat(row))
+        assert read["rows"] == [blank | flat(row) for row in run["rows"]]
+        assert (read["test"], read["settings"]) == (run["test"], flat(run["settings"]) | {"file": "in.log"})
+
+
 def test_nccl_json_with_its_traps(exastep):
     half = {"time": 0.0, "alg_bw": "INF", "bus_bw": "nan", "nwrong": None}
     result = {
@@ -184,6 +208,9 @@ def test_nccl_json_with_its_traps(exastep):
         ('{"schema": "exastep.result/2"}', "exastep.result/2"),
         ('{"schema": "exastep.result/1", "runs": [', "cut off"),
         ('{"schema": "exastep.result/1", "runs": [3]}', "not an object"),
+        ('{"schema": "exastep.result/1", "runs": {}}', "`runs` is not a list"),
+        ('{"schema": "exastep.result/1", "runs": [{}, {"ranks": "2"}]}', "runs[1]: `ranks` has the wrong type"),
+        (json.dumps({"runs": [{"rows": [{str(key): 1 for key in range(257)}]}]}), "more than 256 keys"),
         ('{"a": ' * 100, "nested"),
     ],
 )

@@ -1,5 +1,6 @@
 // Each function makes one section of the page from the inputs that concern it, and adds its findings to the document.
-// An empty section is left out. To add one, write its function and list it in document.cpp.
+// An empty section is left out. To add one, write its function and list it in document.cpp. For a new kind of record,
+// also name the kind in files.cpp, and its keys in crate/public_record.cpp.
 #pragma once
 
 #include "tools/report/document.hpp"
