@@ -8,10 +8,11 @@
 #include "app/run/metering.hpp"
 #include "app/run/plane_samples.hpp"
 #include "app/run/snapshots.hpp"
-#include "base/text_file.hpp"
+#include "base/file_text.hpp"
 #include "linear/steady.hpp"
 #include "model/input_checks.hpp"
 #include "time/transient.hpp"
+#include "analysis/conduction.hpp"
 
 namespace exastep {
 namespace {

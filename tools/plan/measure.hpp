@@ -1,9 +1,11 @@
 #pragma once
 
-#include "app/record/runs.hpp"
+#include "tools/results/runs.hpp"
+#include "field/settings.hpp"
 #include "equation/problem.hpp"
 #include "field/settings.hpp"
 #include "mpi/communicator.hpp"
+#include "tools/results/runs.hpp"
 
 namespace exastep::plan {
 
