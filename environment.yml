@@ -8,6 +8,7 @@ dependencies:
   - cmake >=3.25
   - ninja
   - openmpi
+  - bison
   - cli11
   - eigen
   - fmt
@@ -17,7 +18,6 @@ dependencies:
   - libtiff
   - expat
   - hdf5 * nompi*
-  - muparser
   - nlohmann_json
   - tomlplusplus
   - zlib

@@ -6,6 +6,7 @@ channels:
 dependencies:
   - cmake >=3.25
   - make
+  - bison
   - cli11
   - eigen
   - fmt
@@ -15,7 +16,6 @@ dependencies:
   - libtiff
   - expat
   - hdf5 * nompi*
-  - muparser
   - nlohmann_json
   - tomlplusplus
   - zlib

@@ -1,7 +1,9 @@
 set(root "${PROJECT_SOURCE_DIR}")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${root}/app/*.cpp ${root}/tools/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(gpu|cuda|nccl|nvshmem|tiff|hdf5|report|inject)/|lesson/reducer")
-add_library(exastep SHARED ${sources})
+add_custom_command(OUTPUT grammar.cpp DEPENDS expr/grammar.y VERBATIM
+  COMMAND "${BISON_EXECUTABLE}" -Wall -o grammar.cpp "${CMAKE_CURRENT_SOURCE_DIR}/expr/grammar.y")
+add_library(exastep SHARED ${sources} grammar.cpp)
 add_library(exastep::exastep ALIAS exastep)
 # An installed exastep has only the public headers, which need nothing but MPI.
 target_include_directories(exastep PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR};${root};${PROJECT_SOURCE_DIR}/include>"
@@ -11,7 +13,7 @@ target_compile_features(exastep INTERFACE cxx_std_17)
 target_compile_options(exastep PRIVATE -fno-semantic-interposition)
 target_link_libraries(exastep
   PUBLIC $<BUILD_INTERFACE:fmt::fmt> MPI::MPI_CXX
-  PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy muparser::muparser nlohmann_json::nlohmann_json PNG::PNG
+  PRIVATE Threads::Threads OpenMP::OpenMP_CXX hwy::hwy nlohmann_json::nlohmann_json PNG::PNG
           tomlplusplus::tomlplusplus Eigen3::Eigen ${CMAKE_DL_LIBS})
 # glibc has iconv, but a prefix with GNU libiconv, such as conda's, brings a header that renames its functions.
 find_library(EXASTEP_ICONV_LIBRARY iconv)

@@ -44,7 +44,8 @@ endfunction()
 set(uses_nvshmem "nvshmem or test_all_prints")
 
 add_test_program(unit)
-target_compile_definitions(unit_tests PRIVATE EXASTEP_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+target_compile_definitions(unit_tests PRIVATE EXASTEP_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples"
+  EXASTEP_COMPILER="${CMAKE_CXX_COMPILER}")
 register(unit host unit_tests)
 register_program(cpu host import import)
 register_program(cpu host compare compare)

@@ -39,10 +39,10 @@ def test_another_project_finds_the_library_after_it_has_moved(exastep, cmake):
 
 
 def test_missing_libraries_are_named_with_the_command_that_installs_them(exastep, cmake):
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("hwy", "muparser")]
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("BISON", "hwy")]
     others = f"-DCMAKE_PREFIX_PATH={sys.prefix}"
     text = run(cmake, "-S", ROOT, "-B", "build", others, *hidden, status=1)
-    assert "sudo apt-get install libhwy-dev libmuparser-dev" in text and "conda-forge libhwy muparser" in text
+    assert "sudo apt-get install bison libhwy-dev" in text and "conda-forge bison libhwy" in text
 
 
 @pytest.mark.skipif(not os.environ.get("EXASTEP_PACKAGER"), reason="builds everything again; set EXASTEP_PACKAGER")
@@ -65,5 +65,5 @@ def test_a_wheel_from_the_source_package_works_without_cuda(exastep):
     assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
 
     library = package / "lib/libexastep.so"
-    library.write_bytes(library.read_bytes().replace(b"libmuparser.so", b"libmuparser.no"))
-    assert "sudo apt-get install libmuparser-dev" in run("env/bin/exastep", "--version", status=1)
+    library.write_bytes(library.read_bytes().replace(b"libfmt.so", b"libfmt.no"))
+    assert "sudo apt-get install libfmt-dev" in run("env/bin/exastep", "--version", status=1)
