@@ -1,6 +1,5 @@
 #include "expr/bounds.hpp"
 
-#include <bit>
 #include <numbers>
 
 namespace exastep {
@@ -134,16 +133,14 @@ Bounds function_bounds(const Term& term, const Bounds& of) {
 }
 
 Bounds bounds_of(const Term& term, const std::vector<Bounds>& earlier, const Region& region) {
-  const Bounds& a = earlier[std::max(term.operands[0], 0)];
-  const Bounds& b = earlier[std::max(term.operands[1], 0)];
+  if (term.operation == Operation::variable) return {region[term.index], 1.0};
+  if (term.operands.empty()) return {term.constant, 0.0};
+  const Bounds& a = earlier[term.operands[0]];
+  const Bounds& b = earlier[term.operands[term.operands.size() > 1 ? 1 : 0]];
   const bool may_equal = a.value.lo <= b.value.hi && b.value.lo <= a.value.hi;
   const bool may_differ = !a.value.is_point() || a.value != b.value;
   switch (term.operation) {
     using enum Operation;
-    case constant:
-      return {term.constant, 0.0};
-    case variable:
-      return {region[std::countr_zero(term.variables)], 1.0};
     case negate:
       return {-a.value, -a.slope};
     case add:

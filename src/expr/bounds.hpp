@@ -25,9 +25,10 @@ class Bounder {
 
   /// Works out only the terms whose variables differ from the last call's.
   const Bounds& over(const Region& region);
-  /// In the last region, like the next.
+  /// In the region of the last call to `over`.
   [[nodiscard]] const Bounds& of(int term) const { return bounds_[term]; }
-  /// Whether the conditions of the `?:` above a term let it count: somewhere, or with `surely`, everywhere.
+  /// Whether the conditions of the `?:` above a term let it count: somewhere in that region, or with `surely`,
+  /// everywhere in it.
   [[nodiscard]] bool reaches(int term, bool surely) const;
 
  private:

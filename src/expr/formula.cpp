@@ -1,106 +1,149 @@
 #include "expr/formula.hpp"
 
-#include <muParser.h>
+#include <fmt/format.h>
 
-#include <map>
-#include <string>
+#include <algorithm>
+#include <climits>
+#include <numbers>
+#include <sstream>
+
+#include "expr/operations.hpp"
+#include "expr/parser.hpp"
 
 namespace exastep {
 namespace {
 
-/// Turns muparser's reverse Polish code into a tree.
-class TreeBuilder {
- public:
-  TreeBuilder(const mu::Parser& parser, std::span<const double, 4> variables) : parser_(parser), variables_(variables) {
-    for (const mu::SToken* token = parser.GetByteCode().GetBase(); token->Cmd != mu::cmEND; ++token) read(*token);
-  }
+const std::map<std::string, Operation>& formula_functions() {
+  static const auto functions = [] {
+    using enum Operation;
+    std::map<std::string, Operation> named{{"pow", power}, {"ln", log}, {"sum", add}, {"avg", add}};
+    for (const RealOperation& each : real_operations()) {
+      if (each.operation >= hypot) named[each.name] = each.operation;
+    }
+    return named;
+  }();
+  return functions;
+}
 
-  Formula terms;
+/// The limit on length, which the reader of problem files sets, bounds the nesting.
+Language formula_language() {
+  Language language{false, INT_MAX, {}};
+  for (const auto& [name, operation] : formula_functions()) {
+    const bool folds = operation == Operation::add || operation == Operation::min || operation == Operation::max;
+    const std::size_t count = real_operation(operation).function != nullptr ? 1 : 2;
+    language.functions[name] = folds ? Arity{1, SIZE_MAX} : Arity{count, count};
+  }
+  return language;
+}
+
+double real_literal(const std::string& text) {
+  std::istringstream digits(text);
+  digits.imbue(std::locale::classic());
+  double value = 0;
+  if (digits >> value && digits.eof()) return value;
+  throw ExpressionError(fmt::format("'{}' is not a finite number", text));
+}
+
+bool is_sign(const Term& term) { return term.operation == Operation::negate || term.operation == Operation::plus; }
+
+/// Copies a parsed tree term by term, into the operations on real numbers.
+class FormulaBuilder {
+ public:
+  FormulaBuilder(int dims, std::span<const std::pair<std::string, double>> parameters)
+      : dims_(dims), parameters_(parameters) {}
+
+  Formula build(const SyntaxTree& parsed) && {
+    std::vector<int> copies;
+    for (const Term& term : parsed) {
+      if (is_sign(term) && is_sign(parsed[term.operands[0]]) && !parsed[term.operands[0]].is_bracketed)
+        throw ExpressionError("one sign follows another");
+      std::vector<int> operands = term.operands;
+      for (int& operand : operands) operand = copies[operand];
+      copies.push_back(copy(term, operands));
+    }
+    return std::move(formula_);
+  }
 
  private:
-  void push(const Term& term) {
-    stack_.push_back(static_cast<int>(terms.size()));
-    terms.push_back(term);
+  int copy(const Term& term, const std::vector<int>& operands) {
+    switch (term.operation) {
+      using enum Operation;
+      case constant:
+        return push({.constant = real_literal(term.text)});
+      case variable:
+        return push(named(term.text));
+      case call:
+        return apply_function(term.text, operands);
+      case plus:
+        return operands[0];
+      case greater:
+      case greater_or_equal:
+        return apply(term.operation == greater ? less : less_or_equal, {operands[1], operands[0]});
+      case list:
+        if (operands.empty()) throw ExpressionError("a pair of brackets is empty");
+        throw ExpressionError("a comma stands outside a function", ",");
+      default:
+        return apply(term.operation, operands);
+    }
   }
 
-  /// Of the last `count` terms on the stack.
-  void apply(Operation operation, int count, double (*function)(double) = nullptr) {
-    Term term{.operation = operation, .function = function};
-    const bool compares = operation >= Operation::less && operation <= Operation::either;
+  [[nodiscard]] Term named(const std::string& name) const {
+    const int variable = name.size() == 1 ? static_cast<int>(std::string_view("xyzt").find(name[0])) : -1;
+    if (variable >= 0 && (variable < dims_ || (variable == time_variable && dims_ > 0)))
+      return {.operation = Operation::variable, .index = variable, .variables = 1U << variable};
+    for (int i = 0; i < std::ssize(parameters_); ++i) {
+      const auto& [known, value] = parameters_[i];
+      if (name == known) return {.operation = Operation::parameter, .index = i, .constant = value};
+    }
+    if (name == "pi") return {.constant = std::numbers::pi};
+    if (name == "_e") return {.constant = std::numbers::e};
+    if (name == "_pi") return {.constant = 3.141592653589};  // NOLINT(modernize-use-std-numbers): results must stay
+    const bool is_function = formula_functions().contains(name);
+    throw ExpressionError(fmt::format("'{}' {}", name, is_function ? "needs brackets after it" : "is unknown"), name);
+  }
+
+  int apply_function(const std::string& name, std::vector<int> arguments) {
+    const Operation operation = formula_functions().at(name);
+    if (real_operation(operation).function != nullptr) return apply(operation, arguments);
+    const auto count = static_cast<double>(arguments.size());
+    if (operation == Operation::add) arguments.insert(arguments.begin(), push({.constant = 0}));
+    int result = arguments[0];
+    for (const int next : std::span(arguments).subspan(1)) result = apply(operation, {result, next});
+    return name == "avg" ? apply(Operation::divide, {result, push({.constant = count})}) : result;
+  }
+
+  int apply(Operation operation, const std::vector<int>& operands) {
+    Term term{operation, operands};
+    if (operands.size() == 1) term.function = real_operation(operation).function;
+    const bool compares = operation >= Operation::both && operation <= Operation::not_equal;
     bool of_conditions = operation == Operation::multiply;
-    for (int i = count; i-- > 0; stack_.pop_back()) {
-      Term& operand = terms[term.operands[i] = stack_.back()];
-      operand.parent = static_cast<int>(terms.size());
+    for (const int each : operands) {
+      Term& operand = formula_[each];
+      operand.parent = static_cast<int>(formula_.size());
       term.variables |= operand.variables;
       term.has_steps |= operand.has_steps;
       of_conditions = of_conditions && operand.is_condition;
     }
     term.is_condition = compares || of_conditions;
     term.has_steps |= compares || operation == Operation::choose || operation >= Operation::floor;
-    push(term);
+    return push(std::move(term));
   }
 
-  void read(const mu::SToken& token) {
-    using enum Operation;
-    static const std::map<mu::ECmdCode, Operation> binary{
-        {mu::cmADD, add},          {mu::cmSUB, subtract}, {mu::cmMUL, multiply},  {mu::cmDIV, divide},
-        {mu::cmPOW, power},        {mu::cmLT, less},      {mu::cmGT, less},       {mu::cmLE, less_or_equal},
-        {mu::cmGE, less_or_equal}, {mu::cmEQ, equal},     {mu::cmNEQ, not_equal}, {mu::cmLAND, both},
-        {mu::cmLOR, either}};
-    if (token.Cmd == mu::cmGT || token.Cmd == mu::cmGE) std::swap(stack_.back(), stack_[stack_.size() - 2]);
-    if (token.Cmd == mu::cmVAL) {
-      push({.constant = token.Val.data2});
-    } else if (token.Cmd == mu::cmVAR) {
-      push({.operation = variable, .variables = 1U << (token.Val.ptr - variables_.data())});
-    } else if (token.Cmd == mu::cmFUNC) {
-      call(token);
-    } else if (token.Cmd == mu::cmENDIF) {
-      apply(choose, 3);
-    } else if (token.Cmd != mu::cmIF && token.Cmd != mu::cmELSE) {
-      apply(binary.at(token.Cmd), 2);
-    }
+  int push(Term term) {
+    formula_.push_back(std::move(term));
+    return static_cast<int>(formula_.size()) - 1;
   }
 
-  [[nodiscard]] std::string name_of(const mu::SToken& token) const {
-    for (const auto& [name, callback] : parser_.GetFunDef()) {
-      if (callback.GetAddr() == reinterpret_cast<void*>(token.Fun.cb._pRawFun)) return name;
-    }
-    return token.Fun.cb.call_fun<1>(1.0) < 0 ? "-" : "+";
-  }
-
-  void call(const mu::SToken& token) {
-    using enum Operation;
-    static const std::map<std::string, Operation> named{
-        {"-", negate},    {"pow", power},   {"hypot", hypot}, {"atan2", atan2}, {"min", min},   {"max", max},
-        {"abs", abs},     {"sum", add},     {"avg", add},     {"sin", sin},     {"cos", cos},   {"tan", tan},
-        {"asin", asin},   {"acos", acos},   {"atan", atan},   {"sinh", sinh},   {"cosh", cosh}, {"tanh", tanh},
-        {"asinh", asinh}, {"acosh", acosh}, {"atanh", atanh}, {"exp", exp},     {"log", log},   {"ln", log},
-        {"log2", log2},   {"log10", log10}, {"sqrt", sqrt},   {"erf", erf},     {"erfc", erfc}, {"floor", floor},
-        {"ceil", ceil},   {"rint", rint},   {"sign", sign}};
-    const std::string name = name_of(token);
-    if (name == "+") return;
-    const Operation operation = named.at(name);
-    const int count = token.Fun.argc;
-    if (count >= 0) {
-      apply(operation, count, count == 1 ? reinterpret_cast<double (*)(double)>(token.Fun.cb._pRawFun) : nullptr);
-      return;
-    }
-    // A function of any number of arguments has that number negated.
-    for (int left = -count; left > 1; --left) apply(operation, 2);
-    if (name != "avg") return;
-    push({.constant = static_cast<double>(-count)});
-    apply(divide, 2);
-  }
-
-  const mu::Parser& parser_;
-  std::span<const double, 4> variables_;
-  std::vector<int> stack_;
+  int dims_;
+  std::span<const std::pair<std::string, double>> parameters_;
+  Formula formula_;
 };
 
 }  // namespace
 
-Formula formula_of(const mu::Parser& parser, std::span<const double, 4> variables) {
-  return TreeBuilder(parser, variables).terms;
+Formula parse_formula(std::string_view text, int dims, std::span<const std::pair<std::string, double>> parameters) {
+  static const Language language = formula_language();
+  return FormulaBuilder(dims, parameters).build(parse_expression(text, language));
 }
 
 }  // namespace exastep

@@ -203,7 +203,7 @@ std::vector<std::string> names_of(const Parameters& parameters) {
 }
 
 bool same_value(const Value& one, const Value& other) {
-  return one.index() == other.index() ? one == other : compare(Comparison::equal, object_of(one), object_of(other));
+  return one.index() == other.index() ? one == other : compare(Operation::equal, object_of(one), object_of(other));
 }
 
 }  // namespace exastep::tune

@@ -6,12 +6,16 @@
 
 #include "app/record/figures.hpp"
 #include "base/text.hpp"
-#include "tools/tune/python/tokens.hpp"
 
 namespace exastep::tune {
 namespace {
 
 constexpr std::size_t most_values = 100'000;
+
+/// In both Python and C++.
+bool is_identifier(std::string_view text) {
+  return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, is_in_name);
+}
 
 /// A text value becomes a macro, and must not reach past that line.
 bool stays_in_line(const std::string& text) {
@@ -123,6 +127,16 @@ Scope list_scope(const Parameters& parameters, const Scope& scope) {
     lists.constants[name] = list_of(std::move(items));
   }
   return lists;
+}
+
+std::string replace_names(std::string_view text, const std::function<std::string(const std::string&)>& replace) {
+  std::string replaced;
+  while (!text.empty()) {
+    const std::string word(text.begin(), std::ranges::find_if_not(text, is_in_name));
+    replaced += word.empty() ? std::string(1, text[0]) : replace(word);
+    text.remove_prefix(std::max<std::size_t>(word.size(), 1));
+  }
+  return replaced;
 }
 
 std::vector<std::size_t> passed_arguments(const std::vector<Argument>& arguments) {

@@ -102,6 +102,9 @@ void check_macro(const std::string& name, const Value& value, const Place& place
 /// size may need the greatest.
 Scope list_scope(const Parameters& parameters, const Scope& scope);
 
+/// The text with each word of letters, digits and underscores replaced.
+std::string replace_names(std::string_view text, const std::function<std::string(const std::string&)>& replace);
+
 std::vector<std::size_t> passed_arguments(const std::vector<Argument>& arguments);
 
 /// Throws InputError for more than a GPU could hold.

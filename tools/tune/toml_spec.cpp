@@ -6,7 +6,6 @@
 #include "app/problem/toml_entry.hpp"
 #include "app/record/figures.hpp"
 #include "base/text.hpp"
-#include "tools/tune/python/tokens.hpp"
 #include "tools/tune/spec.hpp"
 
 namespace exastep::tune {

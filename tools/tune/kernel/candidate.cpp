@@ -6,7 +6,6 @@
 #include <climits>
 
 #include "app/record/figures.hpp"
-#include "tools/tune/python/tokens.hpp"
 
 namespace exastep::tune {
 namespace {

@@ -5,27 +5,25 @@
 #include <algorithm>
 
 #include "app/record/figures.hpp"
-#include "tools/tune/python/parser.hpp"
 
 namespace exastep::tune {
 
 Expression::Expression(std::string text, const Scope& scope, Place place)
-    : text_(std::move(text)), place_(std::move(place)) {
+    : text_(std::move(text)), place_(std::move(place)), names_(scope.variables) {
   try {
-    code_ = compile_python(text_, scope, uses_);
-  } catch (const PythonError& error) {
+    bound_ = parse_python(text_, scope);
+  } catch (const ExpressionError& error) {
     refuse(error.what(), {});
   }
-  for (const std::size_t variable : uses_) names_[variable] = scope.variables[variable];
 }
 
 void Expression::refuse(const std::string& cause, std::span<const Object> values) const {
   constexpr std::size_t longest_shown = 200;
   std::string where;
-  for (const auto& [variable, name] : names_) {
+  for (const std::size_t variable : uses()) {
     if (variable >= values.size() || std::holds_alternative<std::monostate>(values[variable])) continue;
-    where +=
-        fmt::format("{} {} = {}", where.empty() ? ", where" : ",", name, value_text(plain_value(values[variable])));
+    where += fmt::format("{} {} = {}", where.empty() ? ", where" : ",", names_[variable],
+                         value_text(plain_value(values[variable])));
   }
   std::string shown = text_.size() > longest_shown ? text_.substr(0, longest_shown) + "..." : text_;
   std::replace(shown.begin(), shown.end(), '\n', ' ');
@@ -35,9 +33,8 @@ void Expression::refuse(const std::string& cause, std::span<const Object> values
 template <class Convert>
 auto Expression::converted(std::span<const Object> values, Convert convert) const {
   try {
-    Frame frame{values};
-    return convert(code_(frame));
-  } catch (const PythonError& error) {
+    return convert(evaluate_python(bound_, values));
+  } catch (const ExpressionError& error) {
     refuse(error.what(), values);
   }
 }

@@ -1,24 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <set>
-#include <span>
-
 #include "equation/field.hpp"
-#include "tools/tune/python/object.hpp"
+#include "tools/tune/python/bound_tree.hpp"
 
 namespace exastep::tune {
-
-// NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.
-/// The names that an expression may use.
-struct Scope {
-  std::vector<std::string> variables{};  ///< Their values come with each evaluation, in this order.
-  std::map<std::string, Object> constants{};
-};
-// NOLINTEND(readability-redundant-member-init)
-
-struct Frame;
 
 /// A Python expression without side effects. No Python runs: only what is parsed here can happen.
 class Expression {
@@ -28,7 +13,7 @@ class Expression {
 
   [[nodiscard]] const std::string& text() const { return text_; }
   /// Which of the variables it reads.
-  [[nodiscard]] const std::set<std::size_t>& uses() const { return uses_; }
+  [[nodiscard]] const std::set<std::size_t>& uses() const { return bound_.uses; }
 
   /// These throw InputError, which gives the variables' values.
   [[nodiscard]] Object evaluate(std::span<const Object> values = {}) const;
@@ -46,9 +31,8 @@ class Expression {
 
   std::string text_;
   Place place_;
-  std::map<std::size_t, std::string> names_;
-  std::set<std::size_t> uses_;
-  std::function<Object(Frame&)> code_;
+  std::vector<std::string> names_;  ///< Of the variables.
+  BoundTree bound_;
 };
 
 }  // namespace exastep::tune

@@ -8,8 +8,7 @@
 namespace exastep::tune {
 
 struct Function {
-  std::size_t least_arguments;
-  std::size_t most_arguments;
+  Arity arity;
   std::function<Object(const Objects&)> call;
 };
 

@@ -14,10 +14,10 @@ using Whole = std::int64_t;
 
 [[noreturn]] void refuse_kind(const Object& object, const char* wanted) {
   constexpr std::array kinds{"None", "a truth value", "a whole number", "a number with a fraction", "text", "a list"};
-  throw PythonError(fmt::format("{} stands where {} is needed", kinds.at(object.index()), wanted));
+  throw ExpressionError(fmt::format("{} stands where {} is needed", kinds.at(object.index()), wanted));
 }
 
-[[noreturn]] void overflow() { throw PythonError("a whole number does not fit 64 bits"); }
+[[noreturn]] void overflow() { throw ExpressionError("a whole number does not fit 64 bits"); }
 
 bool is_whole(const Object& object) {
   return std::holds_alternative<Whole>(object) || std::holds_alternative<bool>(object);
@@ -40,61 +40,61 @@ Whole power_of(Whole base, Whole exponent) {
   return power;
 }
 
-Whole apply_whole(Operator op, Whole left, Whole right) {
+Whole apply_whole(Operation op, Whole left, Whole right) {
   Whole result = 0;
   switch (op) {
-    case Operator::add:
+    case Operation::add:
       if (__builtin_add_overflow(left, right, &result)) overflow();
       return result;
-    case Operator::subtract:
+    case Operation::subtract:
       if (__builtin_sub_overflow(left, right, &result)) overflow();
       return result;
-    case Operator::floor_divide:
-    case Operator::modulo: {
-      if (right == -1) return op == Operator::modulo ? 0 : product_of(left, -1);
+    case Operation::floor_divide:
+    case Operation::modulo: {
+      if (right == -1) return op == Operation::modulo ? 0 : product_of(left, -1);
       // Python rounds the quotient down, and gives the remainder the divisor's sign.
       const bool turns = left % right != 0 && (left < 0) != (right < 0);
-      if (op == Operator::modulo) return left % right + (turns ? right : 0);
+      if (op == Operation::modulo) return left % right + (turns ? right : 0);
       return left / right - (turns ? 1 : 0);
     }
-    case Operator::power:
+    case Operation::power:
       return power_of(left, right);
-    case Operator::left:
+    case Operation::shift_left:
       return left == 0 ? 0 : product_of(left, power_of(2, right));
-    case Operator::right:
+    case Operation::shift_right:
       return left >> std::min<Whole>(right, 63);
-    case Operator::both:
+    case Operation::bit_and:
       return left & right;
-    case Operator::either:
+    case Operation::bit_or:
       return left | right;
-    case Operator::differ:
+    case Operation::bit_xor:
       return left ^ right;
     default:
       return product_of(left, right);
   }
 }
 
-double apply_real(Operator op, double left, double right) {
-  if (op == Operator::add) return left + right;
-  if (op == Operator::subtract) return left - right;
-  if (op == Operator::multiply) return left * right;
-  if (op == Operator::divide) return left / right;
-  if (op == Operator::power) {
+double apply_real(Operation op, double left, double right) {
+  if (op == Operation::add) return left + right;
+  if (op == Operation::subtract) return left - right;
+  if (op == Operation::multiply) return left * right;
+  if (op == Operation::divide) return left / right;
+  if (op == Operation::power) {
     const double power = std::pow(left, right);
-    if (!std::isfinite(power)) throw PythonError(fmt::format("{} ** {} is no finite real number", left, right));
+    if (!std::isfinite(power)) throw ExpressionError(fmt::format("{} ** {} is no finite real number", left, right));
     return power;
   }
   double remainder = std::fmod(left, right);
   if (remainder != 0 && (remainder < 0) != (right < 0)) remainder += right;
-  return op == Operator::modulo ? remainder : std::round((left - remainder) / right);
+  return op == Operation::modulo ? remainder : std::round((left - remainder) / right);
 }
 
-Object apply_to_list(Operator op, const Objects& items, const Object& other) {
-  const auto copies = op == Operator::multiply ? std::max<Whole>(whole_of(other), 0) : 1;
-  if (product_of(std::ssize(items), copies) > longest_list) throw PythonError("a list has over a million items");
+Object apply_to_list(Operation op, const Objects& items, const Object& other) {
+  const auto copies = op == Operation::multiply ? std::max<Whole>(whole_of(other), 0) : 1;
+  if (product_of(std::ssize(items), copies) > longest_list) throw ExpressionError("a list has over a million items");
   Objects joined;
   for (Whole i = 0; i < copies && !items.empty(); ++i) joined.insert(joined.end(), items.begin(), items.end());
-  if (op == Operator::add) joined.insert(joined.end(), items_of(other).begin(), items_of(other).end());
+  if (op == Operation::add) joined.insert(joined.end(), items_of(other).begin(), items_of(other).end());
   return list_of(std::move(joined));
 }
 
@@ -120,30 +120,31 @@ bool holds(const Object& whole, const Object& part) {
 
 }  // namespace
 
-Object apply(Operator op, const Object& left, const Object& right) {
-  if (op == Operator::add || op == Operator::multiply) {
+Object apply(Operation op, const Object& left, const Object& right) {
+  if (op == Operation::add || op == Operation::multiply) {
     if (std::holds_alternative<List>(left)) return apply_to_list(op, items_of(left), right);
-    if (op == Operator::multiply && std::holds_alternative<List>(right))
+    if (op == Operation::multiply && std::holds_alternative<List>(right))
       return apply_to_list(op, items_of(right), left);
   }
-  const bool divides = op == Operator::divide || op == Operator::floor_divide || op == Operator::modulo;
-  if (divides && real_of(right) == 0) throw PythonError("it divides by zero");
-  if ((op == Operator::left || op == Operator::right) && whole_of(right) < 0) throw PythonError("a shift is negative");
-  const bool gives_real = op == Operator::divide || (op == Operator::power && real_of(right) < 0);
-  if (op >= Operator::left || (is_whole(left) && is_whole(right) && !gives_real)) {
+  const bool divides = op == Operation::divide || op == Operation::floor_divide || op == Operation::modulo;
+  if (divides && real_of(right) == 0) throw ExpressionError("it divides by zero");
+  if ((op == Operation::shift_left || op == Operation::shift_right) && whole_of(right) < 0)
+    throw ExpressionError("a shift is negative");
+  const bool gives_real = op == Operation::divide || (op == Operation::power && real_of(right) < 0);
+  if (op >= Operation::shift_left || (is_whole(left) && is_whole(right) && !gives_real)) {
     return apply_whole(op, whole_of(left), whole_of(right));
   }
   return apply_real(op, real_of(left), real_of(right));
 }
 
-bool compare(Comparison how, const Object& left, const Object& right) {
-  if (how == Comparison::in || how == Comparison::not_in) return holds(right, left) == (how == Comparison::in);
+bool compare(Operation how, const Object& left, const Object& right) {
+  if (how == Operation::in || how == Operation::not_in) return holds(right, left) == (how == Operation::in);
   const std::partial_ordering order = order_of(left, right);
-  if (how == Comparison::equal || how == Comparison::unequal) return std::is_eq(order) == (how == Comparison::equal);
+  if (how == Operation::equal || how == Operation::not_equal) return std::is_eq(order) == (how == Operation::equal);
   if (is_number(left) != is_number(right)) refuse_kind(is_number(left) ? right : left, "a number");
-  if (how == Comparison::less) return std::is_lt(order);
-  if (how == Comparison::at_most) return std::is_lteq(order);
-  return how == Comparison::greater ? std::is_gt(order) : std::is_gteq(order);
+  if (how == Operation::less) return std::is_lt(order);
+  if (how == Operation::less_or_equal) return std::is_lteq(order);
+  return how == Operation::greater ? std::is_gt(order) : std::is_gteq(order);
 }
 
 bool truth_of(const Object& object) {
@@ -165,7 +166,7 @@ std::int64_t whole_of(const Object& object) {
 }
 
 std::int64_t exactly_whole(double real) {
-  if (real != std::floor(real)) throw PythonError(fmt::format("{} is not a whole number", real));
+  if (real != std::floor(real)) throw ExpressionError(fmt::format("{} is not a whole number", real));
   if (std::abs(real) >= 0x1p63) overflow();
   return static_cast<Whole>(real);
 }
@@ -176,7 +177,7 @@ const Objects& items_of(const Object& object) {
 }
 
 Object list_of(Objects items) {
-  if (std::ssize(items) > longest_list) throw PythonError("a list has over a million items");
+  if (std::ssize(items) > longest_list) throw ExpressionError("a list has over a million items");
   return std::make_shared<const Objects>(std::move(items));
 }
 
@@ -189,7 +190,7 @@ Value plain_value(const Object& object) {
   if (const auto* truth = std::get_if<bool>(&object)) return *truth;
   if (is_whole(object)) return whole_of(object);
   if (!is_number(object)) refuse_kind(object, "a number or text");
-  if (!std::isfinite(real_of(object))) throw PythonError("a number is not finite");
+  if (!std::isfinite(real_of(object))) throw ExpressionError("a number is not finite");
   return real_of(object);
 }
 

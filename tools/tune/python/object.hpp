@@ -3,12 +3,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "app/record/runs.hpp"
+#include "expr/parser.hpp"
 
 namespace exastep::tune {
 
@@ -21,20 +21,11 @@ struct Object : std::variant<std::monostate, bool, std::int64_t, double, std::st
   using variant::variant;
 };
 
-/// What would be an exception in Python, or is past a limit.
-class PythonError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 constexpr std::int64_t longest_list = 1'000'000;
 
-enum class Operator { add, subtract, multiply, divide, floor_divide, modulo, power, left, right, both, either, differ };
-enum class Comparison { equal, unequal, less, at_most, greater, at_least, in, not_in };
-
-/// These throw PythonError. Whole numbers have 64 bits.
-Object apply(Operator op, const Object& left, const Object& right);
-bool compare(Comparison how, const Object& left, const Object& right);
+/// These throw ExpressionError where Python would raise an exception, and past a limit. Whole numbers have 64 bits.
+Object apply(Operation op, const Object& left, const Object& right);
+bool compare(Operation how, const Object& left, const Object& right);
 bool truth_of(const Object& object);
 double real_of(const Object& object);
 /// Of a whole number or a truth value.
@@ -45,7 +36,7 @@ const Objects& items_of(const Object& object);
 Object list_of(Objects items);
 
 Object object_of(const Value& value);
-/// Throws PythonError for a list, None or a number that is not finite.
+/// Throws ExpressionError for a list, None or a number that is not finite.
 Value plain_value(const Object& object);
 
 }  // namespace exastep::tune
