@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "app/record/figures.hpp"
 #include "base/error.hpp"
 
 namespace exastep::tune {

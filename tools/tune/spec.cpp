@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
 
 namespace exastep::tune {

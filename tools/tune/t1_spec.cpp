@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
 #include "tools/tune/json_input.hpp"
 #include "tools/tune/spec.hpp"

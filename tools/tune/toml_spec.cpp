@@ -4,7 +4,6 @@
 
 #include "app/io/npy.hpp"
 #include "app/problem/toml_entry.hpp"
-#include "app/record/figures.hpp"
 #include "base/text.hpp"
 #include "tools/tune/spec.hpp"
 

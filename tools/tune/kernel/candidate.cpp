@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "app/record/figures.hpp"
-
 namespace exastep::tune {
 namespace {
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "app/record/figures.hpp"
-
 namespace exastep::tune {
 
 Expression::Expression(std::string text, const Scope& scope, Place place)

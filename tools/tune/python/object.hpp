@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "app/record/runs.hpp"
+#include "app/record/value.hpp"
 #include "expr/parser.hpp"
 
 namespace exastep::tune {
