@@ -21,7 +21,7 @@ if(EXASTEP_ICONV_LIBRARY)
   target_link_libraries(exastep PRIVATE ${EXASTEP_ICONV_LIBRARY})
 endif()
 precompile_common_headers(exastep)
-optimise_little(exastep app/meter app/store app/trace app/problem app/record tools/clocks tools/doctor tools/energy tools/plan tools/results tools/tune
+optimise_little(exastep app/meter app/store app/trace app/problem app/record tools/doctor tools/energy tools/plan tools/results tools/tune
   tools/tune/kernel tools/profile tools/profile/check tools/profile/kernels tools/profile/trace tools/profile/binary)
 # Multigrid's steps pass vectors that they are not compiled for, but they are always inlined into code that is.
 # They need only agree to a tolerance, so the compiler may fuse their operations.

@@ -4,7 +4,7 @@
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "tools/clocks/sweep.hpp"
+#include "tools/tune/clock_sweep.hpp"
 
 namespace exastep::cli {
 namespace {
@@ -22,7 +22,7 @@ struct ClocksArguments {
   Words line;
 };
 
-void print_sweep(const clocks::Sweep& sweep, const std::optional<clocks::Fit>& fit) {
+void print_sweep(const tune::ClockSweep& sweep, const std::optional<clocks::Fit>& fit) {
   constexpr std::size_t most_rows = 24;
   fmt::print("{}: {}\n{:>9} {:>9} {:>9} {:>10} {:>10}\n", sweep.device.value_or("sweep"),
              counted(sweep.points.size(), "point"), "MHz", "W", fit ? "model W" : "", "ms", "J");
@@ -39,14 +39,14 @@ void print_sweep(const clocks::Sweep& sweep, const std::optional<clocks::Fit>& f
   fmt::print("ridge {:.0f} MHz; search from {:.0f} to {:.0f} MHz; the model is off by {:.2g} W (RMS)\n",
              fit->model.ridge_mhz, fit->range_mhz[0], fit->range_mhz[1], fit->rms_error_w);
   const clocks::SweepPoint& top = sweep.points.back();
-  if (const auto& best = fit->thriftiest; best && top.time_ms) {
+  if (const auto& best = fit->least_energy; best && top.time_ms) {
     fmt::print("least energy at {:.0f} MHz: {:+.1f}% energy and {:+.1f}% time beside {:.0f} MHz\n", best->clock_mhz,
                100 * (*best->energy_j() / *top.energy_j() - 1), 100 * (*best->time_ms / *top.time_ms - 1),
                top.clock_mhz);
   }
 }
 
-void publish(const clocks::Sweep& sweep, const std::optional<clocks::Fit>& fit, const ClocksArguments& arguments,
+void publish(const tune::ClockSweep& sweep, const std::optional<clocks::Fit>& fit, const ClocksArguments& arguments,
              const Machine& machine) {
   print_sweep(sweep, fit);
   const std::string record = to_json(sweep, fit, machine, arguments.line);
@@ -61,17 +61,17 @@ void publish(const clocks::Sweep& sweep, const std::optional<clocks::Fit>& fit, 
 void measure(const ClocksArguments& arguments, bool sweeps, Machine machine) {
   const auto permission =
       sweeps ? std::optional(clocks::Permission(arguments.allows_changes, "--sweep")) : std::nullopt;
-  clocks::Probe probe(arguments.workers);
+  tune::PowerProbe probe(arguments.workers);
   std::tie(machine.gpu, machine.driver) = std::pair(probe.gpu().name, probe.gpu().driver);
-  clocks::Sweep sweep{probe.gpu().name, {}, {}};
+  tune::ClockSweep sweep{probe.gpu().name, {}, {}};
   std::optional<clocks::Fit> fit;
   std::exception_ptr failure;
   try {
     if (permission) {
       const auto device = clocks::open_nvml_device(*permission, probe.gpu().bus);
       clocks::ClockGuard guard(*device, clocks::notes_folder());
-      sweep_clocks(
-          guard, clocks::spread_of(device->supported_mhz(), 0, HUGE_VAL, arguments.points),
+      tune::sweep_clocks(
+          guard, tune::spread_of(device->supported_mhz(), 0, HUGE_VAL, arguments.points),
           [&] { return probe.measure(); }, sweep.points);
       guard.restore();
       fit = fit_model(sweep.points, "the sweep");
@@ -103,7 +103,7 @@ void run(const Communicator& world, const ClocksArguments& arguments) {
   if (mode == "--restore") {
     restore(arguments.allows_changes);
   } else if (mode == "--fit") {
-    const clocks::Sweep sweep = clocks::read_sweep(arguments.sweeps);
+    const tune::ClockSweep sweep = tune::read_sweep(arguments.sweeps);
     const Words files(arguments.sweeps.begin(), arguments.sweeps.end());
     publish(sweep, fit_model(sweep.points, fmt::format("{}", fmt::join(files, ", "))), arguments,
             describe_machine(world));

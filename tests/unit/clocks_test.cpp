@@ -5,8 +5,8 @@
 #include "base/output_file.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
-#include "tools/clocks/clocked.hpp"
-#include "tools/clocks/sweep.hpp"
+#include "tools/tune/clock_search.hpp"
+#include "tools/tune/clock_sweep.hpp"
 #include "tools/tune/tuning.hpp"
 
 namespace exastep::test {
@@ -60,7 +60,7 @@ class Clocks : public testing::Test {
       if (points.size() == 3) meanwhile();
       return device.measure();
     };
-    sweep_clocks(guard, clocks::spread_of(device.supported_mhz(), 0, 1e9, 20), measure, points);
+    tune::sweep_clocks(guard, tune::spread_of(device.supported_mhz(), 0, 1e9, 20), measure, points);
   }
 
   std::vector<std::string> restore() {
@@ -147,14 +147,14 @@ TEST_F(Clocks, TheTunerSearchesWithinTheRange) {
   sweep([] {});
   const clocks::Fit fit = fit_model(points, "sweep");
   tune::Spec spec = tune::parse_spec("parameters = { block = [1, 2] }\nmetrics = { same = 'time_ms' }", "spec.toml");
-  search_clocks_within(fit, device, spec);
-  search_power_within(fit, device, spec);
+  tune::search_clocks_within(fit, device, spec);
+  tune::search_power_within(fit, device, spec);
   check_settings(spec, device);
   tune::Tuning tuning{"kernel", "", tune::Space(spec.parameters, {}, {})};
   tuning.goal = {{{tune::energy_j}}, {}, {}};
   {
     ClockGuard guard(device, notes);
-    clocks::Clocked clocked(on_fake, tuning.space, guard);
+    tune::ClockSettingEvaluator clocked(on_fake, tuning.space, guard);
     tune::search({}, spec, 1000, clocked, tuning);
   }
   EXPECT_TRUE(device.is_as_found());

@@ -86,7 +86,7 @@ Result Journal::add(const Facts& parameters, const std::function<Result()>& meas
   return result;
 }
 
-Result Journaled::evaluate(std::span<const Config> next) {
+Result JournalingEvaluator::evaluate(std::span<const Config> next) {
   const auto recall = [&](const Config& config) {
     const Result* stored = journal_.recall(space_.values_of(config));
     return stored != nullptr && suffices_(*stored) ? stored : nullptr;

@@ -35,10 +35,11 @@ class Journal {
 };
 
 /// Asks another evaluator only for what the journal lacks.
-class Journaled final : public Evaluator {
+class JournalingEvaluator final : public Evaluator {
  public:
   /// `suffices` tells whether a stored result answers this run's questions.
-  Journaled(Evaluator& inner, const Space& space, Journal& journal, std::function<bool(const Result&)> suffices)
+  JournalingEvaluator(Evaluator& inner, const Space& space, Journal& journal,
+                      std::function<bool(const Result&)> suffices)
       : inner_(inner), space_(space), journal_(journal), suffices_(std::move(suffices)) {}
 
   [[nodiscard]] std::size_t lookahead() const override { return inner_.lookahead(); }

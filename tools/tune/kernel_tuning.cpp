@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tools/clocks/clocked.hpp"
-#include "tools/clocks/sweep.hpp"
+#include "tools/tune/clock_search.hpp"
+#include "tools/tune/clock_sweep.hpp"
 #include "tools/tune/journal.hpp"
 #include "tools/tune/kernel/candidate.hpp"
 #include "tools/tune/output_checks.hpp"
@@ -25,7 +25,7 @@ std::optional<clocks::Permission> permission_for(const Request& request, const S
 }
 
 clocks::Fit fit_in(const std::filesystem::path& file) {
-  return clocks::fit_model(clocks::read_sweep({file}).points, file.string());
+  return clocks::fit_model(read_sweep({file}).points, file.string());
 }
 
 /// Only the energy is taken, since the time of sustained work does not compare with the others' times.
@@ -66,9 +66,9 @@ Tuning tune_kernel(const Request& request, const std::string& text) {
   const auto permission = permission_for(request, spec);
   KernelEvaluator kernel(spec, request.workers);
   const auto device = permission ? clocks::open_nvml_device(*permission, kernel.gpu().bus) : nullptr;
-  if (request.clock_range) clocks::search_clocks_within(fit_in(*request.clock_range), *device, spec);
-  if (request.power_range) clocks::search_power_within(fit_in(*request.power_range), *device, spec);
-  if (device) clocks::check_settings(spec, *device);
+  if (request.clock_range) search_clocks_within(fit_in(*request.clock_range), *device, spec);
+  if (request.power_range) search_power_within(fit_in(*request.power_range), *device, spec);
+  if (device) check_settings(spec, *device);
   add_metrics(request, spec);
 
   Tuning tuning{"kernel", kernel.kernel().calls.back().kernel,
@@ -96,9 +96,9 @@ Tuning tune_kernel(const Request& request, const std::string& text) {
   const StopSignals signals;
   Journal journal(request.journal(), kernel.fingerprint(), digest_of_headers, request.fresh);
   std::optional<clocks::ClockGuard> guard;
-  std::optional<clocks::Clocked> clocked;
+  std::optional<ClockSettingEvaluator> clocked;
   if (device) clocked.emplace(kernel, tuning.space, guard.emplace(*device, clocks::notes_folder()));
-  Journaled journaled(
+  JournalingEvaluator journaled(
       clocked ? static_cast<Evaluator&>(*clocked) : kernel, tuning.space, journal, [&](const Result& stored) {
         return stored.verdict != Verdict::timeout || stored.figure(timeout_s) >= request.workers.timeout_seconds;
       });

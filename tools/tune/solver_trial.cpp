@@ -61,7 +61,7 @@ Result SolverTrials::measure(Model& model) {
 }
 
 Result SolverTrials::run(const EngineSettings& settings, const std::function<void(Model&)>& inspect) {
-  // These two reach every rank alike, so all can go on. In the first trial they are the user's to mend.
+  // InputError and Unusable reach every rank alike, so all can go on. In the first trial they are the user's to mend.
   try {
     Model model(group_, problem_, settings);
     if (inspect) inspect(model);

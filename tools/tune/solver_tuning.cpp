@@ -17,7 +17,7 @@ namespace exastep::tune {
 namespace {
 
 constexpr std::int64_t usual_trials = 30;
-/// The best of many noisy figures looks better than it is, so it must win a rematch, and by this share.
+/// The best of many noisy figures looks better than it is, so it must beat the untuned solver again, and by this share.
 constexpr double least_gain = 0.01;
 
 /// What there is to choose from, and what the solver takes by itself.
@@ -107,19 +107,19 @@ EngineSettings with_choice(EngineSettings settings, const TunedChoice& choice) {
 }
 
 /// Rank 0 searches, and tells the others what to run.
-class Conductor final : public Evaluator {
+class CollectiveEvaluator final : public Evaluator {
  public:
-  Conductor(const Communicator& group, SolverTrials& trials, const Choices& choices, const Space& space,
-            EngineSettings settings)
+  CollectiveEvaluator(const Communicator& group, SolverTrials& trials, const Choices& choices, const Space& space,
+                      EngineSettings settings)
       : group_(group), trials_(trials), choices_(choices), space_(space), settings_(std::move(settings)) {}
 
   Result evaluate(std::span<const Config> next) override {
     return run(group_.broadcast(std::to_string(*space_.index_of(next.front()))));
   }
   Result evaluate_untuned() { return run(group_.broadcast(untuned)); }
-  void dismiss() const { static_cast<void>(group_.broadcast("")); }
+  void release_ranks() const { static_cast<void>(group_.broadcast("")); }
 
-  void follow() {
+  void serve_root() {
     for (std::string order; !(order = group_.broadcast("")).empty();) run(order);
   }
 
@@ -139,13 +139,13 @@ class Conductor final : public Evaluator {
 };
 
 /// In turns, so that a drift of the machine hits both alike.
-bool wins_rematch(Conductor& conductor, const Spec& spec, Tuning& tuning) {
+bool beats_untuned_again(CollectiveEvaluator& evaluator, const Spec& spec, Tuning& tuning) {
   constexpr int rounds = 2;
   Evaluations both{*tuning.best, {tuning.best->config, {}}};
   for (Evaluation& each : both) each.result.figures.clear();
   for (int round = 0; round < 2 * rounds; ++round) {
     const Result result =
-        round % 2 == 0 ? conductor.evaluate(std::array{tuning.best->config}) : conductor.evaluate_untuned();
+        round % 2 == 0 ? evaluator.evaluate(std::array{tuning.best->config}) : evaluator.evaluate_untuned();
     if (result.verdict != Verdict::correct) return false;
     for (const auto& [name, value] : result.figures) both[round % 2].result.figures[name] += value / rounds;
   }
@@ -158,18 +158,18 @@ bool wins_rematch(Conductor& conductor, const Spec& spec, Tuning& tuning) {
   return tuned && usual && (objective.maximised ? *tuned - *usual : *usual - *tuned) > least_gain * std::abs(*usual);
 }
 
-void lead(const Request& request, const Spec& spec, const Choices& choices, bool meters, Conductor& conductor,
-          Tuning& tuning) {
+void search_on_root(const Request& request, const Spec& spec, const Choices& choices, bool meters,
+                    CollectiveEvaluator& evaluator, Tuning& tuning) {
   const StopSignals signals;
   Digest fingerprint;
   fingerprint.add(fmt::format("{} {} {} {}", EXASTEP_VERSION, choices.situation, tuning.driver.value_or(""), meters));
   const auto no_headers = [](const Facts&) { return std::string(); };
   Journal journal(request.journal(), fingerprint.total(), no_headers, request.fresh);
-  Journaled journaled(conductor, tuning.space, journal, [](const Result&) { return true; });
+  JournalingEvaluator journaled(evaluator, tuning.space, journal, [](const Result&) { return true; });
   search(request, spec, usual_trials, journaled, tuning);
   tuning.recalled = journaled.recalled();
   if (!tuning.best || !tuning.is_finished) return;
-  const bool wins = wins_rematch(conductor, spec, tuning);
+  const bool wins = beats_untuned_again(evaluator, spec, tuning);
   const TunedChoice choice = wins ? choice_at(choices, tuning.best->config) : choices.usual;
   write_tuned_choice(choices.situation, choice);
   tuning.stored = choice.text();
@@ -214,12 +214,12 @@ Tuning tune_solver(const Communicator& group, const Request& request) {
   if (choices.gpu) std::tie(tuning.device, tuning.driver) = std::pair(choices.gpu->name, choices.gpu->driver);
   tuning.reference = "the untuned solver's field";
   tuning.goal = goal_of(request, spec, {time_ms, energy_j, edp_j_ms, power_w});
-  Conductor conductor(group, trials, choices, tuning.space, settings);
+  CollectiveEvaluator evaluator(group, trials, choices, tuning.space, settings);
   if (group.is_root()) {
-    lead(request, spec, choices, meters, conductor, tuning);
-    conductor.dismiss();
+    search_on_root(request, spec, choices, meters, evaluator, tuning);
+    evaluator.release_ranks();
   } else {
-    conductor.follow();
+    evaluator.serve_root();
   }
   return tuning;
 }

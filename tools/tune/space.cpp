@@ -15,10 +15,10 @@ constexpr std::int64_t most_tries = 500'000'000;
 constexpr std::size_t most_positions = 400'000'000;
 
 /// Lists one group's valid combinations. A restriction is checked as soon as its parameters have values.
-class Lister {
+class GroupEnumerator {
  public:
-  Lister(const Parameters& parameters, const std::vector<std::size_t>& members,
-         const std::vector<Expression>& restrictions, const Place& place)
+  GroupEnumerator(const Parameters& parameters, const std::vector<std::size_t>& members,
+                  const std::vector<Expression>& restrictions, const Place& place)
       : members_(members), place_(place), checks_(members.size()), values_(parameters.size()), row_(members.size()) {
     for (const std::size_t member : members) {
       names_.push_back(parameters[member].name);
@@ -108,7 +108,8 @@ Space::Space(Parameters parameters, const std::vector<Expression>& restrictions,
     if (restriction.uses().empty() && !restriction.holds({})) size_ = 0;
   }
   for (const auto& [leader, members] : tied_groups(parameters_.size(), restrictions)) {
-    const Group& group = groups_.emplace_back(Group{members, Lister(parameters_, members, restrictions, place).list()});
+    const Group& group =
+        groups_.emplace_back(Group{members, GroupEnumerator(parameters_, members, restrictions, place).list()});
     if (__builtin_mul_overflow(size_, group.size(), &size_)) {
       place.refuse("there are over 9e18 configurations; give fewer parameters or values");
     }

@@ -76,9 +76,9 @@ std::optional<double> mean_of(const std::vector<double>& numbers) {
 }
 
 /// Takes each entry as it is parsed, so that the file is never a tree, and one that is cut off keeps its whole entries.
-class Reader {
+class ResultsReader {
  public:
-  explicit Reader(std::string file) : file_(std::move(file)) {}
+  explicit ResultsReader(std::string file) : file_(std::move(file)) {}
 
   StoredResults read(const std::string& text) {
     try {
@@ -270,7 +270,7 @@ std::string own_name_of(const std::string& figure) {
 }
 
 StoredResults parse_stored(std::string text, const std::string& file) {
-  return Reader(file).read(plain_json(std::move(text), file));
+  return ResultsReader(file).read(plain_json(std::move(text), file));
 }
 
 StoredResults read_stored(const std::filesystem::path& path) { return parse_stored(read_bytes(path), path.string()); }

@@ -12,35 +12,35 @@ namespace exastep::tune {
 namespace {
 
 /// A value in the file that knows its place. Keys match in any letter case.
-class Part {
+class T1Entry {
  public:
-  Part(const Json& json, std::string file, std::string key = "")
+  T1Entry(const Json& json, std::string file, std::string key = "")
       : json_(&json), file_(std::move(file)), key_(std::move(key)) {}
 
   [[nodiscard]] Place place() const { return {key_.empty() ? file_ : file_ + ": " + key_}; }
   [[nodiscard]] Value value() const { return value_in(*json_); }
 
-  [[nodiscard]] std::optional<Part> find(const std::string& key) const {
+  [[nodiscard]] std::optional<T1Entry> find(const std::string& key) const {
     if (!json_->is_object()) place().refuse("this is not an object; put its keys in braces");
     for (const auto& [name, member] : json_->items()) {
       if (lower_case(name) == lower_case(key) && !member.is_null())
-        return Part(member, file_, key_.empty() ? key : key_ + "." + key);
+        return T1Entry(member, file_, key_.empty() ? key : key_ + "." + key);
     }
     return std::nullopt;
   }
 
-  [[nodiscard]] Part operator[](const std::string& key) const {
+  [[nodiscard]] T1Entry operator[](const std::string& key) const {
     const auto found = find(key);
     if (!found) place().refuse(fmt::format("\"{}\" is missing; T1 needs it", key));
     return *found;
   }
 
   /// Empty if the key is missing. One item needs no brackets.
-  [[nodiscard]] std::vector<Part> list(const std::string& key) const {
+  [[nodiscard]] std::vector<T1Entry> list(const std::string& key) const {
     const auto found = find(key);
     if (!found) return {};
     if (!found->json_->is_array()) return {*found};
-    std::vector<Part> items;
+    std::vector<T1Entry> items;
     for (const Json& item : *found->json_)
       items.emplace_back(item, file_, fmt::format("{}[{}]", found->key_, items.size()));
     return items;
@@ -63,23 +63,23 @@ class Part {
   std::string key_;
 };
 
-std::vector<Value> values_in(const Part& parameter) {
+std::vector<Value> values_in(const T1Entry& parameter) {
   if (parameter["Values"].value() != Value()) return parameter["Values"].expression().plain_items();
   std::vector<Value> values;
-  for (const Part& item : parameter.list("Values")) {
+  for (const T1Entry& item : parameter.list("Values")) {
     if (item.value() == Value()) item.place().refuse("give a number, a text or a truth value");
     values.push_back(item.value());
   }
   return values;
 }
 
-void read_search(const Part& top, Spec& spec) {
+void read_search(const T1Entry& top, Spec& spec) {
   if (const auto search = top.find("Search")) {
     const std::string name = search->word("Name");
     if (name == "brute_force" || name == "deterministic" || name == "exhaustive") spec.search.strategy = "exhaustive";
     if (name.starts_with("random")) spec.search.strategy = "random";
   }
-  for (const Part& budget : top.list("Budget")) {
+  for (const T1Entry& budget : top.list("Budget")) {
     const std::string type = budget.word("Type");
     const Expression value = budget["BudgetValue"].expression();
     if (value.real() <= 0) budget.place().refuse("give a budget above 0");
@@ -97,70 +97,70 @@ void read_search(const Part& top, Spec& spec) {
 
 class T1KernelReader {
  public:
-  T1KernelReader(const Part& top, std::filesystem::path path, Parameters parameters, Scope scope)
+  T1KernelReader(const T1Entry& top, std::filesystem::path path, Parameters parameters, Scope scope)
       : top_(top),
-        part_(top["KernelSpecification"]),
+        entry_(top["KernelSpecification"]),
         path_(std::move(path)),
         parameters_(std::move(parameters)),
         scope_(std::move(scope)) {}
 
   KernelSpec read() {
-    if (part_.word("Language") != "cuda")
-      part_["Language"].place().refuse("only CUDA kernels can be run; --count and --replay work for any");
-    kernel_.source = file_in(part_["KernelFile"]);
-    for (const Part& option : part_.list("CompilerOptions")) kernel_.options.push_back(option.text());
+    if (entry_.word("Language") != "cuda")
+      entry_["Language"].place().refuse("only CUDA kernels can be run; --count and --replay work for any");
+    kernel_.source = file_in(entry_["KernelFile"]);
+    for (const T1Entry& option : entry_.list("CompilerOptions")) kernel_.options.push_back(option.text());
     Objects sizes;
-    for (const Part& size : part_.list("ProblemSize"))
+    for (const T1Entry& size : entry_.list("ProblemSize"))
       sizes.push_back(size.expression(list_scope(parameters_, scope_)).evaluate());
     if (!sizes.empty()) scope_.constants["ProblemSize"] = list_of(sizes);
-    for (const Part& argument : part_.list("Arguments")) add_argument(argument);
-    for (const Part& reference : part_.list("ReferenceArguments")) add_expectation(reference);
+    for (const T1Entry& argument : entry_.list("Arguments")) add_argument(argument);
+    for (const T1Entry& reference : entry_.list("ReferenceArguments")) add_expectation(reference);
     add_call(sizes.size());
-    for (const Part& parameter : top_["ConfigurationSpace"].list("TuningParameters")) {
+    for (const T1Entry& parameter : top_["ConfigurationSpace"].list("TuningParameters")) {
       const auto usual = parameter.find("Default");
       if (!usual) continue;
       check_macro(parameter["Name"].text(), usual->value(), usual->place());
       kernel_.reference_values.emplace_back(parameter["Name"].text(), usual->value());
     }
     kernel_.is_t1 = true;
-    check_kernel_spec(kernel_, parameters_, part_.place());
+    check_kernel_spec(kernel_, parameters_, entry_.place());
     return std::move(kernel_);
   }
 
  private:
   /// Kernel Tuner also looks one folder up.
-  [[nodiscard]] std::filesystem::path file_in(const Part& name) const {
+  [[nodiscard]] std::filesystem::path file_in(const T1Entry& name) const {
     const std::filesystem::path beside = path_.parent_path() / name.text();
     const std::filesystem::path above = path_.parent_path() / ".." / name.text();
     std::error_code unknown;
     return !exists(beside, unknown) && exists(above, unknown) ? above : beside;
   }
 
-  [[nodiscard]] Fill fill_in(const Part& part) const {
-    const std::string kind = part.word("FillType");
-    const auto given = part.find("FillValue");
+  [[nodiscard]] Fill fill_in(const T1Entry& entry) const {
+    const std::string kind = entry.word("FillType");
+    const auto given = entry.find("FillValue");
     const double value = given ? given->expression().real() : 0;
     if (kind.empty() || kind == "constant") return {.low = value};
     if (kind == "random") {
-      const auto seed = part.find("RandomSeed");
+      const auto seed = entry.find("RandomSeed");
       return {Fill::Kind::random, 0, value == 0 ? 1 : value,
               seed ? static_cast<std::uint64_t>(seed->expression().whole()) : kernel_.arguments.size()};
     }
     if (kind != "binaryraw")
-      part["FillType"].place().refuse("give Constant, Random or BinaryRaw; a .npy file counts as BinaryRaw");
-    const std::filesystem::path file = file_in(part["DataSource"]);
+      entry["FillType"].place().refuse("give Constant, Random or BinaryRaw; a .npy file counts as BinaryRaw");
+    const std::filesystem::path file = file_in(entry["DataSource"]);
     return {.kind = lower_case(file.extension().string()) == ".npy" ? Fill::Kind::npy : Fill::Kind::raw, .file = file};
   }
 
   /// "float4" is four elements of "float". Returns their number.
-  static std::int64_t read_type(const Part& part, Argument& argument) {
-    argument.type = part["Type"].text();
+  static std::int64_t read_type(const T1Entry& entry, Argument& argument) {
+    argument.type = entry["Type"].text();
     if (argument.type == "custom") {
       argument.type = "u8";
       constexpr std::int64_t most_bytes = 32'764;  // Of a kernel's arguments.
-      const std::int64_t bytes = part["TypeSize"].expression().whole();
+      const std::int64_t bytes = entry["TypeSize"].expression().whole();
       if (bytes < 1 || bytes > most_bytes)
-        part["TypeSize"].place().refuse(fmt::format("give from 1 to {} bytes", most_bytes));
+        entry["TypeSize"].place().refuse(fmt::format("give from 1 to {} bytes", most_bytes));
       return bytes;
     }
     for (const std::string base : {"half", "float", "double"}) {
@@ -173,26 +173,26 @@ class T1KernelReader {
     return 1;
   }
 
-  void add_argument(const Part& part) {
+  void add_argument(const T1Entry& entry) {
     Argument argument{
-        part.find("Name") ? part["Name"].text() : fmt::format("argument {}", kernel_.arguments.size() + 1),
-        part.place()};
-    argument.size = read_type(part, argument);
-    const std::string memory = lower_case(part["MemoryType"].text());
+        entry.find("Name") ? entry["Name"].text() : fmt::format("argument {}", kernel_.arguments.size() + 1),
+        entry.place()};
+    argument.size = read_type(entry, argument);
+    const std::string memory = lower_case(entry["MemoryType"].text());
     if (memory == "local")
-      part.place().refuse("CUDA passes no shared memory as an argument; give its bytes in SharedMemory");
-    argument.is_symbol = memory == "symbol" || part.word("MemType") == "constant";
+      entry.place().refuse("CUDA passes no shared memory as an argument; give its bytes in SharedMemory");
+    argument.is_symbol = memory == "symbol" || entry.word("MemType") == "constant";
     argument.is_passed = memory != "symbol";
     if (memory == "scalar") {
       argument.role = Argument::Role::scalar;
-      argument.value = part["FillValue"].expression(scope_);
+      argument.value = entry["FillValue"].expression(scope_);
     } else {
       const std::int64_t items =
-          checked_size(part["Size"].expression(list_scope(parameters_, scope_)).whole(), part.place());
-      argument.size = checked_size(items * argument.size, part.place());
-      argument.fill = fill_in(part);
-      const std::string access = part.word("AccessType");
-      const bool is_output = part.find("Output") && truth_of(object_of(part["Output"].value()));
+          checked_size(entry["Size"].expression(list_scope(parameters_, scope_)).whole(), entry.place());
+      argument.size = checked_size(items * argument.size, entry.place());
+      argument.fill = fill_in(entry);
+      const std::string access = entry.word("AccessType");
+      const bool is_output = entry.find("Output") && truth_of(object_of(entry["Output"].value()));
       if (access == "writeonly") {
         argument.role = Argument::Role::out;
       } else if (access == "readwrite" || is_output || (access.empty() && !argument.is_symbol)) {
@@ -202,48 +202,48 @@ class T1KernelReader {
     kernel_.arguments.push_back(std::move(argument));
   }
 
-  void add_expectation(const Part& part) {
-    const auto is_target = [name = part["TargetName"].text()](const Argument& each) { return each.name == name; };
+  void add_expectation(const T1Entry& entry) {
+    const auto is_target = [name = entry["TargetName"].text()](const Argument& each) { return each.name == name; };
     const auto target = std::find_if(kernel_.arguments.begin(), kernel_.arguments.end(), is_target);
     if (target == kernel_.arguments.end() || !target->is_output())
-      part["TargetName"].place().refuse("name an argument that the kernel writes");
-    Expectation& expected = target->expected.emplace(Expectation{fill_in(part)});
-    if (const auto threshold = part.find("ValidationThreshold")) {
+      entry["TargetName"].place().refuse("name an argument that the kernel writes");
+    Expectation& expected = target->expected.emplace(Expectation{fill_in(entry)});
+    if (const auto threshold = entry.find("ValidationThreshold")) {
       const std::map<std::string, ErrorMeasure> measures{{"", ErrorMeasure::max},
                                                          {"sidebysidecomparison", ErrorMeasure::max},
                                                          {"sidebysiderelativecomparison", ErrorMeasure::relative_max},
                                                          {"absolutedifference", ErrorMeasure::sum}};
-      if (!measures.contains(part.word("ValidationMethod")))
-        part["ValidationMethod"].place().refuse("give one of T1's three methods");
-      expected.measure = measures.at(part.word("ValidationMethod"));
+      if (!measures.contains(entry.word("ValidationMethod")))
+        entry["ValidationMethod"].place().refuse("give one of T1's three methods");
+      expected.measure = measures.at(entry.word("ValidationMethod"));
       expected.tolerance = threshold->expression().real();
     }
   }
 
   /// With a ProblemSize, Kernel Tuner ignores GlobalSize, and public files have nonsense in it.
   void add_call(std::size_t problem_axes) {
-    KernelCall call{part_["KernelName"].text()};
+    KernelCall call{entry_["KernelName"].text()};
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const std::string letter(1, "XYZ"[axis]);
-      const auto extent = [&](const char* key) { return part_[key].find(letter) ? part_[key][letter].text() : "1"; };
+      const auto extent = [&](const char* key) { return entry_[key].find(letter) ? entry_[key][letter].text() : "1"; };
       std::vector<std::string> divisors;
-      for (const Part& divisor : part_.list("GridDiv" + letter)) divisors.push_back(divisor.text());
+      for (const T1Entry& divisor : entry_.list("GridDiv" + letter)) divisors.push_back(divisor.text());
       if (divisors.empty() || problem_axes == 0) divisors = {extent("LocalSize")};
       std::string whole = axis < problem_axes ? fmt::format("ProblemSize[{}]", axis) : "1";
       if (problem_axes == 0) whole = extent("GlobalSize");
-      const bool counts_threads = problem_axes > 0 || part_.word("GlobalSizeType") == "opencl";
-      call.block.emplace_back(extent("LocalSize"), scope_, part_["LocalSize"].place());
+      const bool counts_threads = problem_axes > 0 || entry_.word("GlobalSizeType") == "opencl";
+      call.block.emplace_back(extent("LocalSize"), scope_, entry_["LocalSize"].place());
       call.grid.emplace_back(
           counts_threads ? fmt::format("ceil(({}) / (({})))", whole, fmt::join(divisors, ") * (")) : whole, scope_,
-          part_.place());
+          entry_.place());
     }
-    if (const auto bytes = part_.find("SharedMemory")) call.shared_bytes = bytes->expression(scope_);
+    if (const auto bytes = entry_.find("SharedMemory")) call.shared_bytes = bytes->expression(scope_);
     call.arguments = passed_arguments(kernel_.arguments);
     kernel_.calls.push_back(std::move(call));
   }
 
-  Part top_;
-  Part part_;
+  T1Entry top_;
+  T1Entry entry_;
   std::filesystem::path path_;
   Parameters parameters_;
   Scope scope_;
@@ -254,15 +254,15 @@ class T1KernelReader {
 
 Spec parse_t1(const std::string& text, const std::filesystem::path& path) {
   const auto json = std::make_shared<const Json>(parse_json(plain_json(text, path.string()), path.string()));
-  const Part top(*json, path.string());
+  const T1Entry top(*json, path.string());
   if (top.find("cache") || top.find("results"))
     top.place().refuse("this holds results, not a T1 spec; give it to --replay");
   Spec spec{path, text};
-  const Part space = top["ConfigurationSpace"];
-  for (const Part& parameter : space.list("TuningParameters")) {
+  const T1Entry space = top["ConfigurationSpace"];
+  for (const T1Entry& parameter : space.list("TuningParameters")) {
     spec.add_parameter({parameter["Name"].text(), values_in(parameter)}, parameter.place());
   }
-  for (const Part& condition : space.list("Conditions"))
+  for (const T1Entry& condition : space.list("Conditions"))
     spec.restrictions.push_back(condition["Expression"].expression(spec.scope));
   read_search(top, spec);
   spec.kernel = [json, top, path, parameters = spec.parameters, scope = spec.scope] {

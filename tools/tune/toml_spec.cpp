@@ -51,9 +51,9 @@ std::vector<Value> values_in(const Entry& entry, const Scope& scope) {
   return values;
 }
 
-class KernelReader {
+class TomlKernelReader {
  public:
-  KernelReader(const toml::table& table, std::filesystem::path path, Parameters parameters, Scope scope)
+  TomlKernelReader(const toml::table& table, std::filesystem::path path, Parameters parameters, Scope scope)
       : top_(top_of(table, path)),
         path_(std::move(path)),
         parameters_(std::move(parameters)),
@@ -224,7 +224,7 @@ Spec parse_toml_spec(const std::string& text, const std::filesystem::path& path)
   for (const Entry& entry : restrictions) spec.restrictions.push_back(expression_in(entry, spec.scope));
   for (const auto& [name, entry] : in_order(top.find("metrics"))) spec.add_metric(name, entry.text(), entry.place());
   spec.kernel = [table, path, parameters = spec.parameters, scope = spec.scope] {
-    return KernelReader(*table, path, parameters, scope).read();
+    return TomlKernelReader(*table, path, parameters, scope).read();
   };
   return spec;
 }

@@ -15,9 +15,9 @@ namespace {
 
 constexpr std::int64_t replay_budget = 100;
 
-class Lookup final : public Evaluator {
+class ReplayEvaluator final : public Evaluator {
  public:
-  explicit Lookup(std::map<Config, Result> results) : results_(std::move(results)) {}
+  explicit ReplayEvaluator(std::map<Config, Result> results) : results_(std::move(results)) {}
   Result evaluate(std::span<const Config> next) override { return results_.at(next.front()); }
 
  private:
@@ -147,7 +147,7 @@ Tuning replay(const Request& request, const std::optional<std::string>& text) {
         fmt::format("only {} of the spec's {} configurations are stored", tuning.space.size(), allowed->size()));
   }
   tuning.goal = goal_of(request, spec, {figures.begin(), figures.end()});
-  Lookup lookup(std::move(results));
+  ReplayEvaluator lookup(std::move(results));
   // Looking up costs nothing, so only a user who studies a strategy wants less than all.
   search(request, spec, request.search.strategy ? replay_budget : tuning.space.size(), lookup, tuning);
   return tuning;

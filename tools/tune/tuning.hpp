@@ -72,7 +72,8 @@ Tuning tune_kernel(const Request& request, const std::string& text);
 /// Collective. Only rank 0's result is whole.
 Tuning tune_solver(const Communicator& group, const Request& request);
 
-/// What the above share. `figures` are those that can be had; the request's metrics have been added to the spec.
+/// The steps that `replay`, `tune_kernel` and `tune_solver` share. `figures` are those that can be had; the request's
+/// metrics have been added to the spec.
 Goal goal_of(const Request& request, const Spec& spec, std::vector<std::string> figures);
 bool needs_energy(const Request& request, const Spec& spec, const Goal& goal);
 void search(const Request& request, const Spec& spec, std::int64_t usual_budget, Evaluator& evaluator, Tuning& tuning);

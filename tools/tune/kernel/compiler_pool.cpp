@@ -27,7 +27,7 @@ std::list<CompilerPool::Slot>::iterator CompilerPool::slot_with(const std::strin
 void CompilerPool::collect(std::list<Slot>::iterator slot) {
   const std::string key = std::exchange(slot->key, "");
   try {
-    finished_[key] = {binary_in(slot->worker.receive(patience_))};
+    finished_[key] = {binary_in(slot->worker.receive(timeout_))};
   } catch (const WorkerLost& lost) {
     finished_[key] = {{"the compiler " + lost.cause}, lost.timed_out};
     slots_.erase(slot);

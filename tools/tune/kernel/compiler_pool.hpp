@@ -16,8 +16,8 @@ class CompilerPool {
     bool timed_out = false;
   };
 
-  CompilerPool(std::vector<std::string> command, std::size_t jobs, double patience)
-      : command_(std::move(command)), jobs_(jobs), patience_(patience) {}
+  CompilerPool(std::vector<std::string> command, std::size_t jobs, double timeout)
+      : command_(std::move(command)), jobs_(jobs), timeout_(timeout) {}
 
   /// Starts on all that it has room for, in order, and waits for the first.
   Outcome compile(const std::vector<gpu::Compilation>& wanted);
@@ -36,7 +36,7 @@ class CompilerPool {
 
   std::vector<std::string> command_;
   std::size_t jobs_;
-  double patience_;
+  double timeout_;
   std::list<Slot> slots_;
   std::map<std::string, Outcome> finished_;
 };

@@ -13,7 +13,7 @@ std::optional<Paths> HeaderScanner::headers_of(const gpu::Compilation& compilati
   std::optional<Paths> headers;
   try {
     worker_->send(compilation_request("list_headers", compilation));
-    const Json reply = worker_->receive(patience_);
+    const Json reply = worker_->receive(timeout_);
     if (const auto names = unless_null<std::vector<std::string>>(reply["files"]))
       headers.emplace(names->begin(), names->end());
   } catch (const WorkerLost&) {

@@ -13,8 +13,7 @@ using Paths = std::vector<std::filesystem::path>;
 /// Asks the compiler which headers it reads. A macro may name one, so each configuration has its own.
 class HeaderScanner {
  public:
-  HeaderScanner(std::vector<std::string> command, double patience)
-      : command_(std::move(command)), patience_(patience) {}
+  HeaderScanner(std::vector<std::string> command, double timeout) : command_(std::move(command)), timeout_(timeout) {}
 
   /// In the order of reading. Nothing if the compiler does not tell. All compilations must have the same options.
   std::optional<Paths> headers_of(const gpu::Compilation& compilation);
@@ -24,7 +23,7 @@ class HeaderScanner {
 
  private:
   std::vector<std::string> command_;
-  double patience_;
+  double timeout_;
   std::optional<Worker> worker_;
   std::map<std::string, std::optional<Paths>> lists_;  ///< By the compilation's text.
   std::map<std::filesystem::path, std::string> first_digests_;

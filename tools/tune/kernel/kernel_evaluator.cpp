@@ -17,7 +17,7 @@ namespace exastep::tune {
 namespace {
 
 /// Opening a GPU and reading large files is no candidate's time.
-constexpr double start_patience = 300;
+constexpr double start_timeout = 300;
 constexpr std::int64_t most_reference_tries = 16;
 
 WorkerSettings with_jobs(WorkerSettings settings) {
@@ -95,7 +95,7 @@ void KernelEvaluator::open_runner() {
              {"gpu", settings_.gpu},
              {"checks", settings_.checks}});
   try {
-    const Json reply = runner_->receive(start_patience);
+    const Json reply = runner_->receive(start_timeout);
     gpu_ = {reply["name"], reply["driver"], reply["uuid"], reply["bus"], settings_.gpu, reply["architecture"]};
     compiler_ = text_of(Json::array({reply["compiler"], reply["own_headers"]}));
     meter_obstacle_ = unless_null<std::string>(reply["meter_obstacle"]);
@@ -126,7 +126,7 @@ Result KernelEvaluator::compile_and_run(const std::vector<Facts>& next, bool is_
                  {"energy_seconds", or_null(energy_seconds_)}});
   try {
     const Json reply = runner_->receive(settings_.timeout_seconds);
-    if (reply["is_sound"] == false) runner_.reset();
+    if (reply["is_usable"] == false) runner_.reset();
     return result_in(reply);
   } catch (const WorkerLost& lost) {
     runner_.reset();

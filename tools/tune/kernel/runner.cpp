@@ -91,7 +91,7 @@ class Runner::Trial {
 
   void wait() {
     queue_.wait();
-    runner_.show_life_();
+    runner_.heartbeat_();
   }
 
   std::vector<double> time(Index repeats) {
@@ -130,7 +130,7 @@ class Runner::Trial {
       return;
     }
     const DeviceArrays::Entry& entry = runner_.arrays_.get(index, type);
-    runner_.show_life_();
+    runner_.heartbeat_();
     arrays_[index] = &entry;
     const std::byte* address = entry.data();
     const auto bytes = std::as_bytes(std::span(&address, 1));
@@ -152,12 +152,12 @@ class Runner::Trial {
   std::vector<std::vector<void*>> addresses_;
 };
 
-Runner::Runner(KernelSpec kernel, int gpu, bool checks, std::function<void()> show_life)
+Runner::Runner(KernelSpec kernel, int gpu, bool checks, std::function<void()> heartbeat)
     : kernel_(std::move(kernel)),
       device_(make_device("cuda", gpu)),
       arrays_(*device_, kernel_.arguments),
       checks_(checks),
-      show_life_(std::move(show_life)) {
+      heartbeat_(std::move(heartbeat)) {
   for (std::size_t i = 0; i < kernel_.arguments.size() && checks; ++i) {
     const Argument& argument = kernel_.arguments[i];
     if (!argument.expected) continue;
@@ -167,7 +167,7 @@ Runner::Runner(KernelSpec kernel, int gpu, bool checks, std::function<void()> sh
   }
 }
 
-bool Runner::is_sound() {
+bool Runner::is_usable() {
   try {
     device_->queue(Lane::main).wait();
     return true;
@@ -189,7 +189,7 @@ Result Runner::run_reference(const Facts& values, const gpu::Binary& binary) {
       const ElementType& type = *candidate.types[index];
       const Array& output = expected_.insert_or_assign(index, arrays_.download(*entry, type)).first->second;
       wrote = wrote || output.bytes != host_array(argument, argument.fill, type).bytes;
-      show_life_();
+      heartbeat_();
     }
     if (!wrote)
       throw RunError(
@@ -210,7 +210,7 @@ Result Runner::check(Trial& trial, const Candidate& candidate) {
     const Array got = arrays_.download(*entry, *candidate.types[index]);
     const Array& wanted = expected_.at(index);
     const Difference difference = difference_of(got, wanted);
-    show_life_();
+    heartbeat_();
     const Expectation rule = argument.expected.value_or(Expectation());
     const double tolerance =
         rule.tolerance.value_or(kernel_.tolerance.value_or(got.type->is_real() ? candidate.tolerance() : 0));

@@ -9,8 +9,8 @@ namespace exastep::tune {
 /// Runs, checks and measures candidates on a GPU. A fault spoils the process for CUDA, so this lives in a worker.
 class Runner {
  public:
-  /// `show_life` is called between steps that each hold no more than one long launch.
-  Runner(KernelSpec kernel, int gpu, bool checks, std::function<void()> show_life);
+  /// `heartbeat` is called between steps that each hold no more than one long launch.
+  Runner(KernelSpec kernel, int gpu, bool checks, std::function<void()> heartbeat);
 
   [[nodiscard]] GpuIdentity gpu() const { return *device_->gpu(); }
 
@@ -20,7 +20,7 @@ class Runner {
   Result run(const Facts& values, const gpu::Binary& binary, std::optional<double> energy_seconds);
 
   /// Whether the GPU still takes work.
-  [[nodiscard]] bool is_sound();
+  [[nodiscard]] bool is_usable();
 
  private:
   class Trial;
@@ -33,7 +33,7 @@ class Runner {
   std::unique_ptr<Device> device_;
   DeviceArrays arrays_;
   bool checks_;
-  std::function<void()> show_life_;
+  std::function<void()> heartbeat_;
   std::map<std::size_t, Array> expected_;                          ///< By argument.
   std::map<std::pair<Index, double>, Energy> restoring_energies_;  ///< By the bytes, and the clock in steps of 100 MHz.
 };

@@ -67,17 +67,17 @@ Worker::Worker(const std::vector<std::string>& command) {
 
 void Worker::send(const Json& request) {
   send_message(socket_.get(), request);
-  last_sign_ = seconds_now();
+  last_heartbeat_ = seconds_now();
 }
 
 bool Worker::has_answered() const { return is_readable(socket_.get(), 0); }
 
-Json Worker::receive(double patience) {
+Json Worker::receive(double timeout) {
   for (;;) {
     StopSignals::check();
     if (!is_readable(socket_.get(), 50)) {
-      if (seconds_now() - last_sign_ > patience)
-        throw WorkerLost{true, fmt::format("did not end within {:g} s", patience)};
+      if (seconds_now() - last_heartbeat_ > timeout)
+        throw WorkerLost{true, fmt::format("did not end within {:g} s", timeout)};
       continue;
     }
     std::optional<Json> message = receive_message(socket_.get());
@@ -87,7 +87,7 @@ Json Worker::receive(double patience) {
       StopSignals::check();
       throw WorkerLost{false, ending ? ending->text() : "closed its channel"};
     }
-    last_sign_ = seconds_now();
+    last_heartbeat_ = seconds_now();
     if (message->contains("fatal")) throw Error((*message)["status"].get<Status>(), (*message)["fatal"]);
     if (!message->is_null()) return std::move(*message);
   }

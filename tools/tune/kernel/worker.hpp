@@ -15,7 +15,7 @@ constexpr const char* worker_flag = "--worker";
 /// Answers requests on `child_channel` until it closes.
 void serve_as_worker();
 
-/// A worker that ended, or gave no sign of life in time.
+/// A worker that ended, or gave no heartbeat in time.
 struct WorkerLost {
   bool timed_out;
   std::string cause;
@@ -27,14 +27,14 @@ class Worker {
 
   void send(const nlohmann::ordered_json& request);
   [[nodiscard]] bool has_answered() const;
-  /// Waits for the answer, and gives up after `patience` seconds without a sign of life. Throws WorkerLost,
+  /// Waits for the answer, and gives up after `timeout` seconds without a heartbeat. Throws WorkerLost,
   /// Interrupted, or the Error that the worker met.
-  nlohmann::ordered_json receive(double patience);
+  nlohmann::ordered_json receive(double timeout);
 
  private:
   Handle<int, close_descriptor> socket_;
   std::optional<Process> process_;
-  double last_sign_ = 0;
+  double last_heartbeat_ = 0;
 };
 
 }  // namespace exastep::tune

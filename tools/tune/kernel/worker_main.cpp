@@ -26,7 +26,7 @@ class Server {
     Json reply =
         result_json(task == "reference" ? runner_->run_reference(values, binary)
                                         : runner_->run(values, binary, unless_null<double>(request["energy_seconds"])));
-    reply["is_sound"] = runner_->is_sound();
+    reply["is_usable"] = runner_->is_usable();
     return reply;
   }
 
@@ -34,13 +34,13 @@ class Server {
   Json open(const Json& request) {
     if (const auto obstacle = cuda_obstacle())
       throw RunError(*obstacle + "; kernels need a GPU, but --count and --replay do not");
-    const auto show_life = [this] {
-      if (seconds_now() - last_sign_ < 0.05) return;
+    const auto heartbeat = [this] {
+      if (seconds_now() - last_heartbeat_ < 0.05) return;
       send_message(child_channel, nullptr);
-      last_sign_ = seconds_now();
+      last_heartbeat_ = seconds_now();
     };
     spec_ = parse_spec(request["text"], request["path"].get<std::string>());
-    const GpuIdentity gpu = runner_.emplace(spec_->kernel(), request["gpu"], request["checks"], show_life).gpu();
+    const GpuIdentity gpu = runner_.emplace(spec_->kernel(), request["gpu"], request["checks"], heartbeat).gpu();
     const Gauge gauge = gpu_gauge(gpu.bus);
     return {{"name", gpu.name},
             {"driver", gpu.driver},
@@ -54,7 +54,7 @@ class Server {
 
   std::optional<Spec> spec_;
   std::optional<Runner> runner_;
-  double last_sign_ = 0;
+  double last_heartbeat_ = 0;
 };
 
 }  // namespace

@@ -15,7 +15,7 @@ class Expression {
   /// Which of the variables it reads.
   [[nodiscard]] const std::set<std::size_t>& uses() const { return bound_.uses; }
 
-  /// These throw InputError, which gives the variables' values.
+  /// Evaluating throws InputError, which gives the variables' values.
   [[nodiscard]] Object evaluate(std::span<const Object> values = {}) const;
   [[nodiscard]] bool holds(std::span<const Object> values) const { return truth_of(evaluate(values)); }
   [[nodiscard]] double real(std::span<const Object> values = {}) const;

@@ -23,7 +23,8 @@ struct Object : std::variant<std::monostate, bool, std::int64_t, double, std::st
 
 constexpr std::int64_t longest_list = 1'000'000;
 
-/// These throw ExpressionError where Python would raise an exception, and past a limit. Whole numbers have 64 bits.
+/// All functions here throw ExpressionError where Python would raise an exception, and past a limit. Whole numbers have
+/// 64 bits.
 Object apply(Operation op, const Object& left, const Object& right);
 bool compare(Operation how, const Object& left, const Object& right);
 bool truth_of(const Object& object);

@@ -11,7 +11,7 @@ struct PowerLimits {
   double most_watts;
 };
 
-/// A GPU whose clock and power limit can be set. All else in this folder changes settings only through one of these,
+/// A GPU whose clock and power limit can be set. All other code changes settings only through a ClockDevice,
 /// which its caller hands in. Calls throw RunError.
 class ClockDevice {
  public:

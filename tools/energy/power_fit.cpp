@@ -1,4 +1,4 @@
-#include "tools/clocks/model.hpp"
+#include "tools/energy/power_fit.hpp"
 
 #include <fmt/format.h>
 
@@ -128,14 +128,15 @@ Fit fit_model(const std::vector<SweepPoint>& points, const std::string& source) 
   for (const SweepPoint& point : points) {
     fit.rms_error_w +=
         std::pow(model.watts_at(point.clock_mhz) - point.power_w, 2) / static_cast<double>(points.size());
-    if (point.time_ms && (!fit.thriftiest || point.energy_j() < fit.thriftiest->energy_j())) fit.thriftiest = point;
+    if (point.time_ms && (!fit.least_energy || point.energy_j() < fit.least_energy->energy_j()))
+      fit.least_energy = point;
   }
   fit.rms_error_w = std::sqrt(fit.rms_error_w);
   fit.range_mhz = {std::round(std::max(model.ridge_mhz * (1 - range_share), levels.front().mhz)),
                    std::round(std::min(model.ridge_mhz * (1 + range_share), levels.back().mhz))};
   if (fit.rms_error_w > 0.05 * levels.back().watts)
     fit.warnings.emplace_back("the model fits badly; were the points taken with one kernel, on an otherwise idle GPU?");
-  if (const auto& best = fit.thriftiest;
+  if (const auto& best = fit.least_energy;
       best && (best->clock_mhz < fit.range_mhz[0] || best->clock_mhz > fit.range_mhz[1])) {
     fit.warnings.push_back(fmt::format(
         "the least energy was measured at {:.0f} MHz, outside the range; search there too", best->clock_mhz));

@@ -8,7 +8,7 @@
 #include "app/meter/nvml.hpp"
 #include "app/meter/nvml_call.hpp"
 #include "base/error.hpp"
-#include "tools/clocks/device.hpp"
+#include "tools/energy/clock_device.hpp"
 
 namespace exastep::clocks {
 namespace {

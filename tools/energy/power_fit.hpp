@@ -27,7 +27,7 @@ struct Fit {
   PowerModel model;
   double rms_error_w = 0;
   std::array<double, 2> range_mhz{};  ///< Worth searching.
-  std::optional<SweepPoint> thriftiest;
+  std::optional<SweepPoint> least_energy;
   std::vector<std::string> warnings;
 };
 

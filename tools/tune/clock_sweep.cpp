@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "tools/clocks/sweep.hpp"
+#include "tools/tune/clock_sweep.hpp"
 
-namespace exastep::clocks {
+namespace exastep::tune {
 namespace {
 
 constexpr double probe_seconds = 2;
@@ -32,29 +32,29 @@ launch = { kernel = "probe", grid = 32768, block = 256 }
 argument = [{ name = "sums", type = "f32", size = "32768 * 256", role = "out" }, { name = "rounds", type = "i32", value = 32 }]
 )";
 
-tune::WorkerSettings unchecked(tune::WorkerSettings settings) {
+WorkerSettings unchecked(WorkerSettings settings) {
   settings.checks = false;
   return settings;
 }
 
 }  // namespace
 
-Probe::Probe(const tune::WorkerSettings& settings)
-    : spec_(tune::parse_spec(probe_spec, "probe.toml")),
+PowerProbe::PowerProbe(const WorkerSettings& settings)
+    : spec_(parse_spec(probe_spec, "probe.toml")),
       space_(spec_.parameters, {}, {}),
       evaluator_(spec_, unchecked(settings), probe_source) {
   if (const auto& obstacle = evaluator_.meter_obstacle()) throw RunError(*obstacle);
   evaluator_.use(space_, probe_seconds);
 }
 
-SweepPoint Probe::measure() {
-  const tune::Result result = evaluator_.evaluate(std::array{space_.at(0)});
-  const auto power = result.figure(tune::power_w);
-  const auto clock = result.figure(tune::clock_mhz);
+clocks::SweepPoint PowerProbe::measure() {
+  const Result result = evaluator_.evaluate(std::array{space_.at(0)});
+  const auto power = result.figure(power_w);
+  const auto clock = result.figure(clock_mhz);
   if (!power || !clock)
     throw RunError("the probe gave no power or no clock: " +
                    (result.message.empty() ? "NVML tells none" : result.message));
-  return {*clock, *power, result.figure(tune::time_ms)};
+  return {*clock, *power, result.figure(time_ms)};
 }
 
 std::vector<int> spread_of(const std::vector<int>& supported, double low, double high, std::size_t count) {
@@ -70,8 +70,8 @@ std::vector<int> spread_of(const std::vector<int>& supported, double low, double
   return chosen;
 }
 
-void sweep_clocks(ClockGuard& guard, const std::vector<int>& clocks, const std::function<SweepPoint()>& measure,
-                  std::vector<SweepPoint>& points) {
+void sweep_clocks(clocks::ClockGuard& guard, const std::vector<int>& clocks,
+                  const std::function<clocks::SweepPoint()>& measure, std::vector<clocks::SweepPoint>& points) {
   for (const int clock : std::vector(clocks.rbegin(), clocks.rend())) {
     StopSignals::check();
     guard.apply(clock, std::nullopt);
@@ -79,4 +79,4 @@ void sweep_clocks(ClockGuard& guard, const std::vector<int>& clocks, const std::
   }
 }
 
-}  // namespace exastep::clocks
+}  // namespace exastep::tune

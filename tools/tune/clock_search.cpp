@@ -1,16 +1,16 @@
-#include "tools/clocks/clocked.hpp"
+#include "tools/tune/clock_search.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "tools/clocks/sweep.hpp"
+#include "tools/tune/clock_sweep.hpp"
 
-namespace exastep::clocks {
+namespace exastep::tune {
 namespace {
 
-void keep_within(tune::Spec& spec, const char* name, double low, double high, const std::vector<int>& offered) {
+void keep_within(Spec& spec, const char* name, double low, double high, const std::vector<int>& offered) {
   const Place place{spec.path.string()};
   const auto own =
       std::find_if(spec.parameters.begin(), spec.parameters.end(), [&](const auto& each) { return each.name == name; });
@@ -27,13 +27,13 @@ void keep_within(tune::Spec& spec, const char* name, double low, double high, co
 
 }  // namespace
 
-void search_clocks_within(const Fit& fit, const ClockDevice& device, tune::Spec& spec) {
+void search_clocks_within(const clocks::Fit& fit, const clocks::ClockDevice& device, Spec& spec) {
   constexpr std::size_t clocks = 10;
   const auto [low, high] = fit.range_mhz;
-  keep_within(spec, tune::clock_parameter, low, high, spread_of(device.supported_mhz(), low, high, clocks));
+  keep_within(spec, clock_parameter, low, high, spread_of(device.supported_mhz(), low, high, clocks));
 }
 
-void search_power_within(const Fit& fit, const ClockDevice& device, tune::Spec& spec) {
+void search_power_within(const clocks::Fit& fit, const clocks::ClockDevice& device, Spec& spec) {
   constexpr int steps = 4;
   const auto [least, most] = device.power_limits();
   const auto watts_at = [&, least = std::ceil(least), most = std::floor(most)](double mhz) {
@@ -43,13 +43,13 @@ void search_power_within(const Fit& fit, const ClockDevice& device, tune::Spec& 
   const double high = watts_at(fit.range_mhz[1]);
   std::vector<int> limits;
   for (int i = 0; i <= steps; ++i) limits.push_back(static_cast<int>(std::lround(low + (high - low) * i / steps)));
-  keep_within(spec, tune::power_parameter, low, high, limits);
+  keep_within(spec, power_parameter, low, high, limits);
 }
 
-void check_settings(const tune::Spec& spec, const ClockDevice& device) {
+void check_settings(const Spec& spec, const clocks::ClockDevice& device) {
   for (const auto& [name, values] : spec.parameters) {
-    if (!tune::is_setting(name)) continue;
-    const bool is_clock = name == tune::clock_parameter;
+    if (!is_setting(name)) continue;
+    const bool is_clock = name == clock_parameter;
     const double least = is_clock ? device.supported_mhz().front() : device.power_limits().least_watts;
     const double most = is_clock ? device.supported_mhz().back() : device.power_limits().most_watts;
     for (const Value& value : values) {
@@ -60,12 +60,12 @@ void check_settings(const tune::Spec& spec, const ClockDevice& device) {
   }
 }
 
-tune::Result Clocked::evaluate(std::span<const tune::Config> next) {
+Result ClockSettingEvaluator::evaluate(std::span<const Config> next) {
   const Facts values = space_.values_of(next.front());
-  const auto mhz = number_of(value_of(values, tune::clock_parameter));
+  const auto mhz = number_of(value_of(values, clock_parameter));
   guard_.apply(mhz ? std::optional(static_cast<int>(std::lround(*mhz))) : std::nullopt,
-               number_of(value_of(values, tune::power_parameter)));
+               number_of(value_of(values, power_parameter)));
   return inner_.evaluate(next);
 }
 
-}  // namespace exastep::clocks
+}  // namespace exastep::tune

@@ -7,7 +7,7 @@
 #include "app/io/npy.hpp"
 #include "base/handle.hpp"
 #include "base/signals.hpp"
-#include "tools/clocks/device.hpp"
+#include "tools/energy/clock_device.hpp"
 
 namespace exastep::clocks {
 

@@ -1,4 +1,4 @@
-#include "tools/clocks/guard.hpp"
+#include "tools/energy/clock_guard.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -4,44 +4,44 @@
 #include <set>
 
 #include "base/file_text.hpp"
-#include "tools/clocks/sweep.hpp"
+#include "tools/tune/clock_sweep.hpp"
 #include "tools/tune/json_input.hpp"
 #include "tools/tune/stored.hpp"
 
-namespace exastep::clocks {
+namespace exastep::tune {
 namespace {
 
-Sweep sweep_in_record(const Json& record, const std::string& file) {
+ClockSweep sweep_in_record(const Json& record, const std::string& file) {
   try {
     if (record.at("kind") != "clocks")
       throw InputError(file + ": this record holds no sweep; name one of exastep clocks");
-    Sweep sweep{unless_null<std::string>(record.at("device")), {}, {}};
+    ClockSweep sweep{unless_null<std::string>(record.at("device")), {}, {}};
     for (const Json& point : record.at("points")) {
       sweep.points.push_back({point.at("clock_mhz"), point.at("power_w"), unless_null<double>(point.at("time_ms")),
                               unless_null<double>(point.at("asked_mhz"))});
     }
     return sweep;
   } catch (const Json::exception& failure) {
-    tune::refuse_json(failure, file);
+    refuse_json(failure, file);
   }
 }
 
-Sweep sweep_in_results(const tune::StoredResults& stored, const std::string& file) {
-  Sweep sweep{stored.device, {}, stored.warnings};
-  const tune::Space space(stored.parameters, std::vector<tune::Config>());
+ClockSweep sweep_in_results(const StoredResults& stored, const std::string& file) {
+  ClockSweep sweep{stored.device, {}, stored.warnings};
+  const Space space(stored.parameters, std::vector<Config>());
   std::set<Facts> variants;
   bool is_observed = true;
   for (const auto& [config, result] : stored.evaluations) {
     Facts values = space.values_of(config);
-    const auto asked = number_of(value_of(values, tune::clock_parameter));
-    const auto clock = result.figure(tune::clock_mhz) ? result.figure(tune::clock_mhz) : asked;
-    const auto time = result.figure(tune::time_ms);
-    auto power = result.figure(tune::power_w);
-    if (const auto energy = result.figure(tune::energy_j); energy && !power) power = 1e3 * *energy / *time;
+    const auto asked = number_of(value_of(values, clock_parameter));
+    const auto clock = result.figure(clock_mhz) ? result.figure(clock_mhz) : asked;
+    const auto time = result.figure(time_ms);
+    auto power = result.figure(power_w);
+    if (const auto energy = result.figure(energy_j); energy && !power) power = 1e3 * *energy / *time;
     if (!clock || !power) continue;
-    is_observed = is_observed && result.figure(tune::clock_mhz);
+    is_observed = is_observed && result.figure(clock_mhz);
     sweep.points.push_back({*clock, *power, time, asked});
-    std::erase_if(values, [](const auto& each) { return tune::is_setting(each.first); });
+    std::erase_if(values, [](const auto& each) { return is_setting(each.first); });
     variants.insert(values);
   }
   if (sweep.points.empty())
@@ -56,17 +56,16 @@ Sweep sweep_in_results(const tune::StoredResults& stored, const std::string& fil
   return sweep;
 }
 
-Sweep read_one(const std::string& file) {
-  const std::string text = tune::plain_json(read_bytes(file), file);
+ClockSweep read_one(const std::string& file) {
+  const std::string text = plain_json(read_bytes(file), file);
   const bool is_record = text.find("\"exastep.result/") != std::string::npos;
   if (is_record && text.find(fmt::format("\"{}\"", record_schema)) == std::string::npos) {
     throw InputError(file + ": a later release wrote this record; update exastep");
   }
-  return is_record ? sweep_in_record(tune::parse_json(text, file), file)
-                   : sweep_in_results(tune::parse_stored(text, file), file);
+  return is_record ? sweep_in_record(parse_json(text, file), file) : sweep_in_results(parse_stored(text, file), file);
 }
 
-Json point_json(const SweepPoint& point) {
+Json point_json(const clocks::SweepPoint& point) {
   return {{"clock_mhz", point.clock_mhz},
           {"asked_mhz", or_null(point.asked_mhz)},
           {"power_w", point.power_w},
@@ -76,16 +75,16 @@ Json point_json(const SweepPoint& point) {
 
 }  // namespace
 
-Sweep read_sweep(const std::vector<std::filesystem::path>& files) {
+ClockSweep read_sweep(const std::vector<std::filesystem::path>& files) {
   constexpr double highest_mhz = 20'000;
-  Sweep whole;
+  ClockSweep whole;
   for (const std::filesystem::path& file : files) {
-    const Sweep part = read_one(file);
+    const ClockSweep part = read_one(file);
     if (whole.device && part.device && whole.device != part.device) {
       throw InputError(fmt::format("{}: this is of {}, but an earlier file of {}; fit one kind of GPU at a time",
                                    file.string(), *part.device, *whole.device));
     }
-    for (const SweepPoint& point : part.points) {
+    for (const clocks::SweepPoint& point : part.points) {
       if (point.clock_mhz > 0 && point.clock_mhz < highest_mhz && point.power_w > 0) continue;
       throw InputError(fmt::format("{}: {} W at {} MHz cannot be; give watts and megahertz", file.string(),
                                    point.power_w, point.clock_mhz));
@@ -99,7 +98,7 @@ Sweep read_sweep(const std::vector<std::filesystem::path>& files) {
   return whole;
 }
 
-std::string to_json(const Sweep& sweep, const std::optional<Fit>& fit, const Machine& machine,
+std::string to_json(const ClockSweep& sweep, const std::optional<clocks::Fit>& fit, const Machine& machine,
                     const std::vector<std::string>& command) {
   Json json = record_head("clocks", command, machine);
   json.update({{"device", or_null(sweep.device)},
@@ -110,13 +109,13 @@ std::string to_json(const Sweep& sweep, const std::optional<Fit>& fit, const Mac
                {"model", nullptr},
                {"warnings", sweep.warnings},
                {"points", Json::array()}});
-  for (const SweepPoint& point : sweep.points) json["points"].push_back(point_json(point));
+  for (const clocks::SweepPoint& point : sweep.points) json["points"].push_back(point_json(point));
   if (!fit) return text_of(json);
-  const PowerModel& model = fit->model;
+  const clocks::PowerModel& model = fit->model;
   json.update({{"ridge_mhz", model.ridge_mhz},
                {"range_mhz", fit->range_mhz},
                {"range_w", {model.watts_at(fit->range_mhz[0]), model.watts_at(fit->range_mhz[1])}},
-               {"least_energy", fit->thriftiest ? point_json(*fit->thriftiest) : Json()},
+               {"least_energy", fit->least_energy ? point_json(*fit->least_energy) : Json()},
                {"model",
                 {{"idle_w", model.idle_w},
                  {"watts_per_mhz", model.watts_per_mhz},
@@ -127,4 +126,4 @@ std::string to_json(const Sweep& sweep, const std::optional<Fit>& fit, const Mac
   return text_of(json);
 }
 
-}  // namespace exastep::clocks
+}  // namespace exastep::tune
