@@ -99,6 +99,12 @@ def test_every_header_that_the_compiler_reads_counts(exastep, lines, options):
     assert Path("my lib/inner.h").read_text() == "// two"
 
 
+@pytest.mark.parametrize("headers", [("stdint.h", "cuda/std/array"), ("cuda/std/array", "cstdint")])
+def test_the_whole_numbers_of_c_agree_with_those_of_libcudacxx(exastep, headers):
+    lines = "".join(f"#include <{name}>\n" for name in headers) + "using Pair = cuda::std::array<int64_t, 2>;"
+    assert verdicts(exastep.record("tune", write_spec("[256]", include(lines)), *QUICK)) == {256: "correct"}
+
+
 def test_a_header_counts_for_the_configurations_that_read_it(exastep):
     Path("far").mkdir()
     Path("far/large.h").write_text("// one")

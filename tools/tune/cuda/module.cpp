@@ -30,10 +30,11 @@ std::optional<fs::path> toolkit_headers() {
 void add_standard_headers(std::map<std::string, std::string>& headers) {
   for (const char* name : {"assert.h", "cassert", "math.h", "cmath", "stddef.h", "stdio.h", "cstdio", "stdlib.h"})
     headers[name] = "";
+  // <cuda/std/cstdint> declares these names too, and both must give them the same types.
   headers["stdint.h"] =
-      "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;\n"
+      "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long long int64_t;\n"
       "typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;\n"
-      "typedef unsigned long uint64_t; typedef long intptr_t; typedef unsigned long uintptr_t;\n";
+      "typedef unsigned long long uint64_t; typedef int64_t intptr_t; typedef uint64_t uintptr_t;\n";
   headers["cstdint"] =
       "#include <stdint.h>\n"
       "namespace std { using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::uint8_t;\n"
