@@ -66,9 +66,8 @@ ClockGuard::~ClockGuard() {
 }
 
 void ClockGuard::note(const Changes& changes) {
-  write_file(
-      note_,
-      text_of({{"schema", schema}, {"unlock_clock", changes.clock}, {"power_limit_w", or_null(changes.old_watts)}}));
+  write_file(note_,
+             text_of({{"schema", schema}, {"unlock_clock", changes.clock}, {"power_limit_w", changes.old_watts}}));
 }
 
 void ClockGuard::apply(std::optional<int> mhz, std::optional<double> watts) {
@@ -119,7 +118,7 @@ std::vector<std::string> restore_all(const fs::path& folder,
       const Json json = Json::parse(std::ifstream(note));
       if (json.at("schema") != schema)
         throw InputError(note.string() + ": a later release wrote this; restore with that");
-      undo(*open(note.stem()), json.at("unlock_clock"), unless_null<double>(json.at("power_limit_w")));
+      undo(*open(note.stem()), json.at("unlock_clock"), json.at("power_limit_w").get<std::optional<double>>());
     } catch (const Json::exception&) {
       throw InputError(note.string() + ": this is damaged; reset the GPU with nvidia-smi -rgc and -pl, then remove it");
     }

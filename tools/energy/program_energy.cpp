@@ -31,23 +31,19 @@ Json meter_json(const HostReading& reading) {
             {"place", metered.place},
             {"readable", metered.is_readable},
             {"seconds", metered.seconds}};
-  json.update(json_of(JobEnergy{metered.energy, metered.source}));
-  json.update({{"mean_watts", or_null(metered.mean_watts())},
-               {"peak_watts", or_null(metered.peak_watts)},
-               {"sensor_watts", or_null(metered.sensor_watts)},
-               {"clock_mhz", or_null(metered.clock_mhz)},
-               {"throttling", or_null(metered.throttling)}});
+  json.update(JobEnergy{metered.energy, metered.source});
+  json["mean_watts"] = metered.mean_watts();
+  EXASTEP_ADD_MEMBERS(json, metered, peak_watts, sensor_watts, clock_mhz, throttling);
   return json;
 }
 
 HostReading host_reading_of(const Json& json) {
-  const auto number = [&](const char* key) { return unless_null<double>(json[key]); };
-  const Energy energy{number("joules"), number("joules_uncertainty"),
-                      unless_null<std::string>(json["joules_reason"]).value_or("")};
+  const auto number = [&](const char* key) { return json[key].get<std::optional<double>>(); };
+  const auto text = [&](const char* key) { return json[key].get<std::optional<std::string>>(); };
+  const Energy energy{number("joules"), number("joules_uncertainty"), text("joules_reason").value_or("")};
   return {json["host"],
           {json["joules_source"], json["name"], json["place"], energy, json["readable"], json["seconds"],
-           number("peak_watts"), number("clock_mhz"), number("sensor_watts"),
-           unless_null<std::string>(json["throttling"])}};
+           number("peak_watts"), number("clock_mhz"), number("sensor_watts"), text("throttling")}};
 }
 
 /// Of ranks that read one gauge, the one that ran longest counts.
@@ -130,7 +126,7 @@ std::string to_json(const ProgramEnergy& energy, const Machine& machine, const s
     if (metered.source == "nvml") json["machine"]["gpu"] = metered.name;
   }
   json.update({{"status", energy.ending.status}, {"seconds", energy.seconds}});
-  json.update(json_of(JobEnergy{energy.total, fmt::format("{}", fmt::join(sources, " "))}));
+  json.update(JobEnergy{energy.total, fmt::format("{}", fmt::join(sources, " "))});
   json.update({{"meters", meters}, {"warnings", energy.warnings}});
   return text_of(json);
 }

@@ -5,8 +5,25 @@
 
 #include "base/file_text.hpp"
 #include "tools/tune/clock_sweep.hpp"
-#include "tools/tune/json_input.hpp"
+#include "tools/tune/lenient_json.hpp"
 #include "tools/tune/stored.hpp"
+
+namespace exastep::clocks {
+
+// NOLINTBEGIN(misc-use-internal-linkage): nlohmann finds them by the type's namespace.
+void to_json(Json& json, const SweepPoint& point) {
+  EXASTEP_ADD_MEMBERS(json, point, clock_mhz, asked_mhz, power_w, time_ms);
+  json["energy_j"] = point.energy_j();
+}
+
+void from_json(const Json& json, SweepPoint& point) {
+  point = {json.at("clock_mhz"), json.at("power_w")};
+  json.at("time_ms").get_to(point.time_ms);
+  json.at("asked_mhz").get_to(point.asked_mhz);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+}  // namespace exastep::clocks
 
 namespace exastep::tune {
 namespace {
@@ -15,12 +32,7 @@ ClockSweep sweep_in_record(const Json& record, const std::string& file) {
   try {
     if (record.at("kind") != "clocks")
       throw InputError(file + ": this record holds no sweep; name one of exastep clocks");
-    ClockSweep sweep{unless_null<std::string>(record.at("device")), {}, {}};
-    for (const Json& point : record.at("points")) {
-      sweep.points.push_back({point.at("clock_mhz"), point.at("power_w"), unless_null<double>(point.at("time_ms")),
-                              unless_null<double>(point.at("asked_mhz"))});
-    }
-    return sweep;
+    return {record.at("device").get<std::optional<std::string>>(), record.at("points"), {}};
   } catch (const Json::exception& failure) {
     refuse_json(failure, file);
   }
@@ -65,14 +77,6 @@ ClockSweep read_one(const std::string& file) {
   return is_record ? sweep_in_record(parse_json(text, file), file) : sweep_in_results(parse_stored(text, file), file);
 }
 
-Json point_json(const clocks::SweepPoint& point) {
-  return {{"clock_mhz", point.clock_mhz},
-          {"asked_mhz", or_null(point.asked_mhz)},
-          {"power_w", point.power_w},
-          {"time_ms", or_null(point.time_ms)},
-          {"energy_j", or_null(point.energy_j())}};
-}
-
 }  // namespace
 
 ClockSweep read_sweep(const std::vector<std::filesystem::path>& files) {
@@ -101,27 +105,22 @@ ClockSweep read_sweep(const std::vector<std::filesystem::path>& files) {
 std::string to_json(const ClockSweep& sweep, const std::optional<clocks::Fit>& fit, const Machine& machine,
                     const std::vector<std::string>& command) {
   Json json = record_head("clocks", command, machine);
-  json.update({{"device", or_null(sweep.device)},
+  json.update({{"device", sweep.device},
                {"ridge_mhz", nullptr},
                {"range_mhz", nullptr},
                {"range_w", nullptr},
                {"least_energy", nullptr},
                {"model", nullptr},
                {"warnings", sweep.warnings},
-               {"points", Json::array()}});
-  for (const clocks::SweepPoint& point : sweep.points) json["points"].push_back(point_json(point));
+               {"points", sweep.points}});
   if (!fit) return text_of(json);
   const clocks::PowerModel& model = fit->model;
   json.update({{"ridge_mhz", model.ridge_mhz},
                {"range_mhz", fit->range_mhz},
                {"range_w", {model.watts_at(fit->range_mhz[0]), model.watts_at(fit->range_mhz[1])}},
-               {"least_energy", fit->least_energy ? point_json(*fit->least_energy) : Json()},
-               {"model",
-                {{"idle_w", model.idle_w},
-                 {"watts_per_mhz", model.watts_per_mhz},
-                 {"rise_per_mhz", model.rise_per_mhz},
-                 {"cap_w", or_null(model.cap_w)},
-                 {"rms_error_w", fit->rms_error_w}}}});
+               {"least_energy", fit->least_energy}});
+  EXASTEP_ADD_MEMBERS(json["model"], model, idle_w, watts_per_mhz, rise_per_mhz, cap_w);
+  json["model"]["rms_error_w"] = fit->rms_error_w;
   for (const std::string& warning : fit->warnings) json["warnings"].push_back(warning);
   return text_of(json);
 }

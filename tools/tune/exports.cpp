@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <fstream>
 
-#include "app/record/json.hpp"
 #include "tools/tune/kernel/candidate.hpp"
+#include "tools/tune/result_json.hpp"
 #include "tools/tune/tuning.hpp"
 
 namespace exastep::tune {
@@ -13,10 +13,8 @@ namespace {
 constexpr std::string_view header_lead = "// The best parameters that exastep tune found for ";
 
 Json evaluation_json(const Facts& parameters, const Result& result) {
-  Json json{{"parameters", json_of(parameters)},
-            {"verdict", name_of(result.verdict)},
-            {"message", json_of(null_if_empty(result.message))}};
-  for (const char* figure : own_figures) json[figure] = or_null(result.figure(figure));
+  Json json{{"parameters", parameters}, {"verdict", result.verdict}, {"message", null_if_empty(result.message)}};
+  for (const char* figure : own_figures) json[figure] = result.figure(figure);
   Json& metrics = json["metrics"] = Json::object();
   for (const auto& [name, value] : result.figures) {
     if (!is_own_figure(name) && result.verdict == Verdict::correct) metrics[name] = value;
@@ -43,21 +41,20 @@ std::string comment_text(std::string text) {
 
 }  // namespace
 
+EXASTEP_TO_JSON(Objective, figure, maximised)
+
 std::string to_json(const Tuning& tuning, Machine machine, const std::vector<std::string>& command) {
   if (tuning.mode != "replay") std::tie(machine.gpu, machine.driver) = std::tie(tuning.device, tuning.driver);
   const auto one = [&](const Evaluation& each) {
     return evaluation_json(tuning.space.values_of(each.config), each.result);
   };
   Json json = record_head("tune", command, machine);
-  json.update({{"mode", tuning.mode},
-               {"subject", tuning.subject},
-               {"device", or_null(tuning.device)},
-               {"reference", or_null(tuning.reference)},
-               {"strategy", json_of(null_if_empty(tuning.strategy))},
+  EXASTEP_ADD_MEMBERS(json, tuning, mode, subject, device, reference);
+  json.update({{"strategy", null_if_empty(tuning.strategy)},
                {"seed", tuning.seed},
-               {"objectives", Json::array()},
-               {"max_slowdown", or_null(tuning.goal.max_slowdown)},
-               {"max_error", or_null(tuning.goal.max_error)},
+               {"objectives", tuning.goal.objectives},
+               {"max_slowdown", tuning.goal.max_slowdown},
+               {"max_error", tuning.goal.max_error},
                {"valid_configurations", tuning.space.size()},
                {"evaluations", tuning.evaluations.size()},
                {"recalled", tuning.recalled},
@@ -65,11 +62,9 @@ std::string to_json(const Tuning& tuning, Machine machine, const std::vector<std
                {"warnings", tuning.warnings},
                {"best", tuning.best ? one(*tuning.best) : Json()},
                {"untuned", tuning.untuned ? evaluation_json({}, *tuning.untuned) : Json()},
-               {"stored", or_null(tuning.stored)},
+               {"stored", tuning.stored},
                {"pareto", Json::array()},
                {"results", Json::array()}});
-  for (const auto& [figure, maximised] : tuning.goal.objectives)
-    json["objectives"].push_back({{"figure", figure}, {"maximised", maximised}});
   for (const std::size_t i : tuning.pareto) json["pareto"].push_back(one(tuning.evaluations[i]));
   for (const Evaluation& each : tuning.evaluations) json["results"].push_back(one(each));
   return text_of(json);
@@ -86,14 +81,14 @@ std::string to_t4(const Tuning& tuning) {
       const auto [name, unit] = t4_name_of(figure);
       if (is_correct) measurements.push_back({{"name", name}, {"value", value}, {"unit", unit}});
     }
-    results.push_back({{"configuration", json_of(tuning.space.values_of(config))},
+    results.push_back({{"configuration", tuning.space.values_of(config)},
                        {"times", {{"runtimes", result.times_ms}}},
-                       {"invalidity", name_of(result.verdict)},
+                       {"invalidity", result.verdict},
                        {"correctness", is_correct ? 1 : 0},
                        {"measurements", measurements},
                        {"objectives", objectives}});
   }
-  const Json metadata{{"timeunit", "milliseconds"}, {"device", or_null(tuning.device)}, {"kernel", tuning.subject}};
+  const Json metadata{{"timeunit", "milliseconds"}, {"device", tuning.device}, {"kernel", tuning.subject}};
   return text_of({{"schema_version", "1.0.0"}, {"metadata", metadata}, {"results", std::move(results)}});
 }
 

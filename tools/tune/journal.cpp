@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tools/tune/json_input.hpp"
+#include "tools/results/json_view.hpp"
 #include "tools/tune/result_json.hpp"
 
 namespace exastep::tune {
@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view schema = "exastep.tuning/1";
 
-std::string line_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+std::string line_of(const Json& json) { return compact_text_of(json) + "\n"; }
 
 bool is_heading(const std::string& line) {
   const Json json = Json::parse(line, nullptr, false);
@@ -41,9 +41,9 @@ Journal::Journal(const std::filesystem::path& path, std::string fingerprint, Hea
     if (fresh || line.find(fingerprint_) == std::string::npos) continue;
     try {
       const Json json = Json::parse(line);
-      const Facts parameters = facts_in(json.at("parameters"));
-      const Result result = result_in(json);
-      if (const auto digest = unless_null<std::string>(json.value("headers", Json(""))))
+      const Facts parameters = JsonView(&json.at("parameters")).facts(true);
+      const auto result = json.get<Result>();
+      if (const auto digest = json.value("headers", Json("")).get<std::optional<std::string>>())
         results_[{parameters.begin(), parameters.end()}][*digest] = result;
     } catch (const Json::exception&) {
       continue;  // A crash cut this line off, so its configuration is measured again.
@@ -75,11 +75,8 @@ Result Journal::add(const Facts& parameters, const std::function<Result()>& meas
   std::optional<std::string> digest = headers_(parameters);
   Result result = measure();
   if (headers_(parameters) != digest) digest.reset();  // A header was edited meanwhile.
-  Json json{{"fingerprint", fingerprint_},
-            {"headers", or_null(digest)},
-            {"ended", utc_now()},
-            {"parameters", json_of(parameters)}};
-  json.update(result_json(result));
+  Json json{{"fingerprint", fingerprint_}, {"headers", digest}, {"ended", utc_now()}, {"parameters", parameters}};
+  json.update(result);
   append(line_of(json));
   fdatasync(file_.get());
   if (digest) results_[{parameters.begin(), parameters.end()}][*digest] = result;

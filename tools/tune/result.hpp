@@ -37,11 +37,10 @@ constexpr std::array<const char*, 6> verdict_names{"correct",     "compile", "ru
 
 inline const char* name_of(Verdict verdict) { return verdict_names.at(static_cast<std::size_t>(verdict)); }
 
-inline std::optional<Verdict> verdict_named(std::string_view name) {
-  for (std::size_t i = 0; i < verdict_names.size(); ++i) {
-    if (name == verdict_names.at(i)) return static_cast<Verdict>(i);
-  }
-  return std::nullopt;
+/// A name that is unknown counts as a failure at run time.
+inline Verdict verdict_named(std::string_view name) {
+  const auto* found = std::ranges::find(verdict_names, name);
+  return found == verdict_names.end() ? Verdict::runtime : static_cast<Verdict>(found - verdict_names.begin());
 }
 
 // NOLINTBEGIN(readability-redundant-member-init): GCC warns of a member without {} that a list leaves out.

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/file_text.hpp"
 #include "base/text.hpp"
-#include "tools/tune/json_input.hpp"
+#include "tools/tune/lenient_json.hpp"
 #include "tools/tune/units.hpp"
 
 namespace exastep::tune {
@@ -43,28 +43,22 @@ const KnownFigure* known_figure(const std::string& name) {
   return found == known_figures().end() ? nullptr : &*found;
 }
 
-std::optional<Verdict> failure_in(const Json& value) {
-  static const std::map<std::string, Verdict> failures{{"InvalidConfig", Verdict::constraints},
-                                                       {"CompilationFailedConfig", Verdict::compile},
-                                                       {"RuntimeFailedConfig", Verdict::runtime},
-                                                       {"ErrorConfig", Verdict::runtime}};
-  const auto found = value.is_string() ? failures.find(value) : failures.end();
+std::optional<Verdict> failure_in(const Value& value) {
+  static const std::map<Value, Verdict> failures{{"InvalidConfig", Verdict::constraints},
+                                                 {"CompilationFailedConfig", Verdict::compile},
+                                                 {"RuntimeFailedConfig", Verdict::runtime},
+                                                 {"ErrorConfig", Verdict::runtime}};
+  const auto found = failures.find(value);
   return found == failures.end() ? std::nullopt : std::optional(found->second);
 }
 
-const Json& member(const Json& object, const char* key) {
-  static const Json nothing;
-  return object.contains(key) ? object[key] : nothing;
-}
+/// Nothing for an empty text.
+std::optional<std::string> text_in(const JsonView& json) { return json.text() == "" ? std::nullopt : json.text(); }
 
-std::optional<std::string> text_in(const Json& json) {
-  return json.is_string() && !json.get_ref<const std::string&>().empty() ? std::optional(json.get<std::string>())
-                                                                         : std::nullopt;
-}
-
-std::vector<double> numbers_in(const Json& list) {
+/// One number needs no brackets.
+std::vector<double> numbers_in(const JsonView& list) {
   std::vector<double> numbers;
-  for (const Json& item : list) {
+  for (const Json& item : list.json()) {
     if (item.is_number()) numbers.push_back(item);
   }
   return numbers;
@@ -96,9 +90,9 @@ class ResultsReader {
     }
     if (entries_.empty())
       refuse(R"(it has no entry under "cache" or "results"; name a Kernel Tuner cache or a T4 file)");
-    const Json& metadata = member(head_, "metadata");
-    stored_.device = text_in(head_.contains("device_name") ? head_["device_name"] : member(metadata, "device"));
-    stored_.kernel = text_in(head_.contains("kernel_name") ? head_["kernel_name"] : member(metadata, "kernel"));
+    const JsonView head(&head_);
+    stored_.device = text_in(head_.contains("device_name") ? head["device_name"] : head["metadata"]["device"]);
+    stored_.kernel = text_in(head_.contains("kernel_name") ? head["kernel_name"] : head["metadata"]["kernel"]);
     list_parameters();
     const std::optional<double> time_unit = file_time_unit();
     for (Entry& entry : entries_) add(entry, time_unit);
@@ -122,42 +116,37 @@ class ResultsReader {
     const bool has_entries = section_ == "cache" || section_ == "results";
     if (depth == 1 && is_whole && !has_entries) head_[section_] = parsed;
     if (depth != 2 || event != Event::object_end || !has_entries) return true;
-    entries_.push_back(section_ == "cache" ? cache_entry(parsed) : t4_entry(parsed));
+    entries_.push_back(section_ == "cache" ? cache_entry(JsonView(&parsed)) : t4_entry(JsonView(&parsed)));
     return false;
   }
 
-  [[nodiscard]] Entry cache_entry(const Json& json) const {
-    if (const Json& time = member(json, "time");
-        time.is_string() && std::isdigit(static_cast<unsigned char>(time.get<std::string>()[0])) != 0) {
-      refuse(fmt::format("the time {} is text; write numbers without quotes", time.dump()));
-    }
-    Entry entry;
-    for (const auto& [key, value] : json.items()) {
+  [[nodiscard]] Entry cache_entry(const JsonView& json) const {
+    if (const auto time = json["time"].text(); time && std::isdigit(static_cast<unsigned char>((*time)[0])) != 0)
+      refuse(fmt::format("the time {} is text; write numbers without quotes", json["time"].json().dump()));
+    Entry entry{json.facts(true), {.times_ms = numbers_in(json["times"])}, {}};
+    for (const auto& [key, value] : entry.configuration) {
       if (const auto failure = failure_in(value)) entry.result.verdict = *failure;
-      if (value.is_primitive()) entry.configuration.emplace_back(key, value_in(value));
-      if (value.is_number() && !key.ends_with("_time")) entry.result.figures[key] = value;
+      if (number_of(value) && !key.ends_with("_time")) entry.result.figures[key] = *number_of(value);
     }
-    entry.result.times_ms = numbers_in(member(json, "times"));
     return entry;
   }
 
-  Entry t4_entry(const Json& json) {
-    Entry entry{facts_in(member(json, "configuration")), {}, {}};
-    entry.result.verdict =
-        verdict_named(text_in(member(json, "invalidity")).value_or("correct")).value_or(Verdict::runtime);
-    if (entry.result.verdict == Verdict::correct && member(json, "correctness") == 0)
-      entry.result.verdict = Verdict::correctness;
-    for (const Json& measurement : member(json, "measurements")) {
-      const std::string name = text_in(member(measurement, "name")).value_or("");
-      const Json& value = member(measurement, "value");
-      if (entry.result.verdict == Verdict::correct) entry.result.verdict = failure_in(value).value_or(Verdict::correct);
-      if (const std::optional<double> number = mean_of(numbers_in(value))) {
-        const Json& objectives = member(json, "objectives");
-        add_measurement(name, *number, text_in(member(measurement, "unit")),
+  Entry t4_entry(const JsonView& json) {
+    Entry entry{{}, {.times_ms = numbers_in(json["times"]["runtimes"])}, {}};
+    for (const auto& [name, value] : json["configuration"].json().items())
+      entry.configuration.emplace_back(name, JsonView(&value).value());
+    Verdict& verdict = entry.result.verdict = verdict_named(text_in(json["invalidity"]).value_or("correct"));
+    if (verdict == Verdict::correct && json["correctness"].number() == 0) verdict = Verdict::correctness;
+    const Json& objectives = json["objectives"].json();
+    for (const Json& each : json["measurements"].json()) {
+      const JsonView measurement(&each);
+      const std::string name = measurement["name"].text().value_or("");
+      if (verdict == Verdict::correct) verdict = failure_in(measurement["value"].value()).value_or(verdict);
+      if (const auto number = mean_of(numbers_in(measurement["value"]))) {
+        add_measurement(name, *number, text_in(measurement["unit"]),
                         objectives.size() == 1 && objectives.front() == name, entry);
       }
     }
-    entry.result.times_ms = numbers_in(member(member(json, "times"), "runtimes"));
     return entry;
   }
 
@@ -196,14 +185,14 @@ class ResultsReader {
 
   /// In milliseconds: the unit of the times that state none.
   [[nodiscard]] std::optional<double> file_time_unit() const {
-    const auto unit = text_in(member(member(head_, "metadata"), "timeunit"));
+    const auto unit = text_in(JsonView(&head_)["metadata"]["timeunit"]);
     return unit ? std::optional(size_of(*unit, known_figures().front())) : std::nullopt;
   }
 
   void list_parameters() {
     Parameters& parameters = stored_.parameters;
-    const Json& keys = member(head_, "tune_params_keys");
-    for (const Json& key : keys) parameters.push_back({text_in(key).value_or(""), {}});
+    const Json& keys = JsonView(&head_)["tune_params_keys"].json();
+    for (const Json& key : keys) parameters.push_back({JsonView(&key).text().value_or(""), {}});
     if (keys.is_null() && !head_.contains("tune_params")) {
       for (const auto& [name, value] : entries_.front().configuration) parameters.push_back({name, {}});
     } else if (keys.is_null()) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "tools/tune/json_input.hpp"
+#include "tools/tune/lenient_json.hpp"
 #include "tools/tune/spec.hpp"
 
 namespace exastep::tune {
@@ -18,7 +18,7 @@ class T1Entry {
       : json_(&json), file_(std::move(file)), key_(std::move(key)) {}
 
   [[nodiscard]] Place place() const { return {key_.empty() ? file_ : file_ + ": " + key_}; }
-  [[nodiscard]] Value value() const { return value_in(*json_); }
+  [[nodiscard]] Value value() const { return JsonView(json_).value(); }
 
   [[nodiscard]] std::optional<T1Entry> find(const std::string& key) const {
     if (!json_->is_object()) place().refuse("this is not an object; put its keys in braces");

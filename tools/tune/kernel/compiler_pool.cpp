@@ -27,7 +27,7 @@ std::list<CompilerPool::Slot>::iterator CompilerPool::slot_with(const std::strin
 void CompilerPool::collect(std::list<Slot>::iterator slot) {
   const std::string key = std::exchange(slot->key, "");
   try {
-    finished_[key] = {binary_in(slot->worker.receive(timeout_))};
+    finished_[key] = {slot->worker.receive(timeout_).get<gpu::Binary>()};
   } catch (const WorkerLost& lost) {
     finished_[key] = {{"the compiler " + lost.cause}, lost.timed_out};
     slots_.erase(slot);
@@ -45,7 +45,7 @@ void CompilerPool::start(const gpu::Compilation& compilation, bool is_needed) {
     slot = slots_.emplace(slots_.end(), command_);
   }
   slot->key = key;
-  slot->worker.send(compilation_request("compile", compilation));
+  slot->worker.send({{"task", "compile"}, {"compilation", compilation}});
 }
 
 CompilerPool::Outcome CompilerPool::compile(const std::vector<gpu::Compilation>& wanted) {

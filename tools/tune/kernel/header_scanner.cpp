@@ -12,10 +12,8 @@ std::optional<Paths> HeaderScanner::headers_of(const gpu::Compilation& compilati
   if (!worker_) worker_.emplace(command_);
   std::optional<Paths> headers;
   try {
-    worker_->send(compilation_request("list_headers", compilation));
-    const Json reply = worker_->receive(timeout_);
-    if (const auto names = unless_null<std::vector<std::string>>(reply["files"]))
-      headers.emplace(names->begin(), names->end());
+    worker_->send({{"task", "list_headers"}, {"compilation", compilation}});
+    worker_->receive(timeout_)["files"].get_to(headers);
   } catch (const WorkerLost&) {
     worker_.reset();
   }

@@ -11,7 +11,6 @@
 #include "tools/tune/kernel/candidate.hpp"
 #include "tools/tune/kernel/kernel_inputs.hpp"
 #include "tools/tune/kernel/worker_messages.hpp"
-#include "tools/tune/result_json.hpp"
 
 namespace exastep::tune {
 namespace {
@@ -37,7 +36,7 @@ std::string first_error_in(const std::string& log) {
 Json constant_json(const Object& object) {  // NOLINT(misc-no-recursion): as deep as the expression that made it
   if (std::holds_alternative<std::monostate>(object)) return nullptr;
   if (!std::holds_alternative<List>(object))
-    return std::holds_alternative<double>(object) ? Json(real_of(object)) : json_of(plain_value(object));
+    return std::holds_alternative<double>(object) ? Json(real_of(object)) : Json(plain_value(object));
   Json items = Json::array();
   for (const Object& item : items_of(object)) items.push_back(constant_json(item));
   return items;
@@ -66,7 +65,7 @@ std::string KernelEvaluator::fingerprint() const {
            gpu_.driver,
            compiler_,
            digest_of_inputs(kernel_, source_),
-           json_of(kernel_.reference_values),
+           kernel_.reference_values,
            settings_.checks,
            energy_seconds_.has_value()};
   for (const auto& [name, value] : spec_.scope.constants) all.push_back({name, constant_json(value)});
@@ -97,8 +96,8 @@ void KernelEvaluator::open_runner() {
   try {
     const Json reply = runner_->receive(start_timeout);
     gpu_ = {reply["name"], reply["driver"], reply["uuid"], reply["bus"], settings_.gpu, reply["architecture"]};
-    compiler_ = text_of(Json::array({reply["compiler"], reply["own_headers"]}));
-    meter_obstacle_ = unless_null<std::string>(reply["meter_obstacle"]);
+    compiler_ = text_of(reply["compiler"]);
+    reply["meter_obstacle"].get_to(meter_obstacle_);
   } catch (const WorkerLost& lost) {
     throw RunError(fmt::format("the worker {} as it opened the GPU; see whether nvidia-smi works", lost.cause));
   }
@@ -121,13 +120,13 @@ Result KernelEvaluator::compile_and_run(const std::vector<Facts>& next, bool is_
     throw InputError(spec_.path.string() + ": the options give no machine code; name an sm_ architecture, or none");
 
   runner_->send({{"task", is_reference ? "reference" : "run"},
-                 {"values", json_of(next.front())},
-                 {"binary", binary_json(binary)},
-                 {"energy_seconds", or_null(energy_seconds_)}});
+                 {"values", next.front()},
+                 {"binary", binary},
+                 {"energy_seconds", energy_seconds_}});
   try {
     const Json reply = runner_->receive(settings_.timeout_seconds);
     if (reply["is_usable"] == false) runner_.reset();
-    return result_in(reply);
+    return reply.get<Result>();
   } catch (const WorkerLost& lost) {
     runner_.reset();
     return lost.timed_out ? timed_out("it " + lost.cause) : Result{Verdict::runtime, "its worker " + lost.cause};

@@ -6,10 +6,10 @@
 #include "backend/backends.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "tools/results/json_view.hpp"
 #include "tools/tune/kernel/runner.hpp"
 #include "tools/tune/kernel/worker.hpp"
 #include "tools/tune/kernel/worker_messages.hpp"
-#include "tools/tune/result_json.hpp"
 
 namespace exastep::tune {
 namespace {
@@ -18,14 +18,13 @@ class Server {
  public:
   Json answer(const Json& request) {
     const std::string task = request["task"];
-    if (task == "compile") return binary_json(cuda_tools().compile(compilation_in(request)));
-    if (task == "list_headers") return {{"files", or_null(cuda_tools().included_files(compilation_in(request)))}};
+    if (task == "compile") return cuda_tools().compile(request["compilation"]);
+    if (task == "list_headers") return {{"files", cuda_tools().included_files(request["compilation"])}};
     if (task == "open") return open(request);
-    const Facts values = facts_in(request["values"]);
-    const gpu::Binary binary = binary_in(request["binary"]);
-    Json reply =
-        result_json(task == "reference" ? runner_->run_reference(values, binary)
-                                        : runner_->run(values, binary, unless_null<double>(request["energy_seconds"])));
+    const Facts values = JsonView(&request)["values"].facts(true);
+    const auto seconds = request["energy_seconds"].get<std::optional<double>>();
+    Json reply = task == "reference" ? runner_->run_reference(values, request["binary"])
+                                     : runner_->run(values, request["binary"], seconds);
     reply["is_usable"] = runner_->is_usable();
     return reply;
   }
@@ -42,14 +41,10 @@ class Server {
     spec_ = parse_spec(request["text"], request["path"].get<std::string>());
     const GpuIdentity gpu = runner_.emplace(spec_->kernel(), request["gpu"], request["checks"], heartbeat).gpu();
     const Gauge gauge = gpu_gauge(gpu.bus);
-    return {{"name", gpu.name},
-            {"driver", gpu.driver},
-            {"uuid", gpu.uuid},
-            {"bus", gpu.bus},
-            {"architecture", gpu.architecture},
-            {"compiler", cuda_tools().compiler_version()},
-            {"own_headers", cuda_tools().own_headers()},
-            {"meter_obstacle", gauge.joules() ? Json() : Json(gauge.if_silent)}};
+    Json reply{{"compiler", Json::array({cuda_tools().compiler_version(), cuda_tools().own_headers()})},
+               {"meter_obstacle", gauge.joules() ? Json() : Json(gauge.if_silent)}};
+    EXASTEP_ADD_MEMBERS(reply, gpu, name, driver, uuid, bus, architecture);
+    return reply;
   }
 
   std::optional<Spec> spec_;

@@ -1,8 +1,12 @@
 #pragma once
 
-#include "app/record/json.hpp"
 #include "backend/gpu/cuda/compilation.hpp"
-#include "tools/tune/json_input.hpp"
+#include "tools/tune/result_json.hpp"
+
+namespace exastep::gpu {
+EXASTEP_TO_AND_FROM_JSON(Compilation, name, text, options, kernels)
+EXASTEP_TO_AND_FROM_JSON(Binary, failure, cubin, symbols)
+}  // namespace exastep::gpu
 
 namespace exastep::tune {
 
@@ -10,24 +14,5 @@ namespace exastep::tune {
 void send_message(int socket, const Json& message);
 /// Nothing once the other end has closed.
 std::optional<Json> receive_message(int socket);
-
-/// `task` is "compile" or "list_headers".
-inline Json compilation_request(const char* task, const gpu::Compilation& compilation) {
-  return {{"task", task},
-          {"name", compilation.name},
-          {"text", compilation.text},
-          {"options", compilation.options},
-          {"kernels", compilation.kernels}};
-}
-
-inline gpu::Compilation compilation_in(const Json& json) {
-  return {json["name"], json["text"], {}, json["options"], json["kernels"]};
-}
-
-inline Json binary_json(const gpu::Binary& binary) {
-  return {{"failure", binary.failure}, {"cubin", binary.cubin}, {"symbols", binary.symbols}};
-}
-
-inline gpu::Binary binary_in(const Json& json) { return {json["failure"], json["cubin"], json["symbols"]}; }
 
 }  // namespace exastep::tune

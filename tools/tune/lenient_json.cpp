@@ -1,4 +1,4 @@
-#include "tools/tune/json_input.hpp"
+#include "tools/tune/lenient_json.hpp"
 
 #include <fmt/format.h>
 
@@ -65,20 +65,6 @@ Json parse_json(const std::string& text, const std::string& file) {
   } catch (const Json::exception& failure) {
     refuse_json(failure, file);
   }
-}
-
-Value value_in(const Json& json) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer() && (!json.is_number_unsigned() || json.get<std::int64_t>() >= 0))
-    return json.get<std::int64_t>();
-  if (json.is_number()) return json.get<double>();
-  return json.is_string() ? Value(json.get<std::string>()) : Value();
-}
-
-Facts facts_in(const Json& json) {
-  Facts facts;
-  for (const auto& [name, value] : json.items()) facts.emplace_back(name, value_in(value));
-  return facts;
 }
 
 }  // namespace exastep::tune

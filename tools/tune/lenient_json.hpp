@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/record/json.hpp"
+#include "tools/results/json_view.hpp"
 
 namespace exastep::tune {
 
@@ -13,10 +14,5 @@ std::string plain_json(std::string text, const std::string& file);
 Json parse_json(const std::string& text, const std::string& file);
 
 [[noreturn]] void refuse_json(const Json::exception& failure, const std::string& file);
-
-/// Null for a list or an object.
-Value value_in(const Json& json);
-/// The members of an object.
-Facts facts_in(const Json& json);
 
 }  // namespace exastep::tune
