@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <climits>
+#include <cstdint>
 #include <numbers>
 #include <sstream>
 
@@ -25,9 +24,10 @@ const std::map<std::string, Operation>& formula_functions() {
   return functions;
 }
 
-/// The limit on length, which the reader of problem files sets, bounds the nesting.
 Language formula_language() {
-  Language language{false, INT_MAX, {}};
+  // It bounds the interpreter's recursion. No expression that is short enough for a problem file reaches it.
+  constexpr int deepest_nesting = 4000;
+  Language language{false, deepest_nesting, {}};
   for (const auto& [name, operation] : formula_functions()) {
     const bool folds = operation == Operation::add || operation == Operation::min || operation == Operation::max;
     const std::size_t count = real_operation(operation).function != nullptr ? 1 : 2;

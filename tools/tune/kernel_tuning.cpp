@@ -50,14 +50,6 @@ void meter_best(KernelEvaluator& kernel, double seconds, const Spec& spec, Tunin
   }
 }
 
-std::optional<std::string> reference_of(const KernelEvaluator& kernel, bool checks) {
-  if (!checks) return std::nullopt;
-  const std::vector<Argument>& arguments = kernel.kernel().arguments;
-  const auto lacks_values = [](const Argument& argument) { return argument.is_output() && !argument.expected; };
-  if (std::none_of(arguments.begin(), arguments.end(), lacks_values)) return "the expected values";
-  return kernel.reference_text().value_or("the reference of an earlier run");
-}
-
 }  // namespace
 
 Tuning tune_kernel(const Request& request, const std::string& text) {
@@ -106,7 +98,7 @@ Tuning tune_kernel(const Request& request, const std::string& text) {
   if (guard) guard->restore();
   tuning.recalled = journaled.recalled();
   if (!meters && tuning.best && tuning.is_finished) meter_best(kernel, request.energy_seconds, spec, tuning);
-  tuning.reference = reference_of(kernel, request.workers.checks);
+  tuning.reference = kernel.reference_text();
   return tuning;
 }
 

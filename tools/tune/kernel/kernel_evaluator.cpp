@@ -159,6 +159,12 @@ bool KernelEvaluator::needs_reference() const {
   return settings_.checks && std::ranges::any_of(kernel_.arguments, lacks_values);
 }
 
+std::optional<std::string> KernelEvaluator::reference_text() const {
+  if (!settings_.checks) return std::nullopt;
+  if (!reference_) return needs_reference() ? "the reference of an earlier run" : "the expected values";
+  return fmt::format("{} with {}", Candidate(kernel_, *reference_, true).calls.back().kernel, facts_text(*reference_));
+}
+
 void KernelEvaluator::find_reference() {
   if (!needs_reference()) return;
   std::optional<std::string> first_failure;
@@ -168,8 +174,6 @@ void KernelEvaluator::find_reference() {
     const Result result = compile_and_run({values}, true);
     if (result.verdict == Verdict::correct) {
       reference_ = values;
-      reference_text_ =
-          fmt::format("{} with {}", Candidate(kernel_, values, true).calls.back().kernel, facts_text(values));
       runner_has_reference_ = true;
       return;
     }

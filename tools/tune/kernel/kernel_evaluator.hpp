@@ -30,8 +30,8 @@ class KernelEvaluator final : public Evaluator {
   [[nodiscard]] const std::optional<std::string>& meter_obstacle() const { return meter_obstacle_; }
   /// Of all that results depend on, but the parameters and the headers that they lead to.
   [[nodiscard]] std::string fingerprint() const;
-  /// In words; nothing until a candidate has been run.
-  [[nodiscard]] const std::optional<std::string>& reference_text() const { return reference_text_; }
+  /// What outputs are checked against, in words; nothing if they are not checked.
+  [[nodiscard]] std::optional<std::string> reference_text() const;
 
   /// The space must outlive it.
   void use(const Space& space, std::optional<double> energy_seconds);
@@ -63,7 +63,6 @@ class KernelEvaluator final : public Evaluator {
   const Space* space_ = nullptr;
   std::optional<double> energy_seconds_;
   std::optional<Facts> reference_;
-  std::optional<std::string> reference_text_;
   bool runner_has_reference_ = false;
 };
 

@@ -21,7 +21,7 @@ constexpr int mutations = 200;
 constexpr int climbs = 2;
 constexpr int learning_steps = 2;
 /// Standard deviations in the bound. Kernels' optima are narrow and far apart, which repays exploring.
-constexpr double daring = 3;
+constexpr double exploration = 3;
 
 /// What the model sees of configurations: for each parameter, whether values are equal, how far apart they lie among
 /// its values, and whether they are powers of two.
@@ -206,7 +206,7 @@ class ModelSearch final : public Strategy {
     if (indices.empty()) return;
     const auto predictions = model_.predict(points);
     for (std::size_t i = 0; i < indices.size(); ++i)
-      scores_[indices[i]] = predictions[i].mean + daring * predictions[i].deviation;
+      scores_[indices[i]] = predictions[i].mean + exploration * predictions[i].deviation;
   }
 
   [[nodiscard]] std::vector<Config> most_promising(std::size_t count) const {
