@@ -131,7 +131,7 @@ Section pairs_section(const Inputs& inputs, Document& document) {
       if (run.test != "pairs") continue;
       const PairTable table = pairs_in(run.rows);
       if (table.pairs.empty()) continue;
-      judge(table, {Level::note, "", i, "pairs, " + input.label, ""}, slow, document);
+      judge(table, input, slow, document);
       for (const char* key : {"bandwidth_mb_s", "latency_us"})
         section.add(matrix_of(table, *figure_named(key), input.label));
     }
