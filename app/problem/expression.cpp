@@ -56,8 +56,11 @@ Formula formula_in(const std::string& text, int dims, const Place& place) {
     if (error.token == "t") place.refuse("this is one number, which cannot change in time; remove t");
     const std::string allowed =
         dims == 0 ? "pi" : fmt::format("{}, t and pi", fmt::join(axis_names.begin(), axis_names.begin() + dims, ", "));
-    place.refuse(fmt::format("cannot read '{}': {}; use numbers, operators, functions such as sin, {}", text,
-                             error.what(), allowed));
+    std::string cause = error.what();
+    // An unknown function comes with a remedy of its own.
+    if (!cause.starts_with("there is no function"))
+      cause += "; use numbers, operators, functions such as sin, " + allowed;
+    place.refuse(fmt::format("cannot read '{}': {}", text, cause));
   }
 }
 

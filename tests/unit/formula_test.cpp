@@ -77,7 +77,7 @@ TEST(Formula, IsRefusedWithItsCause) {
                                                         {"x % 2", "'%' is no operator"},
                                                         {"2 × x", "'×' is no operator"},
                                                         {"x and y", "before 'and'"},
-                                                        {"sinn(x)", "did you mean 'sin'"},
+                                                        {"sqrtt(x)", "did you mean 'sqrt'"},
                                                         {"sin", "needs brackets"},
                                                         {"sin(x, y)", "sin does not take 2 arguments"},
                                                         {"max()", "max does not take 0 arguments"},
