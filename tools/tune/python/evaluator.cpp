@@ -14,7 +14,8 @@ bool is_comparison(Operation operation) {
 
 /// Whether the term does not start from the value of its first operand.
 bool is_primary(const Term& term) {
-  return term.operands.empty() || (term.operation >= Operation::call && term.operation <= Operation::comprehension);
+  using enum Operation;
+  return term.operands.empty() || term.operation == call || term.operation == list || term.operation == comprehension;
 }
 
 class TreeEvaluator {
