@@ -5,9 +5,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "tools/results/figures.hpp"
-#include "tools/tune/python/tokens.hpp"
-
 namespace exastep::tune {
 namespace {
 

@@ -11,13 +11,12 @@
 #include "tools/tune/kernel/candidate.hpp"
 #include "tools/tune/kernel/kernel_inputs.hpp"
 #include "tools/tune/kernel/worker_messages.hpp"
-#include "tools/tune/result_json.hpp"
 
 namespace exastep::tune {
 namespace {
 
 /// Opening a GPU and reading large files is no candidate's time.
-constexpr double start_patience = 300;
+constexpr double start_timeout = 300;
 constexpr std::int64_t most_reference_tries = 16;
 
 WorkerSettings with_jobs(WorkerSettings settings) {
@@ -37,7 +36,7 @@ std::string first_error_in(const std::string& log) {
 Json constant_json(const Object& object) {  // NOLINT(misc-no-recursion): as deep as the expression that made it
   if (std::holds_alternative<std::monostate>(object)) return nullptr;
   if (!std::holds_alternative<List>(object))
-    return std::holds_alternative<double>(object) ? Json(real_of(object)) : json_of(plain_value(object));
+    return std::holds_alternative<double>(object) ? Json(real_of(object)) : Json(plain_value(object));
   Json items = Json::array();
   for (const Object& item : items_of(object)) items.push_back(constant_json(item));
   return items;
@@ -66,7 +65,7 @@ std::string KernelEvaluator::fingerprint() const {
            gpu_.driver,
            compiler_,
            digest_of_inputs(kernel_, source_),
-           json_of(kernel_.reference_values),
+           kernel_.reference_values,
            settings_.checks,
            energy_seconds_.has_value()};
   for (const auto& [name, value] : spec_.scope.constants) all.push_back({name, constant_json(value)});
@@ -95,10 +94,10 @@ void KernelEvaluator::open_runner() {
              {"gpu", settings_.gpu},
              {"checks", settings_.checks}});
   try {
-    const Json reply = runner_->receive(start_patience);
+    const Json reply = runner_->receive(start_timeout);
     gpu_ = {reply["name"], reply["driver"], reply["uuid"], reply["bus"], settings_.gpu, reply["architecture"]};
-    compiler_ = text_of(Json::array({reply["compiler"], reply["own_headers"]}));
-    meter_obstacle_ = unless_null<std::string>(reply["meter_obstacle"]);
+    compiler_ = text_of(reply["compiler"]);
+    reply["meter_obstacle"].get_to(meter_obstacle_);
   } catch (const WorkerLost& lost) {
     throw RunError(fmt::format("the worker {} as it opened the GPU; see whether nvidia-smi works", lost.cause));
   }
@@ -121,13 +120,13 @@ Result KernelEvaluator::compile_and_run(const std::vector<Facts>& next, bool is_
     throw InputError(spec_.path.string() + ": the options give no machine code; name an sm_ architecture, or none");
 
   runner_->send({{"task", is_reference ? "reference" : "run"},
-                 {"values", json_of(next.front())},
-                 {"binary", binary_json(binary)},
-                 {"energy_seconds", or_null(energy_seconds_)}});
+                 {"values", next.front()},
+                 {"binary", binary},
+                 {"energy_seconds", energy_seconds_}});
   try {
     const Json reply = runner_->receive(settings_.timeout_seconds);
-    if (reply["is_sound"] == false) runner_.reset();
-    return result_in(reply);
+    if (reply["is_usable"] == false) runner_.reset();
+    return reply.get<Result>();
   } catch (const WorkerLost& lost) {
     runner_.reset();
     return lost.timed_out ? timed_out("it " + lost.cause) : Result{Verdict::runtime, "its worker " + lost.cause};
@@ -160,6 +159,12 @@ bool KernelEvaluator::needs_reference() const {
   return settings_.checks && std::ranges::any_of(kernel_.arguments, lacks_values);
 }
 
+std::optional<std::string> KernelEvaluator::reference_text() const {
+  if (!settings_.checks) return std::nullopt;
+  if (!reference_) return needs_reference() ? "the reference of an earlier run" : "the expected values";
+  return fmt::format("{} with {}", Candidate(kernel_, *reference_, true).calls.back().kernel, facts_text(*reference_));
+}
+
 void KernelEvaluator::find_reference() {
   if (!needs_reference()) return;
   std::optional<std::string> first_failure;
@@ -169,8 +174,6 @@ void KernelEvaluator::find_reference() {
     const Result result = compile_and_run({values}, true);
     if (result.verdict == Verdict::correct) {
       reference_ = values;
-      reference_text_ =
-          fmt::format("{} with {}", Candidate(kernel_, values, true).calls.back().kernel, facts_text(values));
       runner_has_reference_ = true;
       return;
     }
