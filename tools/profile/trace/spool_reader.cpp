@@ -1,13 +1,11 @@
 #include "tools/profile/trace/spool_reader.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <fstream>
-#include <memory>
 #include <utility>
 
 #include "tools/profile/inject/spool_format.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::trace {
 namespace {
@@ -33,13 +31,6 @@ class Entries {
   std::ifstream file_;
   std::vector<std::string> texts_;
 };
-
-std::string demangled(const std::string& name) {
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  return text ? text.get() : name;
-}
 
 class Reader {
  public:
