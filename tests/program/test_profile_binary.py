@@ -173,3 +173,18 @@ def test_damaged_files_end_in_a_list_or_a_message(exastep, ptx):
             exastep.command("profile", "--binary", "damaged"), capture_output=True, timeout=60, check=False
         )
         assert done.returncode == 0 or (done.returncode == 2 and done.stderr.startswith(b"exastep: damaged: "))
+
+
+def test_any_listing_of_cuobjdump_ends_in_a_list_or_a_message(exastep, ptx, monkeypatch):
+    path = fatbin(ptx, "sm_80", "compute_80")
+    dump = ["cuobjdump", "-res-usage", "-symbols", "-elf", "-ptx", path]
+    lines = [line for line in subprocess.check_output(dump, text=True).splitlines() if not line.startswith("0x")]
+    Path("cuobjdump").write_text("#!/bin/sh\ncat listing\n")
+    Path("cuobjdump").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{os.getcwd()}:{os.environ['PATH']}")
+    draw = random.Random(1)
+    for _ in range(20):
+        mixed = [draw.choice([line] * 4 + [line[: draw.randrange(40)], draw.choice(lines)]) for line in lines]
+        Path("listing").write_text("\n".join(mixed))
+        done = subprocess.run(exastep.command("profile", "--binary", path), capture_output=True, check=False)
+        assert done.returncode == 0 or (done.returncode == 2 and b"holds no GPU kernels" in done.stderr)
