@@ -4,12 +4,12 @@
 #include "base/output_file.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
-#include "tools/bench/fleet/verdict.hpp"
+#include "tools/bench/fleet/acceptance.hpp"
 #include "tools/bench/mpi/neighbours.hpp"
-#include "tools/bench/osu_table.hpp"
-#include "tools/bench/pattern.hpp"
+#include "tools/bench/payload/pattern.hpp"
 #include "tools/bench/placement.hpp"
-#include "tools/bench/statistics.hpp"
+#include "tools/bench/tables/osu_table.hpp"
+#include "tools/bench/timing/statistics.hpp"
 #include "tools/import/source.hpp"
 
 namespace exastep::bench {
@@ -78,7 +78,7 @@ TEST(NumberTypes, HaveTheirKnownBits) {
 TEST(Patterns, ReductionsAreExactInEveryTypeAndAnyWrongElementShows) {
   test::for_all(200, [] {
     const NumberType type = number_types.at(draw(0, 11));
-    const Combining how{type, static_cast<Operation>(draw(0, 5)),
+    const Reduction how{type, static_cast<Operation>(draw(0, 5)),
                         static_cast<int>(draw(1, test::draw_one_in(4) ? 300 : 5))};
     const Index first = draw(0, 1'000'000);
     std::vector<std::byte> total(type.bytes);

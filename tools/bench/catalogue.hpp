@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/bench/job.hpp"
-#include "tools/bench/payload.hpp"
+#include "tools/bench/payload/payload.hpp"
 
 namespace exastep::bench {
 

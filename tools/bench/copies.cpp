@@ -1,6 +1,6 @@
 #include "tools/bench/placement.hpp"
-#include "tools/bench/queued_trial.hpp"
 #include "tools/bench/sweep.hpp"
+#include "tools/bench/timing/queued_trial.hpp"
 
 namespace exastep::bench {
 namespace {

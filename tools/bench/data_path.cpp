@@ -10,7 +10,7 @@
 #include "app/meter/nvml.hpp"
 #include "base/text.hpp"
 #include "mpi/cuda_awareness.hpp"
-#include "tools/bench/gathered.hpp"
+#include "tools/bench/tables/gathered.hpp"
 
 namespace exastep::bench {
 namespace {

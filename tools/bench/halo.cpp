@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "engine/devices.hpp"
-#include "tools/bench/osu_table.hpp"
 #include "tools/bench/placement.hpp"
+#include "tools/bench/tables/osu_table.hpp"
 #include "transport/checked_halos.hpp"
 #include "transport/choice.hpp"
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "engine/settings.hpp"
-#include "tools/bench/measure.hpp"
-#include "tools/bench/number_type.hpp"
+#include "tools/bench/payload/number_type.hpp"
+#include "tools/bench/timing/measure.hpp"
 
 namespace exastep::bench {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "mpi/cuda_awareness.hpp"
-#include "tools/bench/osu_table.hpp"
 #include "tools/bench/placement.hpp"
+#include "tools/bench/tables/osu_table.hpp"
 
 namespace exastep::bench {
 namespace {

@@ -23,7 +23,7 @@ struct Sweep {
 /// The usual step: one trial, whose latency or bandwidth is the figure.
 Sweep::Step step_of(Job& job, std::function<std::unique_ptr<Trial>(const Case&)> make_trial);
 
-/// Collective. Ends at the first size whose payload is wrong.
+/// Collective. Buffers at the first size whose payload is wrong.
 void run_sweep(Job& job, const Sweep& sweep);
 
 /// Collective. This rank's GPU if its buffers belong there, and otherwise null. Throws InputError if any rank's do and

@@ -3,8 +3,8 @@
 
 #include "tools/bench/nvshmem/library.hpp"
 #include "tools/bench/placement.hpp"
-#include "tools/bench/queued_trial.hpp"
 #include "tools/bench/sweep.hpp"
+#include "tools/bench/timing/queued_trial.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::bench {
@@ -25,15 +25,16 @@ void run_symmetric(Job& job, bool is_get, bool from_kernel) {
   const auto make_trial = [&](const Case& step) {
     const Index bytes = step.bytes * step.window;
     const auto allocate = [&] { return Buffer(gpu, library.allocate(site, std::max<Index>(bytes, 1))); };
-    QueuedTrial::Ends ends{allocate(), allocate(), Pattern::noise(int8_type, job.world.rank(), 0, bytes), {}};
-    if (job.world.rank() == (is_get ? 0 : peer)) ends.expected = Pattern::noise(int8_type, is_get ? peer : 0, 0, bytes);
-    const auto queue_work = [&, step](const QueuedTrial::Ends& own, Index repeats) {
+    QueuedTrial::Buffers buffers{allocate(), allocate(), Pattern::noise(int8_type, job.world.rank(), 0, bytes), {}};
+    if (job.world.rank() == (is_get ? 0 : peer))
+      buffers.expected = Pattern::noise(int8_type, is_get ? peer : 0, 0, bytes);
+    const auto queue_work = [&, step](const QueuedTrial::Buffers& own, Index repeats) {
       library.queue(queue, {own.to.at(0), own.from.at(0), step.bytes, step.window, repeats, peer, is_get}, from_kernel);
     };
     // A kernel's launch is not part of what it measures, so many repeats must share it.
     const Index most_repeats = from_kernel ? 1000 : std::max<Index>(1, 100 / step.window);
     auto trial = std::make_unique<QueuedTrial>(
-        queue, std::move(ends), repeats_for(step.window == 1 ? 64 * bytes : bytes, most_repeats), queue_work);
+        queue, std::move(buffers), repeats_for(step.window == 1 ? 64 * bytes : bytes, most_repeats), queue_work);
     trial->is_timed = job.world.is_root();
     trial->bytes = static_cast<double>(bytes);
     return trial;

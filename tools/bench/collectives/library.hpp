@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/bench/payload.hpp"
+#include "tools/bench/payload/payload.hpp"
 #include "transport/transport.hpp"
 
 namespace exastep::bench {
@@ -26,7 +26,7 @@ class CollectiveLibrary {
   /// It must be freed before the library ends.
   virtual Memory allocate(int slot, Index bytes, bool registered) = 0;
 
-  /// A thread that drives several devices must make its calls between these two, which may nest.
+  /// A thread that drives several devices must make its calls between start_group and end_group, which may nest.
   virtual void start_group() = 0;
   virtual void end_group() = 0;
   virtual void queue(int slot, const Collective& collective, const std::byte* send, std::byte* receive) = 0;

@@ -5,8 +5,8 @@
 #include <charconv>
 
 #include "base/text.hpp"
-#include "tools/bench/collectives/table.hpp"
 #include "tools/bench/collectives/team.hpp"
+#include "tools/bench/tables/nccl_table.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -108,7 +108,7 @@ class CollectiveSweep {
   /// Returns the half's validity.
   Value add_half(Facts& row, const Collective& step, bool in_place) {
     BatchTrial trial(job_.world, team_, step, in_place);
-    // In place, these two overwrite what they have yet to send.
+    // In place, alltoall and sendrecv overwrite what they have yet to send.
     const bool check = job_.settings.check && (!in_place || (flow_ != Flow::all_to_all && flow_ != Flow::ring));
     const Measurement measured =
         measure(job_.world, trial, {1, 1, job_.settings.stopping, settings_.over_ranks, check});

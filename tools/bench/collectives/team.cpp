@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
-#include "tools/bench/threads.hpp"
+#include "tools/bench/timing/trial.hpp"
 
 namespace exastep::bench {
 

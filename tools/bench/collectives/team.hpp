@@ -20,8 +20,8 @@ class Team {
   CollectiveLibrary& library;
   const NcclSettings& settings;
   const Index buffer_bytes;
-  std::vector<Buffer> sends;  ///< By slot, like the next.
-  std::vector<Buffer> receives;
+  std::vector<Buffer> sends;     ///< By slot.
+  std::vector<Buffer> receives;  ///< By slot.
 };
 
 /// A timing is a batch of collectives, queued without a wait between them, over the number of them.

@@ -4,9 +4,8 @@
 #include "backend/backends.hpp"
 #include "base/text_file.hpp"
 #include "mpi/cuda_awareness.hpp"
-#include "tools/bench/fleet/gpu_checks.hpp"
-#include "tools/bench/fleet/verdict.hpp"
-#include "tools/bench/osu_table.hpp"
+#include "tools/bench/fleet/acceptance.hpp"
+#include "tools/bench/tables/osu_table.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -84,16 +83,16 @@ void run_acceptance(Job& job) {
   job.print(title_of(job.test, false));
 
   const Table readings = read_gpus(job, expected.load_seconds);
-  std::optional<PairSurvey> survey;
+  std::optional<LinkMatrix> matrix;
   if (world.size() > 1) {
-    survey = survey_links(job, on_device ? gpu_for_links(job) : nullptr, expected.tolerance,
-                          {expected.links[0].value_or(LinkLimits{}), expected.links[1].value_or(LinkLimits{})});
+    matrix = measure_links(job, on_device ? gpu_for_links(job) : nullptr, expected.tolerance,
+                           {expected.links[0].value_or(LinkLimits{}), expected.links[1].value_or(LinkLimits{})});
   }
   std::optional<std::string> shortfall;
   world.on_root([&] {
     Verdict verdict(expected, job.hosts);
     verdict.judge_gpus(readings);
-    verdict.judge_links(survey ? &*survey : nullptr);
+    verdict.judge_links(matrix ? &*matrix : nullptr);
     job.start_run({{"expectations", path.string()}, {"tolerance", expected.tolerance}}).rows = verdict.rows();
     std::rotate(job.record.runs.begin(), job.record.runs.end() - 1, job.record.runs.end());
     const auto& hosts = verdict.failing_hosts();

@@ -1,8 +1,7 @@
-#include "tools/bench/fleet/expectations.hpp"
-
 #include <fmt/format.h>
 
 #include "app/problem/toml_entry.hpp"
+#include "tools/bench/fleet/acceptance.hpp"
 
 namespace exastep::bench {
 namespace {

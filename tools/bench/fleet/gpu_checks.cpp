@@ -1,5 +1,3 @@
-#include "tools/bench/fleet/gpu_checks.hpp"
-
 #include <fmt/format.h>
 
 #include "app/meter/nvml.hpp"
@@ -7,9 +5,10 @@
 #include "solve/jacobi_problem.hpp"
 #include "solve/model.hpp"
 #include "solve/verification.hpp"
-#include "tools/bench/gathered.hpp"
-#include "tools/bench/queued_trial.hpp"
-#include "tools/bench/statistics.hpp"
+#include "tools/bench/fleet/acceptance.hpp"
+#include "tools/bench/tables/gathered.hpp"
+#include "tools/bench/timing/queued_trial.hpp"
+#include "tools/bench/timing/statistics.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -32,9 +31,9 @@ EngineSettings on(std::optional<int> gpu, Precision precision) {
 }
 
 /// The tests of one GPU, by one process alone.
-class GpuExam {
+class GpuTest {
  public:
-  GpuExam(const Job& job, Device& gpu, std::vector<Facts>& rows)
+  GpuTest(const Job& job, Device& gpu, std::vector<Facts>& rows)
       : job_(job), gpu_(gpu), identity_(*gpu.gpu()), rows_(rows) {}
 
   void take(double load_seconds) {
@@ -131,7 +130,7 @@ void test_new_gpus(Job& job, double load_seconds, std::string& tested, std::vect
     }
   }
   for (const auto& gpu : job.gpus) {
-    if (is_new(gpu->gpu()->uuid)) GpuExam(job, *gpu, rows).take(load_seconds);
+    if (is_new(gpu->gpu()->uuid)) GpuTest(job, *gpu, rows).take(load_seconds);
   }
   for (const std::string& uuid : uuids) tested += uuid + " ";
 }

@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
-#include "tools/bench/fleet/survey.hpp"
+#include "base/text.hpp"
+#include "tools/bench/fleet/link_matrix.hpp"
 #include "tools/bench/mpi/messages.hpp"
-#include "tools/bench/osu_table.hpp"
-#include "tools/bench/statistics.hpp"
 #include "tools/bench/sweep.hpp"
+#include "tools/bench/tables/osu_table.hpp"
+#include "tools/bench/timing/statistics.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -43,14 +44,14 @@ std::string text_of(const Job& job, const Pair& pair) {
 
 }  // namespace
 
-PairSurvey survey_links(Job& job, Device* gpu, double tolerance, const std::array<LinkLimits, 2>& stated) {
-  PairSurvey survey(
+LinkMatrix measure_links(Job& job, Device* gpu, double tolerance, const std::array<LinkLimits, 2>& stated) {
+  LinkMatrix matrix(
       job.world, job.hosts, [&](const Communicator& two, Pair& pair) { probe(job, gpu, two, pair); }, tolerance,
       stated);
   Run& run = job.start_run({{"buffers", gpu == nullptr ? "host" : "device"}, {"window_size", job.settings.osu.window}});
   run.test = "pairs";
   run.library = "mpi";
-  for (const Pair& pair : survey.pairs()) {
+  for (const Pair& pair : matrix.pairs()) {
     if (!job.world.is_root()) break;  // Only rank 0 writes them, and there may be millions.
     run.rows.add({{"rank_a", pair.a},
                   {"rank_b", pair.b},
@@ -63,25 +64,25 @@ PairSurvey survey_links(Job& job, Device* gpu, double tolerance, const std::arra
                   {"slow", pair.slow},
                   {"valid", job.settings.check ? Value(pair.valid) : Value()}});
   }
-  return survey;
+  return matrix;
 }
 
 void run_pairs(Job& job) {
-  const PairSurvey survey = survey_links(job, gpu_for_mpi(job, true), job.settings.tolerance);
-  const std::size_t count = survey.pairs().size();
-  job.print(title_of(job.test, false) + fmt::format("{} pair{} in {} round{}, with messages of {} bytes\n", count,
-                                                    count == 1 ? "" : "s", rounds_for(job.world.size()),
-                                                    count == 1 ? "" : "s", message_bytes(job)));
+  const LinkMatrix matrix = measure_links(job, gpu_for_mpi(job, true), job.settings.tolerance);
+  const std::size_t count = matrix.pairs().size();
+  job.print(title_of(job.test, false) + fmt::format("{} in {}, with messages of {} bytes\n", counted(count, "pair"),
+                                                    counted(rounds_for(job.world.size()), "round"),
+                                                    message_bytes(job)));
   for (int kind = 0; kind < 2; ++kind) {
-    if (const auto& median = survey.medians().at(kind)) {
+    if (const auto& median = matrix.medians().at(kind)) {
       job.print(fmt::format("median {}: {:.2f} MB/s, {:.2f} us\n", kind == 0 ? "within a host" : "between hosts",
                             median->bandwidth_mb_s, median->latency_us));
     }
   }
   std::vector<std::string> findings;
-  for (const std::string& host : survey.slow_hosts()) findings.push_back("slow host: " + host);
+  for (const std::string& host : matrix.slow_hosts()) findings.push_back("slow host: " + host);
   std::size_t slow = 0;
-  for (const Pair& pair : survey.pairs()) {
+  for (const Pair& pair : matrix.pairs()) {
     if (pair.slow && ++slow <= most_named) findings.push_back("slow link: " + text_of(job, pair));
     if (!pair.valid && !job.shortfall) job.shortfall = "validation failed between " + text_of(job, pair);
   }

@@ -1,11 +1,11 @@
-#include "tools/bench/fleet/verdict.hpp"
+#include "tools/bench/fleet/acceptance.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "tools/bench/statistics.hpp"
+#include "tools/bench/timing/statistics.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -21,14 +21,8 @@ Verdict::Verdict(const Expectations& expected, const std::vector<std::string>& h
     : expected_(expected), hosts_(hosts) {
   const Index found = std::ssize(std::set(hosts.begin(), hosts.end()));
   const bool fits = expected.hosts.value_or(found) == found;
-  add({"hosts",
-       "",
-       "the job",
-       found,
-       "",
-       known(expected.hosts),
-       {},
-       fits ? "" : fmt::format("{} hosts are expected, but it has {}", *expected.hosts, found)});
+  const std::string fault = fits ? "" : fmt::format("{} hosts are expected, but it has {}", *expected.hosts, found);
+  add({"hosts", "", "the job", fault, found, "", known(expected.hosts)});
 }
 
 void Verdict::add(const Check& check) {
@@ -59,8 +53,8 @@ void Verdict::judge_counts(const Table& readings) {
   const Index wanted = expected_.gpus_on_a_host.value_or(std::max<Index>(usual, expected_.needs_gpus ? 1 : 0));
   for (const auto& [host, count] : gpus_on) {
     const bool fits = expected_.gpus_on_a_host ? count == wanted : count >= wanted;
-    add({"gpu_count", host, "its GPUs", count, "", wanted, usual,
-         fits ? "" : fmt::format("the ranks see {}, not {}", count, wanted)});
+    const std::string fault = fits ? "" : fmt::format("the ranks see {}, not {}", count, wanted);
+    add({"gpu_count", host, "its GPUs", fault, count, "", wanted, usual});
   }
 }
 
@@ -72,7 +66,7 @@ void Verdict::judge_figure(const Table& readings, const std::string& figure) {
   std::optional<double> least;
   if (expected_.least_gb_s.contains(figure)) least = expected_.least_gb_s.at(figure);
   if (least && rows_by_kind.empty())
-    add({figure, "", "the job", {}, "GB/s", *least, {}, "a limit is stated, but no rank sees the GPUs to measure it"});
+    add({figure, "", "the job", "a limit is stated, but no rank sees the GPUs to measure it", {}, "GB/s", *least});
   for (const auto& [kind, rows] : rows_by_kind) {
     std::vector<double> values(rows.size());
     for (std::size_t i = 0; i < rows.size(); ++i) values[i] = number_of(readings.at(rows[i], "value")).value_or(0);
@@ -82,8 +76,8 @@ void Verdict::judge_figure(const Table& readings, const std::string& figure) {
       if (values[i] < (1 - expected_.tolerance) * median)
         fault = fmt::format("{:.4g} GB/s is far below the fleet's median of {:.4g}", values[i], median);
       if (least > values[i]) fault = fmt::format("{:.4g} GB/s is below the limit of {:g}", values[i], *least);
-      add({figure, text_at(readings, rows[i], "host"), text_at(readings, rows[i], "subject"), values[i], "GB/s",
-           known(least), median, fault});
+      add({figure, text_at(readings, rows[i], "host"), text_at(readings, rows[i], "subject"), fault, values[i], "GB/s",
+           known(least), median});
     }
   }
 }
@@ -92,17 +86,11 @@ void Verdict::judge_gpus(const Table& readings) {
   judge_counts(readings);
   for (const char* figure : gpu_figures) judge_figure(readings, figure);
   for (std::size_t row = 0; row < readings.size(); ++row) {
-    Check check{text_at(readings, row, "check"),
-                text_at(readings, row, "host"),
-                text_at(readings, row, "subject"),
-                readings.at(row, "value"),
-                "",
-                {},
-                {},
-                text_at(readings, row, "fault")};
+    const auto text = [&](const char* key) { return text_at(readings, row, key); };
+    Check check{text("check"), text("host"), text("subject"), text("fault"), readings.at(row, "value")};
     if (std::find(gpu_figures.begin(), gpu_figures.end(), check.name) != gpu_figures.end()) continue;
     if (check.name == "gpu_name" && expected_.gpu_name) {
-      const std::string name = text_at(readings, row, "value");
+      const std::string name = text("value");
       check.limit = *expected_.gpu_name;
       if (lower_case(name).find(lower_case(*expected_.gpu_name)) == std::string::npos)
         check.fault = fmt::format("it is {}, not {}", name, *expected_.gpu_name);
@@ -116,7 +104,7 @@ void Verdict::judge_gpus(const Table& readings) {
   }
 }
 
-void Verdict::judge_host(const PairSurvey& survey, const std::string& host, int kind,
+void Verdict::judge_host(const LinkMatrix& matrix, const std::string& host, int kind,
                          const std::vector<const Pair*>& links) {
   const auto ends = [&](const Pair* pair) {
     return fmt::format("ranks {} ({}) and {} ({})", pair->a, hosts_[pair->a], pair->b, hosts_[pair->b]);
@@ -130,50 +118,35 @@ void Verdict::judge_host(const PairSurvey& survey, const std::string& host, int 
     if (!link->valid) damaging = link;
   }
   const std::string subject = kind == 0 ? "its own links" : "its links to others";
-  const auto [least, most] = survey.limits_for(*latest);
-  const LinkLimits& median = *survey.medians().at(kind);
+  const auto [least, most] = matrix.limits_for(*latest);
+  const LinkLimits& median = *matrix.medians().at(kind);
   const double bandwidth = narrowest->bandwidth_mb_s;
-  add({"link_bandwidth", host, subject, bandwidth, "MB/s", least, median.bandwidth_mb_s,
-       bandwidth < least ? fmt::format("{:.2f} MB/s between {} is below {:.2f}", bandwidth, ends(narrowest), least)
-                         : ""});
-  add({"link_latency", host, subject, latest->latency_us, "us", most, median.latency_us,
-       latest->latency_us > most
-           ? fmt::format("{:.2f} us between {} is above {:.2f}", latest->latency_us, ends(latest), most)
-           : ""});
-  add({"link_results",
-       host,
-       subject,
-       {},
-       "",
-       {},
-       {},
-       damaging == nullptr ? "" : "data arrived wrong between " + ends(damaging)});
+  const double latency = latest->latency_us;
+  const std::string narrow = fmt::format("{:.2f} MB/s between {} is below {:.2f}", bandwidth, ends(narrowest), least);
+  const std::string late = fmt::format("{:.2f} us between {} is above {:.2f}", latency, ends(latest), most);
+  add({"link_bandwidth", host, subject, bandwidth < least ? narrow : "", bandwidth, "MB/s", least,
+       median.bandwidth_mb_s});
+  add({"link_latency", host, subject, latency > most ? late : "", latency, "us", most, median.latency_us});
+  add({"link_results", host, subject, damaging == nullptr ? "" : "data arrived wrong between " + ends(damaging)});
 }
 
-void Verdict::judge_links(const PairSurvey* survey) {
+void Verdict::judge_links(const LinkMatrix* matrix) {
   for (int kind = 0; kind < 2; ++kind) {
-    if (!expected_.links.at(kind) || (survey != nullptr && survey->medians().at(kind))) continue;
-    add({"links",
-         "",
-         "the job",
-         {},
-         "",
-         {},
-         {},
-         fmt::format("limits are stated for links {}, but no two ranks have one",
-                     kind == 0 ? "within a host" : "between hosts")});
+    if (!expected_.links.at(kind) || (matrix != nullptr && matrix->medians().at(kind))) continue;
+    const char* where = kind == 0 ? "within a host" : "between hosts";
+    add({"links", "", "the job", fmt::format("limits are stated for links {}, but no two ranks have one", where)});
   }
-  if (survey == nullptr) return;
-  const std::set<std::string> slow_hosts = survey->slow_hosts();
+  if (matrix == nullptr) return;
+  const std::set<std::string> slow_hosts = matrix->slow_hosts();
   std::map<std::pair<std::string, int>, std::vector<const Pair*>> links_of;
-  for (const Pair& pair : survey->pairs()) {
+  for (const Pair& pair : matrix->pairs()) {
     for (const auto& [own, other] : {std::pair{pair.a, pair.b}, {pair.b, pair.a}}) {
       // A slow host explains its slow links, so their other ends are not blamed.
       const bool is_excused = pair.slow && slow_hosts.contains(hosts_[other]) && !slow_hosts.contains(hosts_[own]);
-      if (!is_excused) links_of[{hosts_[own], survey->kind_of(pair)}].push_back(&pair);
+      if (!is_excused) links_of[{hosts_[own], matrix->kind_of(pair)}].push_back(&pair);
     }
   }
-  for (const auto& [place, links] : links_of) judge_host(*survey, place.first, place.second, links);
+  for (const auto& [place, links] : links_of) judge_host(*matrix, place.first, place.second, links);
 }
 
 }  // namespace exastep::bench

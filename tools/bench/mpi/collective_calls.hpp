@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mpi/mpi_call.hpp"
-#include "tools/bench/payload.hpp"
+#include "tools/bench/payload/payload.hpp"
 
 namespace exastep::bench {
 
@@ -11,12 +11,13 @@ struct Arguments {
   void* receive = nullptr;
   int count = 0;
   MPI_Datatype type{};
+  MPI_Op sum = MPI_SUM;
   int root = 0;
   MPI_Comm comm{};
   std::vector<int> counts;
-  std::vector<int> starts;       ///< In elements.
-  std::vector<int> byte_starts;  ///< Like the next, for the calls that end in w.
-  std::vector<MPI_Aint> addresses;
+  std::vector<int> starts;          ///< In elements.
+  std::vector<int> byte_starts;     ///< For alltoallw.
+  std::vector<MPI_Aint> addresses;  ///< In bytes, for neighbor_alltoallw.
   std::vector<MPI_Datatype> types;
 };
 

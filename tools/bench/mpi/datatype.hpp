@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mpi/mpi_call.hpp"
-#include "tools/bench/number_type.hpp"
+#include "tools/bench/payload/number_type.hpp"
 
 namespace exastep::bench {
 

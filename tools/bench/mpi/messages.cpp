@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "tools/bench/mpi/datatype.hpp"
-#include "tools/bench/threads.hpp"
+#include "tools/bench/timing/trial.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -11,9 +11,9 @@ namespace {
 using Kind = Messages::Kind;
 
 /// One thread's buffers and requests.
-class Strand {
+class Endpoint {
  public:
-  Strand(const Communicator& group, const Messages& messages, const Case& step)
+  Endpoint(const Communicator& group, const Messages& messages, const Case& step)
       : messages_(messages),
         step_(step),
         rank_(group.rank()),
@@ -29,10 +29,10 @@ class Strand {
     requests_.resize(messages.peers.size() * step.window * (sends_ && receives_ ? 2 : 1), MPI_REQUEST_NULL);
     if (messages.persistent) post(MPI_Recv_init, MPI_Send_init, 0);
   }
-  Strand(const Strand&) = delete;
-  Strand& operator=(const Strand&) = delete;
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
 
-  ~Strand() {
+  ~Endpoint() {
     for (MPI_Request& request : requests_) {
       if (request != MPI_REQUEST_NULL) MPI_Request_free(&request);
     }
@@ -130,7 +130,7 @@ class MessagesTrial final : public Trial {
   MessagesTrial(const Communicator& group, Messages messages, const Case& step) : messages_(std::move(messages)) {
     group.agree([&] {
       for (int thread = 0; thread < messages_.own_threads && !messages_.peers.empty(); ++thread) {
-        strands_.push_back(std::make_unique<Strand>(group, messages_, step));
+        endpoints_.push_back(std::make_unique<Endpoint>(group, messages_, step));
       }
     });
     is_timed = messages_.is_sender && !messages_.peers.empty();
@@ -140,13 +140,13 @@ class MessagesTrial final : public Trial {
   }
 
   void prime() override {
-    for (const auto& strand : strands_) strand->prime();
+    for (const auto& endpoint : endpoints_) endpoint->prime();
   }
 
   void run(Index warmup, std::span<double> seconds) override {
-    if (strands_.empty()) return;
+    if (endpoints_.empty()) return;
     if (tags() == 1)
-      time_each(warmup, seconds, is_timed, [&](Index) { strands_.front()->iterate(0); });
+      time_each(warmup, seconds, is_timed, [&](Index) { endpoints_.front()->iterate(0); });
     else
       run_threads(warmup, seconds);
   }
@@ -158,7 +158,7 @@ class MessagesTrial final : public Trial {
 
   Index count_wrong() override {
     Index wrong = 0;
-    for (const auto& strand : strands_) wrong += strand->count_wrong();
+    for (const auto& endpoint : endpoints_) wrong += endpoint->count_wrong();
     return wrong;
   }
 
@@ -172,7 +172,7 @@ class MessagesTrial final : public Trial {
       if (messages_.gpu != nullptr) messages_.gpu->queue(Lane::main).select_stream();
       for (Index i = thread; i < warmup + std::ssize(seconds); i += threads) {
         const double start = seconds_now();
-        strands_[thread]->iterate(static_cast<int>(i % std::max(tags(), 1)));
+        endpoints_[thread]->iterate(static_cast<int>(i % std::max(tags(), 1)));
         // The threads run side by side, and the figure is that of all together.
         if (i >= warmup) seconds[i - warmup] = (seconds_now() - start) / threads;
         if (thread == 0) show_progress(i);
@@ -181,7 +181,7 @@ class MessagesTrial final : public Trial {
   }
 
   Messages messages_;
-  std::vector<std::unique_ptr<Strand>> strands_;
+  std::vector<std::unique_ptr<Endpoint>> endpoints_;
 };
 
 }  // namespace

@@ -1,12 +1,69 @@
 #include <fmt/format.h>
 
 #include "tools/bench/mpi/datatype.hpp"
-#include "tools/bench/mpi/exposure.hpp"
 #include "tools/bench/placement.hpp"
 #include "tools/bench/sweep.hpp"
 
 namespace exastep::bench {
 namespace {
+
+/// A buffer in a window over two ranks. Making and destroying it are collective.
+class RmaWindow {
+ public:
+  RmaWindow(const Communicator& group, WindowKind kind, Device* gpu, Index bytes) {
+    const Waiting waiting("making a window");
+    MPI_Comm comm = group.native().handle.get();
+    bytes = std::max<Index>(bytes, 1);
+    if (kind != WindowKind::allocate) group.agree([&] { buffer_.emplace(gpu, bytes); });
+    MPI_Win window = MPI_WIN_NULL;
+    std::byte* memory = nullptr;
+    int code = MPI_SUCCESS;
+    switch (kind) {
+      case WindowKind::create:
+        code = MPI_Win_create(buffer_->at(0), bytes, 1, MPI_INFO_NULL, comm, &window);
+        break;
+      case WindowKind::dynamic:
+        code = MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window);
+        break;
+      case WindowKind::allocate:
+        code = MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, comm, static_cast<void*>(&memory), &window);
+        buffer_.emplace(nullptr, Memory(memory, [](std::byte*) {}));
+        break;
+    }
+    if (const auto cause = group.first_of(code == MPI_SUCCESS ? std::nullopt : std::optional(mpi_error_text(code)))) {
+      throw RunError(
+          fmt::format("this MPI cannot make the window: {}; try another -w, or with Open MPI 4 over TCP, set "
+                      "OMPI_MCA_osc=pt2pt",
+                      *cause));
+    }
+    window_ = decltype(window_)(window);
+    check_mpi(MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN), "MPI_Win_set_errhandler");
+    if (kind != WindowKind::dynamic) return;
+
+    check_mpi(MPI_Win_attach(window, buffer_->at(0), bytes), "MPI_Win_attach");
+    attached_to_ = window;
+    MPI_Aint own_start = 0;
+    check_mpi(MPI_Get_address(buffer_->at(0), &own_start), "MPI_Get_address");
+    peer_start_ = std::stoll(group.gather_all(std::to_string(own_start))[1 - group.rank()]);
+  }
+
+  RmaWindow(const RmaWindow&) = delete;
+  RmaWindow& operator=(const RmaWindow&) = delete;
+  ~RmaWindow() {
+    if (attached_to_ != MPI_WIN_NULL) MPI_Win_detach(attached_to_, buffer_->at(0));
+  }
+
+  [[nodiscard]] MPI_Win window() const { return window_.get(); }
+  [[nodiscard]] const Buffer& buffer() const { return *buffer_; }
+  /// The displacement of the other rank's first byte.
+  [[nodiscard]] MPI_Aint peer_start() const { return peer_start_; }
+
+ private:
+  std::optional<Buffer> buffer_;
+  Handle<MPI_Win, free_window> window_;  ///< After the buffer, so that it goes first.
+  MPI_Win attached_to_ = MPI_WIN_NULL;
+  MPI_Aint peer_start_ = 0;
+};
 
 enum class Access { put, get, accumulate, get_accumulate, fetch_and_op, compare_and_swap };
 
@@ -37,8 +94,8 @@ class OneSidedTrial final : public Trial {
         local_(method.gpu, step.bytes * step.window),
         fetched_(method.gpu, fetches() ? step.bytes : 0),
         compared_(method.gpu, step.type.bytes),
-        exposure_(group, method.window_kind, method.gpu, step.bytes * step.window),
-        window_(exposure_.window()),
+        exposed_(group, method.window_kind, method.gpu, step.bytes * step.window),
+        window_(exposed_.window()),
         peer_group_(group_of(group, {peer_})) {
     is_timed = rank_ == 0;
     legs = method.origins == Origins::in_turn ? 2 : 1;
@@ -49,7 +106,7 @@ class OneSidedTrial final : public Trial {
     local_.fill(0, method_.access == Access::get ? exposed_by(peer_).spoiled() : sent_by(rank_));
     if (fetches()) fetched_.fill(0, exposed_by(peer_).spoiled());
     if (method_.access == Access::compare_and_swap) compared_.fill(0, exposed_by(peer_));
-    touch_own([&] { exposure_.buffer().fill(0, exposed_by(rank_)); });
+    touch_own([&] { exposed_.buffer().fill(0, exposed_by(rank_)); });
   }
 
   void run(Index warmup, std::span<double> seconds) override {
@@ -67,7 +124,7 @@ class OneSidedTrial final : public Trial {
     if (is_origin(rank_) && fetches()) wrong += fetched_.count_wrong(0, exposed_by(peer_));
     if (is_origin(peer_) && method_.access != Access::get) {
       const Pattern written = adds() ? Pattern::result(sum(), 0, elements()) : sent_by(peer_);
-      touch_own([&] { wrong += exposure_.buffer().count_wrong(0, written); });
+      touch_own([&] { wrong += exposed_.buffer().count_wrong(0, written); });
     }
     return wrong;
   }
@@ -80,7 +137,7 @@ class OneSidedTrial final : public Trial {
   [[nodiscard]] bool is_passive() const { return method_.sync != Sync::pscw && method_.sync != Sync::fence; }
   [[nodiscard]] bool is_origin(int rank) const { return rank == 0 || method_.origins != Origins::rank_0; }
   [[nodiscard]] Index elements() const { return step_.count() * step_.window; }
-  [[nodiscard]] Combining sum() const { return {step_.type, Operation::sum, 2}; }
+  [[nodiscard]] Reduction sum() const { return {step_.type, Operation::sum, 2}; }
 
   [[nodiscard]] Pattern sent_by(int rank) const {
     return adds() ? Pattern::terms(sum(), rank, 0, elements()) : Pattern::noise(step_.type, rank, 0, elements());
@@ -118,7 +175,7 @@ class OneSidedTrial final : public Trial {
 
   void access_all() const {
     for (Index i = 0; i < step_.window; ++i)
-      check_one_sided(access(local_.at(i * step_.bytes), exposure_.peer_start() + i * step_.bytes));
+      check_one_sided(access(local_.at(i * step_.bytes), exposed_.peer_start() + i * step_.bytes));
   }
 
   void active_epoch(bool as_origin, bool as_target) const {
@@ -162,7 +219,7 @@ class OneSidedTrial final : public Trial {
   Buffer local_;
   Buffer fetched_;
   Buffer compared_;
-  Exposure exposure_;
+  RmaWindow exposed_;
   MPI_Win window_;
   Group peer_group_;
 };

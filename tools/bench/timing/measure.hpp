@@ -2,7 +2,7 @@
 
 #include "app/record/runs.hpp"
 #include "mpi/communicator.hpp"
-#include "tools/bench/trial.hpp"
+#include "tools/bench/timing/trial.hpp"
 
 namespace exastep::bench {
 
@@ -27,12 +27,12 @@ struct Plan {
 struct Measurement {
   Index timings = 0;
   double mean = 0;
-  double fastest_rank = 0;  ///< Of the ranks' own means, like the next.
-  double slowest_rank = 0;
-  /// Means of consecutive timings, which are nearer to independent than single ones. Ascending, like the next.
+  double fastest_rank = 0;  ///< The least of the ranks' own means.
+  double slowest_rank = 0;  ///< The greatest of them.
+  /// Means of consecutive timings, which are nearer to independent than single ones. Ascending.
   std::vector<double> samples;
-  std::vector<double> singles;
-  std::optional<Index> wrong;  ///< Over all ranks; nothing if unchecked.
+  std::vector<double> singles;  ///< Ascending.
+  std::optional<Index> wrong;   ///< Over all ranks; nothing if unchecked.
 };
 
 /// Collective. The one measuring loop: rounds until the plan says stop, then an untimed check of the payload.

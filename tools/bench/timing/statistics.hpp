@@ -1,3 +1,4 @@
+// Every function needs at least one value, and those called `sorted` in ascending order.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 
 namespace exastep::bench {
 
-/// All take values in ascending order, and at least one.
 double median_of(std::span<const double> sorted);
 
 /// The least value that `percent` of them do not exceed.

@@ -1,4 +1,4 @@
-#include "tools/bench/statistics.hpp"
+#include "tools/bench/timing/statistics.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,8 +1,28 @@
+// A benchmark's buffers, and what they must hold after it.
 #pragma once
 
-#include "tools/bench/buffer.hpp"
+#include "backend/device.hpp"
+#include "tools/bench/payload/pattern.hpp"
 
 namespace exastep::bench {
+
+/// Memory that messages go from or to: a GPU's, or the host's if `gpu` is null.
+class Buffer {
+ public:
+  /// Host memory starts at a page. Throws RunError if there is not enough.
+  Buffer(Device* gpu, Index bytes);
+  Buffer(Device* gpu, Memory memory) : gpu_(gpu), memory_(std::move(memory)) {}
+
+  [[nodiscard]] std::byte* at(Index offset) const { return memory_.get() + offset; }
+
+  /// Filling and counting are done on return.
+  void fill(Index offset, const Pattern& pattern) const;
+  [[nodiscard]] Index count_wrong(Index offset, const Pattern& expected) const;
+
+ private:
+  Device* gpu_;
+  Memory memory_;
+};
 
 /// Where a collective's data goes, in MPI and NCCL alike. In a `ring`, each rank sends to the next.
 enum class Flow {
@@ -35,7 +55,7 @@ constexpr bool has_shares(Flow flow) {
 /// What one rank sends in a collective, and what it must receive. Everything is counted in elements.
 struct Payload {
   /// A stretch of what `source` sends, or without one, of all ranks' combined.
-  struct Piece {
+  struct Segment {
     Index offset = 0;
     Index count = 0;
     std::optional<int> source;
@@ -43,15 +63,16 @@ struct Payload {
   };
 
   Flow flow = Flow::barrier;
-  Combining how;
+  Reduction how;
   int rank = 0;
-  Index send_count = 0;  ///< What a root needs, on every rank, like the next.
+  /// Both counts are what a root needs, on every rank.
+  Index send_count = 0;
   Index receive_count = 0;
   bool sends = true;
-  std::vector<Piece> expected;
+  std::vector<Segment> expected;
 
   /// `count` is one rank's share, where there are shares.
-  static Payload of(Flow flow, const Combining& how, int rank, int root, Index count);
+  static Payload of(Flow flow, const Reduction& how, int rank, int root, Index count);
 
   /// The offsets are in bytes. The two stretches may overlap, for a collective in place.
   void prime(const Buffer& send, Index send_offset, const Buffer& receive, Index receive_offset) const;

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "tools/bench/buffer.hpp"
-#include "tools/bench/trial.hpp"
+#include "tools/bench/payload/payload.hpp"
+#include "tools/bench/timing/trial.hpp"
 
 namespace exastep::bench {
 
 /// Transfers on a device's queue, from one buffer to another. The device's own clock times them.
 class QueuedTrial final : public Trial {
  public:
-  struct Ends {
+  struct Buffers {
     Buffer from;
     Buffer to;
     Pattern sent;  ///< By this rank, if it sends.
@@ -16,18 +16,18 @@ class QueuedTrial final : public Trial {
   };
 
   /// `queue_work(n)` queues n repeats of the transfer. A timing holds `repeats`, to outlast the clock's step.
-  QueuedTrial(Queue& queue, Ends ends, Index repeats, std::function<void(const Ends&, Index)> queue_work);
+  QueuedTrial(Queue& queue, Buffers buffers, Index repeats, std::function<void(const Buffers&, Index)> queue_work);
 
   void prime() override;
   void run(Index warmup, std::span<double> seconds) override;
   void run_once() override;
-  Index count_wrong() override { return ends_.expected ? ends_.to.count_wrong(0, *ends_.expected) : 0; }
+  Index count_wrong() override { return buffers_.expected ? buffers_.to.count_wrong(0, *buffers_.expected) : 0; }
 
  private:
   Queue& queue_;
-  Ends ends_;
+  Buffers buffers_;
   Index repeats_;
-  std::function<void(const Ends&, Index)> queue_work_;
+  std::function<void(const Buffers&, Index)> queue_work_;
   std::unique_ptr<Marker> start_ = queue_.make_marker(true);
   std::unique_ptr<Marker> end_ = queue_.make_marker(true);
 };

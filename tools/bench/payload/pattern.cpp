@@ -1,4 +1,4 @@
-#include "tools/bench/pattern.hpp"
+#include "tools/bench/payload/pattern.hpp"
 
 #include <cmath>
 #include <cstring>
@@ -19,12 +19,12 @@ std::uint64_t scrambled(Index key, Index place) {
 /// Whole numbers are exact up to 8 in the 8-bit floats, and up to 127 in every other type.
 bool is_tiny(const NumberType& type) { return type.bytes == 1 && type.exponent_bits > 0; }
 
-int givers_of(const Combining& how) {
+int contributors_of(const Reduction& how) {
   return std::min(how.ranks, is_tiny(how.type) || how.operation == Operation::prod ? 2 : 16);
 }
 
-/// What the element's `turn`-th giver gives.
-double gift_of(const Combining& how, Index place, int turn) {
+/// What the element's `turn`-th contributor gives.
+double term_of(const Reduction& how, Index place, int turn) {
   return static_cast<double>(1 + scrambled(turn, place) % (is_tiny(how.type) ? 2 : 3));
 }
 
@@ -33,26 +33,26 @@ double neutral_of(Operation operation) {
   return operation == Operation::prod ? 1 : 0;
 }
 
-double combined(const Combining& how, Index place) {
+double combined(const Reduction& how, Index place) {
   double result = neutral_of(how.operation);
-  for (int turn = 0; turn < givers_of(how); ++turn) {
-    const double gift = gift_of(how, place, turn);
+  for (int turn = 0; turn < contributors_of(how); ++turn) {
+    const double term = term_of(how, place, turn);
     switch (how.operation) {
       case Operation::sum:
       case Operation::avg:
-        result += gift;
+        result += term;
         break;
       case Operation::mulsum:
-        result += gift * weight_of(static_cast<int>((place + turn) % how.ranks));
+        result += term * weight_of(static_cast<int>((place + turn) % how.ranks));
         break;
       case Operation::prod:
-        result *= gift;
+        result *= term;
         break;
       case Operation::max:
-        result = std::max(result, gift);
+        result = std::max(result, term);
         break;
       case Operation::min:
-        result = std::min(result, gift);
+        result = std::min(result, term);
         break;
     }
   }
@@ -78,21 +78,21 @@ Pattern Pattern::noise(const NumberType& type, Index key, Index first, Index cou
   return pattern;
 }
 
-Pattern Pattern::terms(const Combining& how, int rank, Index first, Index count) {
+Pattern Pattern::terms(const Reduction& how, int rank, Index first, Index count) {
   Pattern pattern(how.type, count);
   for_each_element(pattern.period_, how.type.bytes, first, [&](Index place, std::byte* element) {
     const auto turn = static_cast<int>((rank + how.ranks - place % how.ranks) % how.ranks);
-    how.type.encode(turn < givers_of(how) ? gift_of(how, place, turn) : neutral_of(how.operation), element);
+    how.type.encode(turn < contributors_of(how) ? term_of(how, place, turn) : neutral_of(how.operation), element);
   });
   return pattern;
 }
 
-Pattern Pattern::result(const Combining& how, Index first, Index count) {
+Pattern Pattern::result(const Reduction& how, Index first, Index count) {
   Pattern pattern(how.type, count);
   for_each_element(pattern.period_, how.type.bytes, first,
                    [&](Index place, std::byte* element) { how.type.encode(combined(how, place), element); });
   // Each term may be scaled and added, after the scale itself was rounded; and the expected value is rounded too.
-  if (how.operation == Operation::avg) pattern.roundings_ = 2 * givers_of(how) + 3;
+  if (how.operation == Operation::avg) pattern.roundings_ = 2 * contributors_of(how) + 3;
   return pattern;
 }
 

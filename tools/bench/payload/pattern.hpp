@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "grid/box.hpp"
-#include "tools/bench/number_type.hpp"
+#include "tools/bench/payload/number_type.hpp"
 
 namespace exastep::bench {
 
 /// Who combines what.
-struct Combining {
+struct Reduction {
   NumberType type;
   Operation operation = Operation::sum;
   int ranks = 1;
@@ -25,8 +25,8 @@ class Pattern {
 
   /// A rank's terms of a reduction. They are chosen so that no type overflows or rounds, in any order and on any number
   /// of ranks: for each element, a few ranks in turn give small whole numbers and the others a neutral one.
-  static Pattern terms(const Combining& how, int rank, Index first, Index count);
-  static Pattern result(const Combining& how, Index first, Index count);
+  static Pattern terms(const Reduction& how, int rank, Index first, Index count);
+  static Pattern result(const Reduction& how, Index first, Index count);
 
   /// Differs from this one in every element.
   [[nodiscard]] Pattern spoiled() const;

@@ -1,4 +1,4 @@
-#include "tools/bench/number_type.hpp"
+#include "tools/bench/payload/number_type.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "tools/bench/osu_table.hpp"
+#include "tools/bench/tables/osu_table.hpp"
 
 #include <fmt/format.h>
 

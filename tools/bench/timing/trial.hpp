@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "base/clock.hpp"
@@ -54,5 +55,9 @@ template <class Step>
 void time_each(Index warmup, std::span<double> seconds, bool is_timed, const Step& step) {
   time_each(warmup, seconds, is_timed, step, [](Index) {});
 }
+
+/// Calls `work(i)` on each of `count` threads, of which the caller is number 0. If there are several and one throws,
+/// the process ends with its message and status 1, since the others may be waiting for it where nothing wakes them.
+void on_threads(int count, const std::function<void(int)>& work);
 
 }  // namespace exastep::bench

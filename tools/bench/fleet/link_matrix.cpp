@@ -1,4 +1,4 @@
-#include "tools/bench/fleet/survey.hpp"
+#include "tools/bench/fleet/link_matrix.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 #include <numeric>
 
-#include "tools/bench/statistics.hpp"
+#include "tools/bench/timing/statistics.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -26,7 +26,7 @@ std::optional<int> partner_in(int round, int rank, int ranks) {
   return circle < ranks ? std::optional(circle) : std::nullopt;
 }
 
-PairSurvey::PairSurvey(const Communicator& world, std::vector<std::string> hosts, const Probe& probe, double tolerance,
+LinkMatrix::LinkMatrix(const Communicator& world, std::vector<std::string> hosts, const Probe& probe, double tolerance,
                        const std::array<LinkLimits, 2>& stated)
     : hosts_(std::move(hosts)) {
   const int ranks = world.size();
@@ -63,7 +63,7 @@ PairSurvey::PairSurvey(const Communicator& world, std::vector<std::string> hosts
   for (Pair& pair : pairs_) pair.slow = !limits_for(pair).allow(pair);
 }
 
-void PairSurvey::share(const Communicator& world, std::span<const std::size_t> measured) {
+void LinkMatrix::share(const Communicator& world, std::span<const std::size_t> measured) {
   std::vector<double> figures;
   for (const std::size_t number : measured) {
     const Pair& pair = pairs_[number];
@@ -78,7 +78,7 @@ void PairSurvey::share(const Communicator& world, std::span<const std::size_t> m
   }
 }
 
-void PairSurvey::judge(double tolerance, const std::array<LinkLimits, 2>& stated) {
+void LinkMatrix::judge(double tolerance, const std::array<LinkLimits, 2>& stated) {
   for (int kind = 0; kind < 2; ++kind) {
     std::vector<double> bandwidths;
     std::vector<double> latencies;
@@ -95,7 +95,7 @@ void PairSurvey::judge(double tolerance, const std::array<LinkLimits, 2>& stated
   }
 }
 
-std::vector<std::size_t> PairSurvey::suspects() const {
+std::vector<std::size_t> LinkMatrix::suspects() const {
   const auto margin = [&](std::size_t number) {
     const Pair& pair = pairs_[number];
     return std::min(pair.bandwidth_mb_s / limits_for(pair).bandwidth_mb_s,
@@ -111,7 +111,7 @@ std::vector<std::size_t> PairSurvey::suspects() const {
   return worst;
 }
 
-std::set<std::string> PairSurvey::slow_hosts() const {
+std::set<std::string> LinkMatrix::slow_hosts() const {
   std::map<std::string, std::set<std::string>> slow_to;
   for (const Pair& pair : pairs_) {
     if (!pair.slow || kind_of(pair) == 0) continue;

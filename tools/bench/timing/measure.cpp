@@ -1,4 +1,4 @@
-#include "tools/bench/measure.hpp"
+#include "tools/bench/timing/measure.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tools/bench/statistics.hpp"
+#include "tools/bench/timing/statistics.hpp"
 
 namespace exastep::bench {
 namespace {
@@ -24,9 +24,9 @@ bool is_tight(const std::vector<double>& samples, double share) {
          interval->second <= median * (1 + share);
 }
 
-class Tally {
+class Accumulator {
  public:
-  Tally(const Communicator& group, bool is_timed, OverRanks how)
+  Accumulator(const Communicator& group, bool is_timed, OverRanks how)
       : group_(group), is_timed_(is_timed), how_(how), timed_ranks_(group.reduced(is_timed ? 1.0 : 0.0, Reduce::sum)) {}
 
   void add(std::vector<double>& seconds) {
@@ -96,11 +96,11 @@ class Tally {
 
 Measurement measure(const Communicator& group, Trial& trial, const Plan& plan) {
   const Waiting waiting("a benchmark");
-  Tally tally(group, trial.is_timed, plan.over_ranks);
+  Accumulator accumulator(group, trial.is_timed, plan.over_ranks);
   const double start = seconds_now();
   const auto wants_more = [&] {
     const auto& stopping = plan.stopping;
-    return group.any(group.is_root() && stopping && !is_tight(tally.samples(), stopping->interval) &&
+    return group.any(group.is_root() && stopping && !is_tight(accumulator.samples(), stopping->interval) &&
                      seconds_now() - start < stopping->seconds);
   };
   std::vector<double> seconds;
@@ -110,11 +110,11 @@ Measurement measure(const Communicator& group, Trial& trial, const Plan& plan) {
       seconds.assign(std::min(most_timings, plan.timings - done), 0);
       group.barrier();
       trial.run(done == 0 ? plan.warmup : 0, seconds);
-      tally.add(seconds);
+      accumulator.add(seconds);
     }
   } while (wants_more());
 
-  Measurement measured = tally.finish();
+  Measurement measured = accumulator.finish();
   if (plan.check) {
     trial.prime();
     group.barrier();

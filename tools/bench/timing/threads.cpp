@@ -1,11 +1,10 @@
-#include "tools/bench/threads.hpp"
-
 #include <fmt/format.h>
 
 #include <thread>
 #include <vector>
 
 #include "base/error.hpp"
+#include "tools/bench/timing/trial.hpp"
 
 namespace exastep::bench {
 

@@ -33,7 +33,7 @@ std::optional<int> partner_in(int round, int rank, int ranks);
 constexpr int rounds_for(int ranks) { return ranks - 1 + ranks % 2; }
 
 /// Links within a host and between hosts are judged apart. An array has one entry for each, in that order.
-class PairSurvey {
+class LinkMatrix {
  public:
   /// Is called on both ranks, with a group of just the two. It fills in the figures.
   using Probe = std::function<void(const Communicator& two, Pair& pair)>;
@@ -41,7 +41,7 @@ class PairSurvey {
   /// Collective. Measures all pairs in rounds, and then the slow ones and the slowest again, each alone. A link is slow
   /// if it misses the `stated` limits, lies more than `tolerance` below the median bandwidth, or takes more than twice
   /// the median latency.
-  PairSurvey(const Communicator& world, std::vector<std::string> hosts, const Probe& probe, double tolerance,
+  LinkMatrix(const Communicator& world, std::vector<std::string> hosts, const Probe& probe, double tolerance,
              const std::array<LinkLimits, 2>& stated = {});
 
   [[nodiscard]] const std::vector<Pair>& pairs() const { return pairs_; }
@@ -65,7 +65,7 @@ class PairSurvey {
   std::array<LinkLimits, 2> limits_;
 };
 
-/// Collective. Surveys with MPI's messages, and adds the run `pairs` to the record.
-PairSurvey survey_links(Job& job, Device* gpu, double tolerance, const std::array<LinkLimits, 2>& stated = {});
+/// Collective. Measures with MPI's messages, and adds the run `pairs` to the record.
+LinkMatrix measure_links(Job& job, Device* gpu, double tolerance, const std::array<LinkLimits, 2>& stated = {});
 
 }  // namespace exastep::bench
