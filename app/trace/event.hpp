@@ -38,23 +38,10 @@ struct Event {
 /// From CUpti_ActivityMemcpyKind, whose numbers nsys keeps. Arrays are on the device, and nsys adds 11 to 13 for the
 /// migrations of managed memory.
 constexpr Route route_of(std::int64_t copy_kind) {
-  switch (copy_kind) {
-    case 1:
-    case 3:
-    case 11:
-      return Route::to_device;
-    case 2:
-    case 4:
-    case 12:
-      return Route::to_host;
-    case 9:
-      return Route::on_host;
-    case 10:
-    case 13:
-      return Route::between_devices;
-    default:
-      return Route::on_device;
-  }
+  if (copy_kind == 1 || copy_kind == 3 || copy_kind == 11) return Route::to_device;
+  if (copy_kind == 2 || copy_kind == 4 || copy_kind == 12) return Route::to_host;
+  if (copy_kind == 10 || copy_kind == 13) return Route::between_devices;
+  return copy_kind == 9 ? Route::on_host : Route::on_device;
 }
 
 constexpr const char* copy_name(Route route) {

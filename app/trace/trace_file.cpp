@@ -2,16 +2,63 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
+#include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "app/record/json.hpp"
-#include "app/trace/trace_rows.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
 
 namespace exastep::profile::trace {
 namespace {
+
+constexpr int on_host = std::numeric_limits<int>::max();
+/// Bounds the search. A GPU runs at most this many kernels at once.
+constexpr std::size_t most_rows_of_a_track = 128;
+
+/// Shares out events among the rows of a viewer: one for each stream, and two for each thread. Perfetto drops a slice
+/// that overlaps another of its row without lying in it, so such an event goes to a further row.
+class Rows {
+ public:
+  /// Events must come in order of their starts, and the longer first.
+  std::size_t row_of(const Event& event) {
+    Holds holds = event.kind == Kind::range || event.kind == Kind::phase ? Holds::ranges : Holds::calls;
+    if (event.on_gpu()) holds = Holds::work;
+    std::vector<Row>& rows = tracks_[{event.on_gpu() ? event.device : on_host, event.lane, holds}];
+    for (Row& row : rows) {
+      std::vector<std::int64_t>& open = row.open_until;
+      while (!open.empty() && open.back() <= event.start) open.pop_back();
+      if (open.empty() || (holds != Holds::work && event.end <= open.back())) {
+        open.push_back(event.end);
+        return row.number;
+      }
+    }
+    if (rows.size() < most_rows_of_a_track) rows.push_back({count_++, {event.end}});
+    return rows.back().number;
+  }
+
+  /// Each row's number and title, from the top of the screen.
+  [[nodiscard]] std::vector<std::pair<std::size_t, std::string>> titles() const {
+    std::vector<std::pair<std::size_t, std::string>> titles;
+    for (const auto& [place, rows] : tracks_) {
+      const auto [device, lane, holds] = place;
+      const std::string title =
+          holds == Holds::work ? fmt::format("GPU {} stream {}", device, lane)
+                               : fmt::format("thread {} {}", lane, holds == Holds::ranges ? "ranges" : "CUDA calls");
+      for (const Row& row : rows) titles.emplace_back(row.number, title);
+    }
+    return titles;
+  }
+
+ private:
+  struct Row {
+    std::size_t number;
+    std::vector<std::int64_t> open_until;  ///< The ends of the slices that lie within each other.
+  };
+  enum class Holds { work, ranges, calls };
+
+  std::map<std::tuple<int, std::uint32_t, Holds>, std::vector<Row>> tracks_;  ///< By device, or none, and lane.
+  std::size_t count_ = 0;
+};
 
 std::string compact(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
@@ -23,9 +70,8 @@ std::string microseconds(std::int64_t nanoseconds) {
 
 Json description_of(const ProcessTrace& process) {
   Json gpus = Json::array();
-  for (const auto& [device, gpu] : process.gpus) {
+  for (const auto& [device, gpu] : process.gpus)
     gpus.push_back({{"device", device}, {"name", gpu.name}, {"uuid", gpu.uuid}});
-  }
   return {{"name", process.ranks > 1 ? fmt::format("rank {}: {}", process.rank, process.program) : process.program},
           {"program", process.program},
           {"id", process.id},
@@ -44,90 +90,6 @@ std::string arguments_of(const Event& event) {
   if (event.pageable) text += R"(,"pageable":true)";
   if (event.in_graph) text += R"(,"graph":true)";
   return text;
-}
-
-template <std::size_t Count>
-std::optional<std::size_t> place_in(const std::array<const char*, Count>& names, const std::string& name) {
-  const auto found = std::find(names.begin(), names.end(), name);
-  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
-}
-
-/// Takes each event as it is parsed: a tree of them all would need twenty times their memory.
-class Parser {
- public:
-  explicit Parser(std::string file) : file_(std::move(file)) {}
-
-  bool step(int depth, Json::parse_event_t what, const Json& parsed) {
-    if (depth == 1 && what == Json::parse_event_t::key) in_events_ = parsed == "traceEvents";
-    if (depth != 2 || what != Json::parse_event_t::object_end || !in_events_) return true;
-    ++count_;
-    const std::string type = parsed.value("ph", "");
-    if (type == "X") take_event(parsed);
-    if (type == "M" && parsed.value("name", "") == "process_name") take_process(parsed);
-    return false;
-  }
-
-  [[nodiscard]] std::int64_t count() const { return count_; }
-  std::map<std::int64_t, ProcessTrace>& processes() { return processes_; }
-
- private:
-  static std::int64_t nanoseconds(const Json& microseconds) {
-    constexpr double longest = 1e15;
-    return std::llround(std::clamp(microseconds.get<double>(), -longest, longest) * 1000);
-  }
-
-  void take_event(const Json& given) {
-    const auto kind = place_in(kind_names, given.value("cat", ""));
-    if (!kind) return;
-    ProcessTrace& process = processes_[given.at("pid").get<std::int64_t>()];
-    const Json& arguments = given.at("args");
-    Event event{.start = nanoseconds(given.at("ts")), .kind = static_cast<Kind>(*kind)};
-    event.end = event.start + nanoseconds(given.at("dur"));
-    event.name = process.names.number_of(given.at("name").get<std::string>());
-    event.amount = arguments.value(event.on_gpu() ? "bytes" : "polls", std::int64_t{0});
-    event.lane = arguments.value(event.on_gpu() ? "stream" : "thread", 0U);
-    event.correlation = arguments.value("correlation", 0U);
-    event.device = arguments.value("device", 0U);
-    event.route = static_cast<Route>(place_in(route_names, arguments.value("route", "")).value_or(0));
-    event.pageable = arguments.value("pageable", false);
-    event.in_graph = arguments.value("graph", false);
-    process.add(event, file_);
-  }
-
-  void take_process(const Json& given) {
-    const Json& arguments = given.at("args");
-    if (!arguments.contains("program")) return;
-    ProcessTrace& process = processes_[given.at("pid").get<std::int64_t>()];
-    arguments.at("program").get_to(process.program);
-    arguments.at("id").get_to(process.id);
-    arguments.at("rank").get_to(process.rank);
-    arguments.at("ranks").get_to(process.ranks);
-    arguments.at("warnings").get_to(process.warnings);
-    for (const Json& gpu : arguments.at("gpus")) {
-      process.gpus[gpu.at("device").get<int>()] = {gpu.value("name", ""), gpu.value("uuid", "")};
-    }
-  }
-
-  std::string file_;
-  bool in_events_ = false;
-  std::int64_t count_ = 0;
-  std::map<std::int64_t, ProcessTrace> processes_;
-};
-
-/// Throws InputError unless it is a trace that this version reads.
-std::int64_t origin_of(const Json& rest, const std::string& file) {
-  const Json about = rest.is_object() ? rest.value("otherData", Json::object()) : Json::object();
-  const std::string schema = about.value("schema", "");
-  if (!schema.starts_with("exastep.trace/")) {
-    throw InputError(file + ": this is not one of exastep's traces; make one with exastep profile -- COMMAND");
-  }
-  if (schema != trace_schema) {
-    throw InputError(fmt::format("{}: its format is {}, and this exastep reads {}; use a newer exastep", file, schema,
-                                 trace_schema));
-  }
-  // As text, since JavaScript and jq would round a number of this size.
-  const std::int64_t origin = std::strtoll(about.value("origin_ns", "").c_str(), nullptr, 10);
-  return std::clamp<std::int64_t>(origin, 0, 3'000'000'000'000'000'000);
 }
 
 }  // namespace
@@ -178,31 +140,22 @@ void write_trace_part(const ProcessTrace& process, int place, std::int64_t origi
   write(text);
 }
 
-void read_trace_file(const std::filesystem::path& path, const TakeProcess& take) {
-  const std::string file = path.string();
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream) throw InputError(fmt::format("{}: cannot be read: {}; check its name", file, errno_text(errno)));
-  Parser parser(file);
-  std::int64_t origin = 0;
-  try {
-    const auto step = [&](int depth, Json::parse_event_t what, Json& parsed) {
-      constexpr int deepest = 32;
-      if (depth > deepest) throw InputError(file + ": it is nested too deeply to be a trace; name one of exastep's");
-      return parser.step(depth, what, parsed);
-    };
-    origin = origin_of(Json::parse(stream, step), file);
-  } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{}: near event {}: {}; the file is cut off, edited, or not exastep's: trace again",
-                                 file, parser.count(), std::string_view(error.what()).substr(0, 200)));
+void TraceWriter::add(const ProcessTrace& process) {
+  if (count_ == 0) {
+    origin_ns_ = std::max<std::int64_t>(0, process.origin_ns);
+    file_.write(trace_head(origin_ns_));
   }
-  for (auto& [pid, process] : parser.processes()) {
-    for (Event& event : process.events) {
-      event.start += origin;
-      event.end += origin;
-    }
-    process.origin_ns = origin;
-    take(std::move(process));
-  }
+  write_trace_part(process, count_++, origin_ns_, [&](std::string_view piece) { file_.write(piece); });
+}
+
+void TraceWriter::commit() {
+  if (count_ == 0) file_.write(trace_head(0));
+  file_.write(trace_tail);
+  file_.commit();
+}
+
+std::filesystem::path path_for_rank(const std::filesystem::path& path, int rank) {
+  return std::filesystem::path(path).replace_extension(fmt::format(".rank{}{}", rank, path.extension().string()));
 }
 
 }  // namespace exastep::profile::trace

@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "cli/tools/profile_arguments.hpp"
 #include "mpi/launch.hpp"
-#include "tools/profile/check/faults.hpp"
 #include "tools/profile/check/sanitizer.hpp"
 
 namespace exastep::cli {

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "app/trace/trace_writer.hpp"
+#include "app/trace/trace_file.hpp"
 #include "base/output_file.hpp"
 #include "cli/tools/profile_arguments.hpp"
 #include "cli/tools/wrapped_files.hpp"
 #include "mpi/launch.hpp"
 #include "tools/profile/kernels/collect.hpp"
-#include "tools/profile/kernels/record.hpp"
+#include "tools/profile/records/records.hpp"
 
 namespace exastep::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/output_file.hpp"
 #include "cli/tools/profile_arguments.hpp"
-#include "tools/profile/kernels/record.hpp"
+#include "tools/profile/records/records.hpp"
 
 namespace exastep::cli {
 namespace {

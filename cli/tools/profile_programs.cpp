@@ -5,13 +5,13 @@
 #include <csignal>
 #include <set>
 
-#include "app/trace/trace_writer.hpp"
+#include "app/trace/trace_file.hpp"
 #include "cli/tools/profile_arguments.hpp"
 #include "cli/tools/wrapped_files.hpp"
 #include "mpi/launch.hpp"
-#include "tools/profile/trace/imports.hpp"
+#include "tools/profile/trace/input/imports.hpp"
+#include "tools/profile/trace/input/tracer.hpp"
 #include "tools/profile/trace/outcome.hpp"
-#include "tools/profile/trace/tracer.hpp"
 
 namespace exastep::cli {
 namespace {

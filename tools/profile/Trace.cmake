@@ -2,7 +2,7 @@
 find_package(SQLite3 QUIET)
 if(SQLite3_FOUND)
   target_link_libraries(exastep PRIVATE SQLite::SQLite3)
-  set_source_files_properties(${root}/tools/profile/trace/nsys_sqlite.cpp PROPERTIES
+  set_source_files_properties(${root}/tools/profile/trace/input/nsys_sqlite.cpp PROPERTIES
     COMPILE_DEFINITIONS EXASTEP_WITH_SQLITE SKIP_PRECOMPILE_HEADERS ON)
 endif()
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "base/process.hpp"
-#include "tools/profile/folder_beside.hpp"
 #include "tools/profile/shown.hpp"
 #include "tools/profile/strings.hpp"
+#include "tools/profile/temporary_folder.hpp"
 
 namespace exastep::profile::binary {
 namespace {
@@ -106,7 +106,7 @@ std::vector<Image> dump_images(const std::filesystem::path& file, const std::vec
     throw RunError(
         "cuobjdump is not in PATH; add the CUDA toolkit's bin folder, or install it (conda-forge: cuda-cuobjdump)");
   }
-  const FolderBeside scratch(std::filesystem::temp_directory_path() / "cuobjdump");
+  const TemporaryFolder scratch(std::filesystem::temp_directory_path() / "cuobjdump");
   Program program{.words = {"cuobjdump", "-res-usage", "-symbols"},
                   .output = scratch.path() / "listing",
                   .errors = scratch.path() / "errors"};

@@ -131,7 +131,7 @@ Inventory inventory_of(const std::filesystem::path& path, std::string_view head,
 
 }  // namespace
 
-const char* Fit::verdict() const {
+const char* Compatibility::verdict() const {
   if (missing > 0) return native + by_jit > 0 ? "partly" : "not at all";
   return by_jit > 0 ? "by JIT" : "natively";
 }
@@ -142,8 +142,8 @@ std::set<Target> Inventory::targets() const {
   return all;
 }
 
-Fit Inventory::fit(int gpu) const {
-  Fit fit;
+Compatibility Inventory::fit(int gpu) const {
+  Compatibility fit;
   for (const std::set<Target>& each : modules) {
     if (sass_for(each, gpu)) {
       ++fit.native;

@@ -9,7 +9,7 @@
 namespace exastep::profile::binary {
 
 /// How many modules a GPU runs in which way.
-struct Fit {
+struct Compatibility {
   std::size_t native = 0;
   std::size_t by_jit = 0;
   std::size_t missing = 0;
@@ -25,7 +25,7 @@ struct Inventory {
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::set<Target> targets() const;
-  [[nodiscard]] Fit fit(int gpu) const;
+  [[nodiscard]] Compatibility fit(int gpu) const;
 };
 
 /// Of a program, a library, an object file, a fat binary, a cubin or PTX. With a `gpu`, it lists only the kernels that

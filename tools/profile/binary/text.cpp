@@ -26,7 +26,7 @@ std::string targets_text(const Inventory& inventory) {
   return text;
 }
 
-std::string fit_text(const Fit& fit, int gpu) {
+std::string fit_text(const Compatibility& fit, int gpu) {
   std::string text = fmt::format("On sm_{:<4} it runs {}", gpu, fit.verdict());
   const std::size_t all = fit.native + fit.by_jit + fit.missing;
   if (std::max({fit.native, fit.by_jit, fit.missing}) < all) {
@@ -62,7 +62,7 @@ std::string inventory_text(const Inventory& inventory, const std::vector<int>& g
   bool compiles = false;
   bool is_partial = false;
   for (const int gpu : gpus) {
-    const Fit fit = inventory.fit(gpu);
+    const Compatibility fit = inventory.fit(gpu);
     text += fit_text(fit, gpu);
     compiles = compiles || fit.by_jit > 0;
     is_partial = is_partial || (fit.missing > 0 && fit.missing < inventory.modules.size());

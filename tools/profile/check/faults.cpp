@@ -1,12 +1,15 @@
-#include "tools/profile/check/faults.hpp"
+#include "tools/profile/check/sanitizer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "base/text.hpp"
+#include "tools/profile/shown.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::check {
 namespace {
@@ -19,10 +22,12 @@ struct Rule {
   const char* advice;
 };
 
+constexpr const char* race_advice =
+    "Put a barrier (__syncthreads or __syncwarp) between the two accesses, or give each thread its own element.";
+
 constexpr std::array rules{
-    Rule{"race reported", "race",
-         "Put a barrier (__syncthreads or __syncwarp) between the two accesses, or give each thread its own element."},
-    Rule{"hazard detected", "race", ""},
+    Rule{"race reported", "race", race_advice},
+    Rule{"hazard detected", "race", race_advice},
     Rule{"uninitialized", "uninitialised-read",
          "Write this memory, its halos too, before a kernel or a copy reads it."},
     Rule{"barrier error", "barrier", "Let every thread that a barrier or its mask names reach that same barrier."},
@@ -32,8 +37,6 @@ constexpr std::array rules{
     Rule{"program hit", "failed-call",
          "Mend the faults in kernels first; then check this call's arguments and result."},
     Rule{"", "error", "Read the report, and run again with --out FILE to keep the whole log."}};
-
-bool contains(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
 
 /// From "f(int)+0xb0 in a.cu:19 [2 hazards]", or the older "0xb0 in /src/a.cu:19:f(int)".
 Place place_in(std::string text) {
@@ -76,13 +79,19 @@ std::string example_of(const std::vector<std::string>& lines) {
   return text;
 }
 
+/// "0-3, 7"
+std::string runs_text(const std::set<int>& ranks) {
+  std::vector<std::string> runs;
+  for (const int rank : ranks) {
+    if (!ranks.contains(rank - 1)) runs.push_back(std::to_string(rank));
+    if (ranks.contains(rank - 1) && !ranks.contains(rank + 1)) runs.back() += fmt::format("-{}", rank);
+  }
+  return fmt::format("{}", fmt::join(runs, ", "));
+}
+
 }  // namespace
 
 std::string Place::text() const { return file.empty() ? function : fmt::format("{}:{}", file, line); }
-
-const char* advice_for(const std::string& rule) {
-  return std::find_if(rules.begin(), rules.end() - 1, [&](const Rule& each) { return rule == each.name; })->advice;
-}
 
 void Faults::read(std::istream& log, std::optional<int> rank) {
   // A report is a line and the indented ones under it.
@@ -131,7 +140,8 @@ void Faults::take_report(const std::vector<std::string>& lines, std::optional<in
     // Calls that fail in one function are told apart by their names, which end the first line.
     const std::string call = rule.name == std::string("failed-call") ? lines[0].substr(lines[0].rfind(' ')) : "";
     const std::string key = fmt::format("{} {} {}{}", places[0].text(), other ? other->text() : "", rule.name, call);
-    Fault& fault = faults_.try_emplace(key, Fault{rule.name, places[0], other, example_of(lines), 0, {}}).first->second;
+    Fault& fault = faults_.try_emplace(key, Fault{rule.name, rule.advice, places[0], other, example_of(lines), 0, {}})
+                       .first->second;
     ++fault.reports;
     if (rank) fault.ranks.insert(*rank);
   };
@@ -147,6 +157,23 @@ std::vector<Fault> Faults::ranked() const {
     return std::pair(one.rule != "failed-call", one.reports) > std::pair(other.rule != "failed-call", other.reports);
   });
   return list;
+}
+
+std::string faults_text(const Faults& faults, const std::string& tool) {
+  std::string text;
+  for (const std::string& warning : faults.warnings) text += "warning: " + shown(warning, 1000) + "\n";
+  const std::vector<Fault> list = faults.ranked();
+  bool lacks_lines = false;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    const Fault& fault = list[i];
+    const std::string ranks = fmt::format(", on rank{} {}", fault.ranks.size() > 1 ? "s" : "", runs_text(fault.ranks));
+    text += fmt::format("  {}. {} at {}: {}{}\n     {}\n     Try: {}\n", i + 1, fault.rule, shown(fault.where(), 300),
+                        counted(fault.reports, "report"), fault.ranks.empty() ? "" : ranks, shown(fault.example, 1000),
+                        fault.advice);
+    lacks_lines = lacks_lines || fault.place.file.empty();
+  }
+  if (lacks_lines) text += "For source lines, compile kernels with -lineinfo and host code with -g.\n";
+  return list.empty() ? text + tool + " found no fault.\n" : text;
 }
 
 }  // namespace exastep::profile::check

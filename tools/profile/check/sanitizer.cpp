@@ -1,9 +1,8 @@
-#include "tools/profile/check/sanitizer.hpp"
-
 #include <unistd.h>
 
 #include "tools/import/file_text.hpp"
-#include "tools/profile/folder_beside.hpp"
+#include "tools/profile/check/sanitizer.hpp"
+#include "tools/profile/temporary_folder.hpp"
 
 namespace exastep::profile::check {
 namespace {
@@ -28,7 +27,7 @@ void require_sanitizer(const std::string& program) {
 }
 
 CheckedRun run_sanitizer(const std::string& tool, const std::vector<std::string>& words) {
-  const FolderBeside folder(std::filesystem::temp_directory_path() / "log");
+  const TemporaryFolder folder(std::filesystem::temp_directory_path() / "log");
   const std::filesystem::path log = folder.path() / "log";
   std::vector<std::string> line{sanitizer, "--tool", tool, "--log-file", escaped(log.string())};
   for (const auto& [flag, value] : {

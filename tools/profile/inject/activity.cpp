@@ -1,15 +1,12 @@
 // Turns CUPTI's activity records into the spool's events. Each version of a record only adds fields to the one before,
 // so the layouts of CUDA 12.0 read those of later versions too.
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <map>
-#include <mutex>
 
 #include "tools/profile/inject/cupti.hpp"
-#include "tools/profile/inject/keeper.hpp"
 #include "tools/profile/inject/spool.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::trace {
 namespace {
@@ -23,12 +20,10 @@ Cupti cupti;
 
 /// Calls that only read or set some state of the host. PyTorch makes ten of them for each launch.
 bool is_trivial(std::string_view call) {
-  constexpr std::array parts{"GetDevice",    "SetDevice",   "LastError",      "GetError",        "GetAttribute",
+  return contains_any(call, {"GetDevice",    "SetDevice",   "LastError",      "GetError",        "GetAttribute",
                              "SetAttribute", "CtxGet",      "CtxSetCurrent",  "CtxPushCurrent",  "CtxPopCurrent",
                              "DeviceGet",    "IsCapturing", "GetCaptureInfo", "GetProcAddress",  "EntryPoint",
-                             "StreamGet",    "Occupancy",   "GetName",        "TensorMapEncode", "CaptureMode"};
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](const char* part) { return call.find(part) != std::string::npos; });
+                             "StreamGet",    "Occupancy",   "GetName",        "TensorMapEncode", "CaptureMode"});
 }
 
 std::string_view call_name(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
@@ -56,7 +51,7 @@ void add_work(const Record& record, Event event) {
   event.correlation = record.correlationId;
   event.device = record.deviceId;
   event.in_graph = record.graphNodeId != 0;
-  spool(Says::event, event);
+  spool(EntryType::event, event);
 }
 
 template <class Record>
@@ -74,9 +69,9 @@ void add_gpu(const CUpti_ActivityDevice5& record) {
   std::string uuid;
   for (const unsigned char byte : record.uuid.bytes)
     uuid += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
-  spool(Says::gpu, {.name = spool_name(record.name == nullptr ? "" : record.name),
-                    .correlation = spool_name(uuid),
-                    .device = static_cast<std::uint16_t>(record.id)});
+  spool(EntryType::gpu, {.name = spool_name(record.name == nullptr ? "" : record.name),
+                         .correlation = spool_name(uuid),
+                         .device = static_cast<std::uint16_t>(record.id)});
 }
 
 void add_overhead(const CUpti_ActivityOverhead& record) {
@@ -86,7 +81,7 @@ void add_overhead(const CUpti_ActivityOverhead& record) {
   const bool loads = kind == 1 || kind == 4U << 16 || kind == 5U << 16;
   Event event = timed(record, Kind::overhead, loads ? "loading code" : "tracing");
   event.lane = record.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD ? record.objectId.pt.threadId : 0;
-  spool(Says::event, event);
+  spool(EntryType::event, event);
 }
 
 /// A program that polls makes millions of calls a second, so each run of polls becomes one event.
@@ -99,7 +94,7 @@ class Calls {
     event.lane = record.threadId;
     event.correlation = record.correlationId;
     if (name.find("Query") == std::string::npos) {
-      spool(Says::event, event);
+      spool(EntryType::event, event);
       return;
     }
 
@@ -107,14 +102,14 @@ class Calls {
     if (run.amount > 0 && event.correlation == run.correlation + run.amount && event.start - run.end < poll_gap_ns) {
       run.end = event.end;
     } else {
-      if (run.amount > 0) spool(Says::event, run);
+      if (run.amount > 0) spool(EntryType::event, run);
       run = event;
     }
     ++run.amount;
   }
 
   void finish() {
-    for (const auto& [thread, run] : polls_) spool(Says::event, run);
+    for (const auto& [thread, run] : polls_) spool(EntryType::event, run);
     polls_.clear();
   }
 
@@ -217,13 +212,13 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   using namespace exastep::profile::trace;
   static std::atomic<bool> started{false};
   if (!spool_is_open() || started.exchange(true)) return 1;
-  spool(Says::cuda, {});
+  spool(EntryType::cuda, {});
   if (const auto problem = start_tracing()) {
     spool_problem(*problem);
-    keep_spool();
+    start_flusher();
   } else {
     flush_spool();
-    keep_spool([](bool last) { cupti.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0); });
+    start_flusher([](bool last) { cupti.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0); });
   }
   return 1;
 }

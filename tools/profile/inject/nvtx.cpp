@@ -6,7 +6,6 @@
 #include <atomic>
 #include <string>
 
-#include "tools/profile/inject/keeper.hpp"
 #include "tools/profile/inject/spool.hpp"
 
 namespace exastep::profile::trace {
@@ -42,21 +41,21 @@ std::uint32_t name_of(Attributes given) {
   return registered ? number_of(given->message.registered) - 1 : spool_name("");
 }
 
-void note(Says says, Domain domain, std::uint32_t name, std::int64_t number = 0) {
+void note(EntryType type, Domain domain, std::uint32_t name, std::int64_t number = 0) {
   thread_local const std::uint32_t thread = gettid();
   const std::int64_t time = now_ns();
-  spool(says, {time, time, number, name, thread, number_of(domain), 0, Kind::range});
+  spool(type, {time, time, number, name, thread, number_of(domain), 0, Kind::range});
 }
 
 template <class Text>
 int push(Domain domain, Text text) {
-  if (spool_is_open()) note(Says::push, domain, name_of(text));
+  if (spool_is_open()) note(EntryType::push, domain, name_of(text));
   return depth++;
 }
 
 int pop(Domain domain) {
   if (depth == 0) return -1;
-  if (spool_is_open()) note(Says::pop, domain, 0);
+  if (spool_is_open()) note(EntryType::pop, domain, 0);
   return --depth;
 }
 
@@ -64,17 +63,17 @@ template <class Text>
 nvtxRangeId_t begin(Domain domain, Text text) {
   static std::atomic<std::int64_t> last{0};
   const std::int64_t number = ++last;
-  if (spool_is_open()) note(Says::begin, domain, name_of(text), number);
+  if (spool_is_open()) note(EntryType::begin, domain, name_of(text), number);
   return number;
 }
 
 void end(Domain domain, nvtxRangeId_t number) {
-  if (spool_is_open()) note(Says::end, domain, 0, static_cast<std::int64_t>(number));
+  if (spool_is_open()) note(EntryType::end, domain, 0, static_cast<std::int64_t>(number));
 }
 
 template <class Text>
 void mark(Domain domain, Text text) {
-  if (spool_is_open()) note(Says::event, domain, name_of(text));
+  if (spool_is_open()) note(EntryType::event, domain, name_of(text));
 }
 
 /// One of the tables of functions that each library built with NVTX has. Those left unset do nothing.
@@ -140,7 +139,7 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(NvtxGetEx
   using namespace exastep::profile::trace;
   const auto* callbacks = static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
   if (callbacks == nullptr || !spool_is_open()) return 0;
-  keep_spool();
+  start_flusher();
   attach(*callbacks);
   return 1;
 }

@@ -30,15 +30,15 @@ class Spool {
     return events_ > most_events ? 0 : intern(text);
   }
 
-  void add(Says says, const Event& event) {
+  void add(EntryType type, const Event& event) {
     const std::scoped_lock lock(mutex_);
-    if (events_ > most_events && says != Says::closed) return;
-    append(says, event);
-    const bool counts = says == Says::event || says == Says::push || says == Says::begin;
+    if (events_ > most_events && type != EntryType::closed) return;
+    append(type, event);
+    const bool counts = type == EntryType::event || type == EntryType::push || type == EntryType::begin;
     if (counts && ++events_ > most_events) {
       const std::string text = "the trace stops at its limit of " + std::to_string(most_events) +
                                " events; trace a shorter run to see its end";
-      append(Says::problem, {.name = intern(text)});
+      append(EntryType::problem, {.name = intern(text)});
     }
     if (pending_.size() >= flush_bytes) write_pending();
   }
@@ -54,13 +54,13 @@ class Spool {
     if (const auto known = numbers_.find(text); known != numbers_.end()) return known->second;
     const auto number = static_cast<std::uint32_t>(names_.size());
     numbers_.emplace(names_.emplace_back(text), number);
-    append(Says::text, {.amount = static_cast<std::int64_t>(text.size())});
+    append(EntryType::text, {.amount = static_cast<std::int64_t>(text.size())});
     pending_ += text;
     return number;
   }
 
-  void append(Says says, const Event& event) {
-    const SpoolEntry entry{says, event};
+  void append(EntryType type, const Event& event) {
+    const SpoolEntry entry{type, event};
     pending_.append(reinterpret_cast<const char*>(&entry), sizeof entry);
   }
 
@@ -111,7 +111,7 @@ void open_spool() {
   process.start = now_ns();
   process.name = spool_name(program_invocation_short_name);
   process.lane = getpid();
-  spool(Says::process, process);
+  spool(EntryType::process, process);
   flush_spool();
   // A child has copies of the locks, perhaps held, and of what is yet to be written.
   pthread_atfork(nullptr, nullptr, [] { is_open = false; });
@@ -127,11 +127,11 @@ bool spool_is_open() {
 }
 
 std::uint32_t spool_name(std::string_view text) { return the_spool->name(text); }
-void spool(Says says, const Event& event) { the_spool->add(says, event); }
+void spool(EntryType type, const Event& event) { the_spool->add(type, event); }
 void flush_spool() { the_spool->flush(); }
 
 void spool_problem(std::string_view text) {
-  spool(Says::problem, {.name = spool_name(text)});
+  spool(EntryType::problem, {.name = spool_name(text)});
   flush_spool();
 }
 

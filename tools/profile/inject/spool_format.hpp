@@ -10,7 +10,7 @@ namespace exastep::profile::trace {
 constexpr const char* spool_variable = "EXASTEP_TRACE_SPOOL";
 
 /// What an entry's event holds.
-enum class Says : std::uint8_t {
+enum class EntryType : std::uint8_t {
   event,
   text,     ///< The next name, whose `amount` bytes follow the entry.
   process,  ///< `name`; `lane` is its id, `correlation` its rank and `amount` the number of ranks.
@@ -25,7 +25,7 @@ enum class Says : std::uint8_t {
 };
 
 struct SpoolEntry {
-  Says says = Says::event;
+  EntryType type = EntryType::event;
   Event event;
 };
 

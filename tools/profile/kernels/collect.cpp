@@ -8,6 +8,7 @@
 #include "base/output_file.hpp"
 #include "tools/import/file_text.hpp"
 #include "tools/profile/kernels/metrics.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::ncu {
 namespace {
@@ -25,31 +26,17 @@ std::string help_of_ncu(const std::filesystem::path& scratch) {
 }
 
 Words options_for(const Selection& selection, const std::string& help) {
-  Words words{"--clock-control",
-              "none",
-              "--target-processes",
-              "all",
-              "--csv",
-              "--page",
-              "raw",
-              "--print-units",
-              "base",
-              "--section",
-              "LaunchStats",
-              "--section",
-              "Occupancy",
-              "--metrics",
-              fmt::format("{}", fmt::join(metrics_to_collect(), ",")),
-              "--kernel-name",
-              "regex:" + selection.pattern.value_or(all_but_communication),
-              "--launch-skip",
-              std::to_string(selection.skip),
-              "--launch-count",
-              std::to_string(selection.count)};
-  // Older versions lack these. They then count launches over all kernels together.
-  if (help.find("per-launch-config") != std::string::npos)
-    words.insert(words.end(), {"--filter-mode", "per-launch-config"});
-  if (help.find("--config-file ") != std::string::npos) words.insert(words.end(), {"--config-file", "off"});
+  Words words{"--clock-control", "none", "--target-processes", "all", "--csv",
+              "--page",          "raw",  "--print-units",      "base"};
+  const auto add = [&](const char* flag, const std::string& value) { words.insert(words.end(), {flag, value}); };
+  for (const char* section : {"LaunchStats", "Occupancy"}) add("--section", section);
+  add("--metrics", fmt::format("{}", fmt::join(metrics_to_collect(), ",")));
+  add("--kernel-name", "regex:" + selection.pattern.value_or(all_but_communication));
+  add("--launch-skip", std::to_string(selection.skip));
+  add("--launch-count", std::to_string(selection.count));
+  // Older versions lack --filter-mode and --config-file, and count launches over all kernels together.
+  if (contains(help, "per-launch-config")) add("--filter-mode", "per-launch-config");
+  if (contains(help, "--config-file ")) add("--config-file", "off");
   return words;
 }
 

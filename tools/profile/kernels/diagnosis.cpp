@@ -10,24 +10,7 @@ namespace {
 /// Smaller savings are lost in the error of the estimates.
 constexpr double least_saving = 0.05;
 
-struct Rule {
-  const char* name;
-  Verdict (*judge)(const Reading&);
-};
-
-/// Where savings tie, because one bound holds them all, the earlier is the more likely cause.
-constexpr std::array<Rule, 10> causes{{{"atomic-contention", atomic_contention},
-                                       {"spills", spills},
-                                       {"uncoalesced-access", uncoalesced_access},
-                                       {"bank-conflicts", bank_conflicts},
-                                       {"small-grid", small_grid},
-                                       {"tail-wave", tail_wave},
-                                       {"occupancy", occupancy},
-                                       {"divergence", divergence},
-                                       {"narrow-loads", narrow_loads},
-                                       {"barrier-stalls", barrier_stalls}}};
-
-std::optional<Finding> apply(const Rule& rule, const Reading& launch, Diagnosis& diagnosis) {
+std::optional<Finding> apply(const Rule& rule, const Counters& launch, Diagnosis& diagnosis) {
   Verdict verdict = rule.judge(launch);
   if (!verdict.judged) diagnosis.unjudged.emplace_back(rule.name);
   if (!verdict.finding || verdict.finding->saving_ns < least_saving) return std::nullopt;
@@ -37,13 +20,13 @@ std::optional<Finding> apply(const Rule& rule, const Reading& launch, Diagnosis&
 
 /// Only a rule that takes work off a saturated unit can promise more than that unit's headroom. If what is left then
 /// falls well short of the peak, the kernel has not met a limit of the hardware.
-bool is_busy_with_waste(const Reading& launch, double saving) {
+bool is_busy_with_waste(const Counters& launch, double saving) {
   constexpr double useful_at_limit = 0.7;
   return saving > 1 - saturated + 1e-9 && known_or(launch.busiest(), 0) * (1 - saving) < useful_at_limit;
 }
 
 /// Waiting is a symptom. It ranks behind a cause that accounts for most of it.
-void add_latency(const Reading& launch, Diagnosis& diagnosis) {
+void add_latency(const Counters& launch, Diagnosis& diagnosis) {
   std::optional<Finding> latency = apply({"latency-bound", latency_bound}, launch, diagnosis);
   if (!latency) return;
   Findings& findings = diagnosis.findings;
@@ -56,26 +39,28 @@ void add_latency(const Reading& launch, Diagnosis& diagnosis) {
 }  // namespace
 
 Diagnosis diagnose(const KernelLaunch& launch) {
-  const Reading reading(launch);
+  const Counters counters(launch);
   Diagnosis diagnosis;
-  diagnosis.roofline = place_on_roofline(reading, launch.capability);
+  diagnosis.roofline = place_on_roofline(counters, launch.capability);
   Findings& findings = diagnosis.findings;
-  for (const Rule& rule : causes) {
-    if (auto finding = apply(rule, reading, diagnosis)) findings.push_back(std::move(*finding));
+  for (const std::vector<Rule>& rules : {waste_rules(), parallelism_rules()}) {
+    for (const Rule& rule : rules) {
+      if (auto finding = apply(rule, counters, diagnosis)) findings.push_back(std::move(*finding));
+    }
   }
   rank(findings);
 
-  const bool wastes = !findings.empty() && is_busy_with_waste(reading, findings.front().saving_ns);
-  diagnosis.at_limit = is_at_limit(reading) && !wastes;
+  const bool wastes = !findings.empty() && is_busy_with_waste(counters, findings.front().saving_ns);
+  diagnosis.at_limit = is_at_limit(counters) && !wastes;
   if (diagnosis.at_limit) {
     findings.clear();
   } else {
     // Warps that queue behind atomics wait for every load too, and no more loads in flight would help them.
-    const bool queues = wastes && findings.front().rule == causes[0].name && findings.front().saving_ns > 0.5;
+    const bool queues = wastes && findings.front().rule == "atomic-contention" && findings.front().saving_ns > 0.5;
     if (queues) findings.resize(1);
-    if (!queues) add_latency(reading, diagnosis);
+    if (!queues) add_latency(counters, diagnosis);
   }
-  if (auto limit = nearest_limit(reading); limit && findings.empty()) findings.push_back(std::move(*limit));
+  if (auto limit = nearest_limit(counters); limit && findings.empty()) findings.push_back(std::move(*limit));
   rank(findings);
   for (Finding& finding : findings) finding.saving_ns *= launch[Metric::duration];
   return diagnosis;

@@ -12,7 +12,7 @@
 #include "base/text_file.hpp"
 #include "tools/import/file_text.hpp"
 #include "tools/profile/kernels/numbers.hpp"
-#include "tools/profile/kernels/remarks.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::ncu {
 namespace {
@@ -187,15 +187,14 @@ std::string_view without_output(std::string_view line) {
 }
 
 std::string failure_text(std::string_view message) {
-  const auto says = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
-  if (says("ERR_NVGPUCTRPERM")) {
+  if (contains(message, "ERR_NVGPUCTRPERM")) {
     return "this user may not read the GPU's counters (ERR_NVGPUCTRPERM); run as root, give a container "
            "--cap-add=SYS_ADMIN, or have the nvidia module loaded with NVreg_RestrictProfilingToAdminUsers=0";
   }
-  if (says("resource was unavailable") || says("resource is unavailable")) {
+  if (contains_any(message, {"resource was unavailable", "resource is unavailable"})) {
     return "another tool holds the GPU's counters; stop other profilers, and DCGM with: dcgmi profile --pause";
   }
-  if (says("application returned an error")) {
+  if (contains(message, "application returned an error")) {
     return fmt::format("{:.300} If it crashed, try: exastep profile --check", stripped(message));
   }
   return fmt::format("ncu reported: {:.300}", stripped(message));
@@ -217,7 +216,7 @@ Export parse_export(std::string text, const std::string& file) {
       found.failure = failure_text(line.substr(mark.size()));
     }
     if (line.starts_with("==") || line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
-    if (lower_case(line).find("kernel name") != std::string::npos) {
+    if (contains(lower_case(line), "kernel name")) {
       const std::string_view header = without_output(line);
       const Fields names = csv_fields(header, csv_separator(header));
       if (TableReader(names, file, found).is_header()) {

@@ -20,4 +20,8 @@ Export parse_export(std::string text, const std::string& file);
 /// Throws InputError, also if the file holds no kernel.
 Export read_export(const std::filesystem::path& path);
 
+/// The details page leaves out stalls, sectors and wavefronts, but ncu's own rules quote them. This takes the figures,
+/// never the verdict, from one such description. They are written alike in every locale.
+void take_figures(std::string_view description, KernelLaunch& launch);
+
 }  // namespace exastep::profile::ncu

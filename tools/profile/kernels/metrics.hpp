@@ -17,84 +17,9 @@ constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 
 /// Times are in nanoseconds, and rates in events a nanosecond. Those that end in `_pct` go from 0 to 100.
 enum class Metric : std::size_t {
-  duration,
-  sm_pct,
-  memory_pct,
-  dram_pct,
-  l2_pct,
-  l1_pct,
-  l1_while_active_pct,
-  issue_while_active_pct,
-  fma_pipe_pct,
-  alu_pipe_pct,
-  fp64_pipe_pct,
-  special_pipe_pct,
-  tensor_pipe_pct,
-  load_store_pipe_pct,
-  clock,
-  elapsed_cycles,
-  active_cycles,
-  instructions,
-  active_lanes,
-  working_lanes,
-  cycles_an_instruction,
-  dram_rate,
-  dram_bytes,
-  dram_bytes_read,
-  dram_bytes_written,
-  load_requests,
-  load_sectors,
-  load_bytes_a_sector,
-  load_efficiency_pct,
-  sectors_a_load,
-  async_copies,
-  store_requests,
-  store_sectors,
-  store_bytes_a_sector,
-  store_efficiency_pct,
-  sectors_a_store,
-  global_sectors,
-  excess_global_sectors,
-  local_load_requests,
-  local_store_requests,
-  local_load_sectors,
-  local_store_sectors,
-  spill_requests,
-  shared_wavefronts,
-  shared_pct,
-  shared_load_conflicts,
-  shared_store_conflicts,
-  asked_shared_wavefronts,
-  excess_shared_wavefronts,
-  shared_atomics,
-  shared_atomic_wavefronts,
-  mean_atomic_unit_pct,
-  busiest_atomic_unit_pct,
-  l2_imbalance_pct,
-  blocks,
-  block_threads,
-  multiprocessors,
-  waves,
-  registers,
-  blocks_by_registers,
-  blocks_by_shared_memory,
-  blocks_by_warps,
-  blocks_by_slots,
-  blocks_by_barriers,
-  theoretical_occupancy_pct,
-  achieved_occupancy_pct,
-  f32_adds,
-  f32_multiplies,
-  f32_fused,
-  f32_peak_fused,
-  f32_of_peak_pct,
-  f64_adds,
-  f64_multiplies,
-  f64_fused,
-  f64_peak_fused,
-  f64_of_peak_pct,
-  f32_to_f64_ratio,
-  tensor_rate,
+#define METRIC(name, ...) name,
+#include "tools/profile/kernels/metric_table.inc"
+#undef METRIC
   count
 };
 
@@ -124,12 +49,12 @@ constexpr Slot slot_of(Metric metric) { return static_cast<Slot>(metric); }
 constexpr Slot cycles_slot_of(Stall stall) { return slot_of(Metric::count) + 2 * static_cast<Slot>(stall); }
 constexpr Slot percent_slot_of(Stall stall) { return cycles_slot_of(stall) + 1; }
 
-/// One launch of a kernel, as ncu measured it.
+/// One launch of a kernel, as ncu measured it. A text that the export lacks is empty.
 struct KernelLaunch {
   KernelLaunch() { figures.fill(unknown); }
 
   std::string name;
-  std::string grid;  ///< "(512, 512, 1)". Like the next two, empty if the export does not say.
+  std::string grid;  ///< "(512, 512, 1)"
   std::string block;
   std::string capability;
   std::array<double, cycles_slot_of(Stall::count)> figures{};

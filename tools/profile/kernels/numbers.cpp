@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "tools/profile/kernels/metrics.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::ncu {
 namespace {
@@ -40,11 +41,6 @@ double scale_of_part(const std::string& unit) {
 }
 
 }  // namespace
-
-std::string_view stripped(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t\r");
-  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
-}
 
 std::optional<char> decimal_mark_of(std::string_view number) {
   const std::string digits = bare(number);

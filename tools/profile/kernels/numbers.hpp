@@ -16,7 +16,4 @@ std::optional<double> read_number(std::string_view number, std::optional<char> d
 /// The factor to bytes, cycles and nanoseconds. Nothing for a unit of time that is not known, if `is_time`.
 std::optional<double> scale_of(std::string_view unit, bool is_time);
 
-/// Without blanks at its ends.
-std::string_view stripped(std::string_view text);
-
 }  // namespace exastep::profile::ncu

@@ -96,17 +96,17 @@ std::vector<std::string> rules_only_in(const Diagnosis& one, const Diagnosis& ot
 
 std::vector<std::pair<const char*, double>> key_figures(const KernelLaunch& launch) {
   using enum Metric;
-  const Reading reading(launch);
+  const Counters counters(launch);
   return {{"sm_pct", launch[sm_pct]},
           {"dram_pct", launch[dram_pct]},
           {"l2_pct", launch[l2_pct]},
-          {"l1_pct", 100 * reading.busy().l1},
-          {"dram_bytes", reading.dram_bytes()},
+          {"l1_pct", 100 * counters.busy().l1},
+          {"dram_bytes", counters.dram_bytes()},
           {"instructions", launch[instructions]},
           {"working_lanes", launch[working_lanes]},
           {"achieved_occupancy_pct", launch[achieved_occupancy_pct]},
           {"registers", launch[registers]},
-          {"waves", reading.waves()}};
+          {"waves", counters.waves()}};
 }
 
 }  // namespace exastep::profile::ncu

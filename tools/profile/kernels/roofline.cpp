@@ -1,8 +1,7 @@
-#include "tools/profile/kernels/roofline.hpp"
-
 #include <algorithm>
 #include <cmath>
 
+#include "tools/profile/kernels/diagnosis.hpp"
 #include "tools/profile/kernels/numbers.hpp"
 
 namespace exastep::profile::ncu {
@@ -19,7 +18,7 @@ double f32_lanes(std::string_view capability) {
 
 double Roofline::roof_gflop_s() const { return std::min(peak_gflop_s, flop_per_byte() * peak_dram_gb_s); }
 
-std::optional<Roofline> place_on_roofline(const Reading& launch, std::string_view capability) {
+std::optional<Roofline> place_on_roofline(const Counters& launch, std::string_view capability) {
   using enum Metric;
   const double rate = known_or(launch[dram_rate], launch.dram_bytes() / launch[duration]);
   const double peak_rate = rate / launch.busy().dram;

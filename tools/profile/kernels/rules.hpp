@@ -1,7 +1,10 @@
 // Each rule looks at one launch. Until `diagnose` scales it, a finding's saving is a share of the launch's time.
 #pragma once
 
-#include "tools/profile/kernels/reading.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include "tools/profile/kernels/counters.hpp"
 
 namespace exastep::profile::ncu {
 
@@ -20,25 +23,26 @@ inline Verdict found(double saving, Facts evidence, std::string cause, std::stri
   return {true, Finding{"", saving, std::move(evidence), std::move(cause), std::move(advice)}};
 }
 
-// Work that need not be done: rules_waste.cpp.
-Verdict atomic_contention(const Reading& launch);
-Verdict uncoalesced_access(const Reading& launch);
-Verdict bank_conflicts(const Reading& launch);
-Verdict spills(const Reading& launch);
-Verdict divergence(const Reading& launch);
+/// How much of the time depends on a unit: all of it if the unit is saturated, or else as much as warps wait for it.
+inline double weight_of(double busy, double waiting) {
+  return std::min(1.0, known_or(std::fmax(busy / saturated, waiting), 1));
+}
 
-// Too little work at a time: rules_parallelism.cpp.
-Verdict small_grid(const Reading& launch);
-Verdict tail_wave(const Reading& launch);
-Verdict occupancy(const Reading& launch);
-Verdict narrow_loads(const Reading& launch);
-Verdict barrier_stalls(const Reading& launch);
+struct Rule {
+  const char* name;
+  Verdict (*judge)(const Counters&);
+};
 
-// What the kernel as a whole is bound by: rules_bounds.cpp.
-Verdict latency_bound(const Reading& launch);
+/// Work that need not be done, and too little work at a time. Where savings tie, because one bound holds them all, the
+/// earlier rule is the more likely cause, and waste comes first.
+std::vector<Rule> waste_rules();
+std::vector<Rule> parallelism_rules();
+
+/// Waiting, with no unit saturated.
+Verdict latency_bound(const Counters& launch);
 /// Whether any unit is saturated.
-bool is_at_limit(const Reading& launch);
+bool is_at_limit(const Counters& launch);
 /// Memory bound or compute bound, by the busiest unit. Nothing if none is even moderately busy.
-std::optional<Finding> nearest_limit(const Reading& launch);
+std::optional<Finding> nearest_limit(const Counters& launch);
 
 }  // namespace exastep::profile::ncu

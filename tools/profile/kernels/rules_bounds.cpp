@@ -45,7 +45,7 @@ constexpr std::array<Wait, 12> waits{{
     {Stall::sleeping, "asleep", "Shorten the sleeps, or what they wait for."},
 }};
 
-Facts throughputs(const Reading& launch) {
+Facts throughputs(const Counters& launch) {
   const Units& busy = launch.busy();
   return evidence_of({{"sm_pct", 100 * busy.sm},
                       {"memory_pct", launch[memory_pct]},
@@ -54,7 +54,7 @@ Facts throughputs(const Reading& launch) {
                       {"l1_pct", 100 * busy.l1}});
 }
 
-Finding compute_bound(const Reading& launch, const char* standing) {
+Finding compute_bound(const Counters& launch, const char* standing) {
   struct Pipe {
     Metric metric;
     const char* name;
@@ -89,7 +89,7 @@ Finding compute_bound(const Reading& launch, const char* standing) {
   return finding;
 }
 
-Finding memory_bound(const Reading& launch, const char* standing) {
+Finding memory_bound(const Counters& launch, const char* standing) {
   const Units& busy = launch.busy();
   const char* unit = "The memory system";
   double share = launch.memory_busy();
@@ -115,14 +115,14 @@ Finding memory_bound(const Reading& launch, const char* standing) {
 
 }  // namespace
 
-bool is_at_limit(const Reading& launch) {
+bool is_at_limit(const Counters& launch) {
   const Units& busy = launch.busy();
   const bool is_named = !std::isnan(busy.dram);
   return busy.dram >= saturated || busy.sm >= saturated ||
          launch.memory_busy() >= (is_named ? saturated_cache : saturated);
 }
 
-std::optional<Finding> nearest_limit(const Reading& launch) {
+std::optional<Finding> nearest_limit(const Counters& launch) {
   const bool at_limit = is_at_limit(launch);
   // Short of the limit, the unit that the export leaves out may be the busier.
   const bool leads = launch.busiest() >= moderately_busy && !std::isnan(launch.busy().sm + launch.memory_busy());
@@ -134,7 +134,7 @@ std::optional<Finding> nearest_limit(const Reading& launch) {
   return finding;
 }
 
-Verdict latency_bound(const Reading& launch) {
+Verdict latency_bound(const Counters& launch) {
   const Units& busy = launch.busy();
   if (std::isnan(busy.sm + launch.memory_busy())) return unjudged();
   // Multiprocessors that work hard whenever they have a block lack blocks, not a way to hide latency.

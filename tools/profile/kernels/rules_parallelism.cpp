@@ -20,7 +20,7 @@ struct Limiter {
 };
 
 /// Of limits that tie, the first counts: the driver sets aside only as much shared memory as the others let it use.
-const Limiter* limiter_of(const Reading& launch) {
+const Limiter* limiter_of(const Counters& launch) {
   static constexpr std::array<Limiter, 5> limiters{{
       {blocks_by_slots, "the number of block slots", "Use larger blocks: 128 to 256 threads."},
       {blocks_by_barriers, "named barriers", "Use fewer named barriers, or larger blocks."},
@@ -40,7 +40,7 @@ const Limiter* limiter_of(const Reading& launch) {
   return tightest;
 }
 
-Verdict limited_occupancy(const Reading& launch, double theoretical) {
+Verdict limited_occupancy(const Counters& launch, double theoretical) {
   Facts evidence = evidence_of({{"theoretical_occupancy_pct", 100 * theoretical},
                                 {"achieved_occupancy_pct", launch[achieved_occupancy_pct]},
                                 {"registers", launch[registers]}});
@@ -56,9 +56,7 @@ Verdict limited_occupancy(const Reading& launch, double theoretical) {
                limiter != nullptr ? limiter->advice : "Use fewer registers or less shared memory for each block.");
 }
 
-}  // namespace
-
-Verdict small_grid(const Reading& launch) {
+Verdict small_grid(const Counters& launch) {
   const double waves = launch.waves();
   const double used = launch[blocks] / launch[multiprocessors];
   if (std::isnan(std::fmax(waves, used))) return unjudged();
@@ -81,7 +79,7 @@ Verdict small_grid(const Reading& launch) {
                  "times the multiprocessors): split the work finer, or batch several problems.");
 }
 
-Verdict tail_wave(const Reading& launch) {
+Verdict tail_wave(const Counters& launch) {
   const double waves = launch.waves();
   if (std::isnan(waves)) return unjudged();
   if (waves <= 1) return {};
@@ -97,7 +95,7 @@ Verdict tail_wave(const Reading& launch) {
                "are many waves.");
 }
 
-Verdict occupancy(const Reading& launch) {
+Verdict occupancy(const Counters& launch) {
   const double theoretical = launch.share(theoretical_occupancy_pct);
   const double achieved = launch.share(achieved_occupancy_pct) * launch.occupied();
   if (std::isnan(std::fmax(theoretical, achieved))) return unjudged();
@@ -124,7 +122,34 @@ Verdict occupancy(const Reading& launch) {
                "Share the work out evenly, and give blocks that are very short more of it.");
 }
 
-Verdict narrow_loads(const Reading& launch) {
+Verdict divergence(const Counters& launch) {
+  const double lanes = known_or(launch[working_lanes], launch[active_lanes]);
+  if (std::isnan(lanes)) return unjudged();
+  const double idle = 1 - lanes / warp_lanes;
+  if (idle < 0.2 || lanes == 0) return {};
+
+  const double threads = launch[block_threads];
+  const double filled = threads / std::ceil(threads / warp_lanes);
+  double weight = weight_of(launch.busy().sm, unknown);
+  std::string cause = "branches send them different ways, one after the other";
+  std::string advice = "Branch alike within a warp: give the work to neighbouring threads, or sort it by kind.";
+  if (threads >= 1 && warp_lanes - filled > (warp_lanes - lanes) / 2) {
+    cause = fmt::format("a block of {:.0f} threads does not fill its warps", threads);
+    advice = "Make the block's size a multiple of 32.";
+    weight = 1;  // The empty lanes take up warp slots too.
+  } else if (launch[active_lanes] - lanes > (warp_lanes - lanes) / 2) {
+    cause = "a condition, often on the thread's index, switches the others off";
+    advice =
+        "Give the work to neighbouring threads, let warps that have none leave or skip it, and give each thread more "
+        "elements before such a stretch.";
+  }
+  return found(launch.bounded(idle * weight, {.sm = 1 - idle}),
+               evidence_of({{"working_lanes", lanes}, {"active_lanes", launch[active_lanes]}}),
+               fmt::format("Only {:.1f} of a warp's 32 lanes work in the average instruction: {}.", lanes, cause),
+               advice);
+}
+
+Verdict narrow_loads(const Counters& launch) {
   constexpr double widest = 16;
   const double used = launch.used_by_loads();
   const double sectors = known_or(launch[load_sectors] / launch[load_requests], launch[sectors_a_load]);
@@ -146,7 +171,7 @@ Verdict narrow_loads(const Reading& launch) {
       "first.");
 }
 
-Verdict barrier_stalls(const Reading& launch) {
+Verdict barrier_stalls(const Counters& launch) {
   const double waiting = launch.stalled({Stall::barrier});
   if (std::isnan(waiting)) return unjudged();
   if (waiting < 0.12) return {};
@@ -156,6 +181,13 @@ Verdict barrier_stalls(const Reading& launch) {
       fmt::format("Warps spend {:.0f}% of their time at barriers, waiting for the rest of their block.", 100 * waiting),
       "Share the work between barriers evenly, use shuffles or __syncwarp where one warp is left, or use "
       "smaller blocks.");
+}
+
+}  // namespace
+
+std::vector<Rule> parallelism_rules() {
+  return {{"small-grid", small_grid}, {"tail-wave", tail_wave},       {"occupancy", occupancy},
+          {"divergence", divergence}, {"narrow-loads", narrow_loads}, {"barrier-stalls", barrier_stalls}};
 }
 
 }  // namespace exastep::profile::ncu

@@ -10,21 +10,16 @@ namespace {
 
 using enum Metric;
 
-/// How much of the time depends on a unit: all of it if the unit is saturated, or else as much as warps wait for it.
-double weight_of(double busy, double waiting) {
-  return std::min(1.0, known_or(std::fmax(busy / saturated, waiting), 1));
-}
-
-double global_memory_weight(const Reading& launch) {
+double global_memory_weight(const Counters& launch) {
   return weight_of(launch.memory_busy(), launch.stalled({Stall::long_scoreboard, Stall::lg_throttle, Stall::drain}));
 }
 
 /// Caches absorb much of the waste. DRAM gains only if it moves more than the kernel needs.
-double dram_left(const Reading& launch, double needed_sectors, double otherwise) {
+double dram_left(const Counters& launch, double needed_sectors, double otherwise) {
   return std::min(1.0, known_or(needed_sectors * sector_bytes / launch.dram_bytes(), otherwise));
 }
 
-Verdict global_contention(const Reading& launch) {
+Verdict global_contention(const Counters& launch) {
   // An L2 slice adds floats on one address only every third cycle. Far below that, atomics do not queue.
   constexpr double saturated_unit = 0.33;
   const char* advice =
@@ -53,7 +48,7 @@ Verdict global_contention(const Reading& launch) {
                advice);
 }
 
-Verdict shared_contention(const Reading& launch) {
+Verdict shared_contention(const Counters& launch) {
   const double wavefronts = launch[shared_atomic_wavefronts];
   if (std::isnan(wavefronts + launch[shared_atomics])) return unjudged();
   // The hardware takes colliding integer atomics in turns. Others are loops of compare-and-swap, of two wavefronts
@@ -95,16 +90,14 @@ struct Accesses {
   bool counted;  ///< Otherwise they are those of an average request.
 };
 
-Accesses accesses_of(const Reading& launch, Metric requests, Metric sectors, double used, Metric sectors_a_request) {
+Accesses accesses_of(const Counters& launch, Metric requests, Metric sectors, double used, Metric sectors_a_request) {
   const Sectors counted = sectors_of(launch[requests], launch[sectors], used);
   if (!std::isnan(counted.moved)) return {counted, true};
   if (launch[sectors_a_request] > 0) return {sectors_of(1, launch[sectors_a_request], used), false};
   return {sectors_of(unknown, 1, used), false};
 }
 
-}  // namespace
-
-Verdict atomic_contention(const Reading& launch) {
+Verdict atomic_contention(const Counters& launch) {
   Verdict global = global_contention(launch);
   Verdict shared = shared_contention(launch);
   const auto saving = [](const Verdict& verdict) { return verdict.finding ? verdict.finding->saving_ns : -1; };
@@ -112,7 +105,7 @@ Verdict atomic_contention(const Reading& launch) {
   return saving(global) >= saving(shared) ? std::move(global) : std::move(shared);
 }
 
-Verdict uncoalesced_access(const Reading& launch) {
+Verdict uncoalesced_access(const Counters& launch) {
   const auto [loads, loads_counted] =
       accesses_of(launch, load_requests, load_sectors, launch.used_by_loads(), sectors_a_load);
   const auto [stores, stores_counted] =
@@ -144,7 +137,7 @@ Verdict uncoalesced_access(const Reading& launch) {
       "structure of arrays, or transpose through shared memory.");
 }
 
-Verdict bank_conflicts(const Reading& launch) {
+Verdict bank_conflicts(const Counters& launch) {
   // The hardware's counter also takes in stalls behind L1's other clients, so the count from addresses is better.
   const double excess = known_or(launch[excess_shared_wavefronts],
                                  known_sum(launch[shared_load_conflicts], launch[shared_store_conflicts]));
@@ -167,7 +160,7 @@ Verdict bank_conflicts(const Reading& launch) {
       "Let consecutive threads touch consecutive words; pad each row of a tile by one element, or swizzle it.");
 }
 
-Verdict spills(const Reading& launch) {
+Verdict spills(const Counters& launch) {
   const double requests =
       known_or(known_sum(launch[local_load_requests], launch[local_store_requests]), launch[spill_requests]);
   const double sectors = known_sum(launch[local_load_sectors], launch[local_store_sectors]);
@@ -194,31 +187,13 @@ Verdict spills(const Reading& launch) {
                "index private arrays only by constants. `profile --binary` tells spills from arrays.");
 }
 
-Verdict divergence(const Reading& launch) {
-  const double lanes = known_or(launch[working_lanes], launch[active_lanes]);
-  if (std::isnan(lanes)) return unjudged();
-  const double idle = 1 - lanes / warp_lanes;
-  if (idle < 0.2 || lanes == 0) return {};
+}  // namespace
 
-  const double threads = launch[block_threads];
-  const double filled = threads / std::ceil(threads / warp_lanes);
-  double weight = weight_of(launch.busy().sm, unknown);
-  std::string cause = "branches send them different ways, one after the other";
-  std::string advice = "Branch alike within a warp: give the work to neighbouring threads, or sort it by kind.";
-  if (threads >= 1 && warp_lanes - filled > (warp_lanes - lanes) / 2) {
-    cause = fmt::format("a block of {:.0f} threads does not fill its warps", threads);
-    advice = "Make the block's size a multiple of 32.";
-    weight = 1;  // The empty lanes take up warp slots too.
-  } else if (launch[active_lanes] - lanes > (warp_lanes - lanes) / 2) {
-    cause = "a condition, often on the thread's index, switches the others off";
-    advice =
-        "Give the work to neighbouring threads, let warps that have none leave or skip it, and give each thread more "
-        "elements before such a stretch.";
-  }
-  return found(launch.bounded(idle * weight, {.sm = 1 - idle}),
-               evidence_of({{"working_lanes", lanes}, {"active_lanes", launch[active_lanes]}}),
-               fmt::format("Only {:.1f} of a warp's 32 lanes work in the average instruction: {}.", lanes, cause),
-               advice);
+std::vector<Rule> waste_rules() {
+  return {{"atomic-contention", atomic_contention},
+          {"spills", spills},
+          {"uncoalesced-access", uncoalesced_access},
+          {"bank-conflicts", bank_conflicts}};
 }
 
 }  // namespace exastep::profile::ncu

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "tools/profile/trace/idle_time.hpp"
-#include "tools/profile/trace/strips.hpp"
-
 namespace exastep::profile::trace {
 namespace {
 

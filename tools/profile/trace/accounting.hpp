@@ -1,11 +1,44 @@
+// Chooses the part of a trace that the rules judge, and says where its time went. `work` is always one GPU's, in order
+// of its starts.
 #pragma once
 
-#include "tools/profile/trace/judged_time.hpp"
+#include "tools/profile/trace/host.hpp"
 #include "tools/profile/trace/summary.hpp"
 
 namespace exastep::profile::trace {
 
-/// `work` is one GPU's, in order of its starts, and is not empty.
+struct JudgedTime {
+  Intervals time;
+  bool has_loop = false;
+  Intervals set_aside;  ///< Not even compared between ranks.
+};
+
+/// The stretches in which the program repeats its main kernels and launches none that is new. That leaves out loading,
+/// warming up and final checks. If nothing repeats, the time from the GPU's first work to its last.
+JudgedTime main_loop(const Events& work, const Host& host);
+
+/// For each range, from the start of the first work that was queued in it to the end of the last.
+JudgedTime time_queued_in(const Intervals& ranges, const Events& work, const Host& host);
+
+/// Finds the cause of each stretch in which a GPU did nothing, from what the host was doing then. Only time that recurs
+/// counts: that of loading code does not, and between the same two kernels no stretch counts for more than the third
+/// longest.
+std::array<Loss, cause_count> explain_idle_time(const Intervals& idle, const Events& work, const Host& host);
+
+/// The part of `exposed` that costs nothing, because the host never waited for it and the GPU caught up with the host
+/// afterwards. Without that work the GPU would only have idled for longer.
+Intervals overtaken_by_host(const Intervals& exposed, const Intervals& idle, const Events& work, const Host& host);
+
+using Layers = std::vector<std::pair<std::string, Intervals>>;
+
+/// The timeline that a record keeps, of one size however long the trace is. An empty layer has no row, unless it is
+/// the first.
+Strip strip_of(const Layers& layers, Interval window);
+
+/// Every account's overview on one axis. Past a few accounts only their compute is shown, and past many only some.
+Strip joint_overview(const Summary& summary);
+
+/// `work` is not empty.
 Account account_for_gpu(const Host& host, const Events& work, const JudgedTime& judged);
 
 /// For a trace from `solve --trace`, where the solver's passes are the compute.

@@ -52,8 +52,8 @@ class Host {
   Events ordered_;
   Interval span_;
   std::vector<Meaning> meanings_;                           ///< By name.
-  std::unordered_map<std::uint32_t, const Event*> calls_;   ///< By correlation,
-  std::unordered_map<std::uint32_t, const Event*> copies_;  ///< as are these.
+  std::unordered_map<std::uint32_t, const Event*> calls_;   ///< By correlation.
+  std::unordered_map<std::uint32_t, const Event*> copies_;  ///< By correlation.
 };
 
 }  // namespace exastep::profile::trace

@@ -1,6 +1,6 @@
-#include "tools/profile/trace/idle_time.hpp"
-
 #include <algorithm>
+
+#include "tools/profile/trace/accounting.hpp"
 
 namespace exastep::profile::trace {
 namespace {
@@ -45,9 +45,9 @@ class Recurrence {
   std::array<std::int64_t, 3> longest_{};                         ///< The longest first.
 };
 
-class Detective {
+class IdleAttribution {
  public:
-  Detective(const Events& work, const Host& host) : host_(host) {
+  IdleAttribution(const Events& work, const Host& host) : host_(host) {
     std::vector<Interval> staging;
     for (const Event* event : work) {
       const Event* call = is_large_pageable(*event) ? host.call_of(*event) : nullptr;
@@ -153,16 +153,16 @@ class Detective {
 }  // namespace
 
 std::array<Loss, cause_count> explain_idle_time(const Intervals& idle, const Events& work, const Host& host) {
-  Detective detective(work, host);
+  IdleAttribution attribution(work, host);
   auto next = work.begin();
   const Event* last = nullptr;
   for (const Interval& gap : idle.parts()) {
     for (; next != work.end() && (*next)->start < gap.end; ++next) {
       if (last == nullptr || (*next)->end > last->end) last = *next;
     }
-    if (last != nullptr && next != work.end()) detective.explain(gap, *last, **next);
+    if (last != nullptr && next != work.end()) attribution.explain(gap, *last, **next);
   }
-  return detective.losses();
+  return attribution.losses();
 }
 
 Intervals overtaken_by_host(const Intervals& exposed, const Intervals& idle, const Events& work, const Host& host) {

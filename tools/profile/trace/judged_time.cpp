@@ -1,6 +1,6 @@
-#include "tools/profile/trace/judged_time.hpp"
-
 #include <algorithm>
+
+#include "tools/profile/trace/accounting.hpp"
 
 namespace exastep::profile::trace {
 namespace {

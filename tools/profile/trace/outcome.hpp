@@ -1,9 +1,19 @@
 // What `profile` says of a whole program: in print, in the record, and from rank to rank.
 #pragma once
 
-#include "tools/profile/trace/rules.hpp"
+#include "tools/profile/finding.hpp"
+#include "tools/profile/trace/summary.hpp"
 
 namespace exastep::profile::trace {
+
+struct Verdict {
+  double whole_ns = 0;  ///< What the savings are parts of.
+  Findings findings;    ///< Ranked.
+  std::map<std::string, Findings> of_kernels;
+};
+
+/// From the busiest GPU's timeline, since the others wait for it; without a timeline, from the totals.
+Verdict judge(const Summary& summary);
 
 /// Lists `top` kernels, and as many ranges.
 std::string outcome_text(const Summary& summary, const Verdict& verdict, std::size_t top);

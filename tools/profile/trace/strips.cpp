@@ -1,7 +1,7 @@
-#include "tools/profile/trace/strips.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "tools/profile/trace/accounting.hpp"
 
 namespace exastep::profile::trace {
 namespace {

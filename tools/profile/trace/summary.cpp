@@ -6,7 +6,6 @@
 #include <set>
 
 #include "tools/profile/trace/accounting.hpp"
-#include "tools/profile/trace/judged_time.hpp"
 
 namespace exastep::profile::trace {
 namespace {

@@ -15,9 +15,9 @@ constexpr std::size_t cause_count = 8;
 struct Loss {
   double ns = 0;
   std::int64_t count = 0;  ///< Of the idle stretches in it.
-  std::string before;      ///< What ran before and after the stretches that cost most,
-  std::string after;
-  std::string range;  ///< and the innermost range in which they cost most.
+  std::string before;      ///< What ran before the stretches that cost most.
+  std::string after;       ///< What ran after them.
+  std::string range;       ///< The innermost range in which they cost most.
 };
 
 /// How busy some things were, in equal steps of time.

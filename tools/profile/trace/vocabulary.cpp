@@ -5,30 +5,25 @@
 #include <sstream>
 
 #include "base/text.hpp"
+#include "tools/profile/strings.hpp"
 
 #include "tools/profile/shown.hpp"
 
 namespace exastep::profile::trace {
-namespace {
-
-bool has_any(const std::string& name, std::initializer_list<const char*> parts) {
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](const char* part) { return name.find(part) != std::string::npos; });
-}
-
-}  // namespace
 
 CallType type_of_call(const std::string& name) {
-  if (has_any(name, {"Synchronize"})) return CallType::wait;
-  if (has_any(name, {"Query"})) return CallType::poll;
-  if (has_any(name, {"Launch"})) return CallType::launch;
-  if (has_any(name, {"Module", "Library", "Ctx", "cuInit", "Instantiate", "GraphUpload", "cuLink", "DeviceReset"})) {
+  if (contains(name, "Synchronize")) return CallType::wait;
+  if (contains(name, "Query")) return CallType::poll;
+  if (contains(name, "Launch")) return CallType::launch;
+  if (contains_any(name,
+                   {"Module", "Library", "Ctx", "cuInit", "Instantiate", "GraphUpload", "cuLink", "DeviceReset"})) {
     return CallType::set_up;
   }
-  if (has_any(name, {"Graph"})) return CallType::other;
-  if (has_any(name, {"Memcpy"})) return has_any(name, {"Async"}) ? CallType::copy : CallType::whole_copy;
-  const bool allocates = has_any(name, {"alloc", "Alloc", "Free", "HostRegister", "HostUnregister", "cuMemCreate"});
-  return allocates && !has_any(name, {"Async"}) ? CallType::allocation : CallType::other;
+  if (contains(name, "Graph")) return CallType::other;
+  if (contains(name, "Memcpy")) return contains(name, "Async") ? CallType::copy : CallType::whole_copy;
+  const bool allocates =
+      contains_any(name, {"alloc", "Alloc", "Free", "HostRegister", "HostUnregister", "cuMemCreate"});
+  return allocates && !contains(name, "Async") ? CallType::allocation : CallType::other;
 }
 
 bool is_communication_kernel(const std::string& name) {
@@ -38,18 +33,19 @@ bool is_communication_kernel(const std::string& name) {
 
 bool is_single_precision_product(const std::string& name) {
   // Some of cuDNN's templates are called sgemm whatever their numbers.
-  return has_any(name, {"_sgemm", "_scudnn", "_tf32", "_f32f32_f32f32_"}) && !has_any(name, {"half", "bfloat16"});
+  return contains_any(name, {"_sgemm", "_scudnn", "_tf32", "_f32f32_f32f32_"}) &&
+         !contains_any(name, {"half", "bfloat16"});
 }
 
 bool is_communication_range(const std::string& name) {
-  static const std::set<std::string> telling{"mpi",     "nccl",     "nvshmem", "send",     "recv",
-                                             "receive", "sendrecv", "halo",    "exchange", "allreduce"};
+  static const std::set<std::string> keywords{"mpi",     "nccl",     "nvshmem", "send",     "recv",
+                                              "receive", "sendrecv", "halo",    "exchange", "allreduce"};
   std::string letters = lower_case(name);
   std::replace_if(
       letters.begin(), letters.end(), [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
   std::istringstream words(letters);
   for (std::string word; words >> word;) {
-    if (telling.contains(word)) return true;
+    if (keywords.contains(word)) return true;
   }
   return false;
 }

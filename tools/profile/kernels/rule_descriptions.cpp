@@ -1,8 +1,8 @@
-#include "tools/profile/kernels/remarks.hpp"
-
 #include <cmath>
 
+#include "tools/profile/kernels/export.hpp"
 #include "tools/profile/kernels/numbers.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::ncu {
 namespace {
@@ -38,7 +38,7 @@ std::optional<Stall> stall_in(std::string_view description) {
   // Later sentences give advice, which names other stalls too.
   const std::string_view sentence = description.substr(start, description.find(". ", start) - start);
   for (const auto& [phrase, stall] : phrases) {
-    if (sentence.find(phrase) != std::string_view::npos) return stall;
+    if (contains(sentence, phrase)) return stall;
   }
   return std::nullopt;
 }
@@ -50,25 +50,25 @@ void take_figures(std::string_view description, KernelLaunch& launch) {
     double& figure = launch.figures.at(slot);
     if (std::isnan(figure)) figure = number_before(description, words);
   };
-  const auto says = [&](std::string_view words) { return description.find(words) != std::string_view::npos; };
   using enum Metric;
   if (const auto stall = stall_in(description)) take(percent_slot_of(*stall), "% of the total average");
-  if (says("excessive sectors")) {
+  if (contains(description, "excessive sectors")) {
     take(slot_of(excess_global_sectors), " excessive sectors");
     take(slot_of(global_sectors), " sectors)");
   }
-  if (says("excessive wavefronts")) {
+  if (contains(description, "excessive wavefronts")) {
     take(slot_of(excess_shared_wavefronts), " excessive wavefronts");
     take(slot_of(asked_shared_wavefronts), " wavefronts)");
   }
-  if (says("L2 Slices have a much higher")) take(slot_of(l2_imbalance_pct), "% above the average");
+  if (contains(description, "L2 Slices have a much higher")) take(slot_of(l2_imbalance_pct), "% above the average");
   for (const auto& [pipe, metric] : {std::pair{"FMA is", fma_pipe_pct},
                                      {"ALU is", alu_pipe_pct},
                                      {"FP64 is", fp64_pipe_pct},
                                      {"Tensor", tensor_pipe_pct}}) {
-    if (description.starts_with(pipe) && says("highest-utilized pipeline")) take(slot_of(metric), "%)");
+    if (description.starts_with(pipe) && contains(description, "highest-utilized pipeline"))
+      take(slot_of(metric), "%)");
   }
-  if (says("ratio of peak float")) {
+  if (contains(description, "ratio of peak float")) {
     take(slot_of(f32_to_f64_ratio), ":1.");
     take(slot_of(f32_of_peak_pct), "% of this device's");
     take(slot_of(f64_of_peak_pct), "% of its");

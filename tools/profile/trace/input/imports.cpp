@@ -1,29 +1,18 @@
-#include "tools/profile/trace/imports.hpp"
+#include "tools/profile/trace/input/imports.hpp"
 
-#include <algorithm>
 #include <fstream>
-#include <sstream>
+#include <set>
 
-#include "app/trace/trace_file.hpp"
 #include "base/error.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
-#include "tools/profile/trace/nsys_csv.hpp"
-#include "tools/profile/trace/nsys_sqlite.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::trace {
 namespace fs = std::filesystem;
 namespace {
 
 enum class Format { other, trace, sqlite, csv, report };
-
-/// An empty file has only its name to go by. nsys names its files after its reports.
-bool is_named_by_nsys(const fs::path& path) {
-  const std::string name = lower_case(path.filename().string());
-  constexpr std::array parts{"nsys", "sum.", "trace", "cuda_", ".sqlite"};
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](const char* part) { return name.find(part) != std::string::npos; });
-}
 
 Format format_of(const fs::path& path) {
   std::error_code unknown;
@@ -34,17 +23,12 @@ Format format_of(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   head.resize(file.read(head.data(), std::ssize(head)).gcount());
   if (head.starts_with("SQLite format 3")) return Format::sqlite;
-  if (head.find("\"traceEvents\"") != std::string::npos) return Format::trace;
-  if (head.find_first_not_of(" \r\n") == std::string::npos && is_named_by_nsys(path)) return Format::csv;
-  try {
-    std::istringstream lines(csv_text(head, path.string()));
-    for (std::string line; std::getline(lines, line);) {
-      if (NsysTable::headed_by(line) || line.starts_with("SKIPPED: ")) return Format::csv;
-    }
-  } catch (const InputError&) {
-    return Format::other;  // It is not text, which ncu's reader will say.
-  }
-  return Format::other;
+  if (contains(head, "\"traceEvents\"")) return Format::trace;
+  // An empty file has only its name to go by. nsys names its files after its reports.
+  const bool is_empty_report =
+      head.find_first_not_of(" \r\n") == std::string::npos &&
+      contains_any(lower_case(path.filename().string()), {"nsys", "sum.", "trace", "cuda_", ".sqlite"});
+  return is_empty_report || is_nsys_csv(head) ? Format::csv : Format::other;
 }
 
 }  // namespace
@@ -52,7 +36,7 @@ Format format_of(const fs::path& path) {
 bool is_program_profile(const fs::path& path) { return format_of(path) != Format::other; }
 
 Summary import_profiles(const std::vector<fs::path>& paths, const TakeProcess& take) {
-  NsysReports reports;
+  std::vector<fs::path> reports;
   int next_rank = 0;
   std::set<fs::path> seen;
   for (const fs::path& path : paths) {
@@ -68,11 +52,10 @@ Summary import_profiles(const std::vector<fs::path>& paths, const TakeProcess& t
         throw InputError(path.string() +
                          ": only nsys reads this format; import what nsys export --type sqlite makes of it");
       default:
-        reports.read(path);
+        reports.push_back(path);
     }
   }
-  if (ProcessTrace timeline = reports.take_timeline(); !timeline.events.empty()) take(std::move(timeline));
-  return reports.totals();
+  return read_nsys_csv(reports, take);
 }
 
 }  // namespace exastep::profile::trace

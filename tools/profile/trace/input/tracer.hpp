@@ -3,6 +3,9 @@
 #include <filesystem>
 
 #include "app/trace/trace.hpp"
+#include "base/process.hpp"
+#include "mpi/launch.hpp"
+#include "tools/profile/trace/summary.hpp"
 
 namespace exastep::profile::trace {
 
@@ -17,13 +20,23 @@ struct SpoolFile {
 /// By rank, and then by when they started.
 std::vector<SpoolFile> spools_in(const std::filesystem::path& folder);
 
-struct Spooled {
+struct SpoolContents {
   ProcessTrace process;
   bool started_cuda = false;
   bool closed = false;  ///< Otherwise its end is missing.
 };
 
 /// Reads as far as the file is whole. Ranges that were still open end with the trace.
-Spooled read_spool(const std::filesystem::path& path);
+SpoolContents read_spool(const std::filesystem::path& path);
+
+struct TracedRun {
+  Ending ending;
+  Summary summary;
+};
+
+/// Runs a program with the injected library, and writes `trace`, or a trace beside it for each rank. The program may
+/// be a launcher, or this process one of a launcher's ranks. What a program did before it failed is kept.
+TracedRun trace_program(const std::vector<std::string>& words, const std::filesystem::path& trace,
+                        const std::optional<std::string>& range);
 
 }  // namespace exastep::profile::trace

@@ -1,11 +1,10 @@
-#include "tools/profile/trace/spool_reader.hpp"
-
 #include <algorithm>
 #include <fstream>
 #include <utility>
 
 #include "tools/profile/inject/spool_format.hpp"
 #include "tools/profile/strings.hpp"
+#include "tools/profile/trace/input/tracer.hpp"
 
 namespace exastep::profile::trace {
 namespace {
@@ -18,7 +17,7 @@ class Entries {
   bool next(SpoolEntry& entry) {
     constexpr std::int64_t longest_text = 1 << 16;
     while (file_.read(reinterpret_cast<char*>(&entry), sizeof entry)) {
-      if (entry.says != Says::text) return entry.event.name < texts_.size();
+      if (entry.type != EntryType::text) return entry.event.name < texts_.size();
       if (entry.event.amount < 0 || entry.event.amount > longest_text) return false;
       file_.read(texts_.emplace_back(entry.event.amount, ' ').data(), entry.event.amount);
     }
@@ -36,10 +35,10 @@ class Reader {
  public:
   explicit Reader(const std::filesystem::path& path) : entries_(path) {}
 
-  Spooled read() {
+  SpoolContents read() {
     for (SpoolEntry entry; entries_.next(entry);) {
       last_ = std::max({last_, entry.event.start, entry.event.end});
-      take(entry.says, entry.event);
+      take(entry.type, entry.event);
     }
     for (const auto& [place, stack] : pushed_) {
       for (const Event& range : stack) close(range, last_);
@@ -49,42 +48,42 @@ class Reader {
   }
 
  private:
-  void take(Says says, const Event& event) {
+  void take(EntryType type, const Event& event) {
     ProcessTrace& process = result_.process;
-    switch (says) {
-      case Says::event:
+    switch (type) {
+      case EntryType::event:
         close(event, event.end);
         break;
-      case Says::process:
+      case EntryType::process:
         process.program = entries_.text(event.name);
         process.id = event.lane;
         process.rank = static_cast<int>(event.correlation);
         process.ranks = static_cast<int>(event.amount);
         break;
-      case Says::gpu:
+      case EntryType::gpu:
         process.gpus[event.device] = {entries_.text(event.name), entries_.text(event.correlation)};
         break;
-      case Says::push:
+      case EntryType::push:
         pushed_[{event.lane, event.correlation}].push_back(event);
         break;
-      case Says::pop:
+      case EntryType::pop:
         if (auto& stack = pushed_[{event.lane, event.correlation}]; !stack.empty()) {
           close(stack.back(), event.end);
           stack.pop_back();
         }
         break;
-      case Says::begin:
+      case EntryType::begin:
         begun_[event.amount] = event;
         break;
-      case Says::end:
+      case EntryType::end:
         if (const auto range = begun_.extract(event.amount)) close(range.mapped(), event.end);
         break;
-      case Says::problem:
+      case EntryType::problem:
         process.warnings.push_back(entries_.text(event.name));
         break;
       default:
-        result_.started_cuda = result_.started_cuda || says == Says::cuda;
-        result_.closed = result_.closed || says == Says::closed;
+        result_.started_cuda = result_.started_cuda || type == EntryType::cuda;
+        result_.closed = result_.closed || type == EntryType::closed;
     }
   }
 
@@ -105,7 +104,7 @@ class Reader {
   }
 
   Entries entries_;
-  Spooled result_;
+  SpoolContents result_;
   std::int64_t last_ = 0;
   std::map<std::tuple<Kind, std::uint32_t, std::uint32_t>, std::uint32_t> numbers_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Event>> pushed_;  ///< By thread and domain.
@@ -119,7 +118,7 @@ std::vector<SpoolFile> spools_in(const std::filesystem::path& folder) {
   std::error_code gone;
   for (const auto& file : std::filesystem::directory_iterator(folder, gone)) {
     SpoolEntry first;
-    if (!Entries(file).next(first) || first.says != Says::process) continue;
+    if (!Entries(file).next(first) || first.type != EntryType::process) continue;
     const SpoolFile spool{file, static_cast<int>(first.event.correlation), static_cast<int>(first.event.amount),
                           first.event.start};
     ordered.insert({{spool.rank, first.event.start}, spool});
@@ -130,6 +129,6 @@ std::vector<SpoolFile> spools_in(const std::filesystem::path& folder) {
   return files;
 }
 
-Spooled read_spool(const std::filesystem::path& path) { return Reader(path).read(); }
+SpoolContents read_spool(const std::filesystem::path& path) { return Reader(path).read(); }
 
 }  // namespace exastep::profile::trace

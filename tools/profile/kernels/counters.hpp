@@ -22,10 +22,10 @@ constexpr double sector_bytes = 32;
 /// A unit that is this busy is as good as saturated.
 constexpr double saturated = 0.8;
 
-/// It sees no name.
-class Reading {
+/// A launch's figures without its name, so that no rule can go by that.
+class Counters {
  public:
-  explicit Reading(const KernelLaunch& launch);
+  explicit Counters(const KernelLaunch& launch);
 
   double operator[](Metric metric) const { return figures_.at(slot_of(metric)); }
   [[nodiscard]] double share(Metric percentage) const { return (*this)[percentage] / 100; }

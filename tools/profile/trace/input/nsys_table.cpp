@@ -1,4 +1,4 @@
-#include "tools/profile/trace/nsys_table.hpp"
+#include "tools/profile/trace/input/nsys_table.hpp"
 
 #include <fmt/format.h>
 
@@ -12,17 +12,14 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "tools/profile/shown.hpp"
-#include "tools/profile/trace/vocabulary.hpp"
+#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::trace {
 namespace {
 
-constexpr const char* blanks = " \t\r";
-
 std::string trimmed(std::string text) {
   for (std::size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) text.replace(at, 2, 1, ' ');
-  const std::size_t first = text.find_first_not_of(blanks);
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+  return std::string(stripped(text));
 }
 
 double unit_of(const std::string& unit) {

@@ -1,22 +1,31 @@
 #include <cmath>
 
 #include "app/record/json.hpp"
+#include "tools/profile/trace/accounting.hpp"
 #include "tools/profile/trace/outcome.hpp"
-#include "tools/profile/trace/strips.hpp"
 
 namespace exastep::profile::trace {
 
+/// NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE for Json. Before 3.12 it would compile the whole library again for a second type.
+#define BOTH_WAYS(Type, ...)                                           \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {   \
+    NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__)                 \
+  }                                                                    \
+  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) { \
+    NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__)               \
+  }
+
 // NOLINTBEGIN(misc-use-internal-linkage): the library finds them by their arguments' namespace
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, uuid)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loss, ns, count, before, after, range)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Strip::Row, name, percent)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Strip, start_ns, step_ns, rows)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Account, rank, device, gpu, has_loop, span_ns, judged_ns, compute_ns, work_ns,
-                                   losses, kernels, kernels_in_graphs, waits, waits_for_nothing, copy_bytes, copy_ns,
-                                   pageable_bytes, pageable_ns, communication_ns, product_ns, overview, detail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, count, total_ns, longest_ns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Summary, accounts, kernels, copies, calls, ranges, warnings, traces)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankReport, status, failure, summary)
+BOTH_WAYS(Gpu, name, uuid)
+BOTH_WAYS(Loss, ns, count, before, after, range)
+BOTH_WAYS(Strip::Row, name, percent)
+BOTH_WAYS(Strip, start_ns, step_ns, rows)
+BOTH_WAYS(Account, rank, device, gpu, has_loop, span_ns, judged_ns, compute_ns, work_ns, losses, kernels,
+          kernels_in_graphs, waits, waits_for_nothing, copy_bytes, copy_ns, pageable_bytes, pageable_ns,
+          communication_ns, product_ns, overview, detail)
+BOTH_WAYS(Tally, count, total_ns, longest_ns)
+BOTH_WAYS(Summary, accounts, kernels, copies, calls, ranges, warnings, traces)
+BOTH_WAYS(RankReport, status, failure, summary)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -96,10 +105,8 @@ std::string outcome_record(const Summary& summary, const Verdict& verdict, const
   return text_of(record);
 }
 
-std::string packed(const RankReport& report) {
-  return nlohmann::json(report).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+std::string packed(const RankReport& report) { return text_of(Json(report)); }
 
-RankReport unpacked(const std::string& bytes) { return nlohmann::json::parse(bytes).get<RankReport>(); }
+RankReport unpacked(const std::string& bytes) { return Json::parse(bytes).get<RankReport>(); }
 
 }  // namespace exastep::profile::trace

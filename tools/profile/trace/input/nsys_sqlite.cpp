@@ -1,6 +1,5 @@
-#include "tools/profile/trace/nsys_sqlite.hpp"
-
 #include "base/error.hpp"
+#include "tools/profile/trace/input/imports.hpp"
 
 #ifndef EXASTEP_WITH_SQLITE
 

@@ -1,41 +1,58 @@
-#include "tools/profile/kernels/record.hpp"
+#include "tools/profile/records/records.hpp"
 
 #include <cmath>
 
 #include "app/record/json.hpp"
 
-namespace exastep::profile {
-namespace {
+// NOLINTBEGIN(misc-use-internal-linkage): the library finds them by their arguments' namespace
+namespace exastep::profile::ncu {
 
-using namespace ncu;
-
-Json number_json(double value) {
-  const Facts rounded = evidence_of({{"", value}});
-  return rounded.empty() ? Json(nullptr) : json_of(rounded[0].second);
-}
-
-Json roofline_json(const Roofline& place) {
-  return {
+void to_json(Json& json, const Roofline& place) {
+  json = {
       {"arithmetic", place.arithmetic},     {"flop_per_byte", place.flop_per_byte()}, {"gflop_s", place.gflop_s},
       {"peak_gflop_s", place.peak_gflop_s}, {"peak_dram_gb_s", place.peak_dram_gb_s}, {"estimated", place.estimated}};
 }
 
-Json launch_json(const ProfiledLaunch& kernel) {
+void to_json(Json& json, const ProfiledLaunch& kernel) {
+  const auto number_json = [](double value) { return json_of(value_of(evidence_of({{"", value}}), "")); };
   const Diagnosis& diagnosis = kernel.diagnosis;
   Json figures = Json::object();
   for (const auto& [key, value] : key_figures(kernel.launch)) figures[key] = number_json(value);
-  return {{"name", kernel.launch.name},
+  json = {{"name", kernel.launch.name},
           {"source", kernel.source},
           {"grid", json_of(null_if_empty(kernel.launch.grid))},
           {"block", json_of(null_if_empty(kernel.launch.block))},
           {"duration_ns", number_json(kernel.duration_ns())},
           {"stands_for", kernel.stands_for},
           {"figures", figures},
-          {"roofline", diagnosis.roofline ? roofline_json(*diagnosis.roofline) : Json(nullptr)},
+          {"roofline", or_null(diagnosis.roofline)},
           {"at_limit", diagnosis.at_limit},
           {"findings", findings_json(diagnosis.findings)},
           {"unjudged", diagnosis.unjudged}};
 }
+
+}  // namespace exastep::profile::ncu
+
+namespace exastep::profile::binary {
+
+void to_json(Json& json, const Target& target) { json = target.name(); }
+
+void to_json(Json& json, const KernelCode& kernel) {
+  json = {{"name", kernel.name},
+          {"target", kernel.target},
+          {"registers", or_null(kernel.registers)},
+          {"shared_bytes", kernel.shared_bytes},
+          {"stack_bytes", or_null(kernel.stack_bytes)},
+          {"spill_instructions", or_null(kernel.spill_instructions)}};
+}
+
+}  // namespace exastep::profile::binary
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace exastep::profile {
+namespace {
+
+using namespace ncu;
 
 Json change_json(const KernelProfile& profile, const Change& change) {
   Json entry{{"before", or_null(change.before)},
@@ -51,15 +68,6 @@ Json change_json(const KernelProfile& profile, const Change& change) {
   entry["gone"] = rules_only_in(before.diagnosis, after.diagnosis);
   entry["new"] = rules_only_in(after.diagnosis, before.diagnosis);
   return entry;
-}
-
-Json kernel_json(const binary::KernelCode& kernel) {
-  return {{"name", kernel.name},
-          {"target", kernel.target.name()},
-          {"registers", or_null(kernel.registers)},
-          {"shared_bytes", kernel.shared_bytes},
-          {"stack_bytes", or_null(kernel.stack_bytes)},
-          {"spill_instructions", or_null(kernel.spill_instructions)}};
 }
 
 Json step_json(const lesson::Outcome& outcome, const lesson::StepResult& result) {
@@ -79,10 +87,7 @@ Json step_json(const lesson::Outcome& outcome, const lesson::StepResult& result)
 std::string kernels_record(const RecordHead& head, const KernelProfile& profile,
                            const std::optional<std::vector<Change>>& changes) {
   Json record = record_head("profile", head.command, head.machine);
-  record["sources"] = profile.sources;
-  record["warnings"] = profile.warnings;
-  Json& kernels = record["kernels"] = Json::array();
-  for (const ProfiledLaunch& kernel : profile.launches) kernels.push_back(launch_json(kernel));
+  record.update({{"sources", profile.sources}, {"warnings", profile.warnings}, {"kernels", profile.launches}});
   if (changes) {
     Json& list = record["changes"] = Json::array();
     for (const Change& change : *changes) list.push_back(change_json(profile, change));
@@ -92,22 +97,19 @@ std::string kernels_record(const RecordHead& head, const KernelProfile& profile,
 
 std::string binary_record(const RecordHead& head, const binary::Inventory& inventory, const std::vector<int>& gpus) {
   Json code{{"modules", inventory.modules.size()},
-            {"targets", Json::array()},
+            {"targets", inventory.targets()},
             {"gpus", Json::array()},
-            {"kernels", Json::array()}};
-  for (const binary::Target& target : inventory.targets()) code["targets"].push_back(target.name());
+            {"kernels", inventory.kernels}};
   for (const int gpu : gpus) {
-    const binary::Fit fit = inventory.fit(gpu);
-    code["gpus"].push_back({{"architecture", binary::Target{.architecture = gpu}.name()},
+    const binary::Compatibility fit = inventory.fit(gpu);
+    code["gpus"].push_back({{"architecture", binary::Target{.architecture = gpu}},
                             {"runs", fit.verdict()},
                             {"native_modules", fit.native},
                             {"jit_modules", fit.by_jit},
                             {"missing_modules", fit.missing}});
   }
-  for (const binary::KernelCode& kernel : inventory.kernels) code["kernels"].push_back(kernel_json(kernel));
   Json record = record_head("profile", head.command, head.machine);
-  record["warnings"] = inventory.warnings;
-  record["binary"] = std::move(code);
+  record.update({{"warnings", inventory.warnings}, {"binary", std::move(code)}});
   return text_of(record);
 }
 

@@ -1,5 +1,3 @@
-#include "tools/profile/inject/keeper.hpp"
-
 #include <pthread.h>
 #include <semaphore.h>
 #include <unistd.h>
@@ -27,12 +25,12 @@ pid_t owner = 0;
 void save(bool last) {
   const std::scoped_lock lock(saving);
   if (const Drain drain = the_drain; drain != nullptr && !closed) drain(last);
-  if (last && !closed) spool(Says::closed, {.start = now_ns()});
+  if (last && !closed) spool(EntryType::closed, {.start = now_ns()});
   flush_spool();
   if (last) closed = true;
 }
 
-void* keep(void* /*nothing*/) {
+void* flush_regularly(void* /*nothing*/) {
   while (!closed) {
     const std::int64_t next = now_ns() + period_ns;
     const timespec limit{next / 1'000'000'000, next % 1'000'000'000};
@@ -65,7 +63,7 @@ void start() {
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_t thread{};
-  const bool started = pthread_create(&thread, nullptr, keep, nullptr) == 0;
+  const bool started = pthread_create(&thread, nullptr, flush_regularly, nullptr) == 0;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (!started) return;
   pthread_detach(thread);
@@ -81,7 +79,7 @@ void start() {
 
 }  // namespace
 
-void keep_spool(Drain drain) {
+void start_flusher(Drain drain) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start);
   static std::atomic<bool> registered{false};

@@ -1,4 +1,4 @@
-#include "tools/profile/trace/tracer.hpp"
+#include "tools/profile/trace/input/tracer.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -6,12 +6,11 @@
 #include <algorithm>
 #include <set>
 
-#include "app/trace/trace_writer.hpp"
+#include "app/trace/trace_file.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "tools/profile/folder_beside.hpp"
 #include "tools/profile/inject/spool_format.hpp"
-#include "tools/profile/trace/spool_reader.hpp"
+#include "tools/profile/temporary_folder.hpp"
 
 namespace exastep::profile::trace {
 namespace fs = std::filesystem;
@@ -34,9 +33,9 @@ class Collector {
     std::int64_t origin = spools.empty() ? 0 : spools[0].started_ns;
     for (const SpoolFile& spool : spools) origin = std::min(origin, spool.started_ns);
     for (const SpoolFile& spool : spools) {
-      Spooled spooled = read_spool(spool.path);
-      spooled.process.origin_ns = origin;
-      take(spooled);
+      SpoolContents contents = read_spool(spool.path);
+      contents.process.origin_ns = origin;
+      take(contents);
     }
     finish_file();
     const int ranks = spools.empty() ? 1 : spools.back().ranks;
@@ -49,16 +48,16 @@ class Collector {
   }
 
  private:
-  void take(Spooled& spooled) {
-    ProcessTrace& process = spooled.process;
+  void take(SpoolContents& contents) {
+    ProcessTrace& process = contents.process;
     // A launcher that asks CUDA what GPUs there are makes some calls too, and is no part of the job.
-    const auto is_telling = [](const Event& event) { return event.on_gpu() || event.kind == Kind::range; };
-    if (std::none_of(process.events.begin(), process.events.end(), is_telling)) {
+    const auto is_own_work = [](const Event& event) { return event.on_gpu() || event.kind == Kind::range; };
+    if (std::none_of(process.events.begin(), process.events.end(), is_own_work)) {
       for (const std::string& text : process.warnings) summary_.warn(text);
-      if (spooled.started_cuda && !spooled.closed) summary_.warn(cut_short(process));
+      if (contents.started_cuda && !contents.closed) summary_.warn(cut_short(process));
       return;
     }
-    if (!spooled.closed) process.warnings.push_back(cut_short(process));
+    if (!contents.closed) process.warnings.push_back(cut_short(process));
     if (launch_.size > 1 && process.ranks == 1)
       std::tie(process.rank, process.ranks) = std::pair(launch_.rank, launch_.size);
 
@@ -99,7 +98,7 @@ TracedRun trace_program(const std::vector<std::string>& words, const fs::path& t
                         const std::optional<std::string>& range) {
   const std::string library = injected_library();
   // Beside the trace, which ranks on other machines are likelier to see than /tmp.
-  const FolderBeside spools(trace);
+  const TemporaryFolder spools(trace);
   const Ending ending = run_to_end({words,
                                     {{"CUDA_INJECTION64_PATH", library},
                                      {"NVTX_INJECTION64_PATH", library},

@@ -1,4 +1,4 @@
-#include "tools/profile/kernels/reading.hpp"
+#include "tools/profile/kernels/counters.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -26,25 +26,25 @@ Facts evidence_of(std::initializer_list<std::pair<const char*, double>> figures)
   return facts;
 }
 
-Reading::Reading(const KernelLaunch& launch) : figures_(launch.figures) {
+Counters::Counters(const KernelLaunch& launch) : figures_(launch.figures) {
   busy_ = {share(Metric::sm_pct), known_or(share(Metric::l1_pct), share(Metric::l1_while_active_pct) * occupied()),
            share(Metric::l2_pct), share(Metric::dram_pct)};
 }
 
-double Reading::memory_busy() const {
+double Counters::memory_busy() const {
   return std::fmax(std::fmax(share(Metric::memory_pct), busy_.dram), std::fmax(busy_.l1, busy_.l2));
 }
 
-double Reading::busiest() const { return std::fmax(busy_.sm, memory_busy()); }
+double Counters::busiest() const { return std::fmax(busy_.sm, memory_busy()); }
 
-double Reading::occupied() const {
-  const Reading& figures = *this;
+double Counters::occupied() const {
+  const Counters& figures = *this;
   const double measured = figures[Metric::active_cycles] / figures[Metric::elapsed_cycles];
   const double found = known_or(measured, figures[Metric::blocks] / figures[Metric::multiprocessors]);
   return found > 0 ? std::min(found, 1.0) : 1;
 }
 
-double Reading::stalled(std::initializer_list<Stall> reasons) const {
+double Counters::stalled(std::initializer_list<Stall> reasons) const {
   double sum = unknown;
   for (const Stall reason : reasons) {
     const double by_cycles = figures_.at(cycles_slot_of(reason)) / (*this)[Metric::cycles_an_instruction];
@@ -53,19 +53,19 @@ double Reading::stalled(std::initializer_list<Stall> reasons) const {
   return sum > 1 ? 1 : sum;
 }
 
-double Reading::idle_issue() const {
+double Counters::idle_issue() const {
   const double working = std::fmax(share(Metric::issue_while_active_pct), std::fmax(busy_.sm, busy_.l1) / occupied());
   return working > 1 ? 0 : 1 - working;
 }
 
-double Reading::dram_bytes() const {
-  const Reading& figures = *this;
+double Counters::dram_bytes() const {
+  const Counters& figures = *this;
   const double counted = figures[Metric::dram_bytes_read] + figures[Metric::dram_bytes_written];
   return known_or(figures[Metric::dram_bytes],
                   known_or(counted, figures[Metric::dram_rate] * figures[Metric::duration]));
 }
 
-double Reading::waves() const {
+double Counters::waves() const {
   using enum Metric;
   double resident = unknown;
   for (const Metric limit :
@@ -78,20 +78,20 @@ double Reading::waves() const {
   return std::abs(exact - reported) < 0.011 ? exact : reported;
 }
 
-double Reading::used_by_loads() const {
+double Counters::used_by_loads() const {
   const double used = known_or((*this)[Metric::load_bytes_a_sector], share(Metric::load_efficiency_pct) * sector_bytes);
   // Asynchronous copies count among the loads' requests and sectors, but not in this figure.
   const bool copies = (*this)[Metric::async_copies] > 0.1 * (*this)[Metric::load_requests];
   return used > 0 && !copies ? used : unknown;
 }
 
-double Reading::used_by_stores() const {
+double Counters::used_by_stores() const {
   const double used =
       known_or((*this)[Metric::store_bytes_a_sector], share(Metric::store_efficiency_pct) * sector_bytes);
   return used > 0 ? used : unknown;
 }
 
-double Reading::bounded(double estimate, const Units& left) const {
+double Counters::bounded(double estimate, const Units& left) const {
   const double named = std::fmax(busy_.dram, std::fmax(busy_.l1, busy_.l2));
   const double memory = named + 0.01 >= share(Metric::memory_pct) ? unknown : share(Metric::memory_pct);
   double floor = known_or(empty_launch_ns / (*this)[Metric::duration], 0);
