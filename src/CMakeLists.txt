@@ -20,7 +20,8 @@ if(EXASTEP_ICONV_LIBRARY)
 endif()
 precompile_common_headers(exastep)
 optimise_little(exastep app/meter app/store app/trace app/problem app/record tools/clocks tools/doctor tools/energy tools/plan tools/tune
-  tools/tune/kernel tools/profile tools/profile/check tools/profile/kernels tools/profile/trace tools/profile/binary)
+  tools/tune/kernel tools/profile tools/profile/check tools/profile/kernels tools/profile/trace tools/profile/binary
+  tools/profile/trace/input tools/profile/records tools/bench/tables)
 # Multigrid's steps pass vectors that they are not compiled for, but they are always inlined into code that is.
 # They need only agree to a tolerance, so the compiler may fuse their operations.
 set_source_files_properties(backend/cpu/task_rows.cpp PROPERTIES COMPILE_OPTIONS "-Wno-psabi;-ffp-contract=fast"
