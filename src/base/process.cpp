@@ -48,8 +48,9 @@ Process::Process(const Program& program) {
   posix_spawnattr_t attributes;
   posix_spawn_file_actions_init(&actions);
   posix_spawnattr_init(&attributes);
-  for (const auto& [stream, file] : {std::pair{STDOUT_FILENO, program.output}, {STDERR_FILENO, program.errors}}) {
-    if (file) posix_spawn_file_actions_addopen(&actions, stream, file->c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (program.output) {
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, program.output->c_str(), O_WRONLY | O_CREAT | O_TRUNC,
+                                     0666);
   }
   if (program.channel) posix_spawn_file_actions_adddup2(&actions, *program.channel, child_channel);
   if (program.own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);

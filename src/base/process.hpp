@@ -19,7 +19,6 @@ struct Program {
   std::optional<std::filesystem::path> output{};                 ///< Takes its standard output.
   std::optional<int> channel{};                                  ///< A descriptor that it gets as `child_channel`.
   bool own_group = false;                                        ///< Keeps the terminal's Ctrl-C from it.
-  std::optional<std::filesystem::path> errors{};                 ///< Takes its standard error.
 };
 // NOLINTEND(readability-redundant-member-init)
 

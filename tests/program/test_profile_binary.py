@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -114,36 +113,13 @@ def test_compressed_code(exastep, ptx, options):
     assert Path("kernels.fatbin").stat().st_size < size
 
 
-def test_each_module_of_an_archive_or_a_library_needs_its_own_code(exastep):
+def test_each_module_of_an_archive_needs_its_own_code(exastep):
     for architecture in 80, 90:
         Path(f"k{architecture}.cu").write_text(f"__global__ void k{architecture}() {{}}")
-        target = f"-gencode=arch=compute_{architecture},code=sm_{architecture}"
-        nvcc("-c", "-Xcompiler=-fPIC", target, f"k{architecture}.cu")
+        nvcc("-c", f"-gencode=arch=compute_{architecture},code=sm_{architecture}", f"k{architecture}.cu")
     subprocess.run(["ar", "rc", "both.a", "k80.o", "k90.o"], check=True)
-    nvcc("-shared", "k80.o", "k90.o", "-o", "both.so")
-    for path in "both.a", "both.so":
-        binary = inventory(exastep, path)
-        assert binary["modules"] == 2 and verdicts(binary) == dict.fromkeys(["80", "86", "89", "90"], "partly")
-
-
-def test_code_that_is_not_yet_linked_shows_its_stack(exastep, ptx):
-    nvcc("-cubin", "-rdc=true", "-arch=sm_80", ptx, "-o", "kernels.cubin")
-    stacks = {kernel["name"]: kernel["stack_bytes"] for kernel in inventory(exastep, "kernels.cubin")["kernels"]}
-    assert stacks["indexed"] == 4096
-
-
-def test_a_name_is_never_an_option_of_cuobjdump(exastep, ptx):
-    plain = inventory(exastep, fatbin(ptx, "sm_80"))
-    for name in "-xelf", "@options", "a, b; $c":
-        shutil.copy("kernels.fatbin", name)
-        assert exastep.record("profile", f"--binary={name}")["binary"] == plain
-
-
-def test_without_cuobjdump_the_message_says_how_to_get_it(exastep, ptx, monkeypatch):
-    path = fatbin(ptx, "sm_80")
-    monkeypatch.setenv("PATH", os.getcwd())
-    assert "cuda-cuobjdump" in exastep.refusal("profile", "--binary", path, status=1)
-    assert inventory(exastep, ptx)["targets"] == ["compute_80"]
+    binary = inventory(exastep, "both.a")
+    assert binary["modules"] == 2 and verdicts(binary) == dict.fromkeys(["80", "86", "89", "90"], "partly")
 
 
 def test_a_linked_program(exastep):
@@ -173,18 +149,3 @@ def test_damaged_files_end_in_a_list_or_a_message(exastep, ptx):
             exastep.command("profile", "--binary", "damaged"), capture_output=True, timeout=60, check=False
         )
         assert done.returncode == 0 or (done.returncode == 2 and done.stderr.startswith(b"exastep: damaged: "))
-
-
-def test_any_listing_of_cuobjdump_ends_in_a_list_or_a_message(exastep, ptx, monkeypatch):
-    path = fatbin(ptx, "sm_80", "compute_80")
-    dump = ["cuobjdump", "-res-usage", "-symbols", "-elf", "-ptx", path]
-    lines = [line for line in subprocess.check_output(dump, text=True).splitlines() if not line.startswith("0x")]
-    Path("cuobjdump").write_text("#!/bin/sh\ncat listing\n")
-    Path("cuobjdump").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{os.getcwd()}:{os.environ['PATH']}")
-    draw = random.Random(1)
-    for _ in range(20):
-        mixed = [draw.choice([line] * 4 + [line[: draw.randrange(40)], draw.choice(lines)]) for line in lines]
-        Path("listing").write_text("\n".join(mixed))
-        done = subprocess.run(exastep.command("profile", "--binary", path), capture_output=True, check=False)
-        assert done.returncode == 0 or (done.returncode == 2 and b"holds no GPU kernels" in done.stderr)

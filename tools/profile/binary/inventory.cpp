@@ -1,38 +1,83 @@
 #include "tools/profile/binary/inventory.hpp"
 
+#include <ar.h>
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <deque>
-#include <fstream>
-#include <map>
+#include <charconv>
 
 #include "base/error.hpp"
+#include "base/handle.hpp"
 #include "base/text.hpp"
+#include "tools/profile/binary/fatbin.hpp"
 
 namespace exastep::profile::binary {
 namespace {
 
-/// The first 64 KiB.
-std::string head_of(const std::filesystem::path& path) {
-  const auto refuse = [&](const std::string& cause) {
+/// Libraries run to gigabytes, and most of that is never read.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::filesystem::path& path) {
+    const Handle<int, close> file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    struct stat status {};
+    if (file.get() < 0 || fstat(file.get(), &status) != 0) refuse(path, errno_text(errno));
+    if (!S_ISREG(status.st_mode) || status.st_size == 0) refuse(path, "it is empty, or not a plain file");
+    size_ = status.st_size;
+    start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (start_ == MAP_FAILED) refuse(path, errno_text(errno));
+  }
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile() { munmap(start_, size_); }
+
+  [[nodiscard]] std::string_view bytes() const { return {static_cast<const char*>(start_), size_}; }
+
+ private:
+  [[noreturn]] static void refuse(const std::filesystem::path& path, const std::string& cause) {
     throw InputError(
         fmt::format("{}: cannot read it: {}; name a program or a library by its path", path.string(), cause));
-  };
-  std::error_code failure;
-  const bool is_plain = std::filesystem::is_regular_file(path, failure) && !std::filesystem::is_empty(path, failure);
-  if (!is_plain || failure) refuse(failure ? failure.message() : "it is empty, or not a plain file");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) refuse(errno_text(errno));
-  std::string head(1 << 16, '\0');
-  head.resize(file.read(head.data(), std::ssize(head)).gcount());
-  return head;
+  }
+
+  void* start_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+using Modules = std::vector<std::vector<Image>>;
+
+void find_in_elf(std::string_view bytes, Modules& modules) {
+  const Elf elf(bytes);
+  if (elf.header().e_machine == EM_CUDA) {
+    modules.push_back({{target_of_cubin(elf), bytes}});
+    return;
+  }
+  // Code from -rdc=true stays in the second section after linking, where the driver never looks.
+  for (const std::string_view name : {".nv_fatbin", "__nv_relfatbin"}) {
+    const auto section = std::ranges::find(elf.sections(), name, &Elf::Section::name);
+    if (section == elf.sections().end()) continue;
+    const Modules found = read_fatbins(elf.content(*section));
+    modules.insert(modules.end(), found.begin(), found.end());
+    return;
+  }
 }
 
-/// cuobjdump reads no PTX by itself.
+void find_in_archive(std::string_view bytes, Modules& modules) {
+  for (std::uint64_t at = SARMAG; at < bytes.size();) {
+    const auto header = read_at<ar_hdr>(bytes, at);
+    std::uint64_t size = 0;
+    std::from_chars(std::begin(header.ar_size), std::end(header.ar_size), size);
+    const std::string_view member = part_of(bytes, at + sizeof header, size);
+    if (is_elf(member)) find_in_elf(member, modules);
+    at += sizeof header + size + size % 2;
+  }
+}
+
 std::optional<Target> target_of_ptx(std::string_view text) {
   constexpr std::string_view directive = "\n.target ";
-  const std::size_t start = text.find(directive);
+  const std::size_t start = text.substr(0, 65536).find(directive);
   if (start == std::string_view::npos) return std::nullopt;
   text.remove_prefix(start + directive.size());
   std::optional<Target> target = parse_target(text.substr(0, text.find_first_of(", \r\n")));
@@ -40,56 +85,21 @@ std::optional<Target> target_of_ptx(std::string_view text) {
   return target;
 }
 
-std::vector<Image> images_in(const std::filesystem::path& path, std::string_view head) {
-  if (head.starts_with("\177ELF") || head.starts_with("!<arch>") || head.starts_with("\x50\xED\x55\xBA")) {
-    const std::vector<Image> images = dump_images(path, {"-ptx"});
-    // Only the ELF header of a lone cubin names its target.
-    return images.size() == 1 && images[0].target.architecture == 0 ? dump_images(path, {"-elf"}) : images;
+Modules find_modules(std::string_view bytes) {
+  Modules modules;
+  if (is_elf(bytes)) {
+    find_in_elf(bytes, modules);
+  } else if (bytes.starts_with(ARMAG)) {
+    find_in_archive(bytes, modules);
+  } else if (is_fatbin(bytes)) {
+    modules = read_fatbins(bytes);
+  } else if (const auto target = target_of_ptx(bytes)) {
+    modules.push_back({{*target, bytes}});
+  } else {
+    throw Damaged("it is not ELF, an archive, a fat binary or PTX");
   }
-  if (const auto target = target_of_ptx(head)) return {{*target, {}}};
-  throw InputError("it is not ELF, an archive, a fat binary or PTX");
-}
-
-/// cuobjdump does not print where a module ends. Its images follow one another, differ in their targets, and have
-/// kernels in common or none at all.
-std::vector<std::vector<Image*>> modules_of(std::vector<Image>& images) {
-  std::vector<std::vector<Image*>> modules;
-  std::set<Target> targets;
-  std::set<std::string_view> names;
-  for (Image& image : images) {
-    const auto is_known = [&](const KernelCode& kernel) { return names.contains(kernel.name); };
-    const bool is_alike = image.target.form == Target::Form::lto ||
-                          (names.empty() ? image.kernels.empty() : std::ranges::any_of(image.kernels, is_known));
-    if (modules.empty() || image.starts_member || targets.contains(image.target) || !is_alike) {
-      modules.emplace_back();
-      targets.clear();
-      names.clear();
-    }
-    modules.back().push_back(&image);
-    targets.insert(image.target);
-    for (const KernelCode& kernel : image.kernels) names.insert(kernel.name);
-  }
+  std::erase_if(modules, [](const std::vector<Image>& images) { return images.empty(); });
   return modules;
-}
-
-/// Reads the images for these architectures again, with their spills.
-void count_spills(const std::filesystem::path& path, const std::set<int>& architectures, std::vector<Image>& images) {
-  constexpr int oldest_by_name = 75;  // cuobjdump 13 takes no older one for -arch.
-  const auto replace = [&](const std::vector<std::string>& options) {
-    std::map<Target, std::deque<Image>> found;
-    for (Image& image : dump_images(path, options)) found[image.target].push_back(std::move(image));
-    for (Image& image : images) {
-      std::deque<Image>& again = found[image.target];
-      if (again.empty()) continue;
-      image.kernels = std::move(again.front().kernels);
-      again.pop_front();
-    }
-  };
-  if (!architectures.empty() && *architectures.begin() < oldest_by_name) {
-    replace({"-elf"});
-    return;
-  }
-  for (const int architecture : architectures) replace({"-elf", "-arch", fmt::format("sm_{}", architecture)});
 }
 
 /// The driver takes the newest SASS that suits the GPU.
@@ -101,32 +111,29 @@ std::optional<Target> sass_for(const std::set<Target>& targets, int gpu) {
   return best;
 }
 
-Inventory inventory_of(const std::filesystem::path& path, std::string_view head, std::optional<int> gpu) {
-  Inventory inventory;
-  std::vector<Image> images = images_in(path, head);
-  std::vector<const Image*> listed;
-  std::set<int> architectures;
-  for (const std::vector<Image*>& module : modules_of(images)) {
-    // nvcc links a module without kernels or PTX into every program. No launch needs it.
-    const auto is_empty = [](const Image* image) {
-      return image->target.form == Target::Form::sass && image->kernels.empty();
-    };
-    if (std::ranges::all_of(module, is_empty)) continue;
-    std::set<Target>& targets = inventory.modules.emplace_back();
-    for (const Image* image : module) targets.insert(image->target);
-    for (const Image* image : module) {
-      if (gpu ? image->target != sass_for(targets, *gpu) : image->target.form != Target::Form::sass) continue;
-      listed.push_back(image);
-      architectures.insert(image->target.architecture);
+void add_module(const std::vector<Image>& images, std::optional<int> gpu, Inventory& inventory) {
+  std::set<Target> targets;
+  for (const Image& image : images) targets.insert(image.target);
+  const std::optional<Target> chosen = gpu ? sass_for(targets, *gpu) : std::nullopt;
+  bool is_empty = std::ranges::all_of(targets, [](const Target& each) { return each.form == Target::Form::sass; });
+  for (const Image& image : images) {
+    if (image.target.form != Target::Form::sass) continue;
+    const bool is_listed = !gpu || image.target == chosen;
+    if (!is_listed && !is_empty) continue;
+    try {
+      const std::string bytes = unpack(image);
+      const std::vector<KernelCode> kernels = kernels_of(Elf(bytes), image.target);
+      is_empty = is_empty && kernels.empty();
+      if (is_listed) inventory.kernels.insert(inventory.kernels.end(), kernels.begin(), kernels.end());
+    } catch (const Damaged& damage) {
+      is_empty = false;
+      if (!inventory.warnings.empty()) continue;
+      inventory.warnings.push_back(fmt::format("some kernels are not listed, as code for {} cannot be read: {}",
+                                               image.target.name(), damage.what()));
     }
   }
-  try {
-    count_spills(path, architectures, images);
-  } catch (const InputError& failure) {
-    inventory.warnings.push_back(fmt::format("some kernels' spills are not counted: {}", failure.what()));
-  }
-  for (const Image* image : listed) std::ranges::copy(image->kernels, std::back_inserter(inventory.kernels));
-  return inventory;
+  // nvcc links a module without kernels or PTX into every program. No launch needs it.
+  if (!is_empty) inventory.modules.push_back(std::move(targets));
 }
 
 }  // namespace
@@ -155,11 +162,11 @@ Compatibility Inventory::fit(int gpu) const {
 }
 
 Inventory read_inventory(const std::filesystem::path& path, std::optional<int> gpu) {
-  const std::string head = head_of(path);
+  const MappedFile file(path);
   Inventory inventory;
   try {
-    inventory = inventory_of(path, head, gpu);
-  } catch (const InputError& damage) {
+    for (const std::vector<Image>& images : find_modules(file.bytes())) add_module(images, gpu, inventory);
+  } catch (const Damaged& damage) {
     throw InputError(
         fmt::format("{}: {}; name a whole program, library, object file or cubin", path.string(), damage.what()));
   }

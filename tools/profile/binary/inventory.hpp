@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include "tools/profile/binary/cuobjdump.hpp"
+#include "tools/profile/binary/cubin.hpp"
 
 namespace exastep::profile::binary {
 
@@ -29,7 +29,7 @@ struct Inventory {
 };
 
 /// Of a program, a library, an object file, a fat binary, a cubin or PTX. With a `gpu`, it lists only the kernels that
-/// this would run. Throws InputError, and RunError if there is no cuobjdump.
+/// this would run. Throws InputError.
 Inventory read_inventory(const std::filesystem::path& path, std::optional<int> gpu);
 
 /// Lists the `top` kernels with the most spills, stack and registers.

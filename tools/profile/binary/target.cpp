@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <regex>
 
 #include "base/text.hpp"
 
@@ -28,19 +29,13 @@ bool Target::suits(int gpu) const {
 }
 
 std::optional<Target> parse_target(std::string_view text) {
+  constexpr std::size_t longest = 16;
+  const std::string word = lower_case(text.substr(0, longest));
+  std::smatch parts;
+  if (!std::regex_match(word, parts, std::regex(R"((?:sm_?|compute_)?([1-9]\d?)\.?(\d)([af]?))"))) return std::nullopt;
+  Target target{.architecture = std::stoi(parts.str(1) + parts.str(2))};
+  if (parts.length(3) > 0) target.scope = parts[3] == "a" ? Target::Scope::specific : Target::Scope::family;
   constexpr int oldest = 30;  // So that "12" is refused, not read as 1.2.
-  std::string word = lower_case(text);
-  for (const std::string_view prefix : {"compute_", "sm_", "sm"}) {
-    if (word.starts_with(prefix)) word.erase(0, prefix.size());
-  }
-  Target target;
-  if (word.ends_with('a') || word.ends_with('f')) {
-    target.scope = word.ends_with('a') ? Target::Scope::specific : Target::Scope::family;
-    word.pop_back();
-  }
-  if (word.size() > 2 && word[word.size() - 2] == '.') word.erase(word.size() - 2, 1);
-  if (word.empty() || word.size() > 3 || word.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
-  target.architecture = std::stoi(word);
   return target.architecture < oldest ? std::nullopt : std::optional(target);
 }
 
