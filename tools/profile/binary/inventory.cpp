@@ -138,7 +138,7 @@ void add_module(const std::vector<Image>& images, std::optional<int> gpu, Invent
 
 }  // namespace
 
-const char* Fit::verdict() const {
+const char* Compatibility::verdict() const {
   if (missing > 0) return native + by_jit > 0 ? "partly" : "not at all";
   return by_jit > 0 ? "by JIT" : "natively";
 }
@@ -149,8 +149,8 @@ std::set<Target> Inventory::targets() const {
   return all;
 }
 
-Fit Inventory::fit(int gpu) const {
-  Fit fit;
+Compatibility Inventory::fit(int gpu) const {
+  Compatibility fit;
   for (const std::set<Target>& each : modules) {
     if (sass_for(each, gpu)) {
       ++fit.native;
