@@ -51,20 +51,6 @@ constexpr std::string_view record_schema = "exastep.result/1";
 /// `joules`, and the keys that start so.
 void to_json(Json& json, const JobEnergy& energy);
 
-inline Json json_of(const Value& value) { return value; }
-inline Json json_of(const Facts& facts) { return facts; }
-inline Json json_of(const JobEnergy& energy) { return energy; }
-
-template <class Known>
-Json or_null(const std::optional<Known>& value) {
-  return value;
-}
-
-template <class Known>
-std::optional<Known> unless_null(const Json& json) {
-  return json.get<std::optional<Known>>();
-}
-
 /// The keys that every record starts with.
 Json record_head(std::string_view kind, const std::vector<std::string>& command, const Machine& machine);
 

@@ -22,12 +22,12 @@ Plane empty_plane(const Grid& grid, const Box& view, Index most) {
           grid.domain.dims == 3 ? std::optional(grid.coordinate(2, middle_plane(view))) : std::nullopt};
 }
 
-void sample_into(Plane& plane, const Box& view, const Box& dirichlet, const std::function<Patch(const Box&)>& read) {
+void sample_into(Plane& plane, const Box& view, const Box& known, const std::function<Patch(const Box&)>& read) {
   const std::vector<Index> xs = evenly_spaced(view, 0, plane.samples.box().extent(0));
   const std::vector<Index> ys = evenly_spaced(view, 1, plane.samples.box().extent(1));
   const Index z = middle_plane(view);
   for (Index j = 0; j < std::ssize(ys); ++j) {
-    for (const Box& box : slab_boxes(intersect(dirichlet, view.with(1, ys[j], ys[j] + 1).with(2, z, z + 1)))) {
+    for (const Box& box : slab_boxes(intersect(known, view.with(1, ys[j], ys[j] + 1).with(2, z, z + 1)))) {
       const Patch row = read(box);
       for (Index i = 0; i < std::ssize(xs); ++i) {
         if (box.spans(0, xs[i])) plane.samples[{i, j, 0}] = row[{xs[i], ys[j], z}];

@@ -9,8 +9,8 @@ namespace exastep {
 /// Collective. Gives every rank at most `most` evenly spaced nodes along x and along y, from the middle plane in z.
 Plane sample_plane(DistributedField& field, const Grid& grid, Index most);
 
-/// The two steps of that, for any part of the grid that is not empty, and any array that has the nodes `held`.
+/// The two steps of that, for any part of the grid that is not empty, and any array that has the nodes `known`.
 Plane empty_plane(const Grid& grid, const Box& view, Index most);
-void sample_into(Plane& plane, const Box& view, const Box& dirichlet, const std::function<Patch(const Box&)>& read);
+void sample_into(Plane& plane, const Box& view, const Box& known, const std::function<Patch(const Box&)>& read);
 
 }  // namespace exastep

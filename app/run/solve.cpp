@@ -12,7 +12,6 @@
 #include "linear/steady.hpp"
 #include "model/input_checks.hpp"
 #include "time/transient.hpp"
-#include "analysis/conduction.hpp"
 
 namespace exastep {
 namespace {

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "tools/results/figures.hpp"
 #include "app/run/solve.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"

@@ -12,15 +12,15 @@ bool can_shift_sources(const Model& model) {
   return model.equation.signature.varies(Coefficient::source) && !is_half(model.field.stored_precision());
 }
 
-/// A smaller share of a part's sources and fluxes leaves a residual that is below the tolerance, or is rounding.
+/// A smaller share of a component's sources and fluxes leaves a residual that is below the tolerance, or is rounding.
 /// A larger one can be taken off the source only if each node has its own.
 double harmless_imbalance(const Model& model) {
   if (can_shift_sources(model)) return most_imbalance(model);
   return std::max({model.problem.tolerance.value_or(0), 1e-9, 4 * epsilon_of(model.field.precision())});
 }
 
-/// Keeps the first in storage order of the parts that have no steady state, so that any split names the same.
-/// A part's sum is its net inflow, and its weight the same without the signs.
+/// Keeps the first in storage order of the components that have no steady state, so that any split names the same.
+/// A component's sum is its net source, and its weight the same without the signs.
 class FirstUnbalanced {
  public:
   explicit FirstUnbalanced(const Model& model) : model_(model), harmless_(harmless_imbalance(model)) {}
@@ -74,7 +74,7 @@ void walk_open_nodes(Model& model, bool with_sources, Visit visit) {
   }
 }
 
-/// The least box around the nodes of closed parts, for each of a block's patches that has any.
+/// The least box around the nodes of closed components, for each of a block's patches that has any.
 std::vector<Box> boxes_with_closed_nodes(Components& components, const BlockOperator& op) {
   std::vector<Box> boxes;
   for (const Box& patch : patch_boxes(op.owned())) {
@@ -90,8 +90,8 @@ std::vector<Box> boxes_with_closed_nodes(Components& components, const BlockOper
   return boxes;
 }
 
-/// A sweep moves a node by its residual over its diagonal, and in a closed part the residuals, by volume, sum to 0. So
-/// with these weights, sweeps keep the sum of the changes at 0.
+/// A sweep moves a node by its residual over its diagonal, and in a closed component the residuals, by volume, sum to
+/// 0. So with these weights, sweeps keep the sum of the changes at 0.
 void sum_changes(const Model& model, Components& components, BlockOperator& op, const Box& box) {
   const LocalSystem system = op.fetch(box);
   const Patch initial = model.problem.initial.sample(box);
@@ -115,7 +115,7 @@ void take_off_changes(Components& components, BlockOperator& op, const Box& box)
   op.block().write(field);
 }
 
-/// Each part has its net inflow as its sum.
+/// Each component has its net source as its sum.
 void shift_sources(Model& model, Components& components) {
   for (BlockOperator& op : model.operators) {
     for (const Box& box : boxes_with_closed_nodes(components, op)) {

@@ -35,7 +35,7 @@ void restore_closed_heat(Model& model, double mass) {
       for_each_node(box, [&](const Point& at) {
         field[at] = system.field[at];
         if (system.conducts(at)) return;
-        // A node that does not conduct is a part of its own.
+        // A node that does not conduct is a component of its own.
         const Node node(model, op, system, at);
         if (!drains(node)) field[at] = anchor[at] + node.equation.rhs * node.inverse_capacity() / mass;
       });

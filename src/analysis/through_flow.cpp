@@ -3,8 +3,8 @@
 namespace exastep {
 namespace {
 
-/// Parts that conductivity 0 cuts off from one side have the other's value, and closed ones the starting value. All
-/// else lies between the two sides' values.
+/// Components that conductivity 0 cuts off from one side have the other's value, and closed ones the starting value.
+/// All else lies between the two sides' values.
 std::optional<Interval> extremes_of(Model& model, const Drive& drive) {
   const bool has_dirichlet_nodes = !model.problem.grid.cells;
   const Interval sides = hull(drive.low_side, drive.high_side);

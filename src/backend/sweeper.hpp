@@ -15,7 +15,7 @@
 
 namespace exastep {
 
-/// Where one block's nodes lie and which are held.
+/// Where one block's nodes lie and which are fixed.
 struct BlockGeometry {
   Domain domain;
   Box owned;
@@ -42,8 +42,9 @@ struct SweepSetup {
   std::optional<KernelShape> shape{};
   Precision precision = Precision::f64;  ///< Every sweep rounds its result to it.
   Taps taps{};
+  std::string expression{};  ///< SlotExpression::device_function, if a slot has that kind.
 
-  /// Those of the block's arrays that lie within the boundaries, and on none that is held.
+  /// Those of the block's arrays that lie within the boundaries, and on none with a Dirichlet value.
   [[nodiscard]] Box free_nodes() const {
     Box free = geometry.domain.away_from_boundaries(geometry.layout.box, 0);
     for (int side = 0; side < max_sides; ++side) {

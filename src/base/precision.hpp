@@ -10,7 +10,7 @@
 
 namespace exastep {
 
-/// Of a field. With the last two, its arithmetic and its coefficients are f32.
+/// Of a field. With f16 and bf16, its arithmetic and its coefficients are f32.
 enum class Precision { f32, f64, f16, bf16 };
 
 constexpr std::array precision_names{"f32", "f64", "f16", "bf16"};

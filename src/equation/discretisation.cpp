@@ -18,13 +18,15 @@ BoundaryKind kind_of(const Side& side, const Grid& grid) {
 
 /// Sweeps are bound by memory, so they take the smallest slot. Multigrid is fastest on a stored one. So is a source,
 /// which the 2D kernels stream, unless it has to be sampled again for every step.
-SlotKind slot_kind(const Problem& problem, const CoefficientRule& rule) {
+SlotKind slot_kind(const Problem& problem, const CoefficientRule& rule, Precision precision) {
   const Field& field = problem.*rule.field;
   if (field.constant() || !rule.counts_in(problem)) return SlotKind::constant;
   const bool only_sweeps =
       problem.time ? problem.time->scheme == Scheme::forward_euler : problem.method == Method::jacobi;
   if (!only_sweeps || (rule.which == Coefficient::source && !field.changes())) return SlotKind::stored;
   if (field.lone_axis()) return SlotKind::per_axis;
+  if (field.changes() && suits_kernels(field, problem.grid, problem.time->end, unit_of(problem), precision))
+    return SlotKind::expression;
   constexpr std::size_t most_materials = 256;
   const bool has_table = !field.levels().empty() && field.levels().size() <= most_materials;
   // An array on a GPU is converted where it lies, to numbers.
@@ -34,13 +36,14 @@ SlotKind slot_kind(const Problem& problem, const CoefficientRule& rule) {
 void fill_slot(const Problem& problem, const CoefficientRule& rule, Precision precision, Equation& equation) {
   const Field& field = problem.*rule.field;
   const Scaling scaling = rule.scaling(unit_of(problem));
-  SlotKind& kind = equation.signature.slots[rule.which] = slot_kind(problem, rule);
+  SlotKind& kind = equation.signature.slots[rule.which] = slot_kind(problem, rule, precision);
   SlotData& slot = equation.slots[rule.which];
   if (kind == SlotKind::constant) {
     slot.constant = scaling.inverts ? scaling(1) : storable(field, scaling(uniform_value(field, rule.sign)), precision);
     if (scaling.inverts || !rule.counts_in(problem)) kind = SlotKind::none;
   }
   if (kind == SlotKind::per_axis) slot.axis = *field.lone_axis();
+  if (kind == SlotKind::expression) equation.expression = {*field.formula(), problem.grid, scaling.factor};
   if (kind != SlotKind::material) return;
   for (const double level : field.levels()) slot.table.push_back(scaling(level));
   std::ranges::sort(slot.table);
@@ -102,6 +105,11 @@ Equation equation_of(const Problem& problem, Precision stored) {
   if (is_singular && varies && std::ranges::any_of(problem.sides, &Side::has_flux))
     signature.slots[Coefficient::source] = SlotKind::stored;
   return equation;
+}
+
+void store_expression(Equation& equation) {
+  std::ranges::replace(equation.signature.slots.values, SlotKind::expression, SlotKind::stored);
+  equation.expression.reset();
 }
 
 std::vector<std::string> varying_fields(const Signature& signature) {

@@ -12,6 +12,9 @@ double unit_of(const Problem& problem);
 
 Equation equation_of(const Problem& problem, Precision stored);
 
+/// For devices that run no generated code: the host then samples the expression into a stored slot.
+void store_expression(Equation& equation);
+
 /// The coefficients that vary, by their keys in the problem file, and "fixed" if there are such regions.
 std::vector<std::string> varying_fields(const Signature& signature);
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "equation/signature.hpp"
+#include "equation/slot_expression.hpp"
 #include "grid/domain.hpp"
 #include "grid/taps.hpp"
 
@@ -23,6 +24,7 @@ struct SlotData {
 struct Equation {
   Signature signature;
   ByCoefficient<SlotData> slots;
+  std::optional<SlotExpression> expression;  ///< Of the slot that has that kind.
   std::array<BoundaryKind, max_sides> boundaries{};
   double inner_factor = 2;  ///< Of every boundary.
   std::array<double, 3> weight{};

@@ -44,7 +44,9 @@ struct Operator : Uniforms<Real> {
   Index origin = 0;
   Index stride[3] = {};
   ByCoefficient<Slot<Real>> slots;
-  const unsigned* fixed = nullptr;  ///< One bit a node, set in fixed regions.
+  const double* coordinates[3] = {};   ///< By position, for a slot with an expression.
+  const double* parameters = nullptr;  ///< For that too: the time comes first.
+  const unsigned* fixed = nullptr;     ///< One bit a node, set in fixed regions.
   Boundary<Real> boundaries[6];
 };
 
@@ -81,6 +83,11 @@ EXASTEP_INLINE Element read_only(const Element* from) {
 #endif
 }
 
+#ifdef EXASTEP_SLOT_EXPRESSION
+/// SlotExpression generates it.
+EXASTEP_INLINE double expression_value(double x, double y, double z, const double* parameters);
+#endif
+
 /// What a slot holds for the node that has this position and index.
 template <class Real>
 EXASTEP_INLINE Real slot_at(const Operator<Real>& op, const Signature& signature, Coefficient which, const Index* at,
@@ -89,6 +96,12 @@ EXASTEP_INLINE Real slot_at(const Operator<Real>& op, const Signature& signature
   const SlotKind kind = signature.slots[which];
   if (kind == SlotKind::stored) return read_only(slot.values + index);
   if (kind == SlotKind::material) return read_only(slot.values + read_only(slot.materials + index));
+#ifdef EXASTEP_SLOT_EXPRESSION
+  if (kind == SlotKind::expression) {
+    const auto along = [&](int axis) { return read_only(op.coordinates[axis] + at[axis]); };
+    return static_cast<Real>(expression_value(along(0), along(1), along(2), op.parameters));
+  }
+#endif
   if (kind != SlotKind::per_axis) return slot.constant;
   // An index that is not a constant would take the position out of a GPU's registers.
   const Index across_x = slot.axis == 1 ? at[1] : at[2];

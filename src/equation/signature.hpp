@@ -22,11 +22,12 @@ struct ByCoefficient {
 
 /// Where a coefficient's value at a node comes from.
 enum class SlotKind {
-  none,      ///< The coefficient changes nothing, so its term is left out.
-  constant,  ///< One number.
-  per_axis,  ///< One number for each position along an axis.
-  material,  ///< One byte a node, which indexes a table.
-  stored,    ///< One number a node.
+  none,        ///< The coefficient changes nothing, so its term is left out.
+  constant,    ///< One number.
+  per_axis,    ///< One number for each position along an axis.
+  material,    ///< One byte a node, which indexes a table.
+  stored,      ///< One number a node.
+  expression,  ///< Generated code, on a GPU. An equation has at most one, and only its sweeps read it.
 };
 
 struct Signature {

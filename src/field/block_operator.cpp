@@ -11,6 +11,9 @@ void set_indexing(Arrays& arrays, const Layout& layout) {
   std::ranges::copy(layout.stride, std::begin(arrays.stride));
 }
 
+/// Where an array along an axis keeps the values of a box.
+Box line_of(int axis, const Box& box) { return box_at({}).with(axis, box.lo[axis], box.hi[axis]); }
+
 }  // namespace
 
 BlockOperator::BlockOperator(const DistributedField& field, Block& block, const Equation& equation)
@@ -21,13 +24,22 @@ BlockOperator::BlockOperator(const DistributedField& field, Block& block, const 
     const SlotKind kind = equation.signature.slots[rule.which];
     if (kind == SlotKind::stored) values = block.make_array(layout, field.precision());
     if (kind == SlotKind::per_axis)
-      values = block.make_array(Layout::guarded(line_of(rule.which, layout.box)), field.precision());
+      values =
+          block.make_array(Layout::guarded(line_of(equation_.slots[rule.which].axis, layout.box)), field.precision());
     if (kind != SlotKind::material) continue;
     const std::vector<double>& table = equation.slots[rule.which].table;
     const Box entries{{}, {std::ssize(table), 1, 1}};
     materials = block.make_array(layout, std::nullopt);
     values = block.make_array(Layout::dense(entries), field.precision());
     values.write({&entries, 1}, table);
+  }
+  if (equation.expression) {
+    parameters_ = block.make_array(Layout::dense(box_at({})), Precision::f64);
+    for (int axis = 0; axis < 3; ++axis) {
+      const Box line = line_of(axis, layout.box);
+      coordinates_[axis] = block.make_array(Layout::guarded(line), Precision::f64);
+      coordinates_[axis].write({&line, 1}, equation.expression->coordinates(axis, line));
+    }
   }
   if (equation.signature.has_fixed) fixed_ = BitMask(layout.size);
   for (int side = 0; side < max_sides; ++side) {
@@ -37,9 +49,9 @@ BlockOperator::BlockOperator(const DistributedField& field, Block& block, const 
   }
 }
 
-Box BlockOperator::line_of(Coefficient which, const Box& box) const {
-  const int axis = equation_.slots[which].axis;
-  return box_at({}).with(axis, box.lo[axis], box.hi[axis]);
+void BlockOperator::set_time(double time) {
+  time_ = time;
+  parameters_.write(Patch(box_at({}), time));
 }
 
 Box BlockOperator::nodes_to_write(Coefficient which, const Box& box) const {
@@ -53,21 +65,23 @@ Patch BlockOperator::read(Coefficient which, const Box& box) const {
   const SlotData& slot = equation_.slots[which];
   const auto& [values, materials] = slots_[which];
   if (kind == SlotKind::stored) return values.read(box);
-  if (kind == SlotKind::material) {
-    Patch patch = materials.read(box);
-    for (double& value : patch.values) value = rounded(slot.table[static_cast<std::size_t>(value)], field_.precision());
+  if (kind == SlotKind::material || kind == SlotKind::expression) {
+    Patch patch = kind == SlotKind::material ? materials.read(box) : equation_.expression->sample(box, time_);
+    for (double& value : patch.values)
+      value =
+          rounded(kind == SlotKind::material ? slot.table[static_cast<std::size_t>(value)] : value, field_.precision());
     return patch;
   }
   Patch patch(box, rounded(slot.constant, field_.precision()));
   if (kind != SlotKind::per_axis) return patch;
-  const Patch line = values.read(line_of(which, box));
+  const Patch line = values.read(line_of(equation_.slots[which].axis, box));
   for_each_node(box, [&](const Point& at) { patch[at] = line.values[at[slot.axis] - box.lo[slot.axis]]; });
   return patch;
 }
 
 void BlockOperator::write(Coefficient which, Patch patch) {
   const SlotKind kind = equation_.signature.slots[which];
-  if (kind == SlotKind::per_axis) patch.move_to(line_of(which, patch.box()));
+  if (kind == SlotKind::per_axis) patch.move_to(line_of(equation_.slots[which].axis, patch.box()));
   if (kind != SlotKind::material) return slots_[which].values.write(patch);
   const std::vector<double>& table = equation_.slots[which].table;
   for (double& value : patch.values)
@@ -131,6 +145,9 @@ SweepSetup BlockOperator::device_setup() {
   return with_real(field_.precision(), [&]<class Real>(Real) {
     Operator<Real> op = constants<Real>(block_.layout());
     op.fixed = as<unsigned>(device_fixed_);
+    op.parameters = parameters_.data<double>();
+    for (int axis = 0; axis < 3; ++axis)
+      op.coordinates[axis] = coordinates_[axis].data<double>() + coordinates_[axis].layout().origin;
     for (const CoefficientRule& rule : coefficient_rules) {
       const auto& [values, materials] = slots_[rule.which];
       Slot<Real>& slot = op.slots[rule.which];
@@ -150,7 +167,8 @@ SweepSetup BlockOperator::device_setup() {
                       op,
                       field_.placement().shape,
                       field_.stored_precision(),
-                      equation_.taps};
+                      equation_.taps,
+                      equation_.expression ? equation_.expression->device_function() : ""};
   });
 }
 

@@ -47,6 +47,9 @@ class BlockOperator {
   /// Of a slot that varies.
   [[nodiscard]] DeviceArray& array(Coefficient which) { return slots_[which].values; }
 
+  /// For a slot with an expression. It compiles nothing, and CUDA graphs stay valid.
+  void set_time(double time);
+
   void fix(const Point& at) { fixed_.set(block_.layout().index(at)); }
   [[nodiscard]] bool is_fixed(const Point& at) const { return count_fixed(box_at(at)) != 0; }
   [[nodiscard]] Index count_fixed(const Box& box) const { return fixed_.count(block_.layout(), box); }
@@ -82,13 +85,14 @@ class BlockOperator {
   [[nodiscard]] Operator<Real> constants(const Layout& layout) const;
   /// With the boundaries' arrays that have been sent.
   [[nodiscard]] SweepSetup device_setup();
-  /// Where a slot along an axis keeps the values of a box.
-  [[nodiscard]] Box line_of(Coefficient which, const Box& box) const;
 
   const DistributedField& field_;
   Block& block_;
   const Equation& equation_;
   ByCoefficient<SlotArrays> slots_;
+  std::array<DeviceArray, 3> coordinates_;  ///< With `parameters_` and `time_`, only for an expression.
+  DeviceArray parameters_;
+  double time_ = 0;
   BitMask fixed_;
   Memory device_fixed_;
   std::array<RobinTerms, max_sides> robin_;

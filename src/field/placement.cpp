@@ -70,7 +70,8 @@ double block_bytes(const Domain& domain, const Box& owned, int depth, Precision 
   const int real_bytes = bytes_of(arithmetic_of(precision));
   double node_bytes = 2 * bytes_of(precision) + (signature.has_fixed ? 0.25 : 0);
   for (const SlotKind kind : signature.slots.values) {
-    if (kind == SlotKind::stored) node_bytes += real_bytes;
+    // An expression needs no array on a GPU, but the host stores it.
+    if (kind == SlotKind::stored || kind == SlotKind::expression) node_bytes += real_bytes;
     if (kind == SlotKind::material) node_bytes += 1;
   }
   double bytes = static_cast<double>(layout.size) * node_bytes;

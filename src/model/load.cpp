@@ -85,7 +85,8 @@ class BlockLoader {
   std::vector<CoefficientRule> load_on_gpu(const Box& nodes) {
     std::vector<CoefficientRule> pending;
     for (const CoefficientRule& rule : coefficient_rules) {
-      if (!model_.equation.signature.varies(rule.which)) continue;
+      const Signature& signature = model_.equation.signature;
+      if (!signature.varies(rule.which) || signature.slots[rule.which] == SlotKind::expression) continue;
       if (const Field& field = problem_.*rule.field; is_on_own_gpu(field)) {
         const ValueRange range = op_.block().device().array_work()->convert(
             op_.array(rule.which).view(), shift_, *field.on_gpu(), nodes, rule.scaling(model_.unit));

@@ -14,6 +14,11 @@ RunSettings settings_for(const Problem& problem, RunSettings settings) {
   return settings;
 }
 
+const Equation& suited(Equation& equation, const DistributedField& field) {
+  if (!field.placement().devices.front()->gpu()) store_expression(equation);
+  return equation;
+}
+
 /// In the halos too. `change(op, box, add)` reads a patch, calls `add` on it and writes it back.
 template <class Change>
 void add_to_all(Model& model, double amount, Change change) {
@@ -52,7 +57,7 @@ Model::Model(const Communicator& group, const Problem& problem, const RunSetting
       unit(unit_of(problem)),
       equation(equation_of(problem, settings.precision)),
       field(group, problem.grid.domain, equation, settings_for(problem, settings)),
-      operators(make_operators(field, equation)),
+      operators(make_operators(field, suited(equation, field))),
       iterations(field),
       sweeps(field, iterations),
       uses_multigrid(settings.multigrid) {

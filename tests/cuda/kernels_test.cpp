@@ -5,6 +5,7 @@
 #include "backend/gpu/cuda_tasks.hpp"
 #include "backend/gpu/kernels/arguments.hpp"
 #include "backend/gpu/programs.hpp"
+#include "equation/slot_expression.hpp"
 #include "support/scratch.hpp"
 
 namespace exastep::test {
@@ -63,6 +64,18 @@ TEST(Kernels, CompileForHalfFieldsAndUsersStencils) {
     const cuda::SweepPrograms programs{signature, precision, cuda::tuning_for(signature, precision, {999, 999, 999}),
                                        90, taps};
     expect_compiles(programs.walks(programs.tuning.depth, false));
+    expect_compiles(programs.frames(false));
+  }
+}
+
+TEST(Kernels, CompileWithAnExpressionInASlot) {
+  const SlotExpression source{parse_formula("abs(x - t) < 0.1 ? y * z : -1", 3), {}, 0.25};
+  for (const int dims : {2, 3}) {
+    Signature signature{.dims = dims, .steady = false, .natural_boundaries = true};
+    signature.slots[Coefficient::source] = SlotKind::expression;
+    const cuda::Tuning tuning = cuda::tuning_for(signature, Precision::f32, {99, 99, 99});
+    const cuda::SweepPrograms programs{signature, Precision::f32, tuning, 90, {}, source.device_function()};
+    expect_compiles(dims == 2 ? programs.tiles(false) : programs.columns(false));
     expect_compiles(programs.frames(false));
   }
 }

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "field/devices.hpp"
-#include "tools/bench/tables/osu_table.hpp"
 #include "tools/bench/placement.hpp"
 #include "tools/bench/tables/osu_table.hpp"
 #include "transport/checked_halos.hpp"

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "field/settings.hpp"
-#include "tools/bench/timing/measure.hpp"
 #include "tools/bench/payload/number_type.hpp"
+#include "tools/bench/timing/measure.hpp"
 
 namespace exastep::bench {
 

@@ -5,9 +5,9 @@
 
 #include "base/text.hpp"
 #include "field/settings.hpp"
-#include "tools/results/json_view.hpp"
 #include "tools/import/source.hpp"
 #include "tools/results/figures.hpp"
+#include "tools/results/json_view.hpp"
 
 namespace exastep::plan {
 namespace {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "tools/results/runs.hpp"
-#include "field/settings.hpp"
 #include "equation/problem.hpp"
 #include "field/settings.hpp"
 #include "mpi/communicator.hpp"

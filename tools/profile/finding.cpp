@@ -33,7 +33,7 @@ Json findings_json(const Findings& findings) {
   for (const Finding& finding : findings) {
     list.push_back({{"rule", finding.rule},
                     {"saving_ns", std::round(finding.saving_ns)},
-                    {"evidence", json_of(finding.evidence)},
+                    {"evidence", Json(finding.evidence)},
                     {"cause", finding.cause},
                     {"advice", finding.advice}});
   }

@@ -26,9 +26,9 @@ struct RowKernels {
   Index lanes = 1;
   Kernel plain = nullptr;     ///< Off the boundaries, with no fixed node and no residual to count.
   Kernel inner = nullptr;     ///< Off the boundaries.
-  Kernel boundary = nullptr;  ///< On a boundary in y or z that is not held.
+  Kernel boundary = nullptr;  ///< On a boundary in y or z that has no Dirichlet value.
 
-  /// Node `x` of a row, on a boundary in x that is not held.
+  /// Node `x` of a row, on a boundary in x that has no Dirichlet value.
   Update<Real> (*boundary_node)(const Operator<Real>&, const Signature&, const Row<Real>&, Index x) = nullptr;
 
   /// The weights of the faces between `length` nodes and as many others.

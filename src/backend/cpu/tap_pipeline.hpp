@@ -81,7 +81,7 @@ class TapPipeline {
       if (swept.contains({swept.lo[0], at[1], at[2]})) {
         const Index from = aligned(swept.lo[0]);
         kernel_(row_taps_, slice, place_of(at) + from - at[0], round_up(swept.hi[0] - from, Layout::alignment));
-        keep_dirichlet(row, first, length, swept.lo[0] - at[0], swept.hi[0] - at[0]);
+        keep_given(row, first, length, swept.lo[0] - at[0], swept.hi[0] - at[0]);
       } else {
         context_.load(first, length, row);
       }
@@ -98,7 +98,7 @@ class TapPipeline {
   }
 
   /// What is not swept has its value in the input.
-  void keep_dirichlet(Real* row, Index first, Index length, Index swept_from, Index swept_to) const {
+  void keep_given(Real* row, Index first, Index length, Index swept_from, Index swept_to) const {
     if (swept_from > 0) context_.load(first, swept_from, row);
     if (swept_to < length) context_.load(first + swept_to, length - swept_to, row + swept_to);
     const BitMask* fixed = context_.geometry.fixed;

@@ -31,7 +31,8 @@ class CudaSweeper final : public Sweeper {
       : device_(device),
         setup_(setup),
         op_(op),
-        programs_{setup.signature, setup.precision, tuning_for(setup), device.context().architecture(), setup.taps},
+        programs_{setup.signature, setup.precision, tuning_for(setup), device.context().architecture(),
+                  setup.taps,      setup.expression},
         tallies_(device.allocate(2 * sizeof(Tally))) {}
 
   [[nodiscard]] int max_sweeps() const override { return programs_.tuning.depth; }

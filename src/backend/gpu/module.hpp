@@ -12,7 +12,7 @@ class CudaModule {
   /// Throws RunError, with the reason, if there is no driver or no usable GPU.
   [[nodiscard]] virtual int count_gpus() const = 0;
 
-  /// These two open no GPU.
+  /// Neither `identify` nor `has_peer_access` opens a GPU.
   [[nodiscard]] virtual GpuIdentity identify(int ordinal) const = 0;
   [[nodiscard]] virtual bool has_peer_access(int from, int to) const = 0;
 

@@ -43,6 +43,13 @@ std::string tap_settings(const Taps& taps) {
 
 }  // namespace
 
+gpu::Program SweepPrograms::with_expression(gpu::Program program) const {
+  if (expression.empty()) return program;
+  program.files["equation/operator.hpp"].insert(0, "#define EXASTEP_SLOT_EXPRESSION\n");
+  program.files["settings.cuh"] += fmt::format("namespace exastep {{\n{}}}\n", expression);
+  return program;
+}
+
 KernelSource SweepPrograms::strips(int sweeps, bool measure) const {
   // Strips meet no boundary and no fixed node, so problems that differ only in those share a kernel.
   Signature inner = signature;
@@ -55,12 +62,12 @@ KernelSource SweepPrograms::strips(int sweeps, bool measure) const {
 KernelSource SweepPrograms::tiles(bool measure) const {
   const std::string settings = common_settings(signature, precision, measure, tuning.tile_blocks) +
                                constant("thread_nodes", tuning.thread_nodes);
-  return {program_of("tiles.cuh", settings, architecture), "sweep_tiles"};
+  return {with_expression(program_of("tiles.cuh", settings, architecture)), "sweep_tiles"};
 }
 
 KernelSource SweepPrograms::columns(bool measure) const {
   const std::string settings = common_settings(signature, precision, measure, tuning.column_blocks);
-  return {program_of("columns.cuh", settings, architecture), "sweep_columns"};
+  return {with_expression(program_of("columns.cuh", settings, architecture)), "sweep_columns"};
 }
 
 KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
@@ -80,8 +87,8 @@ KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
 KernelSource SweepPrograms::frames(bool measure) const {
   const int blocks =
       signature.varies(Coefficient::conductivity) || signature.radius > 1 || precision == Precision::f64 ? 4 : 8;
-  return {program_of("frames.cuh", common_settings(signature, precision, measure, blocks) + tap_settings(taps),
-                     architecture),
+  return {with_expression(program_of(
+              "frames.cuh", common_settings(signature, precision, measure, blocks) + tap_settings(taps), architecture)),
           "sweep_frame"};
 }
 

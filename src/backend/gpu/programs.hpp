@@ -18,12 +18,16 @@ struct SweepPrograms {
   Tuning tuning;
   int architecture;
   Taps taps{};  // NOLINT(readability-redundant-member-init): GCC warns if a list leaves out a member without {}
+  std::string expression{};  // NOLINT(readability-redundant-member-init): as for `taps`
 
   [[nodiscard]] KernelSource strips(int sweeps, bool measure) const;
   [[nodiscard]] KernelSource tiles(bool measure) const;
   [[nodiscard]] KernelSource columns(bool measure) const;
   [[nodiscard]] KernelSource walks(int sweeps, bool measure) const;
   [[nodiscard]] KernelSource frames(bool measure) const;
+
+  /// Of a kernel that reads slots of any kind.
+  [[nodiscard]] gpu::Program with_expression(gpu::Program program) const;
 };
 
 /// All steps of multigrid. Each is named by its traits and its form, and the source's own name is that of one.

@@ -22,7 +22,7 @@ struct AxisFactors {
   const float* sink = nullptr;
 };
 
-/// (A z)(node) = sink * z + sum of weight * (z - neighbour). It is symmetric. A node that is held or insulated has no
+/// (A z)(node) = sink * z + sum of weight * (z - neighbour). It is symmetric. A Dirichlet or an insulated node has no
 /// weight and no sink, and its correction stays 0.
 struct Couplings {
   Form form = Form::separable;

@@ -6,7 +6,7 @@ namespace exastep::multigrid {
 
 /// Which coarse node each node of a block belongs to.
 struct Groups {
-  /// Smoothing alone settles a node that mostly leaks.
+  /// Smoothing alone settles a node whose diagonal is mostly sink.
   static constexpr int none = -1;
   std::vector<int> of_node;
   int count = 0;

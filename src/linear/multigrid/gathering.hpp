@@ -28,11 +28,11 @@ class Gathering {
 struct Coarsening {
   std::unique_ptr<Level> level;
   std::unique_ptr<Gathering> gathering;  ///< Null if both levels have the same blocks.
-  TaskList restrictions;                 ///< Of the finer level's blocks, like the next two.
+  TaskList restrictions;                 ///< The lists of tasks are of the finer level's blocks.
   TaskList collections;                  ///< Empty if the groups are boxes. Otherwise they follow the restrictions.
   TaskList prolongations;
 
-  /// Where each piece of the finer level leaves its right-hand side, and finds its correction.
+  /// Where each block of the finer level leaves its right-hand side, and finds its correction.
   [[nodiscard]] LevelBlocks& inlets() const { return gathering ? gathering->inlets() : level->blocks(); }
   /// Comes once the level has its equations.
   void invert_diagonal() const;

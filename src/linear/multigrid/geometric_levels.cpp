@@ -117,7 +117,7 @@ struct Halving {
 
 void store_sums(Level& fine, const Halving& halving, const Coarsening& coarse) {
   const int dims = fine.domain().dims;
-  // The faces, then the leaks.
+  // The faces, then the sinks.
   std::vector<ArrayList> summed(dims + 1);
   auto inlet = coarse.inlets().begin();
   for (const LevelBlock& block : fine.blocks()) {

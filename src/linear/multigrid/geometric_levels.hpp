@@ -8,7 +8,7 @@ namespace exastep::multigrid {
 /// What the host knows of the equations on a grid.
 struct GeometricEquations {
   std::array<double, 3> strength{};  ///< A typical weight along each axis.
-  std::optional<Axes> axes;          ///< If the form is separable, like the next.
+  std::optional<Axes> axes;          ///< With `mass`, only if the form is separable.
   float mass = 0;
 };
 

@@ -6,7 +6,7 @@
 
 namespace exastep::multigrid {
 
-/// One task for each of this rank's pieces of a level.
+/// One task for each of this rank's blocks of a level.
 using TaskList = std::vector<Task>;
 
 /// The equations on one grid, or in one sparse matrix, and the work that waits to run on them. Every call is
@@ -57,7 +57,7 @@ class Level {
   std::optional<Exchange> halos_;
 };
 
-/// This rank's pieces of a grid, without arrays.
+/// This rank's blocks of a grid, without arrays.
 LevelBlocks geometric_blocks(const Workers& workers, const Domain& domain, const Decomposition& parts, Index depth);
 
 /// Begins and ends an exchange.

@@ -24,7 +24,7 @@ class LevelBlock {
   [[nodiscard]] std::vector<int> node_indices() const;
   [[nodiscard]] Task task(const Step& step, const Box& box) const { return {step, box, owned_.lo[0]}; }
 
-  /// These live as long as the block. The first two give zeros.
+  /// Arrays live as long as the block. `make_array` and `allocate` give zeros.
   float* make_array() { return allocate<float>(layout_.size); }
   template <class Value>
   Value* allocate(Index count) {

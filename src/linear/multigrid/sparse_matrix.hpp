@@ -54,7 +54,7 @@ class MatrixBuilder {
   std::vector<Index> last_edge_to_;
 };
 
-/// Reads this rank's pieces of a level on a grid. A block's nodes are numbered x fastest.
+/// Reads this rank's blocks of a level on a grid. A block's nodes are numbered x fastest.
 SparseMatrix matrix_of(Level& level);
 
 }  // namespace exastep::multigrid

@@ -5,12 +5,10 @@
 #include "app/run/verification.hpp"
 #include "backend/backends.hpp"
 #include "model/model.hpp"
+#include "tools/bench/fleet/acceptance.hpp"
 #include "tools/bench/tables/gathered.hpp"
 #include "tools/bench/timing/queued_trial.hpp"
 #include "tools/bench/timing/statistics.hpp"
-#include "app/run/jacobi_problem.hpp"
-#include "app/run/verification.hpp"
-#include "tools/bench/fleet/acceptance.hpp"
 
 namespace exastep::bench {
 namespace {

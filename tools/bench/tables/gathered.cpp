@@ -6,7 +6,7 @@ namespace exastep::bench {
 
 Table gather_rows(const Communicator& group, const std::vector<Facts>& own) {
   Json rows = Json::array();
-  for (const Facts& row : own) rows.push_back(json_of(row));
+  for (const Facts& row : own) rows.push_back(Json(row));
   Table all;
   for (const std::string& text : group.gather_all(text_of(rows))) {
     for (const Json& row : Json::parse(text)) {

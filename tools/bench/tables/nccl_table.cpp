@@ -56,7 +56,7 @@ struct NcclVerdict {
 };
 
 Json result_of(const Table& rows, std::size_t row, const NcclSettings& settings) {
-  const auto cell = [&](const std::string& key) { return json_of(rows.at(row, key)); };
+  const auto cell = [&](const std::string& key) { return Json(rows.at(row, key)); };
   Json result{{"size", cell("bytes")},
               {"count", cell("count")},
               {"type", cell("type")},
@@ -98,7 +98,7 @@ std::string nccl_json(const Job& job, const Table& devices, int nccl_version, co
   json["config"][by_factor ? "step_factor" : "step_bytes"] = by_factor ? settings.step_factor : settings.step_bytes;
   for (std::size_t row = 0; row < devices.size(); ++row) {
     Json& device = json["config"]["devices"].emplace_back();
-    for (const std::string& key : devices.keys) device[key] = json_of(devices.at(row, key));
+    for (const std::string& key : devices.keys) device[key] = Json(devices.at(row, key));
   }
   for (const Run& run : job.record.runs) {
     for (std::size_t row = 0; row < run.rows.size(); ++row)

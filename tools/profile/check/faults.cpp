@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "tools/results/profile_text.hpp"
 #include "tools/profile/strings.hpp"
+#include "tools/results/profile_text.hpp"
 
 namespace exastep::profile::check {
 namespace {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "base/file_text.hpp"
-#include "tools/profile/temporary_folder.hpp"
 #include "tools/profile/check/sanitizer.hpp"
+#include "tools/profile/temporary_folder.hpp"
 
 namespace exastep::profile::check {
 namespace {

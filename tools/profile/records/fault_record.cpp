@@ -7,10 +7,10 @@ namespace {
 Json evidence_of(const Fault& fault) {
   const auto line_of = [](const Place& place) { return place.line > 0 ? Json(place.line) : Json(); };
   const Place other = fault.other.value_or(Place());
-  return {{"file", json_of(null_if_empty(fault.place.file))},
+  return {{"file", Json(null_if_empty(fault.place.file))},
           {"line", line_of(fault.place)},
           {"function", fault.place.function},
-          {"other_file", json_of(null_if_empty(other.file))},
+          {"other_file", Json(null_if_empty(other.file))},
           {"other_line", line_of(other)},
           {"reports", fault.reports}};
 }

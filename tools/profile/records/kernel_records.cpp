@@ -14,18 +14,18 @@ void to_json(Json& json, const Roofline& place) {
 }
 
 void to_json(Json& json, const ProfiledLaunch& kernel) {
-  const auto number_json = [](double value) { return json_of(value_of(evidence_of({{"", value}}), "")); };
+  const auto number_json = [](double value) { return Json(value_of(evidence_of({{"", value}}), "")); };
   const Diagnosis& diagnosis = kernel.diagnosis;
   Json figures = Json::object();
   for (const auto& [key, value] : key_figures(kernel.launch)) figures[key] = number_json(value);
   json = {{"name", kernel.launch.name},
           {"source", kernel.source},
-          {"grid", json_of(null_if_empty(kernel.launch.grid))},
-          {"block", json_of(null_if_empty(kernel.launch.block))},
+          {"grid", Json(null_if_empty(kernel.launch.grid))},
+          {"block", Json(null_if_empty(kernel.launch.block))},
           {"duration_ns", number_json(kernel.duration_ns())},
           {"stands_for", kernel.stands_for},
           {"figures", figures},
-          {"roofline", or_null(diagnosis.roofline)},
+          {"roofline", diagnosis.roofline},
           {"at_limit", diagnosis.at_limit},
           {"findings", findings_json(diagnosis.findings)},
           {"unjudged", diagnosis.unjudged}};
@@ -40,10 +40,10 @@ void to_json(Json& json, const Target& target) { json = target.name(); }
 void to_json(Json& json, const KernelCode& kernel) {
   json = {{"name", kernel.name},
           {"target", kernel.target},
-          {"registers", or_null(kernel.registers)},
+          {"registers", kernel.registers},
           {"shared_bytes", kernel.shared_bytes},
-          {"stack_bytes", or_null(kernel.stack_bytes)},
-          {"spill_instructions", or_null(kernel.spill_instructions)}};
+          {"stack_bytes", kernel.stack_bytes},
+          {"spill_instructions", kernel.spill_instructions}};
 }
 
 }  // namespace exastep::profile::binary
@@ -55,8 +55,8 @@ namespace {
 using namespace ncu;
 
 Json change_json(const KernelProfile& profile, const Change& change) {
-  Json entry{{"before", or_null(change.before)},
-             {"after", or_null(change.after)},
+  Json entry{{"before", change.before},
+             {"after", change.after},
              {"speedup", nullptr},
              {"gone", Json::array()},
              {"new", Json::array()}};
@@ -73,13 +73,13 @@ Json change_json(const KernelProfile& profile, const Change& change) {
 Json step_json(const lesson::Outcome& outcome, const lesson::StepResult& result) {
   return {{"name", result.step.name},
           {"change", result.step.change},
-          {"obstacle", json_of(null_if_empty(result.step.obstacle))},
-          {"verified", or_null(result.verified())},
-          {"seconds", or_null(result.seconds)},
-          {"bandwidth_gb_s", or_null(outcome.bandwidth_gb_s(result))},
-          {"peak_pct", or_null(outcome.peak_pct(result))},
-          {"joules", or_null(result.energy.joules)},
-          {"joules_uncertainty", or_null(result.energy.uncertainty)}};
+          {"obstacle", Json(null_if_empty(result.step.obstacle))},
+          {"verified", result.verified()},
+          {"seconds", result.seconds},
+          {"bandwidth_gb_s", outcome.bandwidth_gb_s(result)},
+          {"peak_pct", outcome.peak_pct(result)},
+          {"joules", result.energy.joules},
+          {"joules_uncertainty", result.energy.uncertainty}};
 }
 
 }  // namespace
@@ -121,7 +121,7 @@ std::string lesson_record(const RecordHead& head, const lesson::Outcome& outcome
                       {"length", outcome.length},
                       {"checked_lengths", outcome.checked_lengths},
                       {"peak_dram_gb_s", outcome.gpu.peak_bytes_per_second / 1e9},
-                      {"best_of_cub_pct", or_null(outcome.best_of_cub_pct())},
+                      {"best_of_cub_pct", outcome.best_of_cub_pct()},
                       {"steps", steps}};
   return text_of(record);
 }

@@ -50,7 +50,7 @@ Json account_json(const Account& account) {
   const bool has_gpu = account.device >= 0;
   Json json{{"rank", account.rank},
             {"device", has_gpu ? Json(account.device) : Json()},
-            {"name", json_of(null_if_empty(account.gpu.name))},
+            {"name", Json(null_if_empty(account.gpu.name))},
             {"span_ns", account.span_ns},
             {"judged_ns", account.judged_ns},
             {"compute_ns", account.compute_ns}};
@@ -92,7 +92,7 @@ std::string outcome_record(const Summary& summary, const Verdict& verdict, const
     kernel["findings"] = findings_json(own == verdict.of_kernels.end() ? Findings() : own->second);
   }
   Json record = record_head("profile", command, machine);
-  record.update({{"exit_status", or_null(exit_status)},
+  record.update({{"exit_status", exit_status},
                  {"traces", summary.traces},
                  {"warnings", summary.warnings},
                  {"judged_ns", std::round(verdict.whole_ns)},

@@ -109,7 +109,7 @@ struct FrameBox {
 struct Frame {
   static constexpr int capacity = 6;
   FrameBox parts[capacity];
-  Range free;        ///< Within the boundaries, and on none that is held.
+  Range free;        ///< Within the boundaries, and on none with a Dirichlet value.
   const void* from;  ///< Null for the pass's own array, as is `to`.
   void* to;
   int sweep;

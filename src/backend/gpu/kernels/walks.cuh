@@ -119,7 +119,7 @@ EXASTEP_INLINE void round_slice(Slice& slice) {
 extern "C" __global__ void __launch_bounds__(warps* warp_size, min_blocks)
     sweep_walks(const __grid_constant__ PassArguments<Stored> pass, const __grid_constant__ Walks walks) {
   __shared__ Stages buffer;
-  // The other two can take all of a block's 48 kB.
+  // `buffer` and the rims can take all of a block's 48 kB.
   __shared__ union {
     Rims rims[flat ? 1 : sweeps];
     BlockSums<warps> sums;

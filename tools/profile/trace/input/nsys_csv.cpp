@@ -5,9 +5,8 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "base/file_text.hpp"
 #include "base/text.hpp"
-#include "base/file_text.hpp"
-#include "base/file_text.hpp"
 #include "tools/profile/strings.hpp"
 #include "tools/profile/trace/input/imports.hpp"
 #include "tools/profile/trace/input/nsys_table.hpp"

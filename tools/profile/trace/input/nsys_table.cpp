@@ -11,9 +11,9 @@
 #include "base/csv_fields.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "tools/profile/strings.hpp"
 #include "tools/profile/trace/vocabulary.hpp"
 #include "tools/results/profile_text.hpp"
-#include "tools/profile/strings.hpp"
 
 namespace exastep::profile::trace {
 namespace {
