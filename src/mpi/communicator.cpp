@@ -107,14 +107,14 @@ std::vector<std::string> Communicator::gather_all(const std::string& text) const
   return texts;
 }
 
-std::vector<std::byte> Communicator::all_to_all_bytes(const std::vector<std::span<const std::byte>>& parcels) const {
+std::vector<std::byte> Communicator::all_to_all_bytes(const std::vector<std::span<const std::byte>>& messages) const {
   std::vector<std::byte> out;
   std::vector<int> out_lengths;
   std::vector<int> out_starts;
-  for (const auto& parcel : parcels) {
+  for (const auto& message : messages) {
     out_starts.push_back(mpi_count(out.size()));
-    out_lengths.push_back(mpi_count(parcel.size()));
-    out.insert(out.end(), parcel.begin(), parcel.end());
+    out_lengths.push_back(mpi_count(message.size()));
+    out.insert(out.end(), message.begin(), message.end());
   }
   if (size_ == 1) return out;
   const Waiting waiting("an exchange between all ranks");

@@ -56,12 +56,12 @@ class Communicator {
   /// Every rank gets the text of each.
   [[nodiscard]] std::vector<std::string> gather_all(const std::string& text) const;
 
-  /// `parcels` has one entry for each rank. Returns what all sent to this one, in the order of the ranks.
+  /// `messages` has one entry for each rank. Returns what all sent to this one, in the order of the ranks.
   template <class Plain>
-  [[nodiscard]] std::vector<Plain> all_to_all(const std::vector<std::vector<Plain>>& parcels) const {
+  [[nodiscard]] std::vector<Plain> all_to_all(const std::vector<std::vector<Plain>>& messages) const {
     std::vector<std::span<const std::byte>> bytes;
-    bytes.reserve(parcels.size());
-    for (const std::vector<Plain>& parcel : parcels) bytes.push_back(std::as_bytes(std::span(parcel)));
+    bytes.reserve(messages.size());
+    for (const std::vector<Plain>& message : messages) bytes.push_back(std::as_bytes(std::span(message)));
     const std::vector<std::byte> received = all_to_all_bytes(bytes);
     std::vector<Plain> values(received.size() / sizeof(Plain));
     std::copy(received.begin(), received.end(), std::as_writable_bytes(std::span(values)).begin());
@@ -81,7 +81,7 @@ class Communicator {
   void on_root(const std::function<void()>& work) const;
 
  private:
-  [[nodiscard]] std::vector<std::byte> all_to_all_bytes(const std::vector<std::span<const std::byte>>& parcels) const;
+  [[nodiscard]] std::vector<std::byte> all_to_all_bytes(const std::vector<std::span<const std::byte>>& messages) const;
 
   std::shared_ptr<NativeCommunicator> native_;
   int rank_ = 0;

@@ -68,7 +68,7 @@ void CheckedHalos::add_block(const Part& part, bool through_self) {
   arrays_.push_back(memories_.emplace_back(device.allocate(needed)).get());
   done_.push_back(device.queue(Lane::main).make_marker(false));
   const bool is_alone = spec_.parts.size() == 1;
-  bytes_ += static_cast<double>(plan_device(spec_, part.owner, through_self || is_alone).mailbox.out_bytes);
+  bytes_ += static_cast<double>(plan_device(spec_, part.owner, through_self || is_alone).buffers.out_bytes);
 }
 
 }  // namespace exastep

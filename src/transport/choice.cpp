@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <ranges>
 #include <set>
 #include <sstream>
 
@@ -17,8 +19,6 @@ namespace exastep {
 namespace {
 
 using Obstacle = std::optional<std::string>;
-
-bool is_mpi(const std::string& name) { return name == "mpi" || name == "mpi-staged" || name == "mpi-rma"; }
 
 const TransportEntry& entry_of(const ModuleName& module) {
   return *static_cast<const TransportEntry*>(load_module(module));
@@ -49,24 +49,46 @@ bool shares_a_gpu(const Site& site) {
   return false;
 }
 
-Obstacle own_obstacle(const std::string& name, const Site& site) {
-  if (name == "peer") {
-    return site.group.size() == 1 ? Obstacle() : "it drives all GPUs from one process; start one rank, with --devices";
-  }
-  if (name == "nccl") {
-    if (site.on_gpu && shares_a_gpu(site)) {
-      return "NCCL refuses to use one GPU twice; give each rank a GPU of its own, or use mpi-staged";
-    }
-    return module_obstacle(nccl_module, site);
-  }
-  if (name.starts_with("nvshmem")) {
-    return site.slots() == 1 ? module_obstacle(nvshmem_module, site) : "NVSHMEM takes one GPU a rank; start more ranks";
-  }
-  if (!site.group.has_mpi()) return "MPI runs only under a launcher, such as mpirun -np 1";
+Obstacle launcher_obstacle(const Site& site) {
+  return site.group.has_mpi() ? Obstacle() : "MPI runs only under a launcher, such as mpirun -np 1";
+}
+
+Obstacle direct_mpi_obstacle(const Site& site) {
+  if (!site.group.has_mpi() || !site.on_gpu) return launcher_obstacle(site);
   Obstacle unaware;
-  if (name == "mpi" && site.on_gpu) site.group.agree([&] { unaware = why_not_cuda_aware(ask_mpi()); });
+  site.group.agree([&] { unaware = why_not_cuda_aware(ask_mpi()); });
   return unaware ? Obstacle(*unaware + "; use mpi-staged") : std::nullopt;
 }
+
+Obstacle nccl_obstacle(const Site& site) {
+  if (!site.on_gpu || !shares_a_gpu(site)) return module_obstacle(nccl_module, site);
+  return "NCCL refuses to use one GPU twice; give each rank a GPU of its own, or use mpi-staged";
+}
+
+Obstacle nvshmem_obstacle(const Site& site) {
+  return site.slots() == 1 ? module_obstacle(nvshmem_module, site) : "NVSHMEM takes one GPU a rank; start more ranks";
+}
+
+Obstacle peer_obstacle(const Site& site) {
+  return site.group.size() == 1 ? Obstacle() : "it drives all GPUs from one process; start one rank, with --devices";
+}
+
+struct KnownTransport {
+  const char* name;
+  Obstacle (*obstacle)(const Site&);                ///< Collective. Why it cannot run on this rank.
+  std::unique_ptr<Transport> (*open)(const Site&);  ///< Null if `module` opens it.
+  const ModuleName* module = nullptr;
+};
+
+constexpr std::array transports{
+    KnownTransport{"mpi", direct_mpi_obstacle, open_mpi},
+    KnownTransport{"mpi-staged", launcher_obstacle, open_mpi_staged},
+    KnownTransport{"mpi-rma", launcher_obstacle, open_mpi_rma},
+    KnownTransport{"nccl", nccl_obstacle, nullptr, &nccl_module},
+    KnownTransport{"nvshmem", nvshmem_obstacle, nullptr, &nvshmem_module},
+    KnownTransport{"nvshmem-device", nvshmem_obstacle, nullptr, &nvshmem_module},
+    KnownTransport{"peer", peer_obstacle, open_peer},
+};
 
 std::string choose_unasked(const Site& site, bool alone, std::vector<std::string>& notes) {
   if (!alone && site.group.size() == 1) return "peer";
@@ -84,15 +106,15 @@ std::string choose_unasked(const Site& site, bool alone, std::vector<std::string
 }  // namespace
 
 const std::vector<std::string>& transport_names() {
-  static const std::vector<std::string> names{"mpi",     "mpi-staged",     "mpi-rma", "nccl",
-                                              "nvshmem", "nvshmem-device", "peer"};
+  static const auto listed = std::views::transform(transports, &KnownTransport::name);
+  static const std::vector<std::string> names(listed.begin(), listed.end());
   return names;
 }
 
 std::optional<std::string> transport_obstacle(const std::string& name, const Site& site) {
-  const std::vector<std::string>& names = transport_names();
-  if (std::find(names.begin(), names.end(), name) == names.end()) return "unknown; " + suggestion(name, names);
-  return site.group.first_of(own_obstacle(name, site));
+  const auto* known = std::ranges::find(transports, name, &KnownTransport::name);
+  if (known == transports.end()) return "unknown; " + suggestion(name, transport_names());
+  return site.group.first_of(known->obstacle(site));
 }
 
 std::string library_version(const ModuleName& module) { return entry_of(module).version(); }
@@ -104,8 +126,9 @@ TransportChoice choose_transport(const std::string& requested, const std::option
   if (const std::string wanted = requested == "auto" ? preferred.value_or("") : requested; !wanted.empty()) {
     const Obstacle obstacle = transport_obstacle(wanted, site);
     if (!obstacle) return {wanted, alone, {}};
-    // Nothing needs sending, so these run without MPI all the same.
-    if (is_mpi(wanted) && alone && !site.group.has_mpi()) return {wanted, false, {"no message is sent: " + *obstacle}};
+    const bool is_mpi = std::ranges::count(transport_names(), wanted) > 0 && wanted.starts_with("mpi");
+    // Nothing needs sending, so MPI's transports run without MPI all the same.
+    if (is_mpi && alone && !site.group.has_mpi()) return {wanted, false, {"no message is sent: " + *obstacle}};
     if (requested != "auto") throw InputError(fmt::format("transport {}: {}", wanted, *obstacle));
     choice.notes.push_back(fmt::format("the flags given ask for {}, which is not used: {}", wanted, *obstacle));
   }
@@ -116,11 +139,9 @@ TransportChoice choose_transport(const std::string& requested, const std::option
 std::unique_ptr<Transport> open_transport(const std::string& name, const Site& site) {
   const Phase phase("open transport");
   const Waiting waiting("the transport's start");
-  if (name == "mpi") return open_mpi(site);
-  if (name == "mpi-staged") return open_mpi_staged(site);
-  if (name == "mpi-rma") return open_mpi_rma(site);
-  if (name == "peer") return open_peer(site);
-  return entry_of(name == "nccl" ? nccl_module : nvshmem_module).open(name, site);
+  const KnownTransport& known =
+      transports.at(std::ranges::find(transports, name, &KnownTransport::name) - transports.begin());
+  return known.open != nullptr ? known.open(site) : entry_of(*known.module).open(name, site);
 }
 
 }  // namespace exastep

@@ -11,10 +11,10 @@ constexpr ModuleName nvshmem_module{"nvshmem", "NVSHMEM", "configure with nvcc o
 /// The values of `--transport`, but for "auto" and "all".
 const std::vector<std::string>& transport_names();
 
-/// Collective. Why a transport cannot carry parcels here, with the remedy; nothing if it can.
+/// Collective. Why a transport cannot carry messages here, with the remedy; nothing if it can.
 std::optional<std::string> transport_obstacle(const std::string& name, const Site& site);
 
-/// Of one of those two. Throws RunError, with the remedy, if it does not load.
+/// Of `nccl_module` or `nvshmem_module`. Throws RunError, with the remedy, if it does not load.
 std::string library_version(const ModuleName& module);
 
 struct TransportChoice {

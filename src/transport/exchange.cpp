@@ -28,10 +28,10 @@ Exchange::Exchange(Transport& transport, const HaloSpec& spec, const std::vector
     return list[entry->second].boxes.emplace_back(box.in_words(spec.element_bytes[field] / word_bytes));
   };
 
-  std::vector<Mailbox> mailboxes;
+  std::vector<BufferPlan> buffer_plans;
   for (int slot = 0; slot < site_.slots(); ++slot) {
-    const DevicePlan plan = plan_device(spec, {group.rank(), slot}, through_self);
-    mailboxes.push_back(plan.mailbox);
+    const PackPlan plan = plan_device(spec, {group.rank(), slot}, through_self);
+    buffer_plans.push_back(plan.buffers);
     for (const auto& [from_part, to_part, from, to] : plan.direct) {
       for (std::size_t field = 0; field < spec.element_bytes.size(); ++field) {
         add(direct_, field, to_part, from_part,
@@ -52,8 +52,8 @@ Exchange::Exchange(Transport& transport, const HaloSpec& spec, const std::vector
   if (!group.any(!packed_.empty())) return;
 
   const Waiting waiting("the transport's start");
-  link_ = transport.connect(mailboxes);
-  // No parcel may arrive before its inbox has been cleared.
+  link_ = transport.connect(buffer_plans);
+  // No message may arrive before its receive buffer has been cleared.
   for (Device* device : site_.devices) device->queue(Lane::main).wait();
   group.barrier();
 }
@@ -107,7 +107,7 @@ void Exchange::receive(Arrays arrays) const {
   }
   const Phase phase("unpack");
   for (const auto& [slot, to, from, word_bytes, boxes] : unpacked_) {
-    site_.urgent(slot).copy(arrays[to], link_->buffers[slot].inbox(turn_), boxes, word_bytes);
+    site_.urgent(slot).copy(arrays[to], link_->buffers[slot].receive_buffer(turn_), boxes, word_bytes);
   }
   for (Device* device : site_.devices) device->queue(Lane::main).follow(device->queue(Lane::urgent));
 }

@@ -24,11 +24,11 @@ class Exchange {
   /// Work put on the main queues after this sees the halos filled.
   void end(Arrays arrays);
 
-  /// In place of `end`, when the arrays may be gone: takes the parcels, so that no peer waits, and unpacks none.
+  /// In place of `end`, when the arrays may be gone: takes the messages, so that no peer waits, and unpacks none.
   void discard();
 
-  /// `begin` is `pack` and `send`; `end` is `receive` and `next_turn`. Only the last changes the exchange itself, so a
-  /// graph can stand in for the others.
+  /// `begin` is `pack` and `send`; `end` is `receive` and `next_turn`. Only `next_turn` changes the exchange itself, so
+  /// a graph can stand in for the others.
   void pack(Arrays arrays, Lane lane) const;
   void send(Lane packed_on) const;
   void receive(Arrays arrays) const;

@@ -8,32 +8,28 @@
 namespace exastep {
 namespace {
 
-std::vector<int> neighbouring_ranks(const std::vector<Mailbox>& mailboxes) {
+std::vector<int> neighbouring_ranks(const std::vector<BufferPlan>& plans) {
   std::set<int> ranks;
-  for (const Mailbox& mailbox : mailboxes) {
-    for (const Route& route : mailbox.routes) ranks.insert(route.peer.rank);
+  for (const BufferPlan& plan : plans) {
+    for (const Route& route : plan.routes) ranks.insert(route.peer.rank);
   }
   return {ranks.begin(), ranks.end()};
 }
 
 class PutLink final : public HostLink {
  public:
-  PutLink(const Site& site, const std::vector<Mailbox>& mailboxes)
-      : HostLink(site, mailboxes),
-        slot_bytes_(largest_box(site.group, mailboxes)),
-        window_(site.group, site.slots() * slot_bytes_, neighbouring_ranks(mailboxes)) {
-    site.group.agree([&] {
-      for (int slot = 0; slot < site.slots(); ++slot) {
-        add_stage({allocate_staging(slot, mailboxes[slot].out_bytes), window_.memory() + slot * slot_bytes_});
-      }
-    });
+  PutLink(const Site& site, const std::vector<BufferPlan>& plans)
+      : HostLink(site, plans),
+        slot_bytes_(largest_buffer(site.group, plans)),
+        window_(site.group, site.slots() * slot_bytes_, neighbouring_ranks(plans)) {
+    add_stages([&](int slot) { return window_.memory() + slot * slot_bytes_; });
   }
 
  private:
   void start() override {
     window_.open();
-    for (int slot = 0; slot < std::ssize(mailboxes()); ++slot) {
-      for (const Route& route : mailboxes()[slot].routes) {
+    for (int slot = 0; slot < std::ssize(plans()); ++slot) {
+      for (const Route& route : plans()[slot].routes) {
         window_.put(outgoing(slot, route), route.peer.rank, route.peer.slot * slot_bytes_ + route.peer_offset);
       }
     }

@@ -1,4 +1,5 @@
-// `peer`: one process copies from each device's outbox into its neighbours' inboxes. Events give the order.
+// `peer`: one process copies from each device's send buffer into its neighbours' receive buffers. Events give the
+// order.
 #include "transport/built_in.hpp"
 
 namespace exastep {
@@ -6,12 +7,12 @@ namespace {
 
 class PeerLink final : public Link {
  public:
-  PeerLink(const Site& site, std::vector<Mailbox> mailboxes) : site_(site), mailboxes_(std::move(mailboxes)) {
+  PeerLink(const Site& site, std::vector<BufferPlan> plans) : site_(site), plans_(std::move(plans)) {
     for (int slot = 0; slot < site.slots(); ++slot) {
       Device& device = *site.devices[slot];
-      const Mailbox& mailbox = mailboxes_[slot];
-      buffers.push_back({device.allocate(mailbox.out_bytes), device.allocate(2 * mailbox.in_bytes), mailbox.in_bytes});
-      for (const Route& route : mailbox.routes) {
+      const BufferPlan& plan = plans_[slot];
+      buffers.push_back({device.allocate(plan.out_bytes), device.allocate(2 * plan.in_bytes), plan.in_bytes});
+      for (const Route& route : plan.routes) {
         if (site.peer_access) device.open_path_to(*site.devices[route.peer.slot]);
       }
     }
@@ -19,8 +20,8 @@ class PeerLink final : public Link {
 
   void send(int turn) override {
     for (int slot = 0; slot < site_.slots(); ++slot) {
-      for (const Route& route : mailboxes_[slot].routes) {
-        site_.urgent(slot).copy_bytes(buffers[route.peer.slot].inbox(turn) + route.peer_offset,
+      for (const Route& route : plans_[slot].routes) {
+        site_.urgent(slot).copy_bytes(buffers[route.peer.slot].receive_buffer(turn) + route.peer_offset,
                                       buffers[slot].out.get() + route.out.offset, route.out.bytes);
       }
     }
@@ -28,13 +29,13 @@ class PeerLink final : public Link {
 
   void receive(int /*turn*/) override {
     for (int slot = 0; slot < site_.slots(); ++slot) {
-      for (const Route& route : mailboxes_[slot].routes) site_.urgent(slot).follow(site_.urgent(route.peer.slot));
+      for (const Route& route : plans_[slot].routes) site_.urgent(slot).follow(site_.urgent(route.peer.slot));
     }
   }
 
  private:
   const Site& site_;
-  std::vector<Mailbox> mailboxes_;
+  std::vector<BufferPlan> plans_;
 };
 
 }  // namespace

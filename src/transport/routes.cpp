@@ -5,27 +5,28 @@
 namespace exastep {
 namespace {
 
-/// Appends a parcel to a box that holds `end` bytes so far.
-Parcel stow(const std::vector<Transfer>& transfers, const HaloSpec& spec, Index& end, std::vector<Stowage>& stowed) {
+/// Appends a message to a buffer that holds `end` bytes so far.
+Message add_message(const std::vector<Transfer>& transfers, const HaloSpec& spec, Index& end,
+                    std::vector<PackEntry>& entries) {
   const Index start = end;
   for (std::size_t field = 0; field < spec.element_bytes.size(); ++field) {
     for (const Transfer& transfer : transfers) {
-      stowed.push_back({transfer, field, end});
+      entries.push_back({transfer, field, end});
       end += transfer.from.cells() * spec.element_bytes[field];
     }
-    end = round_up(end, parcel_alignment);
+    end = round_up(end, message_alignment);
   }
-  end = std::max(end, start + parcel_alignment);
+  end = std::max(end, start + message_alignment);
   return {start, end - start};
 }
 
 /// All but what the routes know of their far ends.
-DevicePlan plan_near_ends(const HaloSpec& spec, Endpoint device, bool through_self) {
+PackPlan plan_near_ends(const HaloSpec& spec, Endpoint device, bool through_self) {
   struct Traffic {
     std::vector<Transfer> out;
     std::vector<Transfer> in;
   };
-  DevicePlan plan;
+  PackPlan plan;
   std::map<Endpoint, Traffic> peers;
   const auto halos = spec.transfers ? std::vector<Transfer>() : plan_halos(spec.domain, spec.parts, spec.depth, device);
   for (const Transfer& transfer : spec.transfers ? *spec.transfers : halos) {
@@ -38,20 +39,20 @@ DevicePlan plan_near_ends(const HaloSpec& spec, Endpoint device, bool through_se
     if (from == device) peers[to].out.push_back(transfer);
     if (to == device) peers[from].in.push_back(transfer);
   }
-  Mailbox& mailbox = plan.mailbox;
+  BufferPlan& buffers = plan.buffers;
   for (const auto& [peer, traffic] : peers) {
-    mailbox.routes.push_back({peer, stow(traffic.out, spec, mailbox.out_bytes, plan.packed),
-                              stow(traffic.in, spec, mailbox.in_bytes, plan.unpacked)});
+    buffers.routes.push_back({peer, add_message(traffic.out, spec, buffers.out_bytes, plan.packed),
+                              add_message(traffic.in, spec, buffers.in_bytes, plan.unpacked)});
   }
   return plan;
 }
 
 }  // namespace
 
-DevicePlan plan_device(const HaloSpec& spec, Endpoint device, bool through_self) {
-  DevicePlan plan = plan_near_ends(spec, device, through_self);
-  for (Route& route : plan.mailbox.routes) {
-    const std::vector<Route> theirs = plan_near_ends(spec, route.peer, through_self).mailbox.routes;
+PackPlan plan_device(const HaloSpec& spec, Endpoint device, bool through_self) {
+  PackPlan plan = plan_near_ends(spec, device, through_self);
+  for (Route& route : plan.buffers.routes) {
+    const std::vector<Route> theirs = plan_near_ends(spec, route.peer, through_self).buffers.routes;
     const auto back = std::find_if(theirs.begin(), theirs.end(), [&](const Route& way) { return way.peer == device; });
     route.peer_offset = back->in.offset;
     route.peer_route = static_cast<int>(back - theirs.begin());

@@ -61,9 +61,9 @@ std::unique_ptr<Reduction> Transport::make_reduction(Index count, Reduce how) {
   return std::make_unique<HostReduction>(*this, count, how);
 }
 
-Index largest_box(const Communicator& group, const std::vector<Mailbox>& mailboxes) {
-  Index largest = parcel_alignment;
-  for (const Mailbox& mailbox : mailboxes) largest = std::max({largest, mailbox.in_bytes, mailbox.out_bytes});
+Index largest_buffer(const Communicator& group, const std::vector<BufferPlan>& plans) {
+  Index largest = message_alignment;
+  for (const BufferPlan& plan : plans) largest = std::max({largest, plan.in_bytes, plan.out_bytes});
   return group.reduced(largest, Reduce::max);
 }
 

@@ -19,28 +19,28 @@ struct Site {
   [[nodiscard]] Queue& urgent(int slot) const { return devices[slot]->queue(Lane::urgent); }
 };
 
-/// A device's outbox and inbox, in memory that its kernels reach.
+/// A device's send and receive buffers, in memory that its kernels reach.
 ///
-/// Exchanges take turns 0 and 1. A link whose senders write to the inbox unasked keeps one for each turn, and so needs
-/// no word that it is free: a peer sends for the same turn again only after it has received the exchange between, which
-/// this device sent after it had unpacked.
+/// Exchanges take turns 0 and 1. A link whose senders write to the receive buffer unasked keeps one for each turn, and
+/// so needs no word that it is free: a peer sends for the same turn again only after it has received the exchange
+/// between, which this device sent after it had unpacked.
 struct Buffers {
   Memory out;
   Memory in;
   Index turn_offset = 0;
 
-  [[nodiscard]] std::byte* inbox(int turn) const { return in.get() + turn * turn_offset; }
+  [[nodiscard]] std::byte* receive_buffer(int turn) const { return in.get() + turn * turn_offset; }
 };
 
-/// Carries the parcels of one exchange, again and again. Its calls, and its end, are collective.
+/// Carries the messages of one exchange, again and again. Its calls, and its end, are collective.
 class Link {
  public:
   virtual ~Link() = default;
 
-  /// The outboxes are full once the work now on the urgent queues is done. This waits for no GPU.
+  /// The send buffers are full once the work now on the urgent queues is done. This waits for no GPU.
   virtual void send(int turn) = 0;
 
-  /// Work put on the urgent queues after this finds the inboxes full, and the outboxes free.
+  /// Work put on the urgent queues after this finds the receive buffers full, and the send buffers free.
   virtual void receive(int turn) = 0;
 
   /// By slot. A link fills them in when it is made.
@@ -71,8 +71,8 @@ class Transport {
   /// Whether its links only queue work, the same for each turn, so that a graph can replay them.
   [[nodiscard]] virtual bool can_be_captured() const { return false; }
 
-  /// `mailboxes` has one entry for each slot.
-  virtual std::unique_ptr<Link> connect(const std::vector<Mailbox>& mailboxes) = 0;
+  /// `plans` has one entry for each slot.
+  virtual std::unique_ptr<Link> connect(const std::vector<BufferPlan>& plans) = 0;
 
   /// By default, the host reduces through MPI.
   virtual std::unique_ptr<Reduction> make_reduction(Index count, Reduce how);
@@ -94,8 +94,8 @@ class PlainTransport final : public Transport {
  public:
   using Transport::Transport;
   [[nodiscard]] bool can_be_captured() const override { return Capturable; }
-  std::unique_ptr<Link> connect(const std::vector<Mailbox>& mailboxes) override {
-    return std::make_unique<OwnLink>(site(), mailboxes);
+  std::unique_ptr<Link> connect(const std::vector<BufferPlan>& plans) override {
+    return std::make_unique<OwnLink>(site(), plans);
   }
 };
 
@@ -105,7 +105,7 @@ struct TransportEntry {
   std::string (*version)();  ///< Of the library. Not collective.
 };
 
-/// Collective. The largest outbox or inbox of any device, for buffers that must be alike everywhere.
-Index largest_box(const Communicator& group, const std::vector<Mailbox>& mailboxes);
+/// Collective. The largest send or receive buffer of any device, for buffers that must be alike everywhere.
+Index largest_buffer(const Communicator& group, const std::vector<BufferPlan>& plans);
 
 }  // namespace exastep

@@ -32,7 +32,7 @@ std::pair<double, double> exchange_rows(Transport& transport, Index columns) {
   CheckedHalos halos(transport, {ring, decompose(ring, {1, devices, 1}, site.group.size(), site.slots()), 2, {4}},
                      devices == 1);
   double seconds = HUGE_VAL;
-  // One-sided links use two inboxes in turn, and the first exchange makes the connections.
+  // One-sided links use two receive buffers in turn, and the first exchange makes the connections.
   for (int round = 0; round < 4; ++round) {
     halos.prime();
     site.group.barrier();

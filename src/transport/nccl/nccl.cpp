@@ -9,15 +9,15 @@ namespace {
 
 cudaStream_t stream_of(Queue& queue) { return static_cast<cudaStream_t>(queue.select_stream()); }
 
-/// NCCL has no tags. A route carries one parcel each way, so two halos from one peer cannot be swapped.
+/// NCCL has no tags. A route carries one message each way, so two halos from one peer cannot be swapped.
 class SendReceiveLink final : public Link {
  public:
-  SendReceiveLink(const Site& site, const Communicators& communicators, std::vector<Mailbox> mailboxes)
-      : site_(site), communicators_(communicators), mailboxes_(std::move(mailboxes)) {
+  SendReceiveLink(const Site& site, const Communicators& communicators, std::vector<BufferPlan> plans)
+      : site_(site), communicators_(communicators), plans_(std::move(plans)) {
     site.group.agree([&] {
       for (int slot = 0; slot < site.slots(); ++slot) {
-        buffers.push_back({communicators.allocate(slot, mailboxes_[slot].out_bytes),
-                           communicators.allocate(slot, mailboxes_[slot].in_bytes)});
+        buffers.push_back({communicators.allocate(slot, plans_[slot].out_bytes),
+                           communicators.allocate(slot, plans_[slot].in_bytes)});
       }
     });
   }
@@ -25,11 +25,11 @@ class SendReceiveLink final : public Link {
   void send(int turn) override {
     communicators_.grouped([&](int slot, ncclComm_t communicator) {
       cudaStream_t stream = stream_of(site_.urgent(slot));
-      for (const auto& [peer, out, in, peer_offset, peer_route] : mailboxes_[slot].routes) {
+      for (const auto& [peer, out, in, peer_offset, peer_route] : plans_[slot].routes) {
         const int rank = communicators_.rank_of(peer);
         check(ncclSend(buffers[slot].out.get() + out.offset, out.bytes, ncclChar, rank, communicator, stream),
               "ncclSend");
-        check(ncclRecv(buffers[slot].inbox(turn) + in.offset, in.bytes, ncclChar, rank, communicator, stream),
+        check(ncclRecv(buffers[slot].receive_buffer(turn) + in.offset, in.bytes, ncclChar, rank, communicator, stream),
               "ncclRecv");
       }
     });
@@ -40,7 +40,7 @@ class SendReceiveLink final : public Link {
  private:
   const Site& site_;
   const Communicators& communicators_;
-  std::vector<Mailbox> mailboxes_;
+  std::vector<BufferPlan> plans_;
 };
 
 /// Runs on queues of its own, so that the next round's sweeps do not wait for the slowest rank.
@@ -110,8 +110,8 @@ class NcclTransport final : public Transport {
   /// NCCL may deadlock when one thread launches graphs for several devices.
   [[nodiscard]] bool can_be_captured() const override { return one_device_each_; }
 
-  std::unique_ptr<Link> connect(const std::vector<Mailbox>& mailboxes) override {
-    return std::make_unique<SendReceiveLink>(site(), communicators_, mailboxes);
+  std::unique_ptr<Link> connect(const std::vector<BufferPlan>& plans) override {
+    return std::make_unique<SendReceiveLink>(site(), communicators_, plans);
   }
 
   std::unique_ptr<Reduction> make_reduction(Index count, Reduce how) override {

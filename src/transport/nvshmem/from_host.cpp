@@ -9,14 +9,15 @@ namespace {
 
 class HostPutLink final : public Link {
  public:
-  HostPutLink(const Site& site, const Mailbox& mailbox) : site_(site), routes_(mailbox.routes) {
-    buffers.push_back(symmetric_buffers(site, mailbox));
+  HostPutLink(const Site& site, const BufferPlan& plan) : site_(site), routes_(plan.routes) {
+    buffers.push_back(symmetric_buffers(site, plan));
   }
 
   void send(int turn) override {
     for (const Route& route : routes_) {
-      nvshmemx_putmem_on_stream(buffers[0].inbox(turn) + route.peer_offset, buffers[0].out.get() + route.out.offset,
-                                route.out.bytes, route.peer.rank, stream_of(site_));
+      nvshmemx_putmem_on_stream(buffers[0].receive_buffer(turn) + route.peer_offset,
+                                buffers[0].out.get() + route.out.offset, route.out.bytes, route.peer.rank,
+                                stream_of(site_));
     }
   }
 
@@ -33,8 +34,8 @@ class HostPutLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> connect_from_host(const Site& site, const Mailbox& mailbox) {
-  return std::make_unique<HostPutLink>(site, mailbox);
+std::unique_ptr<Link> connect_from_host(const Site& site, const BufferPlan& plan) {
+  return std::make_unique<HostPutLink>(site, plan);
 }
 
 }  // namespace exastep::nvshmem

@@ -1,4 +1,4 @@
-// `nvshmem-device`: each block of a kernel puts a piece of a parcel and signals its receiver. There is no barrier.
+// `nvshmem-device`: each block of a kernel puts a piece of a message and signals its receiver. There is no barrier.
 #include "transport/nvshmem/kernels.hpp"
 #include "transport/nvshmem/links.hpp"
 
@@ -8,20 +8,20 @@ namespace {
 constexpr int most_pieces = 16;
 constexpr Index least_piece_bytes = Index{1} << 15;
 
-Index piece_bytes(Index parcel_bytes) {
-  return std::max(least_piece_bytes, round_up(divide_up(parcel_bytes, most_pieces), parcel_alignment));
+Index piece_bytes(Index message_bytes) {
+  return std::max(least_piece_bytes, round_up(divide_up(message_bytes, most_pieces), message_alignment));
 }
 
 /// Each piece has a signal of its own, to be set: adding to one would need atomics, which PCIe may lack.
 class KernelPutLink final : public Link {
  public:
-  KernelPutLink(const Site& site, const Mailbox& mailbox)
+  KernelPutLink(const Site& site, const BufferPlan& plan)
       : site_(site),
-        turn_signals_(most_pieces * site.group.reduced<Index>(std::ssize(mailbox.routes), Reduce::max)),
+        turn_signals_(most_pieces * site.group.reduced<Index>(std::ssize(plan.routes), Reduce::max)),
         signals_(allocate_symmetric(site, (2 * turn_signals_ + 1) * Index{sizeof(std::uint64_t)})) {
-    buffers.push_back(symmetric_buffers(site, mailbox));
-    for (int number = 0; number < std::ssize(mailbox.routes); ++number) {
-      const auto& [peer, out, in, peer_offset, peer_route] = mailbox.routes[number];
+    buffers.push_back(symmetric_buffers(site, plan));
+    for (int number = 0; number < std::ssize(plan.routes); ++number) {
+      const auto& [peer, out, in, peer_offset, peer_route] = plan.routes[number];
       const Index length = piece_bytes(out.bytes);
       for (int piece = 0; piece * length < out.bytes; ++piece) {
         const Index start = piece * length;
@@ -51,7 +51,8 @@ class KernelPutLink final : public Link {
   /// Each turn has its own signals, so that a late one cannot overwrite the next exchange's.
   [[nodiscard]] Turn memory_of(int turn) const {
     auto* signals = as<std::uint64_t>(signals_);
-    return {buffers[0].out.get(), buffers[0].inbox(turn), signals + turn * turn_signals_, signals + 2 * turn_signals_};
+    return {buffers[0].out.get(), buffers[0].receive_buffer(turn), signals + turn * turn_signals_,
+            signals + 2 * turn_signals_};
   }
 
   const Site& site_;
@@ -65,8 +66,8 @@ class KernelPutLink final : public Link {
 
 }  // namespace
 
-std::unique_ptr<Link> connect_from_kernels(const Site& site, const Mailbox& mailbox) {
-  return std::make_unique<KernelPutLink>(site, mailbox);
+std::unique_ptr<Link> connect_from_kernels(const Site& site, const BufferPlan& plan) {
+  return std::make_unique<KernelPutLink>(site, plan);
 }
 
 }  // namespace exastep::nvshmem

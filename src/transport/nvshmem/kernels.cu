@@ -12,8 +12,8 @@ constexpr int wait_threads = 32;
 
 __global__ void put_pieces(const Turn turn, const Put* puts) {
   const Put put = puts[blockIdx.x];
-  nvshmemx_putmem_signal_block(turn.inbox + put.to, turn.outbox + put.from, put.bytes, turn.signals + put.signal,
-                               *turn.received + 1, NVSHMEM_SIGNAL_SET, put.rank);
+  nvshmemx_putmem_signal_block(turn.receive_buffer + put.to, turn.send_buffer + put.from, put.bytes,
+                               turn.signals + put.signal, *turn.received + 1, NVSHMEM_SIGNAL_SET, put.rank);
 }
 
 /// One block, so it needs no collective launch: it waits for no other block of this GPU.

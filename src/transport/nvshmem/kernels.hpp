@@ -8,7 +8,7 @@
 
 namespace exastep::nvshmem {
 
-/// The piece of a parcel that one block of threads puts.
+/// The piece of a message that one block of threads puts.
 struct Put {
   std::int64_t from;
   std::int64_t to;
@@ -19,8 +19,8 @@ struct Put {
 
 /// One turn's symmetric memory.
 struct Turn {
-  const std::byte* outbox;
-  std::byte* inbox;
+  const std::byte* send_buffer;
+  std::byte* receive_buffer;
   std::uint64_t* signals;
   /// Counts the exchanges received. A signal holds the count that its piece belongs to, so none is ever reset, and a
   /// graph can replay the kernels.

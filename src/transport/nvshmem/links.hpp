@@ -12,12 +12,12 @@ void check_launch(cudaError_t result);
 /// Collective. Zeroed, and at the same offset of every rank's symmetric heap.
 Memory allocate_symmetric(const Site& site, Index bytes);
 
-/// Collective. An outbox, and an inbox for each turn.
-Buffers symmetric_buffers(const Site& site, const Mailbox& mailbox);
+/// Collective. A send buffer, and a receive buffer for each turn.
+Buffers symmetric_buffers(const Site& site, const BufferPlan& plan);
 
 inline cudaStream_t stream_of(const Site& site) { return static_cast<cudaStream_t>(site.urgent(0).select_stream()); }
 
-std::unique_ptr<Link> connect_from_host(const Site& site, const Mailbox& mailbox);
-std::unique_ptr<Link> connect_from_kernels(const Site& site, const Mailbox& mailbox);
+std::unique_ptr<Link> connect_from_host(const Site& site, const BufferPlan& plan);
+std::unique_ptr<Link> connect_from_kernels(const Site& site, const BufferPlan& plan);
 
 }  // namespace exastep::nvshmem

@@ -50,8 +50,8 @@ class NvshmemTransport final : public Transport {
   /// Where ranks share a GPU without MPS, the host's barrier runs partly on the CPU.
   [[nodiscard]] bool can_be_captured() const override { return from_kernels_ || !shares_gpu_; }
 
-  std::unique_ptr<Link> connect(const std::vector<Mailbox>& mailboxes) override {
-    return (from_kernels_ ? connect_from_kernels : connect_from_host)(site(), mailboxes.front());
+  std::unique_ptr<Link> connect(const std::vector<BufferPlan>& plans) override {
+    return (from_kernels_ ? connect_from_kernels : connect_from_host)(site(), plans.front());
   }
 
  private:
@@ -87,8 +87,8 @@ Memory allocate_symmetric(const Site& site, Index bytes) {
   return memory;
 }
 
-Buffers symmetric_buffers(const Site& site, const Mailbox& mailbox) {
-  const Index bytes = largest_box(site.group, {mailbox});
+Buffers symmetric_buffers(const Site& site, const BufferPlan& plan) {
+  const Index bytes = largest_buffer(site.group, {plan});
   return {allocate_symmetric(site, bytes), allocate_symmetric(site, 2 * bytes), bytes};
 }
 
