@@ -13,6 +13,7 @@
 #include <sstream>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
@@ -76,7 +77,7 @@ Process::~Process() {
 }
 
 std::optional<Ending> Process::wait(double seconds) {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+  const double end = seconds_now() + seconds;
   while (!ending_) {
     int state = 0;
     const pid_t found = waitpid(id_, &state, WNOHANG);
@@ -84,7 +85,7 @@ std::optional<Ending> Process::wait(double seconds) {
       ending_ = WIFSIGNALED(state) ? Ending{128 + WTERMSIG(state), WTERMSIG(state)} : Ending{WEXITSTATUS(state)};
     } else if (found < 0) {
       ending_ = Ending{};  // The caller ignores SIGCHLD, so the system has discarded the status.
-    } else if (std::chrono::steady_clock::now() >= end) {
+    } else if (seconds_now() >= end) {
       break;
     } else {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -21,24 +21,24 @@ template <class Number>
 void reduce_in_place(const Communicator& group, std::span<Number> values, MPI_Datatype type, Reduce how) {
   if (group.size() == 1) return;
   const Waiting waiting("a reduction");
-  check_mpi(MPI_Allreduce(MPI_IN_PLACE, values.data(), mpi_count(values.size()), type, operation_of(how),
-                          group.native().handle.get()),
-            "MPI_Allreduce");
+  check_mpi(
+      MPI_Allreduce(MPI_IN_PLACE, values.data(), mpi_count(values.size()), type, operation_of(how), comm_of(group)),
+      "MPI_Allreduce");
 }
 
 }  // namespace
 
 Communicator::Communicator(std::shared_ptr<NativeCommunicator> native) : native_(std::move(native)) {
-  check_mpi(MPI_Comm_set_errhandler(native_->handle.get(), MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
-  check_mpi(MPI_Comm_rank(native_->handle.get(), &rank_), "MPI_Comm_rank");
-  check_mpi(MPI_Comm_size(native_->handle.get(), &size_), "MPI_Comm_size");
+  check_mpi(MPI_Comm_set_errhandler(comm_of(*this), MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  check_mpi(MPI_Comm_rank(comm_of(*this), &rank_), "MPI_Comm_rank");
+  check_mpi(MPI_Comm_size(comm_of(*this), &size_), "MPI_Comm_size");
 }
 
 Communicator Communicator::same_machine() const {
   if (size_ == 1) return {};
   const Waiting waiting("MPI_Comm_split_type");
   MPI_Comm local = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split_type(native_->handle.get(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &local),
+  check_mpi(MPI_Comm_split_type(comm_of(*this), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &local),
             "MPI_Comm_split_type");
   return Communicator(std::make_shared<NativeCommunicator>(local));
 }
@@ -47,13 +47,13 @@ Communicator Communicator::split(int colour) const {
   if (size_ == 1) return *this;
   const Waiting waiting("MPI_Comm_split");
   MPI_Comm part = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_split(native_->handle.get(), colour, rank_, &part), "MPI_Comm_split");
+  check_mpi(MPI_Comm_split(comm_of(*this), colour, rank_, &part), "MPI_Comm_split");
   return Communicator(std::make_shared<NativeCommunicator>(part));
 }
 
 void Communicator::barrier() const {
   const Waiting waiting("a barrier");
-  if (size_ > 1) check_mpi(MPI_Barrier(native_->handle.get()), "MPI_Barrier");
+  if (size_ > 1) check_mpi(MPI_Barrier(comm_of(*this)), "MPI_Barrier");
 }
 
 void Communicator::reduce_all(std::span<double> values, Reduce how) const {
@@ -68,7 +68,7 @@ std::function<void()> Communicator::begin_reduce_all(std::span<double> values, R
   if (size_ == 1) return [] {};
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(MPI_Iallreduce(MPI_IN_PLACE, values.data(), mpi_count(values.size()), MPI_DOUBLE, operation_of(how),
-                           native_->handle.get(), &request),
+                           comm_of(*this), &request),
             "MPI_Iallreduce");
   return [request]() mutable {
     const Waiting waiting("a reduction");
@@ -87,7 +87,7 @@ std::string Communicator::broadcast(std::string text, int from) const {
 void Communicator::broadcast(std::span<std::byte> bytes, int from) const {
   if (size_ == 1) return;
   const Waiting waiting("a broadcast");
-  check_mpi(MPI_Bcast(bytes.data(), mpi_count(bytes.size()), MPI_BYTE, from, native_->handle.get()), "MPI_Bcast");
+  check_mpi(MPI_Bcast(bytes.data(), mpi_count(bytes.size()), MPI_BYTE, from, comm_of(*this)), "MPI_Bcast");
 }
 
 std::vector<std::string> Communicator::gather_all(const std::string& text) const {
@@ -95,12 +95,12 @@ std::vector<std::string> Communicator::gather_all(const std::string& text) const
   const Waiting waiting("a gather");
   const int length = mpi_count(text.size());
   std::vector<int> lengths(size_);
-  check_mpi(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, native_->handle.get()), "MPI_Allgather");
+  check_mpi(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm_of(*this)), "MPI_Allgather");
   std::string all(mpi_count(std::accumulate(lengths.begin(), lengths.end(), std::size_t{0})), '\0');
   std::vector<int> starts(size_);
   std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
   check_mpi(MPI_Allgatherv(text.data(), length, MPI_CHAR, all.data(), lengths.data(), starts.data(), MPI_CHAR,
-                           native_->handle.get()),
+                           comm_of(*this)),
             "MPI_Allgatherv");
   std::vector<std::string> texts(size_);
   for (int rank = 0; rank < size_; ++rank) texts[rank] = all.substr(starts[rank], lengths[rank]);
@@ -119,13 +119,12 @@ std::vector<std::byte> Communicator::all_to_all_bytes(const std::vector<std::spa
   if (size_ == 1) return out;
   const Waiting waiting("an exchange between all ranks");
   std::vector<int> lengths(size_);
-  check_mpi(MPI_Alltoall(out_lengths.data(), 1, MPI_INT, lengths.data(), 1, MPI_INT, native_->handle.get()),
-            "MPI_Alltoall");
+  check_mpi(MPI_Alltoall(out_lengths.data(), 1, MPI_INT, lengths.data(), 1, MPI_INT, comm_of(*this)), "MPI_Alltoall");
   std::vector<std::byte> in(mpi_count(std::accumulate(lengths.begin(), lengths.end(), std::size_t{0})));
   std::vector<int> starts(size_);
   std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
   check_mpi(MPI_Alltoallv(out.data(), out_lengths.data(), out_starts.data(), MPI_BYTE, in.data(), lengths.data(),
-                          starts.data(), MPI_BYTE, native_->handle.get()),
+                          starts.data(), MPI_BYTE, comm_of(*this)),
             "MPI_Alltoallv");
   return in;
 }
@@ -137,15 +136,14 @@ std::optional<std::string> Communicator::first_of(const std::optional<std::strin
 
 void Communicator::send(std::span<const double> values, int to) const {
   const Waiting waiting("MPI_Send");
-  check_mpi(MPI_Send(values.data(), mpi_count(values.size()), MPI_DOUBLE, to, plain_tag, native_->handle.get()),
-            "MPI_Send");
+  check_mpi(MPI_Send(values.data(), mpi_count(values.size()), MPI_DOUBLE, to, plain_tag, comm_of(*this)), "MPI_Send");
 }
 
 void Communicator::receive(std::span<double> values, int from) const {
   const Waiting waiting("MPI_Recv");
-  check_mpi(MPI_Recv(values.data(), mpi_count(values.size()), MPI_DOUBLE, from, plain_tag, native_->handle.get(),
-                     MPI_STATUS_IGNORE),
-            "MPI_Recv");
+  check_mpi(
+      MPI_Recv(values.data(), mpi_count(values.size()), MPI_DOUBLE, from, plain_tag, comm_of(*this), MPI_STATUS_IGNORE),
+      "MPI_Recv");
 }
 
 void Communicator::agree(const std::function<void()>& work) const {

@@ -32,7 +32,7 @@ std::optional<std::string> why_not_cuda_aware(const MpiFacts& mpi) {
     if (given == "0") return "EXASTEP_MPI_CUDA=0 says that this MPI is not CUDA-aware";
     throw InputError(fmt::format("EXASTEP_MPI_CUDA={}: set it to 1 or 0, or leave it unset", *given));
   }
-  // These two may be built for GPUs and still leave that off. Their own switch says more than the query.
+  // Cray MPICH and MVAPICH2 may be built for GPUs and still leave that off. Their own switch says more than the query.
   const std::string version = lower_case(mpi.version);
   if (version.find("cray mpich") != std::string::npos) return unless_set("MPICH_GPU_SUPPORT_ENABLED", "Cray MPICH");
   if (version.find("mvapich2") != std::string::npos && mpi.cuda_support != false) {

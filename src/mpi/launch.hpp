@@ -1,37 +1,81 @@
-// For commands that wrap a user's program. That program may start MPI, which only one process of a rank can do.
+// All that exastep reads from a launcher's variables. It is inline, since the tracer that runs within users' programs
+// can link nothing of exastep.
 #pragma once
 
-#include <filesystem>
+#include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace exastep {
 
-/// This process's place in a job, as mpirun or srun tell it in the environment.
+/// This process's place in a job.
 struct Launch {
   int rank = 0;
   int size = 1;
 };
 
-Launch this_launch();
-
-/// Brings a text from each rank to rank 0 through a hidden folder in the working directory, which the ranks must share.
-/// Every rank makes one before it starts the user's program.
-class Letterbox {
- public:
-  /// `command` tells apart the jobs of launchers that give them no name.
-  explicit Letterbox(const std::vector<std::string>& command);
-
-  /// Rank 0 gets each rank's text, and nothing for a rank that does not see the folder; the others get an empty list.
-  /// If this rank's program `failed`, the others' may be stuck, so it waits a few seconds at most.
-  [[nodiscard]] std::vector<std::optional<std::string>> gather(const std::string& text, bool failed) const;
-
- private:
-  [[nodiscard]] std::filesystem::path file_of(int rank, const char* kind) const;
-
-  Launch launch_;
-  std::filesystem::path folder_;
+/// The variables in which a launcher tells that.
+struct Launcher {
+  const char* rank;
+  const char* size;
 };
+
+/// Open MPI's mpirun, anything that speaks PMI, and srun. The innermost comes first: mpirun may run in a step of srun.
+constexpr std::array mpi_launchers{Launcher{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                   Launcher{"PMI_RANK", "PMI_SIZE"}, Launcher{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+constexpr Launcher torchrun{"RANK", "WORLD_SIZE"};
+
+/// Empty if it is not set.
+inline std::string launcher_text(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
+inline std::optional<int> launcher_number(const char* variable) {
+  const std::string text = launcher_text(variable);
+  char* end = nullptr;
+  const auto number = static_cast<int>(std::strtol(text.c_str(), &end, 10));
+  return end == text.c_str() ? std::nullopt : std::optional(number);
+}
+
+inline std::optional<Launch> launch_by(const Launcher& launcher) {
+  const Launch launch{launcher_number(launcher.rank).value_or(-1), launcher_number(launcher.size).value_or(0)};
+  return launch.rank >= 0 && launch.rank < launch.size ? std::optional(launch) : std::nullopt;
+}
+
+inline Launch this_launch() {
+  for (const Launcher& launcher : mpi_launchers) {
+    if (const auto launch = launch_by(launcher)) return *launch;
+  }
+  return {};
+}
+
+/// How many processes were started, even if the launcher tells no rank.
+inline int launched_processes() {
+  for (const Launcher& launcher : mpi_launchers) {
+    if (const auto size = launcher_number(launcher.size)) return *size;
+  }
+  return 1;
+}
+
+/// Also by PMIx's and Cray's launchers, which tell no size. One task of srun, such as a shell, is no job of MPI.
+inline bool started_by_launcher() {
+  constexpr std::array signs{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"};
+  return std::ranges::any_of(signs, [](const char* sign) { return !launcher_text(sign).empty(); }) ||
+         launcher_number("SLURM_STEP_NUM_TASKS").value_or(1) != 1;
+}
+
+/// The same on all ranks of a job. It differs between jobs if their launcher names them.
+inline std::string job_identity() {
+  std::string identity;
+  for (const char* name : {"PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID", "PALS_APID"})
+    identity += launcher_text(name) + " ";
+  return identity;
+}
+
+/// 0 outside a batch job.
+inline int allocated_hosts() { return launcher_number("SLURM_JOB_NUM_NODES").value_or(0); }
 
 }  // namespace exastep

@@ -14,7 +14,7 @@ void add_pieces(std::span<Byte> bytes, int peer, const Communicator& group, Crea
   for (std::size_t first = 0; first < bytes.size(); first += longest_message) {
     MPI_Request request = MPI_REQUEST_NULL;
     const int length = mpi_count(std::min(longest_message, bytes.size() - first));
-    check_mpi(create(bytes.data() + first, length, MPI_BYTE, peer, 0, group.native().handle.get(), &request),
+    check_mpi(create(bytes.data() + first, length, MPI_BYTE, peer, 0, comm_of(group), &request),
               "creating an MPI request");
     requests.push_back(request);
   }

@@ -41,7 +41,7 @@ void free_window(MPI_Win window) {
 
 Group group_of(const Communicator& all, const std::vector<int>& ranks) {
   MPI_Group made = MPI_GROUP_NULL;
-  check_mpi(MPI_Comm_group(all.native().handle.get(), &made), "MPI_Comm_group");
+  check_mpi(MPI_Comm_group(comm_of(all), &made), "MPI_Comm_group");
   const Group whole(made);
   check_mpi(MPI_Group_incl(whole.get(), mpi_count(ranks.size()), ranks.data(), &made), "MPI_Group_incl");
   return Group(made);

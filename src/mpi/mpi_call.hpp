@@ -39,13 +39,15 @@ struct NativeCommunicator {
   Handle<MPI_Comm, free_communicator> handle;
 };
 
+inline MPI_Comm comm_of(const Communicator& group) { return group.native().handle.get(); }
+
 /// Collective. The copy's messages never meet the original's.
 Communicator duplicate(MPI_Comm original);
 
 /// Whether MPI has started, and not ended.
 bool mpi_is_running();
 
-/// The same for a user's communicator. It throws InputError for one that would make MPI end the process.
+/// `duplicate` for a user's communicator. It throws InputError for one that would make MPI end the process.
 Communicator adopt(MPI_Comm given);
 
 }  // namespace exastep

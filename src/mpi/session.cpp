@@ -8,9 +8,11 @@
 #include <chrono>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
+#include "mpi/cpu_binding.hpp"
+#include "mpi/launch.hpp"
 #include "mpi/mpi_call.hpp"
-#include "mpi/seats.hpp"
 #include "mpi/teardown.hpp"
 
 namespace exastep {
@@ -18,18 +20,11 @@ namespace {
 
 double start_seconds = 0;  // MPI starts once in a process.
 
-/// Open MPI's mpirun, anything that speaks PMIx or PMI, Slurm's srun, and Cray's launchers.
-bool started_by_launcher() {
-  constexpr std::array signs{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_ID", "PALS_RANKID", "ALPS_APP_PE"};
-  return std::any_of(signs.begin(), signs.end(), [](const char* name) { return environment(name).has_value(); }) ||
-         environment("SLURM_STEP_NUM_TASKS").value_or("1") != "1";
-}
-
-bool all_arrive(const Communicator& group, std::chrono::seconds patience) {
+bool all_arrive(const Communicator& group, double patience_seconds) {
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Ibarrier(group.native().handle.get(), &request);
+  MPI_Ibarrier(comm_of(group), &request);
   int arrived = 0;
-  for (const auto end = std::chrono::steady_clock::now() + patience; std::chrono::steady_clock::now() < end;) {
+  for (const double end = seconds_now() + patience_seconds; seconds_now() < end;) {
     MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
     if (arrived != 0) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -46,10 +41,10 @@ MpiSession::MpiSession(MpiNeeds needs) : launched_(!needs.left_to_child && start
   if (!needs.untuned) setenv("OMPI_MCA_btl_self_max_send_size", "524288", 0);
   constexpr std::array levels{MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_MULTIPLE};
   int provided = 0;
-  const auto before = std::chrono::steady_clock::now();
+  const double before = seconds_now();
   check_mpi(MPI_Init_thread(nullptr, nullptr, levels.at(static_cast<std::size_t>(needs.threads)), &provided),
             "MPI_Init_thread");
-  start_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - before).count();
+  start_seconds = seconds_now() - before;
   world_ = duplicate(MPI_COMM_WORLD);
   failed_ = duplicate(MPI_COMM_WORLD);
   set_timeout(default_timeout_seconds);
@@ -67,21 +62,16 @@ MpiSession::~MpiSession() {
 }
 
 void MpiSession::check_launcher() const {
-  // The innermost launcher counts: mpirun may itself run in a step of srun.
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const auto started = environment(name);
-    if (!started) continue;
-    if (*started == "1" || world_.size() > 1) return;
-    throw RunError(
-        fmt::format("the launcher started {} processes, but each is alone in MPI; use the launcher of the "
-                    "MPI that exastep was built with ({})",
-                    *started, mpi_library()));
-  }
+  if (launched_processes() == 1 || world_.size() > 1) return;
+  throw RunError(
+      fmt::format("the launcher started {} processes, but each is alone in MPI; use the launcher of the "
+                  "MPI that exastep was built with ({})",
+                  launched_processes(), mpi_library()));
 }
 
 void MpiSession::report(const Error& error) const {
   static_cast<void>(std::fflush(stdout));
-  if (world_.size() == 1 || all_arrive(failed_, std::chrono::seconds(5))) {
+  if (world_.size() == 1 || all_arrive(failed_, 5)) {
     if (world_.is_root()) fmt::print(stderr, "exastep: {}\n", error.what());
     return;
   }

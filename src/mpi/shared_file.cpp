@@ -21,8 +21,7 @@ void fill_through_mpi(const Communicator& group, const std::filesystem::path& pa
   };
   const Waiting waiting("writing a shared file");
   MPI_File file = MPI_FILE_NULL;
-  const int opened =
-      MPI_File_open(group.native().handle.get(), temporary.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  const int opened = MPI_File_open(comm_of(group), temporary.c_str(), MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
   group.agree([&] { check(opened); });
 
   // Closing is collective, so a rank that fails must get there too.

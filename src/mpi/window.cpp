@@ -21,8 +21,8 @@ Window::Window(const Communicator& group, std::int64_t bytes, const std::vector<
   const Waiting waiting("MPI_Win_allocate");
   MPI_Win window = MPI_WIN_NULL;
   // Memory of MPI's own lets ranks on one machine share it, and works in more MPIs than MPI_Win_create does.
-  const int code = MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, group.native().handle.get(),
-                                    static_cast<void*>(&native_->memory), &window);
+  const int code =
+      MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, comm_of(group), static_cast<void*>(&native_->memory), &window);
   if (const auto cause = group.first_of(code == MPI_SUCCESS ? std::nullopt : std::optional(mpi_error_text(code)))) {
     throw Unusable(
         fmt::format("this MPI cannot make a window over these ranks: {}; use another transport, or with "

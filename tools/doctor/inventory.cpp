@@ -16,8 +16,8 @@
 #include "base/cache_folder.hpp"
 #include "base/output_file.hpp"
 #include "base/process.hpp"
+#include "mpi/cpu_binding.hpp"
 #include "mpi/cuda_awareness.hpp"
-#include "mpi/seats.hpp"
 #include "mpi/session.hpp"
 #include "transport/choice.hpp"
 
@@ -81,21 +81,21 @@ class Inventory {
   }
 
   void launch() const {
-    const std::vector<Seat> seats = gather_seats(world_);
+    const std::vector<CpuBinding> bindings = gather_bindings(world_);
     std::set<std::string> hosts;
-    for (const Seat& seat : seats) hosts.insert(seat.host);
+    for (const CpuBinding& binding : bindings) hosts.insert(binding.host);
     each_rank("MPI", Verdict::ok,
               fmt::format("{}; {}", mpi_library(),
                           world_.has_mpi()
                               ? fmt::format("{} on {}", counted(world_.size(), "rank"), counted(hosts.size(), "host"))
                               : "not started; to test it, run: mpirun -np 2 exastep doctor"));
-    std::string own = fmt::format("{}, cores {}, {}", host_name(), seats[world_.rank()].cpus,
+    std::string own = fmt::format("{}, cores {}, {}", host_name(), bindings[world_.rank()].cpus,
                                   counted(omp_get_max_threads(), "thread"));
     for (const auto& device : devices_) {
       if (const auto gpu = device->gpu()) own += fmt::format(", GPU {} at {}", gpu->ordinal, gpu->bus);
     }
     each_rank("binding", Verdict::ok, own);
-    for (const std::string& warning : placement_warnings(seats, std::nullopt))
+    for (const std::string& warning : placement_warnings(bindings, std::nullopt))
       report_({"binding", Verdict::warning, warning});
     const bool has_too_many = omp_get_max_threads() > std::ssize(allowed_cpus());
     each_rank(
@@ -153,8 +153,7 @@ class Inventory {
               is_shared ? "ranks share a GPU and take turns on it; start one rank for each GPU" : "");
     std::string near;
     if (gpu) std::ifstream(fmt::format("/sys/bus/pci/devices/{}/local_cpulist", gpu->bus)) >> near;
-    const bool is_far =
-        !near.empty() && std::ranges::none_of(allowed_cpus(), [&](int cpu) { return ranges_hold(near, cpu); });
+    const bool is_far = !near.empty() && !may_run_on(near);
     each_rank("binding", Verdict::warning,
               is_far ? fmt::format("the rank runs far from its GPU; bind it to some of the cores {}", near) : "");
   }

@@ -9,19 +9,21 @@ std::vector<int> allowed_cpus();
 
 /// Rising numbers as the kernel lists them, such as 0-3,8.
 std::string ranges_text(const std::vector<int>& numbers);
-bool ranges_hold(const std::string& ranges, int number);
+
+/// Whether this thread may run on any of these processors, which are given as ranges.
+bool may_run_on(const std::string& cpus);
 
 /// Where a rank may run.
-struct Seat {
+struct CpuBinding {
   std::string host;
   std::string cpus;        ///< As ranges.
   std::vector<int> cores;  ///< Each by its lowest hardware thread; ascending.
 };
 
 /// Collective.
-std::vector<Seat> gather_seats(const Communicator& group);
+std::vector<CpuBinding> gather_bindings(const Communicator& group);
 
 /// Of ranks that must share a core, and of a number of hosts other than the one given, or fewer than Slurm's.
-std::vector<std::string> placement_warnings(const std::vector<Seat>& seats, std::optional<int> expected_hosts);
+std::vector<std::string> placement_warnings(const std::vector<CpuBinding>& bindings, std::optional<int> expected_hosts);
 
 }  // namespace exastep

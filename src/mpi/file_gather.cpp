@@ -1,4 +1,4 @@
-#include "mpi/launch.hpp"
+#include "mpi/file_gather.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,25 +9,19 @@
 #include <sstream>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "base/output_file.hpp"
 #include "base/signals.hpp"
-#include "base/text.hpp"
 
 namespace exastep {
 namespace fs = std::filesystem;
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr std::chrono::seconds patience(5);
+constexpr double patience_seconds = 5;
 constexpr std::chrono::milliseconds pause(20);
 
 std::size_t job_number(const std::vector<std::string>& command) {
-  std::string name = fmt::format("{}", fmt::join(command, " "));
-  for (const char* variable : {"PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID", "PALS_APID"}) {
-    name += environment(variable).value_or("") + " ";
-  }
-  return std::hash<std::string>()(name);
+  return std::hash<std::string>()(fmt::format("{}{}", fmt::join(command, " "), job_identity()));
 }
 
 /// Listing a folder makes NFS look again, where asking for one file may get a cached "no".
@@ -38,19 +32,7 @@ std::set<fs::path> files_in(const fs::path& folder) {
 
 }  // namespace
 
-Launch this_launch() {
-  // The innermost launcher counts: mpirun may itself run in a step of srun.
-  for (const auto& [rank_name, size_name] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                             {"PMI_RANK", "PMI_SIZE"},
-                                             {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
-    Launch launch;
-    std::istringstream numbers(environment(rank_name).value_or("") + " " + environment(size_name).value_or(""));
-    if (numbers >> launch.rank >> launch.size && launch.rank >= 0 && launch.rank < launch.size) return launch;
-  }
-  return {};
-}
-
-Letterbox::Letterbox(const std::vector<std::string>& command)
+FileGather::FileGather(const std::vector<std::string>& command)
     : launch_(this_launch()), folder_(fs::absolute(fmt::format(".exastep-job-{:x}", job_number(command)))) {
   if (launch_.size == 1) return;
   std::error_code reported_by_write;
@@ -59,15 +41,15 @@ Letterbox::Letterbox(const std::vector<std::string>& command)
   write_file(file_of(launch_.rank, "started"), "");
 }
 
-fs::path Letterbox::file_of(int rank, const char* kind) const { return folder_ / fmt::format("{}.{}", rank, kind); }
+fs::path FileGather::file_of(int rank, const char* kind) const { return folder_ / fmt::format("{}.{}", rank, kind); }
 
-std::vector<std::optional<std::string>> Letterbox::gather(const std::string& text, bool failed) const {
-  const auto limit = Clock::now() + patience;
+std::vector<std::optional<std::string>> FileGather::gather(const std::string& text, bool failed) const {
+  const double limit = seconds_now() + patience_seconds;
   std::error_code gone;
   if (launch_.rank != 0) {
     if (fs::exists(folder_, gone)) write_file(file_of(launch_.rank, "ended"), text);
     // The launcher ends every rank once this one leaves with a failure, so rank 0 gets time to report first.
-    while (failed && fs::exists(folder_, gone) && Clock::now() < limit) std::this_thread::sleep_for(pause);
+    while (failed && fs::exists(folder_, gone) && seconds_now() < limit) std::this_thread::sleep_for(pause);
     if (failed) std::this_thread::sleep_for(std::chrono::seconds(1));
     return {};
   }
@@ -84,7 +66,7 @@ std::vector<std::optional<std::string>> Letterbox::gather(const std::string& tex
       if (files.contains(file_of(rank, "ended"))) {
         texts[rank] = (std::ostringstream() << std::ifstream(file_of(rank, "ended"), std::ios::binary).rdbuf()).str();
       } else {
-        waits = waits || Clock::now() < limit || (!failed && files.contains(file_of(rank, "started")));
+        waits = waits || seconds_now() < limit || (!failed && files.contains(file_of(rank, "started")));
       }
     }
     if (waits) std::this_thread::sleep_for(pause);
