@@ -5,7 +5,7 @@
 #include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/tools/profile_arguments.hpp"
-#include "mpi/launch.hpp"
+#include "mpi/file_gather.hpp"
 #include "tools/profile/check/faults.hpp"
 #include "tools/profile/check/sanitizer.hpp"
 
@@ -63,10 +63,10 @@ void require_whole_check(const Checked& all, const std::string& program) {
 void run(const Communicator& world, const ProfileArguments& arguments, const std::string& tool) {
   if (arguments.program.empty()) throw InputError("--check runs a program; give one after --");
   require_sanitizer(arguments.program[0]);
-  const Letterbox letterbox(arguments.line);
+  const FileGather ranks_files(arguments.line);
   const auto [ending, log] = run_sanitizer(tool, arguments.program);
   const bool failed = ending.status != 0;
-  const auto letters = letterbox.gather(fmt::format("{} {}\n{}", ending.status, ending.signal, log), failed);
+  const auto letters = ranks_files.gather(fmt::format("{} {}\n{}", ending.status, ending.signal, log), failed);
   if (letters.empty()) {
     if (failed) throw PassedStatus{static_cast<int>(Status::failure)};
     return;

@@ -4,7 +4,7 @@
 #include "base/output_file.hpp"
 #include "cli/tools/profile_arguments.hpp"
 #include "cli/tools/wrapped_files.hpp"
-#include "mpi/launch.hpp"
+#include "mpi/file_gather.hpp"
 #include "tools/profile/kernels/collect.hpp"
 #include "tools/profile/kernels/record.hpp"
 
@@ -47,10 +47,10 @@ void run_under_ncu(const Communicator& self, const ProfileArguments& arguments, 
   std::optional<std::filesystem::path> kept = arguments.out;
   if (kept && launch.size > 1) kept = profile::trace::path_for_rank(*kept, launch.rank);
   check_outputs_beside({{"--json", arguments.record}, {"--out", kept}}, arguments.program);
-  const Letterbox letterbox(arguments.line);
+  const FileGather ranks_files(arguments.line);
   const ncu::Collected run = ncu::collect(arguments.program, selection);
   if (kept) write_file(*kept, run.text);
-  const std::vector<std::optional<std::string>> texts = letterbox.gather(run.text, run.ending.status != 0);
+  const std::vector<std::optional<std::string>> texts = ranks_files.gather(run.text, run.ending.status != 0);
   const std::string failure = failure_of(run, ncu::parse_export(run.text, name_of(launch.rank)), arguments.program[0]);
 
   ncu::KernelProfile profile;

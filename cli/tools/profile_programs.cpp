@@ -8,7 +8,7 @@
 #include "app/trace/trace_writer.hpp"
 #include "cli/tools/profile_arguments.hpp"
 #include "cli/tools/wrapped_files.hpp"
-#include "mpi/launch.hpp"
+#include "mpi/file_gather.hpp"
 #include "tools/profile/trace/imports.hpp"
 #include "tools/profile/trace/outcome.hpp"
 #include "tools/profile/trace/tracer.hpp"
@@ -133,15 +133,15 @@ void check_trace_name(const ProfileArguments& arguments, const std::filesystem::
 void run_traced(const Communicator& world, const ProfileArguments& arguments, const Range& range) {
   const std::filesystem::path trace = arguments.out.value_or(default_trace);
   check_trace_name(arguments, trace);
-  const Letterbox letterbox(arguments.line);
+  const FileGather ranks_files(arguments.line);
   RankReport own;
   try {
     own = trace_this_rank(arguments, trace, range);
   } catch (const Error& error) {
-    static_cast<void>(letterbox.gather(packed({static_cast<int>(error.status()), error.what(), {}}), true));
+    static_cast<void>(ranks_files.gather(packed({static_cast<int>(error.status()), error.what(), {}}), true));
     throw;
   }
-  const auto letters = letterbox.gather(packed(own), own.status != 0);
+  const auto letters = ranks_files.gather(packed(own), own.status != 0);
   if (letters.empty()) {
     if (own.status != 0) throw PassedStatus{static_cast<int>(Status::failure)};
     return;

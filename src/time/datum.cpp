@@ -1,5 +1,6 @@
 #include "time/datum.hpp"
 
+#include "base/splitmix.hpp"
 #include "equation/field_checks.hpp"
 #include "expr/switches.hpp"
 #include "mpi/exact_sum.hpp"
@@ -13,12 +14,7 @@ constexpr std::size_t samples = 3;
 /// SplitMix64 of a node. Its low bits are the signs.
 std::uint64_t random_bits(const Point& at) {
   std::uint64_t bits = 0;
-  for (const Index position : at) {
-    bits += (position + 1) * 0x9E3779B97F4A7C15;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    bits ^= bits >> 31;
-  }
+  for (const Index position : at) bits = mixed(bits + state_at(position));
   return bits;
 }
 

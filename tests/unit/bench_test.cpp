@@ -154,7 +154,7 @@ TEST(Neighbours, WrapRoundTheGrid) {
 }
 
 TEST(Placement, SeesRanksConfinedToTooFewCores) {
-  const auto warnings = [](const std::vector<Seat>& seats) { return placement_warnings(seats, 1).size(); };
+  const auto warnings = [](const std::vector<CpuBinding>& bindings) { return placement_warnings(bindings, 1).size(); };
   EXPECT_EQ(warnings({{"a", "", {0, 1}}, {"a", "", {0, 1}}}), 0);
   EXPECT_EQ(warnings({{"a", "", {0}}, {"a", "", {0, 1}}}), 0);
   EXPECT_EQ(warnings({{"a", "", {0}}, {"a", "", {1}}, {"a", "", {0, 1}}}), 1);

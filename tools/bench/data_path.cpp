@@ -87,8 +87,8 @@ Facts describe_mpi(const Job& job, const Traffic& before) {
 }
 
 /// One row for each of this rank's GPUs, or one without.
-std::vector<Facts> own_rows(const Job& job, const Seat& seat) {
-  const Facts place{{"rank", job.world.rank()}, {"host", seat.host}, {"cores", seat.cpus}};
+std::vector<Facts> own_rows(const Job& job, const CpuBinding& binding) {
+  const Facts place{{"rank", job.world.rank()}, {"host", binding.host}, {"cores", binding.cpus}};
   std::vector<Facts> rows;
   for (const auto& gpu : job.gpus) {
     const GpuIdentity identity = *gpu->gpu();
@@ -148,17 +148,17 @@ Traffic read_traffic() {
   return traffic;
 }
 
-DataPath describe_path(Job& job, const std::vector<Seat>& seats, const Traffic& before) {
+DataPath describe_path(Job& job, const std::vector<CpuBinding>& bindings, const Traffic& before) {
   DataPath path{{}, {}, describe_mpi(job, before), variables()};
   if (!job.gpus.empty()) {
     job.record.machine.gpu = job.gpus.front()->gpu()->name;
     job.record.machine.driver = job.gpus.front()->gpu()->driver;
   }
-  const Seat& seat = seats[job.world.rank()];
-  path.ranks = gather_rows(job.world, own_rows(job, seat));
+  const CpuBinding& binding = bindings[job.world.rank()];
+  path.ranks = gather_rows(job.world, own_rows(job, binding));
   const bool is_first =
-      std::find(job.hosts.begin(), job.hosts.end(), seat.host) - job.hosts.begin() == job.world.rank();
-  path.links = gather_rows(job.world, is_first ? links_on(seat.host, path.ranks) : std::vector<Facts>());
+      std::find(job.hosts.begin(), job.hosts.end(), binding.host) - job.hosts.begin() == job.world.rank();
+  path.links = gather_rows(job.world, is_first ? links_on(binding.host, path.ranks) : std::vector<Facts>());
   return path;
 }
 

@@ -12,6 +12,6 @@ using Traffic = std::map<std::string, double>;
 Traffic read_traffic();
 
 /// Collective. Also names the GPU in the record's machine.
-DataPath describe_path(Job& job, const std::vector<Seat>& seats, const Traffic& before);
+DataPath describe_path(Job& job, const std::vector<CpuBinding>& bindings, const Traffic& before);
 
 }  // namespace exastep::bench

@@ -85,11 +85,11 @@ void run_bench(const Communicator& world, const Test& test, const Settings& sett
   });
   check_ranks(test, job.world.size());
   for (const std::string& note : settings.notes) job.warn(note);
-  const std::vector<Seat> seats = gather_seats(world);
-  for (const std::string& warning : placement_warnings(seats, settings.hosts)) job.warn(warning);
+  const std::vector<CpuBinding> bindings = gather_bindings(world);
+  for (const std::string& warning : placement_warnings(bindings, settings.hosts)) job.warn(warning);
   const Traffic before = read_traffic();
   run_metered(job);
-  job.record.route = describe_path(job, seats, before);
+  job.record.route = describe_path(job, bindings, before);
   job.world.on_root([&] {
     if (settings.record) write_record(*settings.record, job.record, settings.command);
   });

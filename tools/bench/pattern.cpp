@@ -3,18 +3,14 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/splitmix.hpp"
+
 namespace exastep::bench {
 namespace {
 
 constexpr Index period_elements = 4099;
 
-/// The finaliser of SplitMix64.
-std::uint64_t scrambled(Index key, Index place) {
-  auto bits = static_cast<std::uint64_t>(key * period_elements + place + 1) * 0x9e3779b97f4a7c15U;
-  bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
-  bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
-  return bits ^ (bits >> 31U);
-}
+std::uint64_t scrambled(Index key, Index place) { return mixed(state_at(key * period_elements + place)); }
 
 /// Whole numbers are exact up to 8 in the 8-bit floats, and up to 127 in every other type.
 bool is_tiny(const NumberType& type) { return type.bytes == 1 && type.exponent_bits > 0; }

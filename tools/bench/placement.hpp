@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mpi/seats.hpp"
+#include "mpi/cpu_binding.hpp"
 #include "tools/bench/job.hpp"
 
 namespace exastep::bench {

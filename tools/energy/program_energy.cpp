@@ -11,7 +11,7 @@
 #include "app/record/json.hpp"
 #include "base/clock.hpp"
 #include "base/text.hpp"
-#include "mpi/launch.hpp"
+#include "mpi/file_gather.hpp"
 
 namespace exastep {
 namespace {
@@ -89,7 +89,7 @@ Energy total_of(const std::vector<HostReading>& readings) {
 }  // namespace
 
 ProgramEnergy meter_program(const std::vector<std::string>& words, const std::vector<std::string>& command) {
-  const Letterbox letterbox(command);
+  const FileGather ranks_files(command);
   Meter meter(all_gauges(), Meter::Watch::vitals);
   meter.begin();
   const double start = seconds_now();
@@ -99,7 +99,7 @@ ProgramEnergy meter_program(const std::vector<std::string>& words, const std::ve
   Json letter{{"seconds", seconds_now() - start}, {"meters", Json::array()}};
   for (const Metered& metered : meter.finish()) letter["meters"].push_back(meter_json({host_name(), metered}));
 
-  const auto letters = letterbox.gather(text_of(letter), result.ending.status != 0);
+  const auto letters = ranks_files.gather(text_of(letter), result.ending.status != 0);
   result.ranks = this_launch().size;
   std::map<std::tuple<std::string, std::string, std::string>, Metered> gauges;
   std::size_t missing = 0;

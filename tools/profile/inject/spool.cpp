@@ -13,6 +13,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "mpi/launch.hpp"
 namespace exastep::profile::trace {
 namespace {
 
@@ -86,18 +87,9 @@ class Spool {
 /// Never destroyed: other threads and libraries go on calling while the process exits.
 Spool* the_spool = nullptr;
 
-/// As `this_launch` does it, which cannot be linked here. torchrun's names come first, since it runs inside the others.
 Event place_in_job() {
-  for (const auto& [rank_name, size_name] : {std::pair{"RANK", "WORLD_SIZE"},
-                                             {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                             {"PMI_RANK", "PMI_SIZE"},
-                                             {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
-    if (std::getenv(rank_name) == nullptr || std::getenv(size_name) == nullptr) continue;
-    const long rank = std::strtol(std::getenv(rank_name), nullptr, 10);
-    const long size = std::strtol(std::getenv(size_name), nullptr, 10);
-    if (rank >= 0 && rank < size) return {.amount = size, .correlation = static_cast<std::uint32_t>(rank)};
-  }
-  return {.amount = 1};
+  const Launch launch = launch_by(torchrun).value_or(this_launch());  // torchrun runs inside the other launchers.
+  return {.amount = launch.size, .correlation = static_cast<std::uint32_t>(launch.rank)};
 }
 
 void open_spool() {

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/module.hpp"
+#include "base/splitmix.hpp"
 #include "tools/profile/finding.hpp"
 
 namespace exastep::lesson {
@@ -18,9 +19,7 @@ constexpr std::size_t margin = 8192;
 /// Whole numbers from -8 to 8 at random, but never 0, so that each one counts. Their sums stay far below 2^24, where
 /// floats are exact in any order.
 int element(std::uint64_t index) {
-  std::uint64_t bits = (index + 1) * 0x9E3779B97F4A7C15U;
-  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
-  bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
+  const std::uint64_t bits = mixed(state_at(index));
   const int size = static_cast<int>(bits >> 60 & 7) + 1;
   return bits >> 63 == 0 ? size : -size;
 }
