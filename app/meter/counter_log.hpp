@@ -27,7 +27,7 @@ class CounterLog {
   /// Of all spans. Between two steps that enclose a span's end, the work is taken to draw no less than what surrounds
   /// it.
   [[nodiscard]] Energy energy() const;
-  /// The same for one span of steady work, from the power between the steps that lie within it.
+  /// Of one span of steady work, from the power between the steps that lie within it.
   [[nodiscard]] Energy steady_energy() const;
 
  private:

@@ -49,7 +49,7 @@ Gauge gpu_gauge(const std::string& bus) {
           0.3,
           [sensors] { return sensors.joules(); },
           [sensors] {
-            return Vitals{sensors.watts(), sensors.clock_mhz(), sensors.clock_limits().value_or(0)};
+            return Telemetry{sensors.watts(), sensors.clock_mhz(), sensors.clock_limits().value_or(0)};
           },
           "NVML gives no energy for this GPU; that needs libnvidia-ml.so.1, and Volta or later without MIG"};
 }

@@ -9,7 +9,7 @@
 namespace exastep {
 
 /// What a GPU tells besides its energy.
-struct Vitals {
+struct Telemetry {
   std::optional<double> watts;
   std::optional<double> clock_mhz;
   unsigned long long clock_limits = 0;
@@ -23,7 +23,7 @@ struct Gauge {
   double step_seconds;                            ///< How often it moves.
   double least_seconds;                           ///< The shortest work that it can meter.
   std::function<std::optional<double>()> joules;  ///< Since some time. It must be read every few minutes.
-  std::function<Vitals()> vitals;                 ///< Empty for a CPU.
+  std::function<Telemetry()> telemetry;           ///< Empty for a CPU.
   std::string if_silent;                          ///< The likely cause when it gives no reading.
 };
 

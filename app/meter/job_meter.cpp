@@ -1,6 +1,8 @@
 #include "app/meter/job_meter.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <array>
 #include <set>
 #include <sstream>
@@ -17,20 +19,17 @@ std::vector<Gauge> gauges_of(const std::vector<std::string>& gpus, bool with_cpu
   return gauges;
 }
 
-/// Collective. Those of this rank's GPUs that no lower rank uses.
+/// Unlike a PCI address, it differs between machines.
+std::string uuid_of(const std::string& gpu) { return GpuSensors(gpu).uuid().value_or(gpu); }
+
+/// Collective. The UUIDs of those of this rank's GPUs that no lower rank uses.
 std::set<std::string> first_used_here(const Communicator& group, const std::vector<std::string>& used) {
-  const auto identity = [](const std::string& bus) { return GpuSensors(bus).uuid().value_or(bus); };
-  std::string own;
-  for (const std::string& bus : used) own += identity(bus) + " ";
-  const std::vector<std::string> all = group.gather_all(own);
-  std::set<std::string> taken;
+  std::set<std::string> first;
+  for (const std::string& bus : used) first.insert(uuid_of(bus));
+  const std::vector<std::string> all = group.gather_all(fmt::format("{}", fmt::join(first, " ")));
   for (int rank = 0; rank < group.rank(); ++rank) {
     std::istringstream words(all[rank]);
-    for (std::string word; words >> word;) taken.insert(word);
-  }
-  std::set<std::string> first;
-  for (const std::string& bus : used) {
-    if (!taken.contains(identity(bus))) first.insert(bus);
+    for (std::string word; words >> word;) first.erase(word);
   }
   return first;
 }
@@ -49,7 +48,7 @@ JobEnergy JobMeter::finish(const std::vector<std::string>& used) {
   Energy own{0, 0};
   std::size_t found = 0;
   for (const Metered& metered : meter_.finish()) {
-    if (metered.source != source || (of_gpus && !counted.contains(metered.place))) continue;
+    if (metered.source != source || (of_gpus && !counted.contains(uuid_of(metered.place)))) continue;
     own += metered.energy;
     ++found;
   }

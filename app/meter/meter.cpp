@@ -16,7 +16,7 @@ using Seconds = std::chrono::duration<double>;
 constexpr Seconds quick_poll(0.004);
 /// Often enough to see each wrap of RAPL's counter, which takes minutes.
 constexpr Seconds slow_poll(10);
-constexpr Seconds vitals_poll(0.05);
+constexpr Seconds telemetry_poll(0.05);
 /// A counter that has not moved in this many of its periods is taken to be dead.
 constexpr double patience_steps = 5;
 
@@ -39,7 +39,7 @@ Meter::Meter(std::vector<Gauge> gauges, Watch watch) : watch_(watch) {
     read(channels_.emplace_back(Channel{std::move(gauge), log}));
   }
   const auto speaks = [&](const Channel& each) {
-    return each.log.has_readings() || (watch != Watch::energy && each.gauge.vitals);
+    return each.log.has_readings() || (watch != Watch::energy && each.gauge.telemetry);
   };
   if (std::any_of(channels_.begin(), channels_.end(), speaks)) thread_ = std::thread(&Meter::poll, this);
 }
@@ -61,19 +61,19 @@ void Meter::read(Channel& channel) const {
   const double seconds = (before + seconds_now()) / 2;
   channel.log.note(seconds, *joules);
   // A CPU has no power sensor.
-  if (is_inside_ && !channel.gauge.vitals && seconds - channel.read_at > vitals_poll.count() / 2) {
+  if (is_inside_ && !channel.gauge.telemetry && seconds - channel.read_at > telemetry_poll.count() / 2) {
     channel.peak_watts = std::max(channel.peak_watts, (*joules - channel.joules) / (seconds - channel.read_at));
   }
   channel.read_at = seconds;
   channel.joules = *joules;
 }
 
-void Meter::Channel::read_vitals() {
-  const Vitals vitals = gauge.vitals();
-  peak_watts = std::max(peak_watts, vitals.watts.value_or(0));
-  watts.add(vitals.watts);
-  clock.add(vitals.clock_mhz);
-  clock_limits |= vitals.clock_limits;
+void Meter::Channel::read_telemetry() {
+  const Telemetry telemetry = gauge.telemetry();
+  peak_watts = std::max(peak_watts, telemetry.watts.value_or(0));
+  watts.add(telemetry.watts);
+  clock.add(telemetry.clock_mhz);
+  clock_limits |= telemetry.clock_limits;
 }
 
 bool Meter::awaits_step(const Channel& channel) const {
@@ -85,16 +85,17 @@ bool Meter::awaits_step(const Channel& channel) const {
 
 void Meter::poll() {
   std::unique_lock lock(mutex_);
-  for (double vitals_at = 0; !stops_;) {
-    Seconds pause = is_inside_ && watch_ != Watch::energy ? vitals_poll : slow_poll;
-    const bool wants_vitals = is_inside_ && watch_ != Watch::energy && seconds_now() - vitals_at >= vitals_poll.count();
-    if (wants_vitals) vitals_at = seconds_now();
+  for (double telemetry_at = 0; !stops_;) {
+    Seconds pause = is_inside_ && watch_ != Watch::energy ? telemetry_poll : slow_poll;
+    const bool wants_telemetry =
+        is_inside_ && watch_ != Watch::energy && seconds_now() - telemetry_at >= telemetry_poll.count();
+    if (wants_telemetry) telemetry_at = seconds_now();
     for (Channel& channel : channels_) {
       const bool is_watched = watch_ == Watch::steady || awaits_step(channel);
       const bool is_due =
-          seconds_now() - channel.read_at >= slow_poll.count() || (wants_vitals && !channel.gauge.vitals);
+          seconds_now() - channel.read_at >= slow_poll.count() || (wants_telemetry && !channel.gauge.telemetry);
       if (channel.log.has_readings() && (is_watched || is_due)) read(channel);
-      if (wants_vitals && channel.gauge.vitals) channel.read_vitals();
+      if (wants_telemetry && channel.gauge.telemetry) channel.read_telemetry();
       if (is_watched) pause = quick_poll;
     }
     wake_.notify_all();
@@ -107,7 +108,7 @@ void Meter::begin() {
   std::vector<std::optional<double>> watts(channels_.size());
   for (std::size_t i = 0; i < channels_.size() && watch_ != Watch::steady; ++i) {
     if (!channels_[i].log.has_readings()) continue;
-    if (channels_[i].gauge.vitals) watts[i] = channels_[i].gauge.vitals().watts;
+    if (channels_[i].gauge.telemetry) watts[i] = channels_[i].gauge.telemetry().watts;
     read(channels_[i]);
   }
   const double seconds = seconds_now();

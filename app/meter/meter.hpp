@@ -20,8 +20,8 @@ struct Metered {
   bool is_readable = false;
   double seconds = 0;
   std::optional<double> peak_watts{};
-  std::optional<double> clock_mhz{};  ///< The mean, like the next.
-  std::optional<double> sensor_watts{};
+  std::optional<double> clock_mhz{};        ///< The mean.
+  std::optional<double> sensor_watts{};     ///< The mean of the power sensor.
   std::optional<std::string> throttling{};  ///< Its causes; empty if there was none.
 
   [[nodiscard]] std::optional<double> mean_watts() const {
@@ -36,8 +36,8 @@ class Meter {
  public:
   enum class Watch {
     energy,
-    vitals,  ///< Power, clock and throttling too.
-    steady,  ///< The same, of one span of work that goes on alike before and after it.
+    telemetry,  ///< Power, clock and throttling too.
+    steady,     ///< Telemetry, of one span of work that goes on alike before and after it.
   };
 
   Meter(std::vector<Gauge> gauges, Watch watch);
@@ -70,7 +70,7 @@ class Meter {
     double read_at = 0;
     double joules = 0;
 
-    void read_vitals();
+    void read_telemetry();
   };
 
   void read(Channel& channel) const;
@@ -91,7 +91,7 @@ class Meter {
 /// milliseconds, waits for it, and returns how often it did it. It is called for a little more than `seconds`.
 Energy meter_repeats(const std::string& bus, const std::function<std::int64_t()>& batch, double seconds = 1);
 
-/// The same for any gauge, with all that it showed. The energy and the seconds are those of one repeat.
+/// For any gauge, with all that it showed. The energy and the seconds are those of one repeat.
 Metered meter_repeats(const Gauge& gauge, const std::function<std::int64_t()>& batch, double seconds);
 
 }  // namespace exastep

@@ -8,6 +8,10 @@
 
 #include "app/meter/nvml_call.hpp"
 
+#ifdef EXASTEP_WITH_NVML
+#include <nvml.h>
+#endif
+
 namespace exastep {
 namespace {
 
@@ -19,26 +23,16 @@ std::optional<std::string> ask_text(const char* function, void* device) {
   return text.data();
 }
 
-/// nvmlFieldValue_t, for a field of type unsigned.
-struct FieldValue {
-  unsigned field = 0;
-  unsigned scope = 0;
-  long long timestamp = 0;
-  long long latency = 0;
-  int type = 0;
-  int result = 0;
-  alignas(8) unsigned value = 0;
-};
-
-/// nvmlPciInfo_t
-struct PciInfo {
-  std::array<char, 16> legacy_address;
-  unsigned domain;
-  unsigned bus;
-  unsigned device;
-  std::array<unsigned, 2> identities;
-  std::array<char, 32> address;
-};
+// A build without nvml.h knows none of NVML's structures. It names GPUs by UUID, and reads only their mean power.
+#ifdef EXASTEP_WITH_NVML
+std::optional<std::string> identity_of(void* device) {
+  const auto pci = ask<nvmlPciInfo_t>("nvmlDeviceGetPciInfo_v3", device);
+  if (!pci) return std::nullopt;
+  return fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device);
+}
+#else
+std::optional<std::string> identity_of(void* device) { return ask_text("nvmlDeviceGetUUID", device); }
+#endif
 
 }  // namespace
 
@@ -56,8 +50,7 @@ std::vector<std::string> nvml_buses() {
   for (unsigned index = 0; index < ask<unsigned>("nvmlDeviceGetCount_v2").value_or(0); ++index) {
     // A batch system may hide some of those that are counted.
     const auto device = ask<void*>("nvmlDeviceGetHandleByIndex_v2", index);
-    const auto pci = device ? ask<PciInfo>("nvmlDeviceGetPciInfo_v3", *device) : std::nullopt;
-    if (pci) buses.push_back(fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device));
+    if (const auto identity = device ? identity_of(*device) : std::nullopt) buses.push_back(*identity);
   }
   return buses;
 }
@@ -110,10 +103,13 @@ std::optional<double> GpuSensors::joules() const {
 }
 
 std::optional<double> GpuSensors::watts() const {
-  constexpr unsigned instant_power = 186;
-  FieldValue instant{instant_power};
-  if (nvml::call("nvmlDeviceGetFieldValues", device_, 1, &instant) == 0 && instant.result == 0)
-    return instant.value / 1e3;
+#ifdef NVML_FI_DEV_POWER_INSTANT
+  nvmlFieldValue_t instant{};
+  instant.fieldId = NVML_FI_DEV_POWER_INSTANT;
+  if (nvml::call("nvmlDeviceGetFieldValues", device_, 1, &instant) == NVML_SUCCESS &&
+      instant.nvmlReturn == NVML_SUCCESS)
+    return instant.value.uiVal / 1e3;
+#endif
   const auto milliwatts = ask<unsigned>("nvmlDeviceGetPowerUsage", device_);
   return milliwatts ? std::optional(*milliwatts / 1e3) : std::nullopt;
 }

@@ -34,7 +34,7 @@ class GpuSensors {
   void* device_ = nullptr;
 };
 
-/// The PCI addresses of the GPUs that NVML shows, whatever CUDA_VISIBLE_DEVICES says.
+/// The GPUs that NVML shows, whatever CUDA_VISIBLE_DEVICES says: by PCI address, or by UUID in a build without nvml.h.
 std::vector<std::string> nvml_buses();
 
 /// Bits of `clock_limits`.

@@ -1,4 +1,4 @@
-// Some toolkits lack nvml.h, so callers type the few functions in use. Its enums are ints, and 0 is success.
+// Calls NVML's functions by name, so that exastep starts without a driver. Its enums are ints, and 0 is success.
 #pragma once
 
 #include <optional>

@@ -34,6 +34,11 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char* bus, void** device) {
   return std::strcmp(bus, "0000:3b:00.0") == 0 ? 0 : 6;
 }
 
+int nvmlDeviceGetHandleByUUID(const char* uuid, void** device) {
+  *device = &the_gpu;
+  return std::strcmp(uuid, "GPU-mock") == 0 ? 0 : 6;
+}
+
 int nvmlDeviceGetPciInfo_v3(void* /*device*/, unsigned* words) {
   words[5] = 0x3B;
   return 0;

@@ -90,7 +90,7 @@ Energy total_of(const std::vector<HostReading>& readings) {
 
 ProgramEnergy meter_program(const std::vector<std::string>& words, const std::vector<std::string>& command) {
   const FileGather ranks_files(command);
-  Meter meter(all_gauges(), Meter::Watch::vitals);
+  Meter meter(all_gauges(), Meter::Watch::telemetry);
   meter.begin();
   const double start = seconds_now();
   ProgramEnergy result;
