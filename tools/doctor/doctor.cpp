@@ -11,9 +11,8 @@
 #include "base/text.hpp"
 #include "engine/devices.hpp"
 #include "mpi/teardown.hpp"
-#include "tools/doctor/inventory.hpp"
-#include "tools/doctor/last_words.hpp"
-#include "tools/doctor/trials.hpp"
+#include "tools/doctor/checks.hpp"
+#include "tools/doctor/crash_handler.hpp"
 #include "transport/choice.hpp"
 
 namespace exastep::doctor {
@@ -22,9 +21,9 @@ namespace {
 /// The likelier a transport is to hang, the later it comes.
 constexpr std::array trial_order{"peer", "mpi-staged", "mpi", "nccl", "mpi-rma", "nvshmem", "nvshmem-device"};
 
-class Examination {
+class Checker {
  public:
-  Examination(MpiSession& session, const DoctorOptions& options)
+  Checker(MpiSession& session, const DoctorOptions& options)
       : session_(session), world_(session.world()), options_(options), machine_(describe_machine(world_)) {}
 
   void run() {
@@ -82,7 +81,7 @@ class Examination {
     if (!later.empty())
       advice += fmt::format(". Not tried: exastep doctor --transport {}", fmt::join(later, " --transport "));
     save(Check{subject, Check::Status::failed, "it hung or ended the process; " + advice});
-    const LastWords last_words(
+    const CrashHandler crash_handler(
         fmt::format("exastep: rank {}: {} ended the process; {}", world_.rank(), subject, advice));
     session_.set_timeout(options_.timeout_seconds, true, fmt::format("{} hangs; {}", subject, advice));
     const Waiting waiting("a trial");
@@ -137,6 +136,6 @@ class Examination {
 
 }  // namespace
 
-void run_doctor(MpiSession& session, const DoctorOptions& options) { Examination(session, options).run(); }
+void run_doctor(MpiSession& session, const DoctorOptions& options) { Checker(session, options).run(); }
 
 }  // namespace exastep::doctor

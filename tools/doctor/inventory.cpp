@@ -1,4 +1,4 @@
-#include "tools/doctor/inventory.hpp"
+#include "tools/doctor/checks.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

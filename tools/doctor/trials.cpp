@@ -1,4 +1,4 @@
-#include "tools/doctor/trials.hpp"
+#include "tools/doctor/checks.hpp"
 
 #include <fmt/format.h>
 

@@ -8,12 +8,12 @@ namespace exastep::doctor {
 
 /// While it lives, a crash or a library's call of exit prints this line, and ends the process with status 1.
 /// There may be one at a time.
-class LastWords {
+class CrashHandler {
  public:
-  explicit LastWords(std::string line);
-  LastWords(const LastWords&) = delete;
-  LastWords& operator=(const LastWords&) = delete;
-  ~LastWords();
+  explicit CrashHandler(std::string line);
+  CrashHandler(const CrashHandler&) = delete;
+  CrashHandler& operator=(const CrashHandler&) = delete;
+  ~CrashHandler();
 
  private:
   static constexpr std::array fatal{SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
