@@ -28,10 +28,9 @@ add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Debug,None>>:-Og>"
 
 include(cmake/Dependencies.cmake)
 include(cmake/GpuLibraries.cmake)
-include(cmake/Headers.cmake)
-include(cmake/Report.cmake)
-add_subdirectory(src)
-include(cmake/FileFormats.cmake)
+include(cmake/Compiling.cmake)
+include(cmake/Targets.cmake)
+include(cmake/Modules.cmake)
 include(cmake/Install.cmake)
 include(cmake/Python.cmake)
 if(EXASTEP_EXAMPLES)

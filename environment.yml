@@ -11,6 +11,8 @@ dependencies:
   - cli11
   - eigen
   - fmt
+  - cuda-nvml-dev
+  - libhwloc
   - libhwy
   - libpng
   - libsqlite

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/module.hpp"
 #include "base/text.hpp"
 
 namespace exastep::cli {
@@ -14,22 +15,22 @@ namespace {
 struct Entry {
   const char* name;
   const char* summary;
-  Command (*parse)(Options&, const Invocation&);
+  Parser parse = nullptr;  ///< Null for an instrument's, which the tools' module has.
 };
 
 constexpr std::array commands{
     Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
-    Entry{"bench", "Measure MPI, NCCL, NVSHMEM or copies, or test a new cluster", parse_bench},
-    Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests", parse_import},
-    Entry{"report", "Turn records and logs into a page, figures, CSV or an RO-Crate", parse_report},
-    Entry{"compare", "Find regressions between two records or logs", parse_compare},
-    Entry{"tune", "Tune a kernel or the solver for time, energy and error", parse_tune},
-    Entry{"clocks", "Find the clock at which a GPU uses the least energy", parse_clocks},
-    Entry{"energy", "Meter the energy of any program", parse_energy},
-    Entry{"profile", "Say what limits a kernel or a program, and what to change", parse_profile},
-    Entry{"plan", "Predict scaling, choose settings and write the batch script", parse_plan},
-    Entry{"doctor", "Show what was built and found, and try each transport", parse_doctor},
+    Entry{"bench", "Measure MPI, NCCL, NVSHMEM or copies, or test a new cluster"},
+    Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests"},
+    Entry{"report", "Turn records and logs into a page, figures, CSV or an RO-Crate"},
+    Entry{"compare", "Find regressions between two records or logs"},
+    Entry{"tune", "Tune a kernel or the solver for time, energy and error"},
+    Entry{"clocks", "Find the clock at which a GPU uses the least energy"},
+    Entry{"energy", "Meter the energy of any program"},
+    Entry{"profile", "Say what limits a kernel or a program, and what to change"},
+    Entry{"plan", "Predict scaling, choose settings and write the batch script"},
+    Entry{"doctor", "Show what was built and found, and try each transport"},
     Entry{"completion", "Print the completion script for a shell", parse_completion},
 };
 
@@ -45,6 +46,11 @@ std::string help() {
 
 }  // namespace
 
+const ToolsModule& tools_module() {
+  return *static_cast<const ToolsModule*>(
+      load_module({"tools", "instruments (libexastep_tools.so)", "run ./dev build, or build all of CMake's targets"}));
+}
+
 Words command_names() {
   Words names;
   for (const Entry& command : commands) names.emplace_back(command.name);
@@ -52,7 +58,8 @@ Words command_names() {
 }
 
 Command parse_command(const Words& line) {
-  if (auto linked = parse_linked_bench(line)) return *linked;
+  const std::string program = line.empty() ? "" : std::filesystem::path(line.front()).filename().string();
+  if (program.starts_with("osu_") || program.ends_with("_perf")) return tools_module().parse_linked_bench(line);
   Words names = command_names();
   if (line.size() < 2) {
     throw InputError(fmt::format("no command was given; use one of {}, or see --help", fmt::join(names, ", ")));
@@ -64,7 +71,8 @@ Command parse_command(const Words& line) {
   for (const Entry& command : commands) {
     if (first != command.name) continue;
     Options options("exastep " + first, command.summary);
-    return command.parse(options, {line, {line.begin() + 2, line.end()}});
+    const Parser parse = command.parse != nullptr ? command.parse : tools_module().parsers.at(first);
+    return parse(options, {line, {line.begin() + 2, line.end()}});
   }
   if (first.starts_with('-')) names = {"--help", "--version"};
   throw InputError(fmt::format("unknown argument '{}'; {}", first, suggestion(first, names)));

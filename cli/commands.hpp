@@ -19,9 +19,24 @@ struct Invocation {
   Words arguments;  ///< What follows the command's name.
 };
 
-/// Each declares its flags in `options` and parses. They throw InputError.
+/// Declares a command's flags in `options`, and parses. Throws InputError.
+using Parser = Command (*)(Options& options, const Invocation& invocation);
+
 Command parse_solve(Options& options, const Invocation& invocation);
 Command parse_jacobi(Options& options, const Invocation& invocation);
+Command parse_completion(Options& options, const Invocation& invocation);
+
+/// What the program knows of the instruments. They and cli/tools/ are a module, libexastep_tools.so.
+struct ToolsModule {
+  std::map<std::string, Parser> parsers;
+  Command (*parse_linked_bench)(const Words& line);
+  Words (*bench_names)();
+};
+
+/// Throws RunError if the module was not built.
+const ToolsModule& tools_module();
+
+// Only that module has the parsers of the instruments' commands.
 Command parse_bench(Options& options, const Invocation& invocation);
 Command parse_import(Options& options, const Invocation& invocation);
 Command parse_report(Options& options, const Invocation& invocation);
@@ -32,7 +47,6 @@ Command parse_energy(Options& options, const Invocation& invocation);
 Command parse_profile(Options& options, const Invocation& invocation);
 Command parse_plan(Options& options, const Invocation& invocation);
 Command parse_doctor(Options& options, const Invocation& invocation);
-Command parse_completion(Options& options, const Invocation& invocation);
 
 Words command_names();
 
@@ -49,10 +63,10 @@ void plot_record(const std::string& record, const std::string& label, const std:
 /// Takes what follows the first "--" out of `arguments`: the program that a command wraps.
 Words take_wrapped(Words& arguments);
 
-/// Nothing unless the program was called by a name such as osu_get_bw or all_reduce_perf.
-std::optional<Command> parse_linked_bench(const Words& line);
+/// For a program that was called by a name such as osu_get_bw or all_reduce_perf.
+Command parse_linked_bench(const Words& line);
 
-/// `line` starts with the program's name. Throws InputError.
+/// `line` starts with the program's name. Throws InputError, or RunError for a command that was not built.
 Command parse_command(const Words& line);
 
 /// The answer to --help or --version.

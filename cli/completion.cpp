@@ -4,7 +4,6 @@
 #include <set>
 
 #include "cli/commands.hpp"
-#include "tools/bench/catalogue.hpp"
 
 namespace exastep::cli {
 namespace {
@@ -41,9 +40,7 @@ Words candidates_for(const Words& typed) {
   Words line{"exastep", typed[0]};
   if (typed[0] == "bench") {
     if (previous == "--library") return {"mpi", "nccl", "nvshmem"};
-    Words tests;
-    for (const bench::Test& test : bench::catalogue()) tests.push_back(test.name);
-    if (typed.size() == 2) return tests;
+    if (typed.size() == 2) return tools_module().bench_names();
     line.push_back(typed[1]);
     const auto library = std::find(typed.begin(), typed.end() - 2, "--library");
     if (library != typed.end() - 2) line.insert(line.end(), library, library + 2);
@@ -66,8 +63,8 @@ Command complete(const Words& typed) {
     for (const std::string& candidate : candidates_for(typed.empty() ? Words{""} : typed)) {
       if (typed.empty() || candidate.starts_with(typed.back())) fitting.insert(candidate + '\n');
     }
-  } catch (const InputError&) {
-    fitting.clear();  // An unknown command has nothing to offer.
+  } catch (const Error&) {
+    fitting.clear();  // A command that is unknown, or not built, has nothing to offer.
   }
   Command command = printing(fmt::format("{}", fmt::join(fitting, "")));
   command.needs.left_to_child = true;  // The shell may itself run in a job.

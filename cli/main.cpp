@@ -8,7 +8,7 @@ namespace {
 Command command_or_complaint(const Words& line) {
   try {
     return parse_command(line);
-  } catch (const InputError& error) {
+  } catch (const Error& error) {
     return {[error](MpiSession&) { throw error; }};
   }
 }

@@ -60,7 +60,7 @@ class Options {
   void seconds(const std::string& names, double& into, double least, const std::string& help);
   /// "5%" or "0.05". A bare 5 is refused, since it could mean either 5% or five times.
   void share(const std::string& flag, double& into, const std::string& help);
-  /// These two have no default.
+  /// An optional number has no default.
   void seconds(const std::string& names, std::optional<double>& into, double least, const std::string& help);
   void share(const std::string& flag, std::optional<double>& into, const std::string& help);
 

@@ -21,7 +21,7 @@ Words with_auto(Words names);
 void add_backend_options(Options& options, EngineSettings& settings, std::optional<Precision>& precision);
 void add_run_options(Options& options, RunArguments& run, const Words& transports);
 
-/// Both throw InputError for flags that contradict each other.
+/// The checks throw InputError for flags that contradict each other.
 void check_devices(const EngineSettings& settings);
 void check_together(const RunArguments& run);
 

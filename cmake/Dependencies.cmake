@@ -1,3 +1,4 @@
+list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(Threads REQUIRED)
 
@@ -14,6 +15,7 @@ need(OpenMP COMPONENTS CXX)
 need(CLI11 2.1)
 need(Eigen3 NO_MODULE)
 need(fmt 9)
+need(hwloc)
 need(hwy 1.0)
 need(muparser)
 need(nlohmann_json 3.11)
@@ -32,6 +34,27 @@ if(missing)
   message(FATAL_ERROR "exastep needs these libraries, which are missing or too old: ${missing}. Install them with\n"
     "  sudo apt-get install${apt}\n" "or, without root,\n" "  conda install -c conda-forge${conda}\n"
     "or name the folders that have them in CMAKE_PREFIX_PATH.")
+endif()
+
+set(exastep_libraries Threads::Threads MPI::MPI_CXX OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS}
+  CLI11::CLI11
+  Eigen3::Eigen
+  fmt::fmt
+  hwloc::hwloc
+  hwy::hwy
+  muparser::muparser
+  nlohmann_json::nlohmann_json
+  PNG::PNG
+  tomlplusplus::tomlplusplus)
+
+# glibc has iconv, but a prefix with GNU libiconv, such as conda's, brings a header that renames its functions.
+find_library(EXASTEP_ICONV_LIBRARY iconv)
+if(EXASTEP_ICONV_LIBRARY)
+  list(APPEND exastep_libraries "${EXASTEP_ICONV_LIBRARY}")
+endif()
+find_package(SQLite3 QUIET)
+if(SQLite3_FOUND)
+  list(APPEND exastep_libraries SQLite::SQLite3)
 endif()
 
 # GCC 13 wrongly reports these inside fmt 9, the pair that Ubuntu 24.04 ships.
@@ -58,3 +81,8 @@ else()
   set(EXASTEP_WITH_CUDA OFF)
 endif()
 message(STATUS "exastep's CUDA back end: ${EXASTEP_WITH_CUDA}")
+
+# The driver's library is loaded at run time. The suffixes are those of conda-forge's and PyPI's packages.
+find_path(EXASTEP_NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
+  PATH_SUFFIXES targets/x86_64-linux/include targets/sbsa-linux/include nvidia/cu13/include)
+message(STATUS "NVML's header: ${EXASTEP_NVML_INCLUDE_DIR}")

@@ -1,14 +1,11 @@
-# The program finds its library, and the library its modules, in lib/ beside bin/.
-set(installed exastep exastep_program)
-foreach(module IN ITEMS cuda nccl nvshmem report tiff hdf5)
-  if(TARGET exastep_${module})
-    list(APPEND installed exastep_${module})
-  endif()
-endforeach()
-set_target_properties(${installed} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
-list(REMOVE_ITEM installed exastep)
+# The program and the public library find the private one, and that finds the modules, in lib/ beside bin/.
+set(installed exastep_main exastep_core ${modules})
+set(with_rpath exastep ${installed})
+list(REMOVE_ITEM with_rpath exastep_inject)
+set_target_properties(${with_rpath} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${installed} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(TARGETS exastep EXPORT exastep LIBRARY DESTINATION lib)
+install(TARGETS exastep EXPORT exastep LIBRARY DESTINATION lib NAMELINK_SKIP)
+install(DIRECTORY tools/profile/lesson/steps/ DESTINATION share/exastep/lesson)
 install(DIRECTORY include/exastep DESTINATION include)
 
 include(CMakePackageConfigHelpers)
@@ -18,10 +15,13 @@ write_basic_package_version_file(exastepConfigVersion.cmake COMPATIBILITY AnyNew
 install(FILES "${PROJECT_BINARY_DIR}/exastepConfig.cmake" "${PROJECT_BINARY_DIR}/exastepConfigVersion.cmake"
   DESTINATION lib/cmake/exastep)
 
-# A wheel can hold no links.
+# A wheel can hold no links, so there a linker script leads from -lexastep to the library.
 if(SKBUILD)
+  file(GENERATE OUTPUT wheel/libexastep.so CONTENT "INPUT($<TARGET_SONAME_FILE_NAME:exastep>)\n")
+  install(FILES "${PROJECT_BINARY_DIR}/wheel/libexastep.so" DESTINATION lib)
   return()
 endif()
+install(TARGETS exastep LIBRARY DESTINATION lib NAMELINK_ONLY)
 
 # Not in bin/, where they would hide the real OSU and nccl-tests.
 install(CODE [[

@@ -25,7 +25,8 @@ endif()
 message(STATUS "exastep's Python module: ON")
 
 nanobind_add_module(exastep_python NB_SUPPRESS_WARNINGS bindings/python/core.cpp)
-target_link_libraries(exastep_python PRIVATE exastep)
+target_link_libraries(exastep_python PRIVATE layer_bindings)
+target_link_options(exastep_python PRIVATE LINKER:--exclude-libs,ALL)
 set(package "${PROJECT_BINARY_DIR}/python/exastep")
 set_target_properties(exastep_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}"
   INSTALL_RPATH "$ORIGIN/lib" INSTALL_RPATH_USE_LINK_PATH ON)

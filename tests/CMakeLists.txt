@@ -2,16 +2,17 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 
-add_library(test_main OBJECT support/main.cpp)
+add_library(test_main OBJECT "${CMAKE_CURRENT_SOURCE_DIR}/support/main.cpp")
 target_include_directories(test_main PUBLIC .)
-target_link_libraries(test_main PUBLIC exastep GTest::gtest rapidcheck)
+# The public library comes first, so that tests of the API call what users call.
+target_link_libraries(test_main PUBLIC exastep layer_tools_report GTest::gtest rapidcheck)
+compile_as(cold test_main)
 
 function(add_test_program name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  find_sources(sources tests ${name})
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_main ${ARGN})
-  target_compile_options(${name}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
-  compile_by_folder(${name}_tests)
+  compile_as(cold ${name}_tests)
 endfunction()
 
 # Open MPI needs these to start more ranks than cores, or as root in a container. Other MPIs ignore them.
@@ -32,7 +33,7 @@ endfunction()
 function(register_program backend label name area)
   register(program.${backend}.${name} ${label}
     ${Python3_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/program/test_${area}.py
-    --program=$<TARGET_FILE:exastep_program> --launcher=${MPIEXEC_EXECUTABLE} --backend=${backend} ${ARGN})
+    --program=$<TARGET_FILE:exastep_main> --launcher=${MPIEXEC_EXECUTABLE} --backend=${backend} ${ARGN})
 endfunction()
 
 # For a test that judges the GPU's times, or exchanges so often that waiting for turns on a shared GPU takes minutes.
@@ -50,7 +51,7 @@ register_program(cpu host import import)
 register_program(cpu host compare compare)
 
 add_test_program(large)
-add_test_program(contract hwy::hwy)
+add_test_program(contract)
 foreach(backend IN ITEMS reference cpu cuda)
   set(label host)
   if(backend STREQUAL "cuda")
@@ -107,6 +108,6 @@ if(EXASTEP_WITH_CUDA AND EXASTEP_NVTX_INCLUDE_DIR)
 endif()
 
 if(EXASTEP_WITH_CUDA)
-  add_test_program(cuda exastep_cuda)
+  add_test_program(cuda cuda_backend)
   register(cuda.without_gpu host cuda_tests)
 endif()

@@ -5,6 +5,7 @@ endforeach()
 register_program(cpu host help help)
 register_program(cpu host jobs jobs)
 register_program(cpu host install install "--cmake=${CMAKE_COMMAND}")
+register_program(cpu host layers layers "--cmake=${CMAKE_COMMAND}")
 set_property(TEST program.cuda.doctor program.cuda.course PROPERTY RESOURCE_LOCK nvshmem)
 
 # The test builds it as a project of its own. This gives it the project's warnings and lint.

@@ -4,7 +4,7 @@
 
 #include "app/io/stored_array.hpp"
 #include "app/problem/toml_entry.hpp"
-#include "equation/problem.hpp"
+#include "app/problem/problem_file.hpp"
 
 namespace exastep {
 

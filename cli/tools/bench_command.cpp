@@ -187,9 +187,8 @@ Command parse_bench(Options& /*options*/, const Invocation& invocation) {
   return parse_test(test, options, {words.begin() + 1, words.end()}, invocation.line);
 }
 
-std::optional<Command> parse_linked_bench(const Words& line) {
-  const std::string name = line.empty() ? "" : fs::path(line.front()).filename().string();
-  if (!name.starts_with("osu_") && !name.ends_with("_perf")) return std::nullopt;
+Command parse_linked_bench(const Words& line) {
+  const std::string name = fs::path(line.front()).filename().string();
   Options options(name, "");
   return parse_test(bench::find_test(name, name.starts_with("osu_") ? "mpi" : "nccl"), options,
                     {line.begin() + 1, line.end()}, line);

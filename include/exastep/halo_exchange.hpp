@@ -31,7 +31,7 @@ struct HaloBlock {
   Region owned;                   ///< May be empty.
   Region stored;                  ///< The nodes in an array, from its first element on. It must include the halo.
   std::int64_t row_stride = 0;    ///< In elements; 0 for no padding.
-  std::int64_t plane_stride = 0;  ///< Likewise.
+  std::int64_t plane_stride = 0;  ///< In elements; 0 for no padding.
   int gpu = -1;                   ///< The CUDA device that holds the arrays, or -1 for host memory.
   void* stream = nullptr;         ///< The cudaStream_t of your kernels on them.
 };
@@ -40,7 +40,7 @@ struct HaloBlock {
 ///
 /// The constructor, the destructor, `begin`, `end` and `all_reduce` are collective, and leave one of the blocks' GPUs
 /// current. Errors are exceptions derived from std::runtime_error. The constructor throws for bad input on all ranks.
-class HaloExchange {
+class [[gnu::visibility("default")]] HaloExchange {
  public:
   enum class Operation { sum, min, max };
 
@@ -73,7 +73,7 @@ class HaloExchange {
                                                Operation operation = Operation::sum);
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::unique_ptr<State> state_;
 };
 

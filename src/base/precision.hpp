@@ -10,7 +10,7 @@
 
 namespace exastep {
 
-/// Of a field. With the last two, its arithmetic and its coefficients are f32.
+/// Of a field. With f16 and bf16, its arithmetic and its coefficients are f32.
 enum class Precision { f32, f64, f16, bf16 };
 
 constexpr std::array precision_names{"f32", "f64", "f16", "bf16"};
@@ -19,7 +19,7 @@ constexpr std::string_view name_of(Precision precision) { return precision_names
 
 inline std::vector<std::string> precision_choices() { return {precision_names.begin(), precision_names.end()}; }
 
-/// Takes one of those.
+/// Takes one of `precision_names`.
 inline Precision precision_named(const std::string& name) {
   return static_cast<Precision>(std::ranges::find(precision_names, name) - precision_names.begin());
 }
@@ -50,7 +50,7 @@ decltype(auto) with_real(Precision precision, Function&& function) {
   return function(0.0F);
 }
 
-/// The same for the stored type.
+/// Calls `function` with a zero of the stored C++ type.
 template <class Function>
 decltype(auto) with_stored(Precision precision, Function&& function) {
   if (precision == Precision::f16) return function(F16{});

@@ -25,8 +25,10 @@ std::set<int> cores_of(const std::vector<int>& cpus) {
   hwloc_topology_t made = nullptr;
   if (hwloc_topology_init(&made) != 0) throw std::bad_alloc();
   const Handle<hwloc_topology_t, hwloc_topology_destroy> topology(made);
-  // Ranks in different cgroups must name a core alike, and none may be moved between processors to examine them.
-  hwloc_topology_set_flags(made, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+  // Ranks in different cgroups must name a core alike.
+  hwloc_topology_set_flags(made, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  // The x86 component would move this thread to each processor in turn.
+  hwloc_topology_set_components(made, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   if (hwloc_topology_load(made) != 0) throw RunError("hwloc cannot read this machine's topology; see what lstopo says");
   std::set<int> cores;
   for (const int cpu : cpus) {

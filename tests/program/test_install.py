@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -28,7 +29,7 @@ def test_another_project_finds_the_library_after_it_has_moved(exastep, cmake):
     prefix = Path("first").rename("second place").resolve()
     run(prefix / "bin/exastep", "solve", ROOT / "examples/plate.toml", "--backend", "cpu")
     assert (prefix / "libexec/exastep/osu_latency").exists()
-    for module in ("cuda", "nccl", "nvshmem", "hdf5", "tiff", "report", "inject", "lesson"):
+    for module in ("core", "tools", "cuda", "nccl", "nvshmem", "hdf5", "tiff", "report", "inject", "lesson"):
         name = f"lib/libexastep_{module}.so"
         assert (prefix / name).exists() == (build / name).exists(), name
 
@@ -36,6 +37,11 @@ def test_another_project_finds_the_library_after_it_has_moved(exastep, cmake):
     run(cmake, "--build", "consumer")
     lines = run(*exastep.launch(3), "consumer/consumer").splitlines()
     assert {"0: 2", "1: 1", "2: 0"} <= set(lines) and sum("pigeon" in line for line in lines) == 3
+
+    compiler = re.search(r"MPI_CXX_COMPILER:\w+=(.*)", (build / "CMakeCache.txt").read_text())[1]
+    run(compiler, ROOT / "tests/consumer/main.cpp", "-I", prefix / "include", "-L", prefix / "lib", "-lexastep")
+    search = f"LD_LIBRARY_PATH={prefix / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    assert "0: 0" in run(*exastep.launch(1), "env", search, "./a.out").splitlines()
 
 
 def test_missing_libraries_are_named_with_the_command_that_installs_them(exastep, cmake):
@@ -62,8 +68,9 @@ def test_a_wheel_from_the_source_package_works_without_cuda(exastep):
     script = "import doctest, exastep; assert doctest.testmod(exastep)[:2] == (0, 3); print(exastep.__path__[0])"
     package = Path(run("env/bin/python", "-I", "-c", script).strip())
     assert package.is_relative_to(Path("env").resolve())
+    assert (package / "lib/libexastep.so").read_text() == "INPUT(libexastep.so.0)\n"
     assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
 
-    library = package / "lib/libexastep.so"
+    library = next(package.glob("_core*.so"))
     library.write_bytes(library.read_bytes().replace(b"libmuparser.so", b"libmuparser.no"))
     assert "sudo apt-get install libmuparser-dev" in run("env/bin/exastep", "--version", status=1)

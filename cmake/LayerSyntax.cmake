@@ -1,0 +1,30 @@
+# Reads the table in Layers.cmake into variables, for the build and for CheckLayers.cmake.
+set(layers)
+set(vendors)
+
+# Sets FOLDER_CORE, FOLDER_FACE and so on, and FOLDER_BELOW to the layers that it may use.
+macro(layer folder)
+  cmake_parse_arguments(${folder} CORE ON "FACE;WITH;APART;COLD;HOT" ${ARGN})
+  if(${folder}_UNPARSED_ARGUMENTS OR (DEFINED ${folder}_ON AND NOT "${${folder}_ON}" IN_LIST layers))
+    message(FATAL_ERROR "layer(${folder}): a keyword is unknown, or ON names no layer before it")
+  elseif(DEFINED ${folder}_ON)
+    set(${folder}_BELOW ${${${folder}_ON}_BELOW} ${${folder}_ON})
+  else()
+    set(${folder}_BELOW ${layers})
+  endif()
+  list(APPEND layers ${folder})
+endmacro()
+
+function(vendor pattern)
+  list(LENGTH vendors number)
+  set(vendors ${vendors} vendor_${number} PARENT_SCOPE)
+  set(vendor_${number}_PATTERN "${pattern}" PARENT_SCOPE)
+  set(vendor_${number}_FOLDERS ${ARGN} PARENT_SCOPE)
+endfunction()
+
+set(checked_sources)
+foreach(top IN ITEMS src include app tools cli bindings)
+  foreach(ending IN ITEMS cpp hpp cu cuh h)
+    list(APPEND checked_sources "${top}/*.${ending}")
+  endforeach()
+endforeach()
