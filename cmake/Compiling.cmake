@@ -6,6 +6,8 @@ target_include_directories(common_settings INTERFACE src "${PROJECT_SOURCE_DIR}"
 target_compile_definitions(common_settings INTERFACE EXASTEP_VERSION="${PROJECT_VERSION}")
 target_compile_options(common_settings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fno-plt;-fno-semantic-interposition;-ffunction-sections;-fdata-sections>")
+# GCC gives the same code sooner if it collects no garbage below 1 GiB, which is twice this figure.
+target_compile_options(common_settings INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=524288>")
 target_link_options(common_settings INTERFACE "$<HOST_LINK:LINKER:--gc-sections;LINKER:--as-needed>")
 target_link_libraries(common_settings INTERFACE ${exastep_libraries})
 

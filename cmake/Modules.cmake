@@ -54,7 +54,7 @@ if(EXASTEP_WITH_NVSHMEM)
   target_include_directories(nvshmem_kernels PRIVATE src .)
   target_link_libraries(nvshmem_kernels PUBLIC exastep::nvshmem)
   add_module(nvshmem FOR exastep_transports HOT src/transport/nvshmem tools/bench/nvshmem
-    LINKS layer_src_transport nvshmem_kernels)
+    EXPORTS cmake/nvshmem.map LINKS layer_src_transport nvshmem_kernels)
   set_target_properties(nvshmem_kernels exastep_nvshmem PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 endif()
 

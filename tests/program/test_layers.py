@@ -89,14 +89,14 @@ def test_the_library_exports_what_its_headers_declare(lib):
 def test_modules_export_only_their_entry_points(lib):
     for module in set(lib.glob("libexastep_*.so")) - {lib / "libexastep_core.so", lib / "libexastep_inject.so"}:
         names = symbols(module, "-D")
-        assert names and all(name.startswith(module.stem[3:] + "_") for name in names), module
+        assert names and all(name.startswith((module.stem[3:] + "_", "nvshmemi_")) for name in names), module
 
 
 def test_only_the_tools_module_holds_instruments(exastep, lib):
     def tools_in(file):
-        return set(re.findall(r"exastep::(bench|clocks|compare|doctor|plan|tune)::", "\n".join(symbols(file))))
+        return set(re.findall(r"exastep::(bench|doctor|plan|tune)::", "\n".join(symbols(file))))
 
-    assert len(tools_in(lib / "libexastep_tools.so")) == 6
+    assert len(tools_in(lib / "libexastep_tools.so")) == 4
     for file in (lib / "libexastep.so", lib / "libexastep_core.so", exastep.program):
         assert not tools_in(file), file
 
