@@ -12,6 +12,8 @@ dependencies:
   - cli11
   - eigen
   - fmt
+  - cuda-nvml-dev
+  - libhwloc
   - libhwy
   - libpng
   - libsqlite

@@ -14,18 +14,16 @@ using bench::Family;
 namespace fs = std::filesystem;
 
 void add_halo_flags(Options& options, bench::Settings& settings) {
-  RunSettings& engine = settings.engine;
-  engine.precision = Precision::f32;
+  RunSettings& run = settings.run;
+  run.precision = Precision::f32;
   options.choice(
-      "--backend", with_auto(backend_names()), [&](const auto& name) { engine.backend = name; },
-      "Where the blocks are");
+      "--backend", with_auto(backend_names()), [&](const auto& name) { run.backend = name; }, "Where the blocks are");
   options.choice(
-      "--transport", with_auto(transport_names()), [&](const auto& name) { engine.transport = name; },
-      "How halos travel");
+      "--transport", with_auto(transport_names()), [&](const auto& name) { run.transport = name; }, "How halos travel");
   options.choice(
-      "--precision", {"f32", "f64"}, [&](const auto& name) { engine.precision = precision_named(name); },
+      "--precision", {"f32", "f64"}, [&](const auto& name) { run.precision = precision_named(name); },
       "Of the field (f32)");
-  options.count("--depth", engine.depth, 1, max_depth, "Of the halos (1)");
+  options.count("--depth", run.depth, 1, max_depth, "Of the halos (1)");
   options.count("--dims", settings.halo.dims, 2, 3, "Of the grid (2)");
   options.value(
       "--edge", "[MIN:]MAX",
@@ -47,7 +45,7 @@ void add_own_flags(Options& options, Family family, bench::Settings& settings, d
   options.flag(
       "--no-check", [&] { settings.check = false; }, "Skip the check of the payload");
   if (family != Family::nccl)
-    options.list("--devices", settings.engine.devices, 0, "0,1,2,3", "The GPUs that a machine's ranks share out");
+    options.list("--devices", settings.run.devices, 0, "0,1,2,3", "The GPUs that a machine's ranks share out");
   if (family == Family::pairs) {
     options.share("--tolerance", settings.tolerance, "How far a link's bandwidth may lie below the median");
     return;
@@ -85,7 +83,7 @@ Command parse_test(const bench::Test& test, Options& options, const Words& argum
   if (family == Family::nccl) check_nccl_flags(settings);
   if (family == Family::acceptance && !settings.expectations)
     throw InputError("acceptance needs the limits to meet; give --expect SITE.toml");
-  check_devices(settings.engine);
+  check_devices(settings.run);
   const auto run = [&test, settings, timeout_seconds](MpiSession& session) {
     session.set_timeout(timeout_seconds, test.family == Family::nccl);
     bench::run_bench(session.world(), test, settings);
@@ -187,9 +185,8 @@ Command parse_bench(Options& /*options*/, const Invocation& invocation) {
   return parse_test(test, options, {words.begin() + 1, words.end()}, invocation.line);
 }
 
-std::optional<Command> parse_linked_bench(const Words& line) {
-  const std::string name = line.empty() ? "" : fs::path(line.front()).filename().string();
-  if (!name.starts_with("osu_") && !name.ends_with("_perf")) return std::nullopt;
+Command parse_linked_bench(const Words& line) {
+  const std::string name = fs::path(line.front()).filename().string();
   Options options(name, "");
   return parse_test(bench::find_test(name, name.starts_with("osu_") ? "mpi" : "nccl"), options,
                     {line.begin() + 1, line.end()}, line);

@@ -40,10 +40,10 @@ void check_flags(const TuneArguments& arguments, bool is_problem) {
             "--header is for kernels: solve finds its tuned choice by itself; leave it out");
   refuse_if(sets_clocks && (is_problem || request.replay || arguments.counts),
             "--clock-range and --power-range need a kernel to run; leave them out");
-  refuse_if(!is_problem && (request.precision || request.engine.backend != "auto"),
+  refuse_if(!is_problem && (request.precision || request.run.backend != "auto"),
             "--backend and --precision are for a problem file; leave them out");
-  refuse_if(!is_problem && request.engine.devices.size() > 1, "--devices: a kernel is tuned on one GPU; name one");
-  check_devices(request.engine);
+  refuse_if(!is_problem && request.run.devices.size() > 1, "--devices: a kernel is tuned on one GPU; name one");
+  check_devices(request.run);
 }
 
 std::vector<Destination> outputs_of(const TuneArguments& arguments) {
@@ -88,7 +88,7 @@ void run(MpiSession& session, TuneArguments arguments) {
                                     request.clock_range.value_or(""), request.power_range.value_or("")});
   });
   if (!request.replay) request.progress = print_evaluation;
-  if (!request.engine.devices.empty()) request.workers.gpu = request.engine.devices.front();
+  if (!request.run.devices.empty()) request.workers.gpu = request.run.devices.front();
   const Machine machine = describe_machine(world);
   if (world.any(is_problem)) {
     const tune::Tuning tuning = tune::tune_solver(world, request);
@@ -145,7 +145,7 @@ void add_search_options(Options& options, tune::Request& request) {
 }
 
 void add_machine_options(Options& options, tune::Request& request) {
-  options.list("--devices", request.engine.devices, 0, "0", "The GPU of a kernel, or those of the solver");
+  options.list("--devices", request.run.devices, 0, "0", "The GPU of a kernel, or those of the solver");
   options.count("--jobs", request.workers.jobs, 1, 256, "Compilers at once (one on each core, up to 32)");
   options.seconds("--timeout", request.workers.timeout_seconds, 0.1,
                   "A compilation or a launch that takes longer has hung");
@@ -156,7 +156,7 @@ void add_machine_options(Options& options, tune::Request& request) {
   options.flag(
       "--allow-clock-changes", [&] { request.allows_clock_changes = true; },
       "Let it set the GPU's clock and power limit");
-  add_backend_options(options, request.engine, request.precision);
+  add_backend_options(options, request.run, request.precision);
 }
 
 }  // namespace

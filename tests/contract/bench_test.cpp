@@ -23,7 +23,7 @@ Settings brief() {
   settings.osu.window = 3;
   settings.stopping.seconds = 0;
   settings.hosts = 1;
-  settings.engine.backend = context().backend;
+  settings.run.backend = context().backend;
   return settings;
 }
 
@@ -132,9 +132,9 @@ TEST(Bench, CollectivesGiveTheirResults) {
 
 TEST(Bench, HalosArriveOverEveryTransport) {
   Settings settings = brief();
-  settings.engine.depth = 3;
+  settings.run.depth = 3;
   for (const std::string& transport : transports_here()) {
-    settings.engine.transport = transport;
+    settings.run.transport = transport;
     settings.halo = {transport == "mpi" ? 3 : 2, 2, 8};
     expect_valid(Family::halo, settings);
   }

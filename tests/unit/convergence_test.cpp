@@ -9,7 +9,7 @@ namespace {
 
 using Verdict = Convergence::Verdict;
 
-/// Feeds rounds of 10 sweeps, each reported one round late as the engine does. Returns the sweeps done.
+/// Feeds rounds of 10 sweeps, each reported one round late as sweeps are. Returns the sweeps done.
 Index sampler(Convergence& convergence, const std::function<double(double)>& residual_of) {
   constexpr int depth = 10;
   std::vector<Index> previous;

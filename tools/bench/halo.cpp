@@ -32,15 +32,15 @@ class HaloTrial final : public Trial {
 }  // namespace
 
 void run_halo(Job& job) {
-  const RunSettings& engine = job.settings.engine;
+  const RunSettings& run = job.settings.run;
   const auto& [dims, min_edge, max_edge] = job.settings.halo;
-  Devices on_host = open_devices(job.world, engine);
+  Devices on_host = open_devices(job.world, run);
   const Site site(job.world, on_host);
   if (site.on_gpu) {
     job.gpus = std::move(on_host);
     warn_of_shared_gpus(job);
   }
-  const TransportChoice choice = choose_transport(engine.transport, std::nullopt, site);
+  const TransportChoice choice = choose_transport(run.transport, std::nullopt, site);
   for (const std::string& note : choice.notes) job.warn(note);
   if (job.world.size() * site.slots() == 1 && !choice.through_self) {
     job.warn(
@@ -51,17 +51,17 @@ void run_halo(Job& job) {
   const Index blocks = Index{job.world.size()} * site.slots();
   const Domain cube{dims, {blocks, blocks, dims == 3 ? blocks : 1}, {true, true, dims == 3}};
   const Point split = choose_split(cube, blocks);
-  const Index depth = engine.depth.value_or(1);
+  const Index depth = run.depth.value_or(1);
   const std::string split_text = fmt::format("{}", fmt::join(split.begin(), split.begin() + dims, "x"));
   job.start_run({{"buffers", site.on_gpu ? "device" : "host"},
                  {"transport", choice.name},
                  {"split", split_text},
                  {"depth", depth},
-                 {"datatype", std::string(name_of(engine.precision))}});
+                 {"datatype", std::string(name_of(run.precision))}});
   const OsuTable table(job.test, job.settings.osu, true);
   job.print(title_of(job.test, false) +
             fmt::format("# Transport: {}, blocks: {}, depth: {}, {}\n", choice.name, split_text, depth,
-                        name_of(engine.precision)) +
+                        name_of(run.precision)) +
             table.header());
 
   const Index least = min_edge.value_or(std::min<Index>(16, max_edge.value_or(16)));
@@ -70,7 +70,7 @@ void run_halo(Job& job) {
     for (int axis = 0; axis < dims; ++axis) domain.points[axis] = edge * split[axis];
     HaloTrial trial(
         *transport,
-        {domain, decompose(domain, split, job.world.size(), site.slots()), depth, {bytes_of(engine.precision)}},
+        {domain, decompose(domain, split, job.world.size(), site.slots()), depth, {bytes_of(run.precision)}},
         choice.through_self);
     const Measurement measured = measure(job.world, trial, job.plan(5, 50));
     const auto bytes = static_cast<Index>(trial.bytes);

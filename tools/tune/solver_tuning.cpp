@@ -191,7 +191,7 @@ bool asks_for_energy(const Request& request) {
 Tuning tune_solver(const Communicator& group, const Request& request) {
   const Problem problem = load_problem(group, *request.spec);
   group.on_root([&] { check_spares_inputs(request.outputs, problem.inputs); });
-  RunSettings settings = request.engine;
+  RunSettings settings = request.run;
   settings.precision = request.precision.value_or(problem.precision);
   const bool meters = asks_for_energy(request);
   SolverTrials trials(group, problem, meters ? std::optional(request.energy_seconds) : std::nullopt);

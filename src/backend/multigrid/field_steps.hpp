@@ -67,16 +67,15 @@ struct Measure {
       signature.slots = {{SlotKind::none, SlotKind::none, signature.slots[Coefficient::source], SlotKind::constant}};
     }
     const Real* u = system.field + index;
-    const Real* low = system.low == nullptr ? nullptr : system.low + index;
     const auto less_mass = [&](auto sum, auto inverse_capacity) {
       if (system.mass == 0) return sum;
       return sum - system.mass_of(lanes, inverse_capacity) * (lanes.load(u) - lanes.load(system.anchor + index));
     };
     if constexpr (General) {
       const NodeEquation<Real> equation = equation_at(op, signature, at);
-      return less_mass(low == nullptr
+      return less_mass(system.low == nullptr
                            ? residual_of<Unfused>(signature, equation, *u, Neighbours<Real, Real>{u, op.stride})
-                           : NodeInflows<Real>{op, equation, at, u, low}.total(signature),
+                           : NodeInflows<Real>{op, equation, at, u, system.low + index}.total(signature),
                        equation.coefficients[Coefficient::capacity]);
     } else {
       using Values = decltype(lanes.load(u));
@@ -96,8 +95,8 @@ struct Measure {
                                   local_terms<Unfused>(signature, local, lanes.load(centre)));
       };
       // The equations are linear, so the field's residual is the right-hand side of its further digits.
-      local.rhs = residual(u);
-      return less_mass(low == nullptr ? local.rhs : residual(low), local.coefficients[Coefficient::capacity]);
+      local.rhs = less_mass(residual(u), local.coefficients[Coefficient::capacity]);
+      return system.low == nullptr ? local.rhs : residual(system.low + index);
     }
   }
 };

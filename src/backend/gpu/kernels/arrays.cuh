@@ -140,7 +140,7 @@ class DigitWindow {
   long digits_[4] = {};
 };
 
-extern "C" __global__ void __launch_bounds__(array_threads)
+extern "C" __global__ void __launch_bounds__(array_threads, 2)
     examine_nodes(const __grid_constant__ Examination<Stored> work, InnerFindings* results) {
   const Operator<Real>& op = work.op;
   InnerFindings found;
