@@ -3,8 +3,8 @@
 #include <map>
 
 #include "app/io/stored_array.hpp"
-#include "app/problem/toml_entry.hpp"
 #include "app/problem/problem_file.hpp"
+#include "app/problem/toml_entry.hpp"
 
 namespace exastep {
 
