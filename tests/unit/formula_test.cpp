@@ -92,7 +92,7 @@ TEST(Formula, IsRefusedWithItsCause) {
 }
 
 TEST(Formula, IsNamedInCheckpointsByItsPlainText) {
-  EXPECT_EQ(expression_field("Sin (t) ** 2\n+\t1E3", uneven_grid, {}).course()->definition, "sin(t)^2+1e3");
+  EXPECT_EQ(expression_field("Sin (t) ** 2\n+\t1E3", uneven_grid, {}).time_dependence()->definition, "sin(t)^2+1e3");
 }
 
 TEST(Formula, GivesByRowsWhatItGivesByNodes) {

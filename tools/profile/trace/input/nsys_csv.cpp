@@ -54,7 +54,7 @@ Event timed(const NsysTable& row, Kind kind) {
 
 /// As UTF-8 with line feeds, however the file was saved.
 std::string csv_text(std::string bytes, const std::string& file) {
-  if (auto converted = logs::from_utf16(bytes)) bytes = std::move(*converted);
+  if (auto converted = from_utf16(bytes)) bytes = std::move(*converted);
   return with_line_feeds(std::move(bytes), file);
 }
 
@@ -64,7 +64,7 @@ class NsysReports {
   /// Throws InputError.
   void read(const std::filesystem::path& path) {
     file_ = path.string();
-    const std::string text = csv_text(logs::read_bytes(path), file_);
+    const std::string text = csv_text(read_bytes(path), file_);
     std::optional<NsysTable> table;
     std::size_t rows = 0;
     std::size_t number = 0;
