@@ -34,7 +34,7 @@ EXASTEP_INLINE auto scaled(const Lanes& lanes, Values values, double by) {
 /// vary are stored.
 template <class Real, bool General>
 struct Measure {
-  static constexpr Traits traits{General ? "measure_walls" : "measure", !General, 2, 2};
+  static constexpr Traits traits{General ? "measure_general" : "measure", !General, 2, 2};
   Couplings a;
   System<Real> system;
   double scale;           ///< Of the residuals, in the sum and in the right-hand side.
