@@ -26,7 +26,8 @@ def test_an_insulated_box_takes_up_its_source(exastep, method):
 
 
 def test_a_periodic_mode_solves_the_screened_poisson_equation(exastep):
-    problem = '[grid]\ncells = [32, 16]\nsize = [1, 1]\n[boundary]\nx = "periodic"\ny = "periodic"\n[equation]\nabsorption = 0.5\n'
+    problem = '[grid]\ncells = [32, 16]\nsize = [1, 1]\n[boundary]\nx = "periodic"\ny = "periodic"\n'
+    problem += "[equation]\nabsorption = 0.5\n"
     exastep.solve(problem + 'source = "1 + sin(2 * pi * x)"\n', "--out", "u.npy", ranks=2)
     mode = np.sin(2 * np.pi * (np.arange(32) + 0.5) / 32) / (0.5 + (64 * math.sin(math.pi / 32)) ** 2)
     assert np.load("u.npy") == approx(np.tile(2 + mode, (16, 1)), abs=1e-6 * np.ptp(mode))
@@ -45,7 +46,9 @@ def test_random_steady_problems_keep_the_promise(exastep):
         problem.absorb(closed=seed % 4 == 0)
         result = exastep.solve(problem.text, "--out", "u.npy")
         field, fluxes = problem.solution()
-        assert np.abs(np.load("u.npy").ravel() - field).max() <= 1e-6 * np.ptp(field) + 1e-15 * np.abs(field).max(), seed
+        assert np.abs(np.load("u.npy").ravel() - field).max() <= 1e-6 * np.ptp(field) + 1e-15 * np.abs(field).max(), (
+            seed
+        )
         absorbed = np.abs(problem.source * problem.volume - problem.leaks["absorption"] * field).sum()
         largest = max([absorbed, *map(abs, fluxes.values())])
         assert all(abs(result["flux"][side] - flux) <= 1e-5 * largest for side, flux in fluxes.items()), seed
@@ -66,7 +69,9 @@ def test_random_transient_problems_keep_the_promise(exastep):
         problem = Transient(seed)
         if problem.offset != 0:
             continue
-        absorption = problem.mass / problem.volume / problem.end * 10 ** problem.random.uniform(-2, 3, problem.mass.size)
+        absorption = (
+            problem.mass / problem.volume / problem.end * 10 ** problem.random.uniform(-2, 3, problem.mass.size)
+        )
         problem.add_array("absorption", absorption)
         problem.cooling = problem.cooling + absorption * problem.volume
         exastep.solve(problem.text, "--out", "u.npy")
