@@ -58,7 +58,7 @@ if(EXASTEP_ICONV_LIBRARY)
 endif()
 find_package(SQLite3 QUIET)
 if(SQLite3_FOUND)
-  list(APPEND exastep_libraries SQLite::SQLite3)
+  list(APPEND exastep_libraries ${SQLite3_LIBRARIES})
 endif()
 
 # GCC 13 wrongly reports these inside fmt 9, the pair that Ubuntu 24.04 ships.

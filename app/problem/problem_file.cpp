@@ -74,6 +74,7 @@ class ProblemReader {
 
   static std::vector<std::string> equation_keys() {
     std::vector<std::string> keys;
+    keys.reserve(coefficient_rules.size() + 1);
     for (const CoefficientRule& rule : coefficient_rules) keys.emplace_back(rule.key);
     keys.emplace_back("initial");
     return keys;

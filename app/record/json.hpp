@@ -13,8 +13,10 @@
       json, object)
 
 /// Makes a type convertible to Json. It goes in the type's namespace.
-#define EXASTEP_TO_JSON(Type, ...) \
-  inline void to_json(::exastep::Json& json, const Type& object) { EXASTEP_ADD_MEMBERS(json, object, __VA_ARGS__); }
+#define EXASTEP_TO_JSON(Type, ...)                                        \
+  static inline void to_json(::exastep::Json& json, const Type& object) { \
+    EXASTEP_ADD_MEMBERS(json, object, __VA_ARGS__);                       \
+  }
 
 /// An empty one is null.
 template <class Known>

@@ -24,7 +24,7 @@ void write_patch(const Patch& patch, const Layout& file, Index data_offset, cons
 
 void write_own_values(DistributedField& field, const Box& view, Index data_offset, const WriteAt& write) {
   for (const Image& image : field.domain().images(view)) {
-    for (Block& block : field.blocks()) {
+    for (const Block& block : field.blocks()) {
       for (const Box& box : slab_boxes(intersect(image.original, block.owned()))) {
         Patch patch = block.read(box);
         patch.move_to(shifted(box, image.shift()));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "app/run/tuned.hpp"
-
 #include "field/placement.hpp"
 
 namespace exastep {

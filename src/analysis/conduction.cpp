@@ -23,7 +23,7 @@ double conducting_fraction(Model& model) {
   const Grid& grid = model.problem.grid;
   // Sums of eighths are exact, and so the same for any split.
   std::array<double, 2> volumes{};  // That conducts, and that does not.
-  for (BlockOperator& op : model.operators) {
+  for (const BlockOperator& op : model.operators) {
     for (const Box& box : slab_boxes(op.owned())) {
       const Patch resistance = op.read(Coefficient::conductivity, box);
       for_each_row(box, [&](const Point& row) {

@@ -1,6 +1,8 @@
 // Two searches by bisection ask where a condition has a given outcome: one among the nodes, one everywhere.
 #include "expr/missed_region.hpp"
 
+#include <tuple>
+
 namespace exastep {
 namespace {
 

@@ -71,6 +71,7 @@ int ParseState::call(const std::string& name, std::vector<int> arguments) {
   const auto found = language_.functions.find(name);
   if (found == language_.functions.end()) {
     std::vector<std::string> names;
+    names.reserve(language_.functions.size());
     for (const auto& [known, arity] : language_.functions) names.push_back(known);
     throw ExpressionError(fmt::format("there is no function '{}'; {}", name, suggestion(name, names)));
   }

@@ -11,6 +11,12 @@ void set_indexing(Arrays& arrays, const Layout& layout) {
   std::ranges::copy(layout.stride, std::begin(arrays.stride));
 }
 
+template <class Map>
+void map_values(Patch& patch, Map map) {
+#pragma omp parallel for schedule(static) if (patch.values.size() > 4096)
+  for (double& value : patch.values) value = map(value);
+}
+
 /// Where an array along an axis keeps the values of a box.
 Box line_of(int axis, const Box& box) { return box_at({}).with(axis, box.lo[axis], box.hi[axis]); }
 
@@ -65,28 +71,43 @@ Patch BlockOperator::read(Coefficient which, const Box& box) const {
   const SlotData& slot = equation_.slots[which];
   const auto& [values, materials] = slots_[which];
   if (kind == SlotKind::stored) return values.read(box);
-  if (kind == SlotKind::material || kind == SlotKind::expression) {
-    Patch patch = kind == SlotKind::material ? materials.read(box) : equation_.expression->sample(box, time_);
-    for (double& value : patch.values)
-      value =
-          rounded(kind == SlotKind::material ? slot.table[static_cast<std::size_t>(value)] : value, field_.precision());
+  const auto round = [&](double value) { return rounded(value, field_.precision()); };
+  if (kind == SlotKind::expression) {
+    Patch patch = equation_.expression->sample(box, time_);
+    map_values(patch, round);
     return patch;
   }
-  Patch patch(box, rounded(slot.constant, field_.precision()));
+  if (kind == SlotKind::material) {
+    std::vector<double> table(slot.table.size());
+    std::ranges::transform(slot.table, table.begin(), round);
+    Patch patch = materials.read(box);
+    map_values(patch, [&](double material) { return table[static_cast<int>(material)]; });
+    return patch;
+  }
+  Patch patch(box, round(slot.constant));
   if (kind != SlotKind::per_axis) return patch;
-  const Patch line = values.read(line_of(equation_.slots[which].axis, box));
-  for_each_node(box, [&](const Point& at) { patch[at] = line.values[at[slot.axis] - box.lo[slot.axis]]; });
+  const Patch line = values.read(line_of(slot.axis, box));
+  for_each_row(box, [&](const Point& at) {
+    if (slot.axis == 0) {
+      std::ranges::copy(line.values, &patch[at]);
+    } else {
+      std::fill_n(&patch[at], box.extent(0), line.values[at[slot.axis] - box.lo[slot.axis]]);
+    }
+  });
   return patch;
 }
 
 void BlockOperator::write(Coefficient which, Patch patch) {
   const SlotKind kind = equation_.signature.slots[which];
-  if (kind == SlotKind::per_axis) patch.move_to(line_of(equation_.slots[which].axis, patch.box()));
-  if (kind != SlotKind::material) return slots_[which].values.write(patch);
-  const std::vector<double>& table = equation_.slots[which].table;
-  for (double& value : patch.values)
-    value = static_cast<double>(std::ranges::lower_bound(table, value) - table.begin());
-  slots_[which].materials.write(patch);
+  const SlotData& slot = equation_.slots[which];
+  if (kind == SlotKind::per_axis) patch.move_to(line_of(slot.axis, patch.box()));
+  if (kind == SlotKind::material) {
+    // Tables are short, and a search would mispredict at every grain's edge.
+    map_values(patch, [&](double value) {
+      return static_cast<double>(std::ranges::count_if(slot.table, [=](double entry) { return entry < value; }));
+    });
+  }
+  (kind == SlotKind::material ? slots_[which].materials : slots_[which].values).write(patch);
 }
 
 void BlockOperator::send_robin(int side, bool with_sink) {

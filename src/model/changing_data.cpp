@@ -83,7 +83,10 @@ void ChangingData::find_dirichlet(BlockData& data, const Box& box, const Point& 
 void ChangingData::write_source(BlockOperator& op, double time) const {
   const TimeDependence* dependence = model_.problem.source.time_dependence();
   if (dependence == nullptr) return;
-  if (model_.equation.expression) return op.set_time(time);
+  if (model_.equation.expression) {
+    op.set_time(time);
+    return;
+  }
   constexpr Coefficient source = Coefficient::source;
   if (dependence->uniform && model_.equation.signature.slots[source] == SlotKind::stored) {
     op.array(source).fill(model_.field.domain().reach(op.owned(), model_.field.placement().halo),

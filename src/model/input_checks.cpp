@@ -40,7 +40,7 @@ void check_sides_conduct(Model& model) {
     if (side.value || side.is_insulated()) continue;
     const Field& given = side.has_transfer() ? side.transfer : side.flux;
     std::array<Index, 2> nodes{};  // At which it acts, and of those, that conduct.
-    for (BlockOperator& op : model.operators) {
+    for (const BlockOperator& op : model.operators) {
       for (const Box& box : patch_boxes(problem.grid.domain.on_side(op.owned(), number))) {
         const Patch resistance = op.read(Coefficient::conductivity, box);
         const Patch values = given.sample(box);

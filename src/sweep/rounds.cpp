@@ -10,6 +10,7 @@ constexpr Index lanes = 2;
 
 std::vector<std::byte*> fields_of(const std::vector<BlockSweeps>& blocks, int sweeps_later) {
   std::vector<std::byte*> fields;
+  fields.reserve(blocks.size());
   for (const BlockSweeps& block : blocks) fields.push_back(block.field_after(sweeps_later));
   return fields;
 }

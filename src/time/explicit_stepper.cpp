@@ -13,7 +13,10 @@ void ExplicitStepper::set_length(double length) {
 void ExplicitStepper::advance(const Schedule& schedule, Index goal, Monitor& monitor) {
   const auto unfinished = [&] { return model_.iterations.done() < goal; };
   if (unfinished()) set_length(schedule.length_of(model_.iterations.done()));
-  if (!model_.problem.changes()) return model_.sweeps.run(goal, monitor);
+  if (!model_.problem.changes()) {
+    model_.sweeps.run(goal, monitor);
+    return;
+  }
   model_.iterations.run(unfinished, [&] {
     const Index done = model_.iterations.done();
     if (monitor.wants(done)) monitor.observe(done, 0);

@@ -153,7 +153,7 @@ std::string levelling_trial() {
   level_closed_components(model);
   double error = 0;
   auto wanted = swept.begin();
-  for (Block& block : model.field.blocks()) {
+  for (const Block& block : model.field.blocks()) {
     const Patch field = block.read(wanted->box());
     for_each_node(field.box(), [&](const Point& at) { error = std::max(error, std::abs(field[at] - (*wanted)[at])); });
     ++wanted;

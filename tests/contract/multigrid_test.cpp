@@ -46,7 +46,7 @@ double size_of(Model& model) {
 
 std::string differences(Model& model, Model& reference, double allowed) {
   std::string fault;
-  for (Block& block : model.field.blocks()) {
+  for (const Block& block : model.field.blocks()) {
     const Patch field = block.read(block.owned());
     const Patch oracle = reference.field.blocks().front().read(block.owned());
     for_each_node(block.owned(), [&](const Point& at) {

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <numeric>
+
 #include "app/problem/expression.hpp"
 #include "equation/problem.hpp"
 #include "support/property.hpp"
@@ -33,7 +35,7 @@ inline Field draw_field(double low, double high, Index one_in_varies, double sha
 /// A coefficient for a slot of any kind.
 inline Field draw_coefficient(const Grid& grid, double low, double high, Index one_in_varies,
                               double share_of_zeros = 0) {
-  const Field field = draw_field(low, high, one_in_varies, share_of_zeros);
+  Field field = draw_field(low, high, one_in_varies, share_of_zeros);
   const Index kind = field.constant() ? 0 : draw(0, 2);
   if (kind == 0) return field;
   if (kind == 1) {

@@ -59,7 +59,7 @@ std::string compare_with_reference(const Problem& problem, const RunSettings& se
   sweeps.run(model, got);
 
   std::string fault;
-  for (Block& block : model.field.blocks()) {
+  for (const Block& block : model.field.blocks()) {
     const Patch field = block.read(block.owned());
     const Patch oracle = reference.field.blocks().front().read(block.owned());
     for_each_node(block.owned(), [&](const Point& at) {

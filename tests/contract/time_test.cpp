@@ -116,7 +116,7 @@ TEST(Time, ASnapshotBetweenStepsHasTheFieldAndTheDataOfItsTime) {
   std::vector<double> times;
   solve_transient(model, checkpoints, {}, [&](double time) {
     times.push_back(time);
-    for (Block& block : model.field.blocks()) {
+    for (const Block& block : model.field.blocks()) {
       const Patch field = block.read(problem.grid.domain.reach(block.owned(), 1));
       for_each_node(field.box(), [&](const Point& at) {
         EXPECT_NEAR(field[at], static_cast<double>(at[0] * at[0]) + 2 * time, 1e-13);

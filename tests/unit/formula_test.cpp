@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "app/problem/expression.hpp"
+#include "base/error.hpp"
 #include "base/process.hpp"
 #include "expr/device_code.hpp"
 #include "expr/interpreter.hpp"
@@ -32,34 +33,35 @@ std::string refusal_of_formula(const std::string& text) {
 }
 
 TEST(Formula, KeepsItsPrecedenceNumbersAndFunctions) {
-  for (const auto& [text, value] : std::vector<std::pair<std::string, double>>{{"-2^2", -4},
-                                                                               {"2^3^2", 512},
-                                                                               {"2**-1*4", 2},
-                                                                               {"8/-2*2", -8},
-                                                                               {"1--1", 2},
-                                                                               {"7-2-1", 4},
-                                                                               {"2 == 2 < 2", 1},
-                                                                               {"1 || 0 && 0", 1},
-                                                                               {"0.5 && 0.25", 1},
-                                                                               {"0?1:0?2:3", 3},
-                                                                               {"1?0?1:2:3", 2},
-                                                                               {"1 + 1 > 1 ? 5 : 6", 5},
-                                                                               {".5e1 + 5. + 007", 17},
-                                                                               {"1E-999", 0},
-                                                                               {"MAX (1,\n3, 2)", 3},
-                                                                               {"min(4)", 4},
-                                                                               {"avg(1, 2, 6)", 3},
-                                                                               {"sum(1e16, 1, 1)", 1e16},
-                                                                               {"1 / sum(-0)", HUGE_VAL},
-                                                                               {"rint(-2.5)", -2},
-                                                                               {"rint(2.5)", 3},
-                                                                               {"sign(-3) + sign(0)", -1},
-                                                                               {"ln(_e)", 1},
-                                                                               {"_pi", 3.141592653589},
-                                                                               {"pi", std::numbers::pi},
-                                                                               {"asinh(1e-20)", 0},
-                                                                               {"log2(8)", 3},
-                                                                               {"1 ? 2 : sqrt(-1)", 2}}) {
+  for (const auto& [text, value] :
+       std::vector<std::pair<std::string, double>>{{"-2^2", -4},
+                                                   {"2^3^2", 512},
+                                                   {"2**-1*4", 2},
+                                                   {"8/-2*2", -8},
+                                                   {"1--1", 2},
+                                                   {"7-2-1", 4},
+                                                   {"2 == 2 < 2", 1},
+                                                   {"1 || 0 && 0", 1},
+                                                   {"0.5 && 0.25", 1},
+                                                   {"0?1:0?2:3", 3},
+                                                   {"1?0?1:2:3", 2},
+                                                   {"1 + 1 > 1 ? 5 : 6", 5},
+                                                   {".5e1 + 5. + 007", 17},
+                                                   {"1E-999", 0},
+                                                   {"MAX (1,\n3, 2)", 3},
+                                                   {"min(4)", 4},
+                                                   {"avg(1, 2, 6)", 3},
+                                                   {"sum(1e16, 1, 1)", 1e16},
+                                                   {"1 / sum(-0)", HUGE_VAL},
+                                                   {"rint(-2.5)", -2},
+                                                   {"rint(2.5)", 3},
+                                                   {"sign(-3) + sign(0)", -1},
+                                                   {"ln(_e)", 1},
+                                                   {"_pi", std::trunc(std::numbers::pi * 1e12) / 1e12},
+                                                   {"pi", std::numbers::pi},
+                                                   {"asinh(1e-20)", 0},
+                                                   {"log2(8)", 3},
+                                                   {"1 ? 2 : sqrt(-1)", 2}}) {
     EXPECT_EQ(constant_expression(text, {}), value) << text;
   }
 }

@@ -1,4 +1,5 @@
 // What comparing with Python itself, in test_tune.py, leaves out: scopes, limits and damaged texts.
+#include "base/error.hpp"
 #include "support/expressions.hpp"
 #include "tools/tune/python/expression.hpp"
 

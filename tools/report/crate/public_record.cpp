@@ -9,42 +9,50 @@ namespace exastep::report {
 namespace {
 
 /// By the kind of a record: the keys that it may have at any depth.
-const std::map<std::string, std::string> nested_keys{
-    {"doctor", "passed checks subject status text"},
-    {"clocks",
-     "device ridge_mhz range_mhz range_w least_energy model idle_w watts_per_mhz rise_per_mhz cap_w rms_error_w points "
-     "clock_mhz asked_mhz power_w time_ms energy_j"},
-    {"energy",
-     "status meters host name place readable seconds joules joules_uncertainty joules_source joules_reason mean_watts "
-     "peak_watts sensor_watts clock_mhz throttling"},
-    {"plan",
-     "predicted device least_efficiency worthwhile_devices fastest_devices chosen assumptions strong weak devices "
-     "nodes points split transport depth overlap seconds waiting_seconds efficiency joules bytes_per_device fits "
-     "extrapolated"},
-    {"tune",
-     "mode subject device reference strategy seed objectives figure maximised max_slowdown max_error "
-     "valid_configurations evaluations recalled finished best untuned stored pareto results parameters verdict message "
-     "metrics time_ms energy_j energy_uncertainty_j edp_j_ms power_w clock_mhz error"},
-    {"profile",
-     // Kernels, their figures and rooflines.
-     "sources warnings kernels name source grid block duration_ns stands_for at_limit unjudged figures sm_pct dram_pct "
-     "l2_pct l1_pct dram_bytes instructions working_lanes achieved_occupancy_pct registers waves roofline arithmetic "
-     "flop_per_byte gflop_s peak_gflop_s peak_dram_gb_s estimated "
-     // Findings and their evidence.
-     "findings rule saving_ns cause advice evidence memory_pct limited_by stall stall_pct busiest_l2_atomic_unit_pct "
-     "mean_l2_atomic_unit_pct cycles_per_instruction l2_imbalance_pct wavefronts_per_atomic atomic_wavefronts_pct "
-     "active_lanes wasted_sectors_pct sectors_per_load sectors_per_store excess_wavefronts shared_wavefronts "
-     "shared_busy_pct local_requests local_instructions_pct local_sectors_pct theoretical_occupancy_pct blocks "
-     "multiprocessors empty_warp_slots_pct bytes_per_thread memory_stall_pct barrier_stall_pct block_threads "
-     // Changes, binaries and the lesson.
-     "changes before after speedup gone new binary modules targets gpus architecture runs native_modules jit_modules "
-     "missing_modules target shared_bytes stack_bytes spill_instructions lesson length checked_lengths best_of_cub_pct "
-     "steps change obstacle verified seconds bandwidth_gb_s peak_pct joules joules_uncertainty "
-     // Timelines and the sanitizer.
-     "timeline gpus busiest overview detail start_ns step_ns rows busy_percent rank device name span_ns judged_ns "
-     "compute_ns host_work_ns launches_ns pageable_ns waits_ns allocations_ns copies_ns communication_ns other_ns "
-     "kernels copies calls ranges launches count duration_ns total_ns exit_status tool findings rule saving_ns "
-     "evidence cause advice place ranks"}};
+std::string nested_keys(const std::string& kind) {
+  const std::map<std::string, std::string> by_kind{
+      {"doctor", "passed checks subject status text"},
+      {"clocks",
+       "device ridge_mhz range_mhz range_w least_energy model idle_w watts_per_mhz rise_per_mhz cap_w rms_error_w "
+       "points "
+       "clock_mhz asked_mhz power_w time_ms energy_j"},
+      {"energy",
+       "status meters host name place readable seconds joules joules_uncertainty joules_source joules_reason "
+       "mean_watts "
+       "peak_watts sensor_watts clock_mhz throttling"},
+      {"plan",
+       "predicted device least_efficiency worthwhile_devices fastest_devices chosen assumptions strong weak devices "
+       "nodes points split transport depth overlap seconds waiting_seconds efficiency joules bytes_per_device fits "
+       "extrapolated"},
+      {"tune",
+       "mode subject device reference strategy seed objectives figure maximised max_slowdown max_error "
+       "valid_configurations evaluations recalled finished best untuned stored pareto results parameters verdict "
+       "message "
+       "metrics time_ms energy_j energy_uncertainty_j edp_j_ms power_w clock_mhz error"},
+      {"profile",
+       // Kernels, their figures and rooflines.
+       "sources warnings kernels name source grid block duration_ns stands_for at_limit unjudged figures sm_pct "
+       "dram_pct "
+       "l2_pct l1_pct dram_bytes instructions working_lanes achieved_occupancy_pct registers waves roofline arithmetic "
+       "flop_per_byte gflop_s peak_gflop_s peak_dram_gb_s estimated "
+       // Findings and their evidence.
+       "findings rule saving_ns cause advice evidence memory_pct limited_by stall stall_pct busiest_l2_atomic_unit_pct "
+       "mean_l2_atomic_unit_pct cycles_per_instruction l2_imbalance_pct wavefronts_per_atomic atomic_wavefronts_pct "
+       "active_lanes wasted_sectors_pct sectors_per_load sectors_per_store excess_wavefronts shared_wavefronts "
+       "shared_busy_pct local_requests local_instructions_pct local_sectors_pct theoretical_occupancy_pct blocks "
+       "multiprocessors empty_warp_slots_pct bytes_per_thread memory_stall_pct barrier_stall_pct block_threads "
+       // Changes, binaries and the lesson.
+       "changes before after speedup gone new binary modules targets gpus architecture runs native_modules jit_modules "
+       "missing_modules target shared_bytes stack_bytes spill_instructions lesson length checked_lengths "
+       "best_of_cub_pct "
+       "steps change obstacle verified seconds bandwidth_gb_s peak_pct joules joules_uncertainty "
+       // Timelines and the sanitizer.
+       "timeline gpus busiest overview detail start_ns step_ns rows busy_percent rank device name span_ns judged_ns "
+       "compute_ns host_work_ns launches_ns pageable_ns waits_ns allocations_ns copies_ns communication_ns other_ns "
+       "kernels copies calls ranges launches count duration_ns total_ns exit_status tool findings rule saving_ns "
+       "evidence cause advice place ranks"}};
+  return by_kind.contains(kind) ? by_kind.at(kind) : "";
+}
 
 /// Copies the documented parts of a record, and notes the names of the others.
 class RecordFilter {
@@ -52,7 +60,7 @@ class RecordFilter {
   explicit RecordFilter(std::set<std::string>& withheld) : withheld_(withheld) {}
 
   Json record(const Json& given, const std::string& kind) {
-    const Test is_own = among(nested_keys.contains(kind) ? nested_keys.at(kind) : "");
+    const Test is_own = among(nested_keys(kind));
     return members(given, [&](const std::string& key, const Json& value) -> std::optional<Json> {
       if (key == "machine") return flat(value, among("cpu gpu driver mpi container container_digest ranks"));
       if (is_own(key)) return nested(value, is_own);
