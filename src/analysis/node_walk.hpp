@@ -40,13 +40,17 @@ inline bool drains(const Node& node) { return node.dirichlet || node.equation.si
 template <class Sums, class Visit>
 void walk_nodes(const Model& model, const BlockOperator& op, const LocalSystem& system, const Box& box, Sums& total,
                 Visit visit) {
+  // Flattened, so that a node stays in registers, and only what the visit uses is worked out.
+  const auto walk_row = [&](Index y, Index z, Sums & sums) __attribute__((flatten)) {
+    for (Index x = box.lo[0]; x < box.hi[0]; ++x) visit(sums, Node(model, op, system, {x, y, z}));
+  };
 #pragma omp parallel if (box.cells() > 4096)
   {
     Sums sums;
 #pragma omp for schedule(static) collapse(2) nowait
     for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
       for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
-        for (Index x = box.lo[0]; x < box.hi[0]; ++x) visit(sums, Node(model, op, system, {x, y, z}));
+        walk_row(y, z, sums);
       }
     }
 #pragma omp critical

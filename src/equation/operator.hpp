@@ -98,7 +98,7 @@ EXASTEP_INLINE Real slot_at(const Operator<Real>& op, const Signature& signature
   if (kind == SlotKind::material) return read_only(slot.values + read_only(slot.materials + index));
 #ifdef EXASTEP_SLOT_EXPRESSION
   if (kind == SlotKind::expression) {
-    const auto along = [&](int axis) { return read_only(op.coordinates[axis] + at[axis]); };
+    const auto along = [&](int axis) EXASTEP_LAMBDA { return read_only(op.coordinates[axis] + at[axis]); };
     return static_cast<Real>(expression_value(along(0), along(1), along(2), op.parameters));
   }
 #endif
@@ -119,7 +119,7 @@ EXASTEP_INLINE ByCoefficient<Value> node_coefficients(ValueOf value) {
 
 template <class Value, class Real>
 EXASTEP_INLINE ByCoefficient<Value> constants_of(const Operator<Real>& op) {
-  return node_coefficients<Value>([&](Coefficient which) { return op.slots[which].constant; });
+  return node_coefficients<Value>([&](Coefficient which) EXASTEP_LAMBDA { return op.slots[which].constant; });
 }
 
 /// The position along an axis that a user's stencil reads in place of this one.
@@ -185,7 +185,7 @@ EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& si
 template <class Real>
 EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& signature, const Index* at,
                                    NodeEquation<Real>& equation) {
-  const auto load = [](const Real* element) { return *element; };
+  const auto load = [](const Real* element) EXASTEP_LAMBDA { return *element; };
   add_boundaries(op, signature, at, equation, load, 0);
 }
 
@@ -195,9 +195,9 @@ template <class Wide, class Real>
 EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op, const Signature& signature,
                                                        const Index* at) {
   const Index index = index_in(op, at);
-  const auto own = [&](Coefficient which) { return Wide(slot_at(op, signature, which, at, index)); };
+  const auto own = [&](Coefficient which) EXASTEP_LAMBDA { return Wide(slot_at(op, signature, which, at, index)); };
   const Wide resistance = own(Coefficient::conductivity);
-  return interior_equation(op, signature, node_coefficients<Wide>(own), [&](int side) {
+  return interior_equation(op, signature, node_coefficients<Wide>(own), [&](int side) EXASTEP_LAMBDA {
     Index beside[3] = {at[0], at[1], at[2]};
     beside[side / 2] += side % 2 == 0 ? -1 : 1;
     const Index its_index = index + offset_across(op.stride, side);

@@ -3,6 +3,14 @@
 
 #include "base/stored.hpp"
 
+// Follows the parameters of a lambda that works on vectors. Compiled for no instruction set, it could not inline their
+// operations unless it is itself inlined first.
+#ifdef __CUDACC__
+#define EXASTEP_LAMBDA
+#else
+#define EXASTEP_LAMBDA __attribute__((always_inline))
+#endif
+
 namespace exastep {
 
 using Index = long;  // std::int64_t, without its header

@@ -86,6 +86,9 @@ struct NodeEquation {
   Value sink = {};
   Value scale = {};
   bool on_boundary = false;
+
+  /// By default GCC would clear it with a string instruction, which takes as long as the rest of a node.
+  EXASTEP_INLINE NodeEquation() {}  // NOLINT(modernize-use-equals-default)
 };
 
 template <class Value>
@@ -105,7 +108,10 @@ EXASTEP_INLINE Value face_weight(Weight axis_weight, Value resistance, Value oth
 template <class Value>
 EXASTEP_INLINE NodeEquation<Value> local_equation(const Signature& signature,
                                                   const ByCoefficient<Value>& coefficients) {
-  NodeEquation<Value> equation{coefficients};
+  NodeEquation<Value> equation;
+  // One by one: a copy of the whole would have to wait for the stores that made it.
+  EXASTEP_UNROLL
+  for (int i = 0; i < coefficient_count; ++i) equation.coefficients.values[i] = coefficients.values[i];
   equation.rhs = coefficients[Coefficient::source];
   if (signature.has_interior_sinks()) equation.sink = coefficients[Coefficient::absorption];
   return equation;
@@ -118,7 +124,7 @@ EXASTEP_INLINE NodeEquation<Value> interior_equation(const Uniforms<Real>& unifo
   NodeEquation<Value> equation = local_equation(signature, coefficients);
   EXASTEP_UNROLL
   for (int side = 0; side < 6; ++side) {
-    if (side >= 2 * signature.dims) break;
+    if (side >= 2 * signature.dims) continue;
     equation.weight[side] = signature.varies(Coefficient::conductivity) ? face(side) : Value(uniforms.weight[side / 2]);
   }
   return equation;
@@ -150,7 +156,8 @@ EXASTEP_INLINE void set_scale(const Uniforms<Real>& uniforms, const Signature& s
 template <class Real, class Value>
 EXASTEP_INLINE NodeEquation<Value> uniform_equation(const Uniforms<Real>& uniforms, const Signature& signature,
                                                     const ByCoefficient<Value>& coefficients) {
-  NodeEquation<Value> equation = interior_equation(uniforms, signature, coefficients, [](int) { return Value(); });
+  NodeEquation<Value> equation =
+      interior_equation(uniforms, signature, coefficients, [](int) EXASTEP_LAMBDA { return Value(); });
   set_scale(uniforms, signature, equation);
   return equation;
 }
@@ -174,7 +181,7 @@ template <class Math = Fused, class Value, class Weight, class Neighbour>
 EXASTEP_INLINE Value add_faces(int dims, Weight weight, Value u, Neighbour neighbour, Value sum) {
   EXASTEP_UNROLL
   for (int side = 0; side < 6; ++side) {
-    if (side >= 2 * dims) break;
+    if (side >= 2 * dims) continue;
     const Value other = neighbour(side);
     sum = add_face<Math>(side, weight(side), side % 2 == 0 ? u - other : other - u, sum);
   }
@@ -184,7 +191,7 @@ EXASTEP_INLINE Value add_faces(int dims, Weight weight, Value u, Neighbour neigh
 template <class Math = Fused, class Value, class Neighbour>
 EXASTEP_INLINE Value residual_of(const Signature& signature, const NodeEquation<Value>& equation, Value u,
                                  Neighbour neighbour) {
-  const auto weight = [&](int side) { return equation.weight[side]; };
+  const auto weight = [&](int side) EXASTEP_LAMBDA { return equation.weight[side]; };
   return add_faces<Math>(signature.dims, weight, u, neighbour, local_terms<Math>(signature, equation, u));
 }
 

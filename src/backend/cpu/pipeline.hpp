@@ -90,16 +90,24 @@ class Pipeline {
     return ring_data_ + ring_.index(at);
   }
 
+  /// Whether a slot that varies has no array along x.
   [[nodiscard]] bool is_expanded(Coefficient which) const {
-    return context_.signature.varies(which) && context_.signature.slots[which] != SlotKind::stored;
+    const SlotKind kind = context_.signature.slots[which];
+    return kind == SlotKind::material || (kind == SlotKind::per_axis && context_.op.slots[which].axis != 0);
   }
 
-  /// What a slot holds along a row: in its own array if it is stored, and otherwise in `room`.
-  const Real* slot_row(Coefficient which, Point at, Index length, Real* room) const {
-    const Operator<Real>& op = context_.op;
-    const Index index = index_in(op, at.data());
-    if (!is_expanded(which)) return op.slots[which].values + index;
-    for (Index x = 0; x < length; ++x, ++at[0]) room[x] = slot_at(op, context_.signature, which, at.data(), index + x);
+  /// What a slot holds along a row: in `room` if it is expanded, and otherwise in its own array.
+  const Real* slot_row(Coefficient which, const Point& at, Index length, Real* room) const {
+    const Slot<Real> slot = context_.op.slots[which];
+    const SlotKind kind = context_.signature.slots[which];
+    const Index index = index_in(context_.op, at.data());
+    if (!is_expanded(which)) return slot.values + (kind == SlotKind::stored ? index : at[0]);
+    if (kind == SlotKind::per_axis) {
+      std::fill_n(room, length, slot.values[at[slot.axis]]);
+    } else {
+      std::transform(slot.materials + index, slot.materials + index + length, room,
+                     [&](int material) { return slot.values[material]; });
+    }
     return room;
   }
 
@@ -199,11 +207,10 @@ class Pipeline {
   }
 
   void point_at_coefficients(Row<Real>& row) const {
-    const Operator<Real>& op = context_.op;
     for (const Coefficient which : node_coefficient_list) {
       if (!context_.signature.varies(which)) continue;
       row.coefficients[which] =
-          is_expanded(which) ? ring_row(row.at, ring_of_[which]) : op.slots[which].values + index_in(op, row.at.data());
+          is_expanded(which) ? ring_row(row.at, ring_of_[which]) : slot_row(which, row.at, 0, nullptr);
     }
   }
 

@@ -167,8 +167,8 @@ EXASTEP_INLINE Applied<FloatsOf<Lanes>> apply(const Couplings& a, const Lanes& l
     return applied;
   } else {
     const auto stencil = stencil_at<Dims, Kind>(a, lanes, at);
-    const auto weight = [&](int side) { return stencil.weight[side]; };
-    const auto neighbour = [&](int side) { return load_across(lanes, z + index, a.stride, side); };
+    const auto weight = [&](int side) EXASTEP_LAMBDA { return stencil.weight[side]; };
+    const auto neighbour = [&](int side) EXASTEP_LAMBDA { return load_across(lanes, z + index, a.stride, side); };
     const auto residual = add_faces<Unfused>(Dims, weight, centre, neighbour, stencil.sink * centre * -1.0F);
     return {centre, residual * -1.0F, stencil.diagonal, stencil.sink};
   }

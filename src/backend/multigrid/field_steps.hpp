@@ -67,7 +67,7 @@ struct Measure {
       signature.slots = {{SlotKind::none, SlotKind::none, signature.slots[Coefficient::source], SlotKind::constant}};
     }
     const Real* u = system.field + index;
-    const auto less_mass = [&](auto sum, auto inverse_capacity) {
+    const auto less_mass = [&](auto sum, auto inverse_capacity) EXASTEP_LAMBDA {
       if (system.mass == 0) return sum;
       return sum - system.mass_of(lanes, inverse_capacity) * (lanes.load(u) - lanes.load(system.anchor + index));
     };
@@ -79,18 +79,18 @@ struct Measure {
                        equation.coefficients[Coefficient::capacity]);
     } else {
       using Values = decltype(lanes.load(u));
-      const auto slot = [&](Coefficient which) {
+      const auto slot = [&](Coefficient which) EXASTEP_LAMBDA {
         return signature.varies(which) ? lanes.load(op.slots[which].values + index)
                                        : lanes.all(op.slots[which].constant);
       };
-      const auto weight = [&](int side) {
+      const auto weight = [&](int side) EXASTEP_LAMBDA {
         if (!signature.varies(Coefficient::conductivity)) return lanes.all(op.weight[side / 2]);
         const Real* own = op.slots[Coefficient::conductivity].values + index;
         return face_weight<Lanes>(op.weight[side / 2], lanes.load(own), load_across(lanes, own, op.stride, side));
       };
       NodeEquation<Values> local = local_equation(signature, node_coefficients<Values>(slot));
-      const auto residual = [&](const Real* centre) {
-        const auto neighbour = [&](int side) { return load_across(lanes, centre, op.stride, side); };
+      const auto residual = [&](const Real* centre) EXASTEP_LAMBDA {
+        const auto neighbour = [&](int side) EXASTEP_LAMBDA { return load_across(lanes, centre, op.stride, side); };
         return add_faces<Unfused>(Dims, weight, lanes.load(centre), neighbour,
                                   local_terms<Unfused>(signature, local, lanes.load(centre)));
       };
