@@ -33,6 +33,7 @@ template <class Real>
 struct Slot {
   Real constant = 0;
   int axis = 0;
+  int table_size = 0;
   const Real* values = nullptr;  ///< By position along the axis, by material, or by a node's index.
   const unsigned char* materials = nullptr;
 };

@@ -36,7 +36,7 @@ BlockOperator::BlockOperator(const DistributedField& field, Block& block, const 
     const std::vector<double>& table = equation.slots[rule.which].table;
     const Box entries{{}, {std::ssize(table), 1, 1}};
     materials = block.make_array(layout, std::nullopt);
-    values = block.make_array(Layout::dense(entries), field.precision());
+    values = block.make_array(Layout::guarded(entries), field.precision());
     values.write({&entries, 1}, table);
   }
   if (equation.expression) {
@@ -125,7 +125,8 @@ Operator<Real> BlockOperator::constants(const Layout& layout) const {
   op.scale = constant(equation_.scale);
   op.norm_scale = constant(equation_.norm_scale);
   for (const CoefficientRule& rule : coefficient_rules)
-    op.slots[rule.which] = {constant(equation_.slots[rule.which].constant), equation_.slots[rule.which].axis};
+    op.slots[rule.which] = {constant(equation_.slots[rule.which].constant), equation_.slots[rule.which].axis,
+                            static_cast<int>(equation_.slots[rule.which].table.size())};
   for (int side = 0; side < max_sides; ++side) {
     if (!field_.domain().is_boundary(side)) continue;
     const BoundaryKind kind = equation_.boundaries[side];
@@ -174,7 +175,7 @@ SweepSetup BlockOperator::device_setup() {
       Slot<Real>& slot = op.slots[rule.which];
       slot.values = values.template data<Real>();
       slot.materials = materials.template data<unsigned char>();
-      if (equation_.signature.slots[rule.which] == SlotKind::per_axis) slot.values += values.layout().origin;
+      if (equation_.signature.slots[rule.which] != SlotKind::stored) slot.values += values.layout().origin;
     }
     for (int side = 0; side < max_sides; ++side) {
       const auto& [rhs, sink, ambient] = device_robin_[side];

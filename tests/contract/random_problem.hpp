@@ -42,7 +42,10 @@ inline Field draw_coefficient(const Grid& grid, double low, double high, Index o
     const char axis = "xyz"[draw(0, grid.domain.dims - 1)];
     return expression_field(fmt::format("{} + {} * sin(0.7 * {}) ^ 2", low, high - low, axis), grid, {"layers"});
   }
-  const std::vector<double> levels{0, low, std::midpoint(low, high), high};
+  std::vector<double> levels{0, low, std::midpoint(low, high), high};
+  // A CPU looks a table up in one vector if it fits.
+  for (Index unused = draw_one_in(2) ? 20 : 0; unused > 0; --unused)
+    levels.push_back(high + static_cast<double>(unused));
   const auto sample = [=](const Box& box) {
     Patch patch = field.sample(box);
     for (double& value : patch.values)

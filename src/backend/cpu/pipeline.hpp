@@ -98,15 +98,14 @@ class Pipeline {
 
   /// What a slot holds along a row: in `room` if it is expanded, and otherwise in its own array.
   const Real* slot_row(Coefficient which, const Point& at, Index length, Real* room) const {
-    const Slot<Real> slot = context_.op.slots[which];
+    const Slot<Real>& slot = context_.op.slots[which];
     const SlotKind kind = context_.signature.slots[which];
     const Index index = index_in(context_.op, at.data());
     if (!is_expanded(which)) return slot.values + (kind == SlotKind::stored ? index : at[0]);
     if (kind == SlotKind::per_axis) {
       std::fill_n(room, length, slot.values[at[slot.axis]]);
     } else {
-      std::transform(slot.materials + index, slot.materials + index + length, room,
-                     [&](int material) { return slot.values[material]; });
+      kernels_.look_up(slot, index, length, room);
     }
     return room;
   }

@@ -15,10 +15,18 @@ namespace exastep::cpu::HWY_NAMESPACE {
 namespace {
 enum class Form { averaging, uniform, varying, boundary };
 
-/// What the compiler is to know of a signature. With `Plain`, no node is fixed and none has coefficients of its own.
-template <int Dims, Form Kind, bool Plain>
-HWY_INLINE Signature specialised(Signature signature) {
-  if constexpr (Plain) signature = {.steady = signature.steady};
+/// What a row may have, each level with those before it.
+enum class Extras { none, fixed_and_counted, coefficients };
+
+/// What the compiler is to know of a signature. It is made member by member, which keeps it in registers.
+template <int Dims, Form Kind, Extras With>
+HWY_INLINE Signature specialised(const Signature& any) {
+  Signature signature;
+  signature.steady = any.steady;
+  signature.has_fixed = With != Extras::none && any.has_fixed;
+  EXASTEP_UNROLL
+  for (int i = 0; i < coefficient_count; ++i)
+    signature.slots.values[i] = With == Extras::coefficients ? any.slots.values[i] : SlotKind::none;
   signature.dims = Dims;
   signature.averaging = Kind == Form::averaging;
   if constexpr (Kind != Form::boundary)
@@ -26,12 +34,11 @@ HWY_INLINE Signature specialised(Signature signature) {
   return signature;
 }
 
-/// With `Plain`, no residual is counted either.
-template <class Real, int Dims, Form Kind, bool Plain>
+template <class Real, int Dims, Form Kind, Extras With>
 HWY_FLATTEN Real sweep_row(const Operator<Real>& op, const Signature& any, const Row<Real>& given) {
   using V = Vector<Real>;
   // Copies become registers. For all the compiler knows, a store could change the originals.
-  const Signature signature = specialised<Dims, Kind, Plain>(any);
+  const Signature signature = specialised<Dims, Kind, With>(any);
   const Uniforms<Real> uniforms = op;  // NOLINT(performance-unnecessary-copy-initialization)
   const ByCoefficient<Real> constants = constants_of<Real>(op);
   const Row<Real> row = given;  // NOLINT(performance-unnecessary-copy-initialization)
@@ -64,20 +71,20 @@ HWY_FLATTEN Real sweep_row(const Operator<Real>& op, const Signature& any, const
       residual.raw = hn::IfThenZeroElse(fixed, residual.raw);
     }
     value.store(row.out + x);
-    if (Plain || x >= row.counted_to) continue;
+    if (With == Extras::none || x >= row.counted_to) continue;
     auto counted = (residual * norm_scale).raw;
     if (x < row.counted_from)
       counted = hn::IfThenZeroElse(hn::FirstN(V::tag, std::min(V::lanes, row.counted_from - x)), counted);
     if (x + V::lanes > row.counted_to) counted = hn::IfThenElseZero(hn::FirstN(V::tag, row.counted_to - x), counted);
     squares = hn::MulAdd(counted, counted, squares);
   }
-  return Plain ? 0 : hn::GetLane(hn::SumOfLanes(V::tag, squares));
+  return With == Extras::none ? 0 : hn::GetLane(hn::SumOfLanes(V::tag, squares));
 }
 
 /// Scalar code, but compiled here so that it too gets the processor's FMA.
 template <class Real, int Dims>
 HWY_FLATTEN Update<Real> boundary_node(const Operator<Real>& op, const Signature& any, const Row<Real>& row, Index x) {
-  const Signature signature = specialised<Dims, Form::boundary, false>(any);
+  const Signature signature = specialised<Dims, Form::boundary, Extras::coefficients>(any);
   const Point at{row.at[0] + x, row.at[1], row.at[2]};
   if (is_fixed(op, signature, index_in(op, at.data()))) return {row.centre[x], 0};
   const ByCoefficient<Real> coefficients = node_coefficients<Real>([&](Coefficient which) {
@@ -100,17 +107,41 @@ HWY_FLATTEN void weigh_faces(const Real* resistance, const Real* other, Real axi
     face_weight(V(axis_weight), V::load(resistance + x), V::load(other + x)).store(weights + x);
 }
 
+template <class Real>
+void look_up(const Slot<Real>& slot, Index first, Index length, Real* values) {
+  using V = Vector<Real>;
+  const unsigned char* materials = slot.materials + first;
+  if (slot.table_size > V::lanes) {
+    std::transform(materials, materials + length, values,
+                   [table = slot.values](int material) { return table[material]; });
+    return;
+  }
+  const auto table = V::load(slot.values).raw;
+  const hn::RebindToSigned<typename V::Tag> wide;
+  for (Index x = 0; x < length; x += V::lanes) {
+    const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, typename V::Tag>(), materials + x);
+    const auto numbers = hn::PromoteTo(hn::Rebind<std::int32_t, typename V::Tag>(), bytes);
+    if constexpr (sizeof(Real) == 4) {
+      V(hn::TableLookupLanes(table, hn::IndicesFromVec(V::tag, numbers))).store(values + x);
+    } else {
+      V(hn::TableLookupLanes(table, hn::IndicesFromVec(V::tag, hn::PromoteTo(wide, numbers)))).store(values + x);
+    }
+  }
+}
+
 template <class Real, int Dims, Form Kind>
 RowKernels<Real> kernels_of(const Signature& signature) {
-  const auto inner = sweep_row<Real, Dims, Kind, false>;
   Signature of_nodes = signature;
   of_nodes.slots[Coefficient::conductivity] = SlotKind::none;
+  const bool is_bare = of_nodes.is_uniform() && !signature.has_interior_sinks();
+  const auto general = sweep_row<Real, Dims, Kind, Extras::coefficients>;
   return {Vector<Real>::lanes,
-          of_nodes.is_uniform() && !signature.has_interior_sinks() ? sweep_row<Real, Dims, Kind, true> : inner,
-          inner,
-          sweep_row<Real, Dims, Form::boundary, false>,
+          is_bare ? sweep_row<Real, Dims, Kind, Extras::none> : general,
+          is_bare ? sweep_row<Real, Dims, Kind, Extras::fixed_and_counted> : general,
+          sweep_row<Real, Dims, Form::boundary, Extras::coefficients>,
           boundary_node<Real, Dims>,
-          weigh_faces<Real>};
+          weigh_faces<Real>,
+          look_up<Real>};
 }
 
 template <class Real>

@@ -34,6 +34,9 @@ struct RowKernels {
   /// The weights of the faces between `length` nodes and as many others.
   void (*weigh_faces)(const Real* resistance, const Real* other, Real axis_weight, Index length,
                       Real* weights) = nullptr;
+
+  /// What a slot of materials holds from the index `first` on. It may write up to the end of the last vector.
+  void (*look_up)(const Slot<Real>&, Index first, Index length, Real* values) = nullptr;
 };
 
 /// For the widest instruction set of this processor. The argument's type selects the precision.
