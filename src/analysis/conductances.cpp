@@ -45,7 +45,8 @@ Conductances conductances_of(Model& model) {
   const bool holds = std::isfinite(along_dirichlet_axis) || !problem.fixed.empty();
   found.drains = holds || sink > 0;
   found.resistance = std::isfinite(along_dirichlet_axis) ? along_dirichlet_axis : across_all;
-  if (!holds && sink > 0) found.resistance += domain.nodes() / sink;
+  if (!holds && sink > 0) found.level_resistance = 1 / sink;
+  found.resistance += domain.nodes() * found.level_resistance;
   const double least_absorption = model.ranges[Coefficient::absorption].least * model.unit;
   if (least_absorption > 0) found.resistance = std::min(found.resistance, 1 / least_absorption);
   return found;

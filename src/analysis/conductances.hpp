@@ -21,6 +21,8 @@ struct Conductances {
   /// About the greatest rise that a residual of 1 at every node would cause. For a uniform box with a Dirichlet side it
   /// is a bound. Where nothing drains, the mean does not count.
   double resistance = 0;
+  /// The rise of the whole field for a net source of 1, if only sinks set its level. Otherwise 0.
+  double level_resistance = 0;
 };
 
 /// Collective.

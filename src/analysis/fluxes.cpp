@@ -23,17 +23,21 @@ struct FluxSums {
   std::map<std::size_t, ExactSum> totals;  ///< The sides, then the regions.
   ExactSum gross;
   ExactSum rounding;
+  ExactSum absorbed;  ///< The sizes of absorption * u at Dirichlet nodes, which their sides and regions make up for.
 
   void add(std::size_t number, const Node& node, const Share& share, double value) {
     totals[number].add(node.share * share.flux);
     gross.add(node.share * std::abs(share.flux));
     rounding.add(node.share * share.conductance * std::abs(value));
+    if (node.dirichlet)
+      absorbed.add(node.share * node.equation.coefficients[Coefficient::absorption] * std::abs(value));
   }
 
   void merge(const FluxSums& other) {
     for (const auto& [number, sum] : other.totals) totals[number].add(sum);
     gross.add(other.gross);
     rounding.add(other.rounding);
+    absorbed.add(other.absorbed);
   }
 };
 
@@ -195,16 +199,18 @@ Absorption absorption_of(Model& model) {
                    if (!node.dirichlet) found.add_absorption(node.equation, system.field[node.at], node.share);
                  });
                });
-  std::array sums{total.absorption, total.absorbed};
+  std::array sums{total.absorption, total.absorbed, total.gross_absorbed};
   model.field.group().reduce_all(sums, Reduce::sum);
-  return {sums[0], sums[1]};
+  return {sums[0], sums[1], sums[2]};
 }
 
 Fluxes fluxes_of(Model& model, bool compensated) {
   const Phase phase("survey");
   const Problem& problem = model.problem;
   Fluxes fluxes{flux_names(problem)};
-  if (!problem.time) fluxes.absorbed = absorption_of(model).net * problem.grid.cell_volume() / model.unit;
+  const Absorption absorption = problem.time ? Absorption() : absorption_of(model);
+  const double per_unit = problem.grid.cell_volume() / model.unit;
+  fluxes.absorbed = absorption.net * per_unit;
   if (fluxes.totals.empty()) return fluxes;
   FluxSums sums;
   for (BlockOperator& op : model.operators) {
@@ -227,7 +233,13 @@ Fluxes fluxes_of(Model& model, bool compensated) {
   }
   fluxes.gross = total(sums.gross);
   fluxes.rounding = total(sums.rounding) * epsilon_of(model.field.stored_precision()) / 2;
+  // The level at which the source balances absorption is off by five roundings: of those two, of their product and
+  // difference in a residual, and of a side's value.
+  const double half_digit = epsilon_of(model.field.precision()) / 2;
+  const double of_balance =
+      5 * (std::min(fluxes.rounding, absorption.gross * per_unit * half_digit) + total(sums.absorbed) * half_digit);
   if (compensated) fluxes.rounding = std::min(fluxes.rounding, rounded_share_of_drops(model) * fluxes.gross);
+  fluxes.rounding += of_balance;
   return fluxes;
 }
 

@@ -29,9 +29,10 @@ Fluxes fluxes_of(Model& model, bool compensated = false);
 struct Absorption {
   double total = 0;  ///< Of the coefficient.
   double net = 0;    ///< Of the sizes of source - absorption * u: what conduction brings to the nodes or takes away.
+  double gross = 0;  ///< Of the sizes of absorption * u.
 };
 
-/// Collective. Both are 0 if the problem has no absorption.
+/// Collective. All are 0 if the problem has no absorption.
 Absorption absorption_of(Model& model);
 
 /// The names of `Fluxes::totals`, each with 0.

@@ -38,9 +38,10 @@ struct InnerFindings {
   double net_residual = 0;
   double weighted_residual = 0;  ///< The sum of each times its node's value.
   // Of the free nodes.
-  double absorbed = 0;     ///< The sum of the sizes of source - absorption * u.
-  double absorption = 0;   ///< The sum of that coefficient.
-  double stable_rate = 0;  ///< The inverses of the StepLimits.
+  double absorbed = 0;        ///< The sum of the sizes of source - absorption * u.
+  double gross_absorbed = 0;  ///< The sum of the sizes of absorption * u.
+  double absorption = 0;      ///< The sum of that coefficient.
+  double stable_rate = 0;     ///< The inverses of the StepLimits.
   double monotone_rate = 0;
   bool any_sink = false;
   bool any_insulator = false;
@@ -72,11 +73,13 @@ struct InnerFindings {
     const double own = equation.coefficients[Coefficient::absorption];
     const double net = equation.coefficients[Coefficient::source] - own * value;
     absorbed += share * (net < 0 ? -net : net);
+    gross_absorbed += share * own * (value < 0 ? -value : value);
     absorption += share * own;
   }
 
   EXASTEP_INLINE void merge(const InnerFindings& other) {
     absorbed += other.absorbed;
+    gross_absorbed += other.gross_absorbed;
     absorption += other.absorption;
     right_hand_side.merge(other.right_hand_side);
     residual.merge(other.residual);

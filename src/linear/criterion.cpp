@@ -24,16 +24,18 @@ std::optional<double> uniform_level(const Problem& problem) {
 
 }  // namespace
 
-Criterion::Criterion(Model& model, double first_size)
+Criterion::Criterion(Model& model, const SystemProperties& found)
     : tolerance(model.tolerance()),
       limit(model.problem.max_iterations),
       model_(model),
-      conductances_(conductances_of(model)) {
+      conductances_(conductances_of(model)),
+      level_error_(epsilon_of(model.field.precision()) / 2 * found.gross_source * conductances_.level_resistance) {
   const std::optional<double> level = uniform_level(model.problem);
   if (!level) return;
   // Some hundred roundings then meet the tolerance.
   const double share = std::min(1.0, 256 * epsilon_of(model.field.stored_precision()) / tolerance);
-  uniform_scale_ = std::max(share * (*level == 0 ? first_size : std::abs(*level)), std::numeric_limits<double>::min());
+  uniform_scale_ = std::max(share * (*level == 0 ? std::max(-found.min, found.max) : std::abs(*level)),
+                            std::numeric_limits<double>::min());
 }
 
 double Criterion::field_scale(double range, double magnitude) const {
@@ -55,12 +57,13 @@ double Criterion::flux_scale(const Fluxes& fluxes, double field_scale) const {
 
 double Criterion::storage_error(const FieldStatistics& found) const {
   const Precision precision = model_.field.stored_precision();
-  const double share =
-      epsilon_of(precision) / 2 * found.magnitude() / field_scale(found.max - found.min, found.magnitude());
+  const double scale = field_scale(found.max - found.min, found.magnitude());
+  const double share = epsilon_of(precision) / 2 * found.magnitude() / scale;
   // A lower precision rounds the sides' values as well.
   // No number that is printed or stored has more digits than f64, so with the default tolerance that is as good as
   // exact.
-  return precision == Precision::f64 ? std::min(share, default_tolerance(precision) / 2) : 2 * share;
+  return precision == Precision::f64 ? std::min(share, default_tolerance(precision) / 2)
+                                     : std::max(2 * share, share + level_error_ / scale);
 }
 
 double Criterion::estimate(const FieldStatistics& found, const Deviation& error) const {

@@ -2,6 +2,7 @@
 
 #include "analysis/conductances.hpp"
 #include "analysis/outcome.hpp"
+#include "analysis/system_properties.hpp"
 #include "linear/deviation.hpp"
 
 namespace exastep {
@@ -9,9 +10,9 @@ namespace exastep {
 /// When a steady solve stops: at an error that is small beside the field's range and the largest flux, or at a limit.
 class Criterion {
  public:
-  /// Collective. `first_size` is the greatest size of the starting field. The tolerance and the limit are the
+  /// Collective. `found` is of the starting field. The tolerance and the limit are the
   /// problem's.
-  Criterion(Model& model, double first_size);
+  Criterion(Model& model, const SystemProperties& found);
 
   [[nodiscard]] const Conductances& conductances() const { return conductances_; }
   /// An error of the field counts as its share of this.
@@ -35,6 +36,7 @@ class Criterion {
  private:
   const Model& model_;
   Conductances conductances_;
+  double level_error_;        ///< What rounding the sources may do to a level that only sinks set.
   double uniform_scale_ = 0;  ///< Above 0 if the data show that the solution is uniform, and so has no range or flux.
 };
 

@@ -79,8 +79,7 @@ Outcome solve_steady(Model& model, Checkpointer& checkpointer, const ProgressRep
   outcome.method = model.uses_multigrid ? "multigrid" : "jacobi";
   outcome.tolerance = model.tolerance();
   const SystemProperties found = prepare_steady(model, outcome);
-  make_linear_solver(model, checkpointer, progress)
-      ->solve(found, Criterion(model, std::max(-found.min, found.max)), outcome);
+  make_linear_solver(model, checkpointer, progress)->solve(found, Criterion(model, found), outcome);
   if (found.is_singular() && std::isfinite(outcome.statistics.integral)) {
     model.shift_field(-outcome.statistics.integral / model.problem.grid.volume());
     outcome.statistics = statistics_of(model, outcome.statistics.flux);

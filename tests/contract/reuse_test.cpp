@@ -41,10 +41,11 @@ double distance(Model& one, Model& other) {
 TEST(Reuse, ALinearSolverTakesANewSourceAndCriterion) {
   for (const bool multigrid : {false, true}) {
     const auto solve = [](Model& model, LinearSolver& solver, double tolerance) {
-      Criterion criterion(model, 1);
+      const SystemProperties found = properties_of(model);
+      Criterion criterion(model, found);
       criterion.tolerance = tolerance;
       Outcome outcome;
-      solver.solve(properties_of(model), criterion, outcome);
+      solver.solve(found, criterion, outcome);
       EXPECT_EQ(outcome.shortfall, std::nullopt);
       EXPECT_LE(outcome.error_estimate.value_or(HUGE_VAL), tolerance);
     };

@@ -145,6 +145,12 @@ class Steady(Network):
             self.add_array("source", self.source)
         self.leaks["absorption"], self.levels["absorption"] = absorption * self.volume, 0.0
 
+    def absorb_towards_offset(self):
+        """Comes after `absorb`. The solution is then counted from the offset."""
+        self.keys = [key for key in self.keys if not key.startswith("equation.source")]
+        self.add_array("source", self.leaks["absorption"] / self.volume * self.offset + self.source)
+        self.levels = {side: level - self.offset for side, level in self.levels.items()} | {"absorption": 0.0}
+
     def solution(self):
         """The field, and each side's flux. That comes from the side's share of every node, with no difference."""
         free = np.ones(self.nodes.size, bool)

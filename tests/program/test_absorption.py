@@ -54,14 +54,25 @@ def test_random_steady_problems_keep_the_promise(exastep):
         assert all(abs(result["flux"][side] - flux) <= 1e-5 * largest for side, flux in fluxes.items()), seed
 
 
-@pytest.mark.parametrize("seed", [67, 157])
-def test_f32_fluxes_are_right_or_refused(exastep, seed):
-    """One has two ambients that differ by a few last digits. In the other, a stiff side passes next to nothing."""
+@pytest.mark.parametrize(
+    ("seed", "to_offset"),
+    [
+        pytest.param(67, False, id="ambients a few last digits apart"),
+        pytest.param(157, False, id="a stiff side that passes next to nothing"),
+        pytest.param(1476, False, id="sources that nearly cancel"),
+        pytest.param(361, True, id="a source that offsets absorption"),
+        pytest.param(1147, True, id="the same on a Dirichlet side"),
+    ],
+)
+def test_f32_is_right_or_refused(exastep, seed, to_offset):
     problem = Steady(seed)
-    problem.absorb(closed=False)
-    fluxes = problem.solution()[1]
+    problem.absorb(closed=seed % 4 == 0)
+    if to_offset:
+        problem.absorb_towards_offset()
+    field, fluxes = problem.solution()
     if result := solve_unless_3(exastep, problem.text, "--precision", "f32"):
-        assert {side: result["flux"][side] for side in fluxes} == approx(fluxes, abs=1e-3 * max(fluxes.values()))
+        assert result["max"] == approx(field.max() + problem.offset * to_offset, abs=1e-3 * np.ptp(field))
+        assert all(abs(result["flux"][side] - flux) <= 1e-3 * max(fluxes.values()) for side, flux in fluxes.items())
 
 
 def test_random_transient_problems_keep_the_promise(exastep):
