@@ -13,10 +13,12 @@
       json, object)
 
 /// Makes a type convertible to Json. It goes in the type's namespace.
+// NOLINTBEGIN(misc-use-anonymous-namespace): lookup by argument would not find it there
 #define EXASTEP_TO_JSON(Type, ...)                                        \
   static inline void to_json(::exastep::Json& json, const Type& object) { \
     EXASTEP_ADD_MEMBERS(json, object, __VA_ARGS__);                       \
   }
+// NOLINTEND(misc-use-anonymous-namespace)
 
 /// An empty one is null.
 template <class Known>
