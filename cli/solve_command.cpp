@@ -70,6 +70,7 @@ Command parse_solve(Options& options, const Invocation& invocation) {
       "problem", 1, 1, [&](const std::string& path) { solve.problem = path; }, "The problem file, in TOML");
   add_run_options(options, solve.run, with_auto(transport_names()));
   solve.run.settings.recall_tuned = apply_tuned_choice;
+  solve.run.settings.gpu_start_seconds = command_gpu_start_seconds;
   options.flag(
       "--no-tuned", [&] { solve.run.settings.recall_tuned = nullptr; }, "Ignore the choice that exastep tune stored");
   options.count("--refine", solve.grids, 2, most_grids,

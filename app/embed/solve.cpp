@@ -41,6 +41,7 @@ RunSettings settings_of(const Request& request) {
     throw InputError(
         fmt::format("devices names GPUs, which the back end {} does not use; leave one out", settings.backend));
   settings.recall_tuned = apply_tuned_choice;
+  settings.gpu_start_seconds = library_gpu_start_seconds;
   settings.wants_stop = request.wants_stop;
   return settings;
 }

@@ -36,10 +36,10 @@ std::set<std::string> first_used_here(const Communicator& group, const std::vect
 
 }  // namespace
 
-JobMeter::JobMeter(Communicator group, const std::vector<std::string>& gpus)
+JobMeter::JobMeter(Communicator group, const std::vector<std::string>& gpus, Meter::Watch watch)
     : group_(std::move(group)),
       leads_machine_(group_.same_machine().is_root()),
-      meter_(gauges_of(gpus, leads_machine_), Meter::Watch::energy) {}
+      meter_(gauges_of(gpus, leads_machine_), watch) {}
 
 JobEnergy JobMeter::finish(const std::vector<std::string>& used) {
   const bool of_gpus = group_.any(!used.empty());

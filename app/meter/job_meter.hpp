@@ -9,7 +9,7 @@ namespace exastep {
 class JobMeter {
  public:
   /// Collective. `gpus` are those that this rank may use.
-  JobMeter(Communicator group, const std::vector<std::string>& gpus);
+  JobMeter(Communicator group, const std::vector<std::string>& gpus, Meter::Watch watch = Meter::Watch::energy);
 
   [[nodiscard]] Meter& meter() { return meter_; }
 

@@ -36,10 +36,12 @@ void Meter::Mean::add(std::optional<double> value) {
 Meter::Meter(std::vector<Gauge> gauges, Watch watch) : watch_(watch) {
   for (Gauge& gauge : gauges) {
     const CounterLog log(gauge.step_seconds);
-    read(channels_.emplace_back(Channel{std::move(gauge), log}));
+    Channel& channel = channels_.emplace_back(Channel{std::move(gauge), log});
+    channel.is_put_off = watch == Watch::unhurried && channel.gauge.telemetry;
+    if (!channel.is_put_off) read(channel);
   }
   const auto speaks = [&](const Channel& each) {
-    return each.log.has_readings() || (watch != Watch::energy && each.gauge.telemetry);
+    return each.log.has_readings() || each.is_put_off || (has_telemetry() && each.gauge.telemetry);
   };
   if (std::any_of(channels_.begin(), channels_.end(), speaks)) thread_ = std::thread(&Meter::poll, this);
 }
@@ -86,11 +88,18 @@ bool Meter::awaits_step(const Channel& channel) const {
 void Meter::poll() {
   std::unique_lock lock(mutex_);
   for (double telemetry_at = 0; !stops_;) {
-    Seconds pause = is_inside_ && watch_ != Watch::energy ? telemetry_poll : slow_poll;
+    Seconds pause = is_inside_ && has_telemetry() ? telemetry_poll : slow_poll;
     const bool wants_telemetry =
-        is_inside_ && watch_ != Watch::energy && seconds_now() - telemetry_at >= telemetry_poll.count();
+        is_inside_ && has_telemetry() && seconds_now() - telemetry_at >= telemetry_poll.count();
     if (wants_telemetry) telemetry_at = seconds_now();
     for (Channel& channel : channels_) {
+      if (channel.is_put_off && is_inside_) {
+        // A reading shows the counter as it was half a step before, on average: here, as the work began.
+        const Seconds left(channel.gauge.step_seconds / 2 - channel.log.seconds() - (seconds_now() - begun_at_));
+        channel.is_put_off = left.count() > 0;
+        if (channel.is_put_off) pause = std::min(pause, left);
+        if (!channel.is_put_off) read(channel);
+      }
       const bool is_watched = watch_ == Watch::steady || awaits_step(channel);
       const bool is_due =
           seconds_now() - channel.read_at >= slow_poll.count() || (wants_telemetry && !channel.gauge.telemetry);
@@ -114,6 +123,7 @@ void Meter::begin() {
   const double seconds = seconds_now();
   for (std::size_t i = 0; i < channels_.size(); ++i) channels_[i].log.begin(seconds, watts[i]);
   is_inside_ = true;
+  begun_at_ = seconds;
   wake_.notify_all();
 }
 
@@ -143,7 +153,7 @@ std::vector<Metered> Meter::finish() {
     Metered& metered = all.emplace_back(Metered{gauge.source, gauge.name, gauge.place});
     metered.seconds = channel.log.seconds();
     metered.is_readable = channel.log.has_readings();
-    if (!metered.is_readable) {
+    if (!metered.is_readable && !channel.is_put_off) {
       metered.energy.reason = gauge.if_silent;
     } else if (metered.seconds < gauge.least_seconds) {
       metered.energy.reason =

@@ -36,6 +36,8 @@ class Meter {
  public:
   enum class Watch {
     energy,
+    unhurried,  ///< Energy, but a GPU is first asked when the work has lasted a while, so short work never waits for
+                ///< it.
     telemetry,  ///< Power, clock and throttling too.
     steady,     ///< Telemetry, of one span of work that goes on alike before and after it.
   };
@@ -69,17 +71,20 @@ class Meter {
     unsigned long long clock_limits = 0;
     double read_at = 0;
     double joules = 0;
+    bool is_put_off = false;  ///< Its first reading is still to come.
 
     void read_telemetry();
   };
 
   void read(Channel& channel) const;
   [[nodiscard]] bool awaits_step(const Channel& channel) const;
+  [[nodiscard]] bool has_telemetry() const { return watch_ == Watch::telemetry || watch_ == Watch::steady; }
   void poll();
 
   Watch watch_;
   std::vector<Channel> channels_;
   bool is_inside_ = false;
+  double begun_at_ = 0;
   double ended_at_ = 0;
   bool stops_ = false;
   std::mutex mutex_;  ///< Held around a gauge's calls too, so that none runs on into a span.

@@ -48,7 +48,8 @@ std::optional<std::string> container_digest() {
 }  // namespace
 
 Machine describe_machine(const Communicator& group) {
-  return {cpu_model(), std::nullopt, std::nullopt, mpi_library(), container(), container_digest(), group.size()};
+  static const std::optional<std::string> cpu = cpu_model();  // The kernel takes milliseconds to write that file.
+  return {cpu, std::nullopt, std::nullopt, mpi_library(), container(), container_digest(), group.size()};
 }
 
 }  // namespace exastep

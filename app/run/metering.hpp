@@ -8,10 +8,10 @@ namespace exastep {
 /// Meters a model's iterations while it lives, over the same time as their `seconds`. Every call is collective.
 class ModelMeter {
  public:
-  explicit ModelMeter(Model& model)
+  explicit ModelMeter(Model& model, Meter::Watch watch = Meter::Watch::energy)
       : iterations_(model.iterations),
         buses_(buses_of(model.field.placement().devices)),
-        meter_(model.field.group(), buses_) {
+        meter_(model.field.group(), buses_, watch) {
     iterations_.before_timed = [this] { meter_.meter().begin(); };
     iterations_.after_timed = [this] { meter_.meter().end(); };
   }

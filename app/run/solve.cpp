@@ -64,7 +64,7 @@ Solution solve(const Communicator& group, const Problem& problem, const RunSetti
   model.is_field_wanted = !outputs.fields.empty() || listener.solved;
   for (const std::string& note : model.field.placement().notes) listener.note(note);
   Snapshots snapshots(model, outputs);
-  ModelMeter meter(model);
+  ModelMeter meter(model, Meter::Watch::unhurried);
   const Outcome outcome = problem.time ? solve_in_time(model, checkpoints, listener.progress, snapshots)
                                        : solve_steady(model, checkpoints, listener.progress);
   checkpoints.finish();

@@ -1,6 +1,9 @@
 #include "backend/backends.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
+
+#include <atomic>
 
 #include "backend/cpu/cpu_device.hpp"
 #include "backend/gpu/module.hpp"
@@ -12,6 +15,15 @@ namespace exastep {
 namespace {
 
 const CudaModule& cuda_module() { return *static_cast<const CudaModule*>(load_module(cuda_module_name)); }
+
+/// Does nothing unless the driver is in the process. One that has not been started refuses, which is harmless.
+template <class Argument>
+void call_loaded_driver(const char* name, Argument argument) {
+  static std::atomic<void*> library = nullptr;
+  if (library == nullptr) library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (void* function = library == nullptr ? nullptr : dlsym(library, name))
+    reinterpret_cast<int (*)(Argument)>(function)(argument);
+}
 
 }  // namespace
 
@@ -46,7 +58,11 @@ std::vector<GpuIdentity> visible_gpus() {
 
 bool has_peer_access(int from, int to) { return cuda_module().has_peer_access(from, to); }
 
-std::shared_ptr<void> keep_current_gpu() { return cuda_obstacle() ? nullptr : cuda_module().keep_current(); }
+std::shared_ptr<void> keep_current_gpu() {
+  void* current = nullptr;
+  call_loaded_driver("cuCtxGetCurrent", &current);
+  return {current, [](void* kept) { call_loaded_driver("cuCtxSetCurrent", kept); }};
+}
 
 std::unique_ptr<Device> make_device(const std::string& backend, int gpu, std::optional<void*> stream) {
   if (backend == "reference") return make_reference_device();

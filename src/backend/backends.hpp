@@ -28,7 +28,7 @@ std::vector<GpuIdentity> visible_gpus();
 /// Whether one of those can read and write another's memory.
 bool has_peer_access(int from, int to);
 
-/// When the result ends, this thread's current GPU is again what it is now. It starts the driver, if there is one.
+/// When the result ends, this thread's current GPU is again what it is now. It does not start the driver.
 [[nodiscard]] std::shared_ptr<void> keep_current_gpu();
 
 /// Only the cuda back end looks at `gpu`, and at `stream`, which then becomes the main queue.

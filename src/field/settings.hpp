@@ -17,6 +17,12 @@ struct Signature;
 
 constexpr int max_depth = 64;
 
+/// Starting the driver, a context and the cached kernels takes about this long. Compiling them takes seconds more,
+/// once.
+constexpr double command_gpu_start_seconds = 0.6;
+/// A process that calls a library will probably call again, and pays the start only once.
+constexpr double library_gpu_start_seconds = 0.1;
+
 /// How to run. None of it but the precision changes the field after a given number of sweeps.
 struct RunSettings {
   std::string backend = "auto";
@@ -32,6 +38,8 @@ struct RunSettings {
   bool graphs = true;
   bool peer_access = true;
   bool time_waits = false;  ///< Costs two timed events in each round.
+  /// What a GPU must save a model before "auto" starts one. Without it, "auto" takes any that there is.
+  std::optional<double> gpu_start_seconds;
 
   /// Collective. Once the placement has its devices, this may fill what the settings leave open from a stored choice,
   /// and add to the placement's notes. It returns whether it did.

@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "model/backend_choice.hpp"
 #include "model/changing_data.hpp"
 #include "model/load.hpp"
 
 namespace exastep {
 namespace {
 
-RunSettings settings_for(const Problem& problem, RunSettings settings) {
+RunSettings settings_for(const Communicator& group, const Problem& problem, RunSettings settings) {
+  if (is_sooner_on_cpu(group, problem, settings)) settings.backend = "cpu";
   // New data comes between any two steps, so a deeper halo would be of no use.
   if (problem.changes()) settings.depth = 1;
   return settings;
@@ -56,7 +58,7 @@ Model::Model(const Communicator& group, const Problem& problem, const RunSetting
     : problem(problem),
       unit(unit_of(problem)),
       equation(equation_of(problem, settings.precision)),
-      field(group, problem.grid.domain, equation, settings_for(problem, settings)),
+      field(group, problem.grid.domain, equation, settings_for(group, problem, settings)),
       operators(make_operators(field, suited(equation, field))),
       iterations(field),
       sweeps(field, iterations),

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 JACOBI = ("jacobi", "-nx", 5, "-ny", 5, "--backend", "auto")
+LARGE = "grid.points = [1000, 1000, 1000]\nboundary.x_min.value = 1\n"
 STUB, NO_DEVICE, UNAVAILABLE, DRIVER_MISMATCH = "34", "100", "46", "803"
 
 
@@ -17,7 +18,7 @@ def driver(exastep, monkeypatch):
 
 def test_a_failing_driver_is_an_error_unless_the_cpu_is_asked_for(exastep, monkeypatch):
     monkeypatch.setenv("MOCK_CUDA_INIT", DRIVER_MISMATCH)
-    problem = exastep.write("grid.points = [5, 5]\nboundary.x_min.value = 1\n")
+    problem = exastep.write(LARGE)
     for args in (
         JACOBI,
         ("solve", problem, "--backend", "auto"),
@@ -29,6 +30,17 @@ def test_a_failing_driver_is_an_error_unless_the_cpu_is_asked_for(exastep, monke
     assert exastep.record(*JACOBI, "--backend", "cpu")["backend"] == "cpu"
     checks = exastep.record("doctor", "--transport", "mpi", status=3)["checks"]
     assert checks[0]["status"] == "failed" and "CUDA error 803" in checks[0]["text"]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_small_problem_takes_the_cpu_without_starting_the_driver(exastep, monkeypatch, ranks):
+    monkeypatch.setenv("MOCK_CUDA_INIT", DRIVER_MISMATCH)
+    small = "grid.points = [200, 200]\nboundary.x_min.value = 1\n"
+    for text in small, small + "time.end = 0.01\n":
+        assert exastep.record("solve", exastep.write(text), "--backend", "auto", ranks=ranks)["backend"] == "cpu"
+    # As many nodes, but 10^8 steps.
+    long = exastep.write(small + "time = { end = 100, step = 1e-6 }\n")
+    assert "CUDA error 803" in exastep.refusal("solve", long, "--backend", "auto", ranks=ranks, status=1)
 
 
 def test_a_gpu_that_cannot_be_opened_is_an_error(exastep, monkeypatch):

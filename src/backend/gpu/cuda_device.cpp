@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
+
 #include "backend/gpu/cuda_arrays.hpp"
 #include "backend/gpu/cuda_sweeper.hpp"
 #include "backend/gpu/cuda_tasks.hpp"
@@ -23,6 +25,11 @@ GpuIdentity identity_of(const gpu::Card& card) {
           static_cast<Index>(card.total_bytes())};
 }
 
+struct LoadedKernels {
+  std::mutex mutex;
+  std::map<std::string, std::shared_ptr<const gpu::Kernel>> by_source;
+};
+
 class Module final : public CudaModule {
  public:
   [[nodiscard]] int count_gpus() const override {
@@ -36,12 +43,6 @@ class Module final : public CudaModule {
 
   [[nodiscard]] bool has_peer_access(int from, int to) const override { return gpu::Card(from).reaches(gpu::Card(to)); }
 
-  [[nodiscard]] std::shared_ptr<void> keep_current() const override {
-    CUcontext current = nullptr;
-    gpu::driver().cuCtxGetCurrent(&current);
-    return {current, [](CUcontext kept) { gpu::driver().cuCtxSetCurrent(kept); }};
-  }
-
   [[nodiscard]] std::unique_ptr<Device> open(int ordinal, std::optional<void*> stream) const override {
     return std::make_unique<CudaDevice>(ordinal, stream);
   }
@@ -51,21 +52,21 @@ class Module final : public CudaModule {
 
 CudaDevice::CudaDevice(int ordinal, std::optional<void*> stream)
     : context_(ordinal),
+      identity_(identity_of(context_)),
       main_(*this, stream ? gpu::Stream(context_, static_cast<CUstream>(*stream))
                           : gpu::Stream(context_, gpu::Priority::normal)),
       urgent_(*this, gpu::Stream(context_, gpu::Priority::high)) {}
 
-std::optional<GpuIdentity> CudaDevice::gpu() const { return identity_of(context_); }
-
 Memory CudaDevice::allocate(Index bytes) {
   bytes = std::max<Index>(bytes, 1);
-  Memory memory(context_.allocate(bytes), [this](std::byte* start) { context_.free(start); });
+  Memory memory(context_.allocate(bytes), [this, bytes](std::byte* start) { context_.free(start, bytes); });
   main_.stream().clear(memory.get(), bytes);
   return memory;
 }
 
 Memory CudaDevice::allocate_staging(Index bytes) {
-  return {context_.allocate_host(std::max<Index>(bytes, 1)), [this](std::byte* start) { context_.free_host(start); }};
+  bytes = std::max<Index>(bytes, 1);
+  return {context_.allocate_host(bytes), [this, bytes](std::byte* start) { context_.free_host(start, bytes); }};
 }
 
 std::unique_ptr<Queue> CudaDevice::make_queue() {
@@ -84,12 +85,22 @@ std::unique_ptr<multigrid::TaskRunner> CudaDevice::make_task_runner(int dims, Pr
 }
 
 const gpu::Kernel& CudaDevice::kernel(const KernelSource& source) {
-  gpu::Kernel& loaded = kernels_[source.name + source.program.files.at("settings.cuh")];
-  if (loaded.function == nullptr) {
+  const std::string key = source.name + source.program.files.at("settings.cuh");
+  std::shared_ptr<const gpu::Kernel>& own = kernels_[key];
+  if (own) return *own;
+  auto& [mutex, loaded] = context_.kept<LoadedKernels>();
+  const std::scoped_lock lock(mutex);
+  // Every expression has kernels of its own, so a long study would fill the GPU with them.
+  constexpr std::size_t most_kernels = 256;
+  if (loaded.size() >= most_kernels)
+    std::erase_if(loaded, [](const auto& each) { return each.second.use_count() <= 1; });
+  std::shared_ptr<const gpu::Kernel>& shared = loaded[key];
+  if (!shared) {
     const Phase phase("compile");
-    loaded = context_.load(gpu::compile_cached(source.program), source.name);
+    shared = std::make_shared<gpu::Kernel>(context_.load(gpu::compile_cached(source.program), source.name));
   }
-  return loaded;
+  own = shared;
+  return *own;
 }
 
 const gpu::Kernel& CudaDevice::copy_kernel(int word_bytes) {

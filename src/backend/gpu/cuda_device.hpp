@@ -16,7 +16,7 @@ class CudaDevice final : public Device {
   ~CudaDevice() override = default;
 
   [[nodiscard]] std::string backend() const override { return "cuda"; }
-  [[nodiscard]] std::optional<GpuIdentity> gpu() const override;
+  [[nodiscard]] std::optional<GpuIdentity> gpu() const override { return identity_; }
   [[nodiscard]] Index free_bytes() const override { return static_cast<Index>(context_.free_bytes()); }
   Memory allocate(Index bytes) override;
   Memory allocate_staging(Index bytes) override;
@@ -36,15 +36,16 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] const gpu::Context& context() const { return context_; }
 
-  /// Compiles and loads a kernel on first use. It lives as long as the device.
+  /// Compiles and loads a kernel on its first use in the process. It lives at least as long as the device.
   const gpu::Kernel& kernel(const KernelSource& source);
   const gpu::Kernel& copy_kernel(int word_bytes);
 
  private:
   gpu::Context context_;
+  GpuIdentity identity_;
   CudaQueue main_;
   CudaQueue urgent_;
-  std::map<std::string, gpu::Kernel> kernels_;
+  std::map<std::string, std::shared_ptr<const gpu::Kernel>> kernels_;
   std::map<int, const gpu::Kernel*> copy_kernels_;  ///< By the bytes in a word.
   std::unique_ptr<ArrayWork> array_work_;
 };

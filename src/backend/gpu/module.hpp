@@ -16,8 +16,6 @@ class CudaModule {
   [[nodiscard]] virtual GpuIdentity identify(int ordinal) const = 0;
   [[nodiscard]] virtual bool has_peer_access(int from, int to) const = 0;
 
-  [[nodiscard]] virtual std::shared_ptr<void> keep_current() const = 0;
-
   [[nodiscard]] virtual std::unique_ptr<Device> open(int ordinal, std::optional<void*> stream) const = 0;
 };
 

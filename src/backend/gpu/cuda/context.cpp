@@ -5,11 +5,37 @@
 
 #include <array>
 #include <bit>
+#include <charconv>
+#include <map>
 
+#include "backend/gpu/cuda/memory_pool.hpp"
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/watchdog.hpp"
 
 namespace exastep::gpu {
+namespace {
+
+/// Asking the driver for memory takes longer than a small solve. Its own pools are no remedy: CUDA-aware MPI cannot
+/// share their memory between processes.
+struct Pools {
+  MemoryPool device;
+  MemoryPool host;
+};
+
+constexpr std::size_t most_kept_pinned_bytes = std::size_t{256} << 20;
+
+std::size_t bytes_to_keep(std::size_t total) {
+  const std::optional<std::string> given = environment("EXASTEP_KEEP_GPU_MB");
+  if (!given) return total / 16;
+  unsigned megabytes = 0;
+  const char* end = given->data() + given->size();
+  if (const auto read = std::from_chars(given->data(), end, megabytes); read.ec != std::errc() || read.ptr != end)
+    throw InputError(fmt::format("EXASTEP_KEEP_GPU_MB={}: give a whole number of megabytes, or 0", *given));
+  return std::size_t{megabytes} * 1'000'000;
+}
+
+}  // namespace
 
 Card::Card(int ordinal) : ordinal_(ordinal) {
   check(driver().cuDeviceGet(&device_, ordinal), "being opened");
@@ -53,8 +79,18 @@ bool Card::reaches(const Card& peer) const {
   return possible != 0;
 }
 
-Context::Context(int ordinal) : Card(ordinal) {
+Context::Context(int ordinal) : Card(ordinal), most_kept_bytes_(bytes_to_keep(total_bytes())) {
   check(driver().cuDevicePrimaryCtxRetain(&context_, device()), "creating a context");
+  if (driver().cuCtxGetId != nullptr) check(driver().cuCtxGetId(context_, &identity_), "naming its context");
+}
+
+void* Context::find_kept(std::type_index kind, void* (*make)()) const {
+  static std::recursive_mutex mutex;
+  static auto& all = *new std::map<std::tuple<int, unsigned long long, std::type_index>, void*>();
+  const std::scoped_lock lock(mutex);
+  void*& found = all[{ordinal(), identity_, kind}];
+  if (found == nullptr) found = make();
+  return found;
 }
 
 const Driver& Context::current() const {
@@ -66,16 +102,24 @@ std::size_t Context::free_bytes() const {
   std::size_t free = 0;
   std::size_t total = 0;
   check(current().cuMemGetInfo(&free, &total), "reporting its memory");
-  return free;
+  return free + kept<Pools>().device.bytes();
 }
 
 std::byte* Context::allocate(std::size_t bytes) const {
+  MemoryPool& pool = kept<Pools>().device;
+  if (std::byte* used = pool.take(bytes)) return used;
   CUdeviceptr address = 0;
-  check(current().cuMemAlloc(&address, bytes), "allocating memory");
+  CUresult result = current().cuMemAlloc(&address, bytes);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    for (const std::byte* unused : pool.take_all()) current().cuMemFree(address_of(unused));
+    result = current().cuMemAlloc(&address, bytes);
+  }
+  check(result, "allocating memory");
   return std::bit_cast<std::byte*>(address);
 }
 
 std::byte* Context::allocate_host(std::size_t bytes) const {
+  if (std::byte* used = kept<Pools>().host.take(bytes)) return used;
   void* memory = nullptr;
   check(current().cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
         "pinning memory");
@@ -88,14 +132,16 @@ void Context::drain() const noexcept {
   driver().cuCtxSynchronize();
 }
 
-void Context::free(std::byte* memory) const noexcept {
+void Context::free(std::byte* memory, std::size_t bytes) const noexcept {
   drain();
-  driver().cuMemFree(address_of(memory));
+  for (const std::byte* unused : kept<Pools>().device.give(memory, bytes, most_kept_bytes_))
+    driver().cuMemFree(address_of(unused));
 }
 
-void Context::free_host(std::byte* memory) const noexcept {
+void Context::free_host(std::byte* memory, std::size_t bytes) const noexcept {
   drain();
-  driver().cuMemFreeHost(memory);
+  for (std::byte* unused : kept<Pools>().host.give(memory, bytes, std::min(most_kept_bytes_, most_kept_pinned_bytes)))
+    driver().cuMemFreeHost(unused);
 }
 
 void Context::open_path_to(const Context& peer) const {

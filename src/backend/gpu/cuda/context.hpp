@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <typeindex>
 
 #include "backend/gpu/cuda/driver.hpp"
 #include "base/handle.hpp"
@@ -58,14 +59,22 @@ class Context : public Card {
   /// Makes this context current, and returns the driver.
   [[nodiscard]] const Driver& current() const;
 
+  /// One `Kept` for this GPU, made at the first call. It is never destroyed, since the driver may end before it would.
+  /// Other threads may be using it.
+  template <class Kept>
+  [[nodiscard]] Kept& kept() const {
+    return *static_cast<Kept*>(find_kept(typeid(Kept), []() -> void* { return new Kept(); }));
+  }
+
+  /// With the memory that waits to be used again.
   [[nodiscard]] std::size_t free_bytes() const;
 
   [[nodiscard]] std::byte* allocate(std::size_t bytes) const;
   /// Pinned, and visible to every GPU at the same address.
   [[nodiscard]] std::byte* allocate_host(std::size_t bytes) const;
-  /// Both first wait for the GPU's work, which may still use the memory.
-  void free(std::byte* memory) const noexcept;
-  void free_host(std::byte* memory) const noexcept;
+  /// Both first wait for the GPU's work, which may still use the memory. Some is kept for later requests.
+  void free(std::byte* memory, std::size_t bytes) const noexcept;
+  void free_host(std::byte* memory, std::size_t bytes) const noexcept;
 
   /// Lets copies to another GPU go directly, if the hardware can. Otherwise the driver takes them through the host.
   void open_path_to(const Context& peer) const;
@@ -78,8 +87,11 @@ class Context : public Card {
 
  private:
   void drain() const noexcept;
+  [[nodiscard]] void* find_kept(std::type_index kind, void* (*make)()) const;
 
   CUcontext context_ = nullptr;
+  unsigned long long identity_ = 0;  ///< It changes if another library resets the GPU, which ends all that was kept.
+  std::size_t most_kept_bytes_ = 0;
 };
 
 inline CUdeviceptr address_of(const std::byte* memory) { return reinterpret_cast<CUdeviceptr>(memory); }

@@ -29,6 +29,7 @@ Driver load() {
   EXASTEP_DRIVER_FUNCTIONS(EXASTEP_FIND)
   functions.cuFuncGetParamInfo =
       reinterpret_cast<decltype(Driver::cuFuncGetParamInfo)>(dlsym(library, "cuFuncGetParamInfo"));
+  functions.cuCtxGetId = reinterpret_cast<decltype(Driver::cuCtxGetId)>(dlsym(library, "cuCtxGetId"));
   const CUresult started = functions.cuInit(0);
   if (started != CUDA_SUCCESS) throw RunError(fmt::format("the NVIDIA driver says: {}", describe(functions, started)));
 

@@ -7,7 +7,6 @@
 // Every driver function in use. cuda.h renames many of them to a versioned symbol, here and at each call alike.
 #define EXASTEP_DRIVER_FUNCTIONS(EACH)              \
   EACH(cuCtxEnablePeerAccess)                       \
-  EACH(cuCtxGetCurrent)                             \
   EACH(cuCtxGetStreamPriorityRange)                 \
   EACH(cuCtxSetCurrent)                             \
   EACH(cuCtxSynchronize)                            \
@@ -67,6 +66,8 @@ struct Driver {
 #undef EXASTEP_DECLARE
   /// Null before CUDA 12.4.
   CUresult (*cuFuncGetParamInfo)(CUfunction, std::size_t index, std::size_t* offset, std::size_t* bytes) = nullptr;
+  /// Null before CUDA 12.0.
+  CUresult (*cuCtxGetId)(CUcontext, unsigned long long* identity) = nullptr;
   int version = 0;  ///< The newest CUDA that it supports: 12030 for 12.3.
 };
 
