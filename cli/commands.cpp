@@ -20,6 +20,7 @@ struct Entry {
 
 constexpr std::array commands{
     Entry{"solve", "Solve a diffusion or Poisson problem", parse_solve},
+    Entry{"effective", "Find an image's effective conductivity, tortuosity and surfaces", parse_effective},
     Entry{"jacobi", "Run the standard multi-GPU Jacobi benchmark", parse_jacobi},
     Entry{"bench", "Measure MPI, NCCL, NVSHMEM or copies, or test a new cluster"},
     Entry{"import", "Read the output of OSU, nccl-tests and rccl-tests"},

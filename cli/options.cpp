@@ -113,7 +113,11 @@ void Options::choice(const std::string& names, const Words& choices, const Reade
     throw InputError(fmt::format("{} {}: unknown; {}", first_of(names), text, suggestion(text, choices)));
   };
   value(names, fmt::format("{}", fmt::join(choices, "|")), read, help);
-  parser_->choices[parser_->get_option(first_of(names))] = choices;
+  suggest(first_of(names), choices);
+}
+
+void Options::suggest(const std::string& flag, const Words& values) {
+  parser_->choices[parser_->get_option(flag)] = values;
 }
 
 void Options::path(const std::string& names, std::optional<std::filesystem::path>& into, const std::string& help) {

@@ -51,6 +51,9 @@ class Options {
   /// Makes a flag that was declared `repeated`.
   void repeats(const std::string& flag);
 
+  /// What the shell offers for a flag's value, which may be others too.
+  void suggest(const std::string& flag, const Words& values);
+
   /// Words that belong to no flag: from `least` to `most` of them, and any number if `most` is 0.
   void operands(const std::string& name, int least, int most, const Reader& read, const std::string& help);
 

@@ -1,6 +1,7 @@
 #include "cli/progress_line.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "base/text.hpp"
 
@@ -40,6 +41,11 @@ void ProgressLine::show(const Progress& progress) {
   }
   last_time_ = now;
   last_iterations_ = progress.iterations;
+}
+
+bool has_terminal(const MpiSession& session) {
+  // Open MPI gives its ranks a terminal even when its own output goes to a file.
+  return !session.launched() && isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb";
 }
 
 }  // namespace exastep::cli

@@ -2,7 +2,8 @@
 
 #include <chrono>
 
-#include "analysis/outcome.hpp"
+#include "app/run/solve.hpp"
+#include "cli/commands.hpp"
 
 namespace exastep::cli {
 
@@ -28,5 +29,17 @@ class ProgressLine {
   Index last_iterations_ = 0;
   bool shown_ = false;
 };
+
+bool has_terminal(const MpiSession& session);
+
+/// Calls `work(listener)`, whose notes and progress rank 0 prints.
+template <class Work>
+auto with_progress(MpiSession& session, Work work) {
+  ProgressLine line(has_terminal(session));
+  const auto show = [&](const Progress& progress) {
+    if (session.world().is_root()) line.show(progress);
+  };
+  return work(Listener{notes_of(session.world()), show});
+}
 
 }  // namespace exastep::cli

@@ -31,20 +31,6 @@ Point checked_split(const std::vector<Index>& given, int dims, Index devices) {
   return split;
 }
 
-void add_parallel_options(Options& options, RunArguments& run, const Words& transports) {
-  RunSettings& settings = run.settings;
-  options.choice(
-      "--transport", transports, [&](const auto& name) { settings.transport = name; },
-      "How ranks and devices exchange halos");
-  options.list("--devices", settings.devices, 0, "0,1,2,3", "The GPUs that a machine's ranks share out");
-  options.list<Index>("--split", run.split, 1, "2x4", "Blocks along x, y and z (default: the least surface)");
-  options.flag(
-      "--no-overlap", [&] { settings.overlap = false; }, "Exchange halos after all sweeps, not beside the interior's");
-  options.flag(
-      "--no-graphs", [&] { settings.graphs = false; }, "Launch each kernel, not a CUDA graph");
-  options.seconds("--timeout", run.timeout_seconds, 1, "End the job when a rank waits this long for others");
-}
-
 void add_checkpoint_options(Options& options, CheckpointOptions& checkpoints) {
   options.path("--checkpoint", checkpoints.save_to, "Save the run: at intervals, at the end, on SIGUSR1 and SIGTERM");
   options.seconds("--checkpoint-every", checkpoints.interval_seconds, 0, "The interval");
@@ -68,18 +54,37 @@ void add_backend_options(Options& options, RunSettings& settings, std::optional<
       "Of the field; with f16 and bf16, which are for sweeps, the arithmetic is f32");
 }
 
+void add_parallel_options(Options& options, RunArguments& run, const Words& transports) {
+  RunSettings& settings = run.settings;
+  options.choice(
+      "--transport", transports, [&](const auto& name) { settings.transport = name; },
+      "How ranks and devices exchange halos");
+  options.list("--devices", settings.devices, 0, "0,1,2,3", "The GPUs that a machine's ranks share out");
+  options.list<Index>("--split", run.split, 1, "2x4", "Blocks along x, y and z (default: the least surface)");
+  options.flag(
+      "--no-overlap", [&] { settings.overlap = false; }, "Exchange halos after all sweeps, not beside the interior's");
+  options.flag(
+      "--no-graphs", [&] { settings.graphs = false; }, "Launch each kernel, not a CUDA graph");
+  options.seconds("--timeout", run.timeout_seconds, 1, "End the job when a rank waits this long for others");
+}
+
+void add_output_options(Options& options, Outputs& outputs, const std::string& out_help) {
+  options.repeated(
+      "--out", "FILE", [&](const std::string& path) { outputs.add(path); }, out_help);
+  options.repeated(
+      "--json", "FILE", [&](const std::string& path) { outputs.records.emplace_back(path); },
+      "Write the result record");
+  options.path("--trace", outputs.trace, "Write the run's phases, for Perfetto or profile --import");
+}
+
 void add_run_options(Options& options, RunArguments& run, const Words& transports) {
   add_backend_options(options, run.settings, run.precision);
   options.count("--depth", run.settings.depth, 1, max_depth,
                 "Sweeps in a pass, and the halos' depth (default: the fastest)");
-  options.repeated(
-      "--out", "FILE", [&](const std::string& path) { run.outputs.add(path); },
+  add_output_options(
+      options, run.outputs,
       "Write the field (.npy, .vti, .pvd, .h5, .xdmf), a picture (.png), a history (.csv) or the record (.json); may "
       "repeat");
-  options.repeated(
-      "--json", "FILE", [&](const std::string& path) { run.outputs.records.emplace_back(path); },
-      "Write the result record");
-  options.path("--trace", run.outputs.trace, "Write the run's phases, for Perfetto or profile --import");
   add_parallel_options(options, run, transports);
   add_checkpoint_options(options, run.outputs.checkpoints);
 }

@@ -7,7 +7,7 @@
 
 namespace exastep::cli {
 
-/// The options that `solve` and `jacobi` share.
+/// The options that `solve`, `effective` and `jacobi` share.
 struct RunArguments {
   RunSettings settings;
   std::optional<Precision> precision;  ///< Overrides the command's default.
@@ -19,6 +19,9 @@ struct RunArguments {
 Words with_auto(Words names);
 
 void add_backend_options(Options& options, RunSettings& settings, std::optional<Precision>& precision);
+void add_output_options(Options& options, Outputs& outputs, const std::string& out_help);
+void add_parallel_options(Options& options, RunArguments& run, const Words& transports);
+/// All of those, and the flags of sweeps and checkpoints.
 void add_run_options(Options& options, RunArguments& run, const Words& transports);
 
 /// The checks throw InputError for flags that contradict each other.

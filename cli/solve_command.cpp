@@ -1,8 +1,5 @@
-#include <unistd.h>
-
 #include "app/run/refinement.hpp"
 #include "app/run/tuned.hpp"
-#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress_line.hpp"
 #include "cli/run_arguments.hpp"
@@ -39,17 +36,11 @@ void solve_and_print(MpiSession& session, SolveArguments& arguments, const std::
   arguments.run.settings.precision = arguments.run.precision.value_or(problem.precision);
   apply_run_arguments(session, arguments.run, problem.grid.domain.dims);
 
-  const Solution solution = [&] {
-    // Open MPI gives its ranks a terminal even when its own output goes to a file.
-    ProgressLine line(!session.launched() && isatty(STDOUT_FILENO) != 0 && environment("TERM") != "dumb");
-    const auto show = [&](const Progress& progress) {
-      if (world.is_root()) line.show(progress);
-    };
-    const Listener listener{notes_of(world), show};
+  const Solution solution = with_progress(session, [&](const Listener& listener) {
     if (problems.size() > 1)
       return solve_refined(world, problems, arguments.run.settings, arguments.run.outputs, listener);
     return solve(world, problem, arguments.run.settings, arguments.run.outputs, listener);
-  }();
+  });
   if (world.is_root()) print_solution(problem, solution, arguments.run.outputs);
   if (solution.shortfall) throw Error(Status::not_achieved, problem.place.text + ": " + *solution.shortfall);
 }

@@ -10,14 +10,18 @@
 namespace exastep::cli {
 namespace {
 
-void print_run(const SolveRecord& record) {
-  const RunFigures& run = record.run;
-  fmt::print("{}: {} {}, {}, {} back end{}, {}{}\n", record.problem, fmt::join(run.points, " x "),
-             record.cells ? "cells" : "points", run.precision, run.backend,
-             run.machine.gpu ? fmt::format(" ({})", *run.machine.gpu) : "", counted(run.machine.ranks, "rank"),
+void print_head(const std::string& input, bool cells, const RunFigures& run, const std::vector<std::string>& warnings) {
+  fmt::print("{}: {} {}, {}, {} back end{}, {}{}\n", input, fmt::join(run.points, " x "), cells ? "cells" : "points",
+             run.precision, run.backend, run.machine.gpu ? fmt::format(" ({})", *run.machine.gpu) : "",
+             counted(run.machine.ranks, "rank"),
              run.devices > run.machine.ranks ? fmt::format(", {} devices", run.devices) : "");
   if (run.restarted_at) fmt::print("restarted at iteration {}\n", *run.restarted_at);
-  for (const std::string& warning : record.warnings) fmt::print("warning: {}\n", warning);
+  for (const std::string& warning : warnings) fmt::print("warning: {}\n", warning);
+}
+
+void print_run(const SolveRecord& record) {
+  const RunFigures& run = record.run;
+  print_head(record.problem, record.cells, run, record.warnings);
   if (record.time) {
     fmt::print("reached time {:g} in {}", *record.time, counted(run.iterations, record.method + " step"));
   } else {
@@ -73,6 +77,30 @@ void print_refinement(const Refinement& refinement) {
   }
 }
 
+void print_tensor(const std::vector<std::vector<std::optional<double>>>& tensor) {
+  fmt::print("tensor, x first\n");
+  for (const auto& row : tensor) {
+    for (const std::optional<double>& entry : row) fmt::print("  {:>16}", entry ? fmt::format("{:.9g}", *entry) : "-");
+    fmt::print("\n");
+  }
+}
+
+void print_phases(const EffectiveRecord& record) {
+  constexpr std::size_t most_shown = 12;
+  if (record.phases.size() > most_shown) fmt::print("{} phases, which --json lists\n", record.phases.size());
+  if (record.phases.size() > most_shown) return;
+  for (const PhaseFigures& phase : record.phases) {
+    fmt::print("phase {}, of conductivity {:g}\n", phase.label, phase.conductivity);
+    print_value("volume fraction", phase.volume_fraction);
+    print_value("surface per volume", phase.specific_surface_area);
+    for (const auto& [other, area] : phase.surface_area) print_value("surface area to " + other, area);
+  }
+  if (record.phases.size() < 3) return;
+  fmt::print("triple-phase boundaries\n");
+  print_value("length per volume", record.triple_phase_boundary->length_per_volume);
+  print_value("share of all edges", record.triple_phase_boundary->edge_fraction);
+}
+
 void print_written(const Problem& problem, Index snapshots, const Outputs& outputs) {
   for (const FieldOutput& output : outputs.field_outputs(problem)) {
     fmt::print("wrote {}", output.field.string());
@@ -98,6 +126,24 @@ void print_solution(const Problem& problem, const Solution& solution, const Outp
   if (record.conduction) print_conduction(*record.conduction);
   if (record.refinement) print_refinement(*record.refinement);
   print_written(problem, solution.snapshots, outputs);
+}
+
+void print_effective(const EffectiveProperties& found, const Outputs& outputs) {
+  const EffectiveRecord& record = found.record;
+  print_head(record.image, true, record.run, record.warnings);
+  fmt::print("{} after {}, {:.3g} s, with {} sides and voxels of {:g}\n",
+             record.run.converged ? "converged" : "stopped", counted(record.run.iterations, "iteration"),
+             record.run.seconds, record.sides, fmt::join(record.spacing, " x "));
+  for (const AxisFigures& along : record.axes) {
+    if (along.conduction) print_conduction(*along.conduction);
+    if (!along.conduction) fmt::print("no result along {}\n", along.axis);
+    print_value("electrode tortuosity", along.electrode_tortuosity_factor);
+  }
+  if (record.tensor) print_tensor(*record.tensor);
+  print_phases(record);
+  for (const auto* paths : {&found.fields, &outputs.records}) {
+    for (const std::filesystem::path& path : *paths) fmt::print("wrote {}\n", path.string());
+  }
 }
 
 }  // namespace exastep::cli

@@ -106,8 +106,8 @@ add_executable(exastep_main ${layer_cli_objects})
 set_target_properties(exastep_main PROPERTIES OUTPUT_NAME exastep)
 target_link_libraries(exastep_main PRIVATE layer_cli)
 
-# What ./dev builds. Modules add themselves. `solve` and `jacobi` need only exastep_solver, unless they are asked for
-# NVSHMEM, whose kernels take nvcc long.
+# What ./dev builds. Modules add themselves. `solve`, `effective` and `jacobi` need only exastep_solver, unless they are
+# asked for NVSHMEM, whose kernels take nvcc long.
 add_custom_target(exastep_solver)
 add_dependencies(exastep_solver exastep_main)
 add_custom_target(exastep_transports)

@@ -58,6 +58,16 @@ Problem problem_of(const Communicator& group, const Request& request) {
   return problem;
 }
 
+Scan scan_of(const Communicator& group, const Request& request) {
+  Scan scan;
+  group.agree([&] {
+    scan = open_scan(
+        {request.file, request.file ? nullptr : borrow(request.arrays.at(0)), {}, {}, request.labels, request.spacing});
+    std::ranges::copy(request.array_files, std::back_inserter(scan.problem.inputs.files));
+  });
+  return scan;
+}
+
 Answer run(const Communicator& group, const Request& request) {
   const int gpu = gpu_of(request);
   RunSettings settings;
@@ -66,20 +76,30 @@ Answer run(const Communicator& group, const Request& request) {
   const bool all_on_gpus = !group.any(gpu < 0);
   if (all_on_gpus && settings.may_use_gpus() && settings.devices.empty()) settings.devices = {gpu};
 
-  const Problem problem = problem_of(group, request);
-  if (!request.precision) settings.precision = problem.precision;
   Outputs outputs;
   for (const std::filesystem::path& path : request.outputs) outputs.add(path);
   outputs.command = request.command;
 
   Answer answer;
-  const auto note = [&](const std::string& text) { answer.notes.push_back(text); };
-  const auto keep = [&](DistributedField& field) {
-    answer.field = std::make_shared<KeptField>(field, problem, gpu, request.gathers);
+  Listener listener{[&](const std::string& text) { answer.notes.push_back(text); }, {}};
+  if (request.keeps_fields) {
+    listener.solved = [&](Model& model) {
+      answer.fields.push_back(std::make_shared<KeptField>(model.field, model.problem, gpu, request.gathers));
+    };
+  }
+  const auto take = [&](const Problem& problem, const auto& result) {
+    answer.record = to_json(result.record, request.command);
+    if (result.shortfall) answer.shortfall = problem.place.text + ": " + *result.shortfall;
   };
-  const Solution solution = exastep::solve(group, problem, settings, outputs, {note, {}, keep});
-  answer.record = to_json(solution.record, request.command);
-  if (solution.shortfall) answer.shortfall = problem.place.text + ": " + *solution.shortfall;
+  if (std::optional<EffectiveOptions> options = request.effective) {
+    options->sides = chosen("sides", options->sides, sides_choices, false);
+    const Scan scan = scan_of(group, request);
+    take(scan.problem, effective_properties(group, scan, *options, settings, outputs, listener));
+  } else {
+    const Problem problem = problem_of(group, request);
+    if (!request.precision) settings.precision = problem.precision;
+    take(problem, exastep::solve(group, problem, settings, outputs, listener));
+  }
   return answer;
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "app/embed/kept_field.hpp"
+#include "app/run/effective.hpp"
 
 namespace exastep::embed {
 
@@ -13,6 +14,11 @@ struct Request {
   std::vector<LentArray> arrays;
   std::vector<std::filesystem::path> array_files;  ///< Those that arrays are mapped from, which are inputs too.
 
+  /// If set, the file or the one array is an image, whose effective properties are wanted.
+  std::optional<EffectiveOptions> effective;
+  std::optional<std::string> labels;  ///< As in ScanSource, like `spacing`.
+  std::optional<std::string> spacing;
+
   std::string backend = "auto";
   std::string transport = "auto";
   std::optional<std::string> precision;
@@ -20,6 +26,7 @@ struct Request {
   std::vector<int> devices;
   std::vector<std::filesystem::path> outputs;
   std::vector<std::string> command;  ///< For the record.
+  bool keeps_fields = true;
   bool gathers = true;
   std::function<bool()> wants_stop;  ///< As in RunSettings.
 };
@@ -28,7 +35,8 @@ struct Answer {
   std::string record;
   std::optional<std::string> shortfall;
   std::vector<std::string> notes;
-  std::shared_ptr<KeptField> field;  ///< On the GPU of the first array that lies on one, or else on the host.
+  /// One for each solve: on the GPU of the first array that lies on one, or else on the host.
+  std::vector<std::shared_ptr<KeptField>> fields;
 };
 
 /// Collective. InputError and Interrupted reach every rank; a RunError may not.

@@ -1,5 +1,6 @@
 #include "app/record/record.hpp"
 
+#include "app/record/effective_record.hpp"
 #include "app/record/json.hpp"
 
 namespace exastep {
@@ -30,6 +31,7 @@ static void to_json(Json& json, const RefinedFigure& figure) {  // NOLINT(misc-u
 
 EXASTEP_TO_JSON(Refinement, grids, figures)
 EXASTEP_TO_JSON(Conduction, axis, connected, effective_conductivity, conducting_fraction, tortuosity_factor)
+EXASTEP_TO_JSON(TriplePhaseBoundary, length, length_per_volume, edge_fraction)
 EXASTEP_TO_JSON(TransportRow, transport, obstacle, seconds, wait_seconds, verified)
 
 std::string to_json(const SolveRecord& record, const std::vector<std::string>& command) {
@@ -41,6 +43,25 @@ std::string to_json(const SolveRecord& record, const std::vector<std::string>& c
   json["residuals"] = record.residuals.values;
   json["residual_iterations"] = record.residuals.iterations;
   EXASTEP_ADD_MEMBERS(json, record, preview, y_down);
+  return text_of(json);
+}
+
+std::string to_json(const EffectiveRecord& record, const std::vector<std::string>& command) {
+  Json json = common_keys("effective", record.run, command);
+  EXASTEP_ADD_MEMBERS(json, record, image, sides, method, spacing, tolerance, warnings);
+  for (const AxisFigures& along : record.axes) {
+    Json& figures = json["axes"][along.axis] = along.conduction.value_or(Conduction{along.axis, true, 0, {}, {}});
+    if (!along.conduction) figures["effective_conductivity"] = nullptr;
+    EXASTEP_ADD_MEMBERS(figures, along, electrode_tortuosity_factor, error_estimate, iterations);
+  }
+  json["tensor"] = record.tensor;
+  json["phases"] = nullptr;
+  for (const PhaseFigures& phase : record.phases) {
+    Json& figures = json["phases"][phase.label];
+    EXASTEP_ADD_MEMBERS(figures, phase, conductivity, volume_fraction, specific_surface_area);
+    figures["surface_area"] = Json::object_t(phase.surface_area.begin(), phase.surface_area.end());
+  }
+  json["triple_phase_boundary"] = record.triple_phase_boundary;
   return text_of(json);
 }
 

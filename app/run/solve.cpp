@@ -95,7 +95,7 @@ Solution solve(const Communicator& group, const Problem& problem, const RunSetti
   record.run.converged = !outcome.shortfall;
   outputs.write_fields(model.field, problem, grid.domain.box(), outcome.time);
   outputs.write_records(group, record);
-  if (listener.solved) listener.solved(model.field);
+  if (listener.solved) listener.solved(model);
   return {record, outcome.shortfall, snapshots.taken()};
 }
 

@@ -15,7 +15,7 @@ struct Solution {
 struct Listener {
   std::function<void(const std::string&)> note;
   ProgressReport progress;
-  std::function<void(DistributedField&)> solved{};  // NOLINT(readability-redundant-member-init): lists may leave it out
+  std::function<void(Model&)> solved{};  // NOLINT(readability-redundant-member-init): lists may leave it out
 };
 
 /// Collective. Only rank 0 reads the file; every rank opens the arrays that it names.

@@ -103,7 +103,7 @@ nb::tuple solve(embed::Request request, const std::vector<Array>& arrays,
   }
   signals.raise_if_any();
   return nb::make_tuple(answer.record, answer.shortfall ? python_text(*answer.shortfall) : nb::none(), answer.notes,
-                        answer.field);
+                        answer.fields);
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -122,11 +122,17 @@ void define(nb::module_& module) {
   nb::set_leak_warnings(false);  // A notebook, or another library, may keep a field until the process ends.
   nb::register_exception_translator(translate);
   module.attr("version") = EXASTEP_VERSION;
+  nb::class_<EffectiveOptions>(module, "EffectiveOptions")
+      .def(nb::init<std::string, std::string, std::optional<double>, bool>(), nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg());
   nb::class_<Request>(module, "Request")
       .def(nb::init<>())
       .def_rw("file", &Request::file)
       .def_rw("tables", &Request::tables)
       .def_rw("array_files", &Request::array_files)
+      .def_rw("effective", &Request::effective)
+      .def_rw("labels", &Request::labels)
+      .def_rw("spacing", &Request::spacing)
       .def_rw("backend", &Request::backend)
       .def_rw("transport", &Request::transport)
       .def_rw("precision", &Request::precision)
@@ -134,6 +140,7 @@ void define(nb::module_& module) {
       .def_rw("devices", &Request::devices)
       .def_rw("outputs", &Request::outputs)
       .def_rw("command", &Request::command)
+      .def_rw("keeps_fields", &Request::keeps_fields)
       .def_rw("gathers", &Request::gathers);
   nb::class_<KeptField>(module, "Field")
       .def("as_numpy", exported<nb::numpy>)

@@ -6,14 +6,14 @@ namespace {
 /// Components that conductivity 0 cuts off from one side have the other's value, and closed ones the starting value.
 /// All else lies between the two sides' values.
 std::optional<Interval> extremes_of(Model& model, const Drive& drive) {
-  const bool has_dirichlet_nodes = !model.problem.grid.cells;
+  const bool sides_will_do = !model.problem.grid.cells || model.problem.wants_only_conduction;
   const Interval sides = hull(drive.low_side, drive.high_side);
-  if (!model.has_insulators()) return has_dirichlet_nodes ? std::optional(sides) : std::nullopt;
+  if (!model.has_insulators()) return sides_will_do ? std::optional(sides) : std::nullopt;
   enum : std::size_t { neither, low_only, high_only, both };
   std::array<Index, 4> touching{};
   for (const Component& component : model.components().fragments()) ++touching[component.sides >> 2 * drive.axis & 3];
   model.field.group().reduce_all(touching, Reduce::sum);
-  if (touching[both] == 0 || (!has_dirichlet_nodes && (touching[low_only] == 0 || touching[high_only] == 0)))
+  if (touching[both] == 0 || (!sides_will_do && (touching[low_only] == 0 || touching[high_only] == 0)))
     return std::nullopt;
   if (touching[neither] == 0) return sides;
   const std::optional<double>& start = model.problem.initial.constant();

@@ -62,7 +62,9 @@ struct Problem {
   Taps taps;  ///< If there are any, they replace the equation. Each step then takes the time 1.
   Place taps_place;
   std::optional<TimeSpan> time;
-  std::vector<double> output_times;  ///< Of snapshots and histories, in rising order.
+  std::vector<double> output_times;    ///< Of snapshots and histories, in rising order.
+  bool writes_flux = false;            ///< Beside the field, in the files that can hold both.
+  bool wants_only_conduction = false;  ///< Of the record's figures. Its extremes are then only bounds.
   std::optional<Method> method;
   std::optional<double> tolerance;
   std::optional<Index> max_iterations;

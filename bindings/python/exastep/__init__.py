@@ -6,10 +6,11 @@
 (5, 9)
 """
 
+from exastep._effective import EffectiveProperties, effective
 from exastep._errors import Error, InputError, NotConverged, RunError
 from exastep._load import load
 from exastep._native import core
 from exastep._solve import Solution, solve
 
-__all__ = ["Error", "InputError", "NotConverged", "RunError", "Solution", "load", "solve"]
+__all__ = ["EffectiveProperties", "Error", "InputError", "NotConverged", "RunError", "Solution", "effective", "load", "solve"]
 __version__: str = core.version

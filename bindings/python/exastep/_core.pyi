@@ -5,10 +5,16 @@ from numpy.typing import NDArray
 
 version: str
 
+class EffectiveOptions:
+    def __init__(self, sides: str, axes: str, tolerance: float | None, electrode: bool, /) -> None: ...
+
 class Request:
     file: str | PathLike[str] | None
     tables: str
     array_files: list[str]
+    effective: EffectiveOptions | None
+    labels: str | None
+    spacing: str | None
     backend: str
     transport: str
     precision: str | None
@@ -16,6 +22,7 @@ class Request:
     devices: list[int]
     outputs: list[str]
     command: list[str]
+    keeps_fields: bool
     gathers: bool
 
 class Field:
@@ -27,7 +34,7 @@ class Field:
 
 def solve(
     request: Request, arrays: list[Any], communicator: tuple[int, str] | None, /
-) -> tuple[str, str | None, list[str], Field]:
-    """Takes a Fortran handle with its MPI's version. Returns the record, the shortfall, notes and the field."""
+) -> tuple[str, str | None, list[str], list[Field]]:
+    """Takes a Fortran handle with its MPI's version. Returns the record, the shortfall, notes and the fields."""
 
 def rows(path: str | PathLike[str], /) -> str: ...

@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from exastep._effective import EffectiveProperties
     from exastep._solve import Solution
 
 
@@ -21,7 +22,7 @@ class RunError(Error, RuntimeError):
 class NotConverged(Error, RuntimeError):
     """The solve ended short of its tolerance or its end time. `solution` is how far it came."""
 
-    def __init__(self, message: str, solution: Solution) -> None:
+    def __init__(self, message: str, solution: Solution | EffectiveProperties) -> None:
         super().__init__(message, solution)
         self.solution = solution
 
