@@ -26,7 +26,7 @@ if(EXASTEP_WITH_CUDA)
     src/base/stored.hpp src/base/sums.hpp src/equation/signature.hpp src/equation/update.hpp src/equation/operator.hpp
     src/backend/findings.hpp
     src/backend/gpu/kernels/*.cuh src/backend/gpu/kernels/*.hpp
-    src/backend/multigrid/couplings.hpp src/backend/multigrid/*_steps.hpp include/exastep/*.cuh)
+    src/backend/multigrid/couplings.hpp src/backend/*/*_steps.hpp include/exastep/*.cuh)
   list(TRANSFORM kernels PREPEND "${PROJECT_SOURCE_DIR}/src/" OUTPUT_VARIABLE kernel_paths)
   add_custom_command(
     OUTPUT kernel_files.cpp

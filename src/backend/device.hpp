@@ -15,6 +15,7 @@ class TaskRunner;
 }
 
 class ArrayWork;
+struct ItemKernel;
 
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
@@ -56,6 +57,16 @@ class Device {
     return memory;
   }
 
+  /// Waits for the main queue.
+  template <class Value>
+  std::vector<Value> download(const Value* from, Index count) {
+    std::vector<Value> values(count);
+    const auto bytes = std::as_writable_bytes(std::span(values));
+    queue(Lane::main).copy_bytes(bytes.data(), reinterpret_cast<const std::byte*>(from), std::ssize(bytes));
+    queue(Lane::main).wait();
+    return values;
+  }
+
   /// Host memory that this device's work can read and write too.
   virtual Memory allocate_staging(Index bytes) = 0;
 
@@ -79,6 +90,9 @@ class Device {
   virtual std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) = 0;
   /// Null for a device that computes in the host's memory.
   virtual ArrayWork* array_work() { return nullptr; }
+
+  /// For `for_each_item`. Returns false on a device that computes in the host's memory.
+  virtual bool launch_items(const ItemKernel& /*kernel*/, const void* /*step*/, Index /*count*/) { return false; }
 
   /// For multigrid on fields of that precision. It compiles all that it will need.
   virtual std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) = 0;

@@ -34,6 +34,11 @@ struct Domain {
   [[nodiscard]] bool is_boundary(int side) const { return side / 2 < dims && !periodic[side / 2]; }
   [[nodiscard]] Index boundary_position(int side) const { return side % 2 == 0 ? 0 : points[side / 2] - 1; }
 
+  /// The original of a position along an axis.
+  [[nodiscard]] Index wrapped(int axis, Index position) const {
+    return periodic[axis] ? position - round_down(position, points[axis]) : position;
+  }
+
   /// The nodes of `box` that lie on a side.
   [[nodiscard]] Box on_side(const Box& box, int side) const;
 

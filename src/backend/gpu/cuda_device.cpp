@@ -8,6 +8,7 @@
 #include "backend/gpu/cuda_sweeper.hpp"
 #include "backend/gpu/cuda_tasks.hpp"
 #include "backend/gpu/module.hpp"
+#include "backend/items/item_steps.hpp"
 #include "base/error.hpp"
 #include "base/phase.hpp"
 
@@ -76,6 +77,17 @@ std::unique_ptr<Queue> CudaDevice::make_queue() {
 ArrayWork* CudaDevice::array_work() {
   if (!array_work_) array_work_ = make_cuda_array_work(*this);
   return array_work_.get();
+}
+
+bool CudaDevice::launch_items(const ItemKernel& wanted, const void* step, Index count) {
+  gpu::Kernel& found = item_kernels_[wanted.name];
+  if (found.function == nullptr)
+    found = context_.sibling(kernel(item_program(wanted.file, context_.architecture())), wanted.name);
+  // The driver only reads the arguments.
+  std::array<void*, 2> arguments{const_cast<void*>(step), &count};
+  main_.stream().launch_with(found, {static_cast<unsigned>(divide_up(count, item_threads)), 1, item_threads},
+                             arguments.data());
+  return true;
 }
 
 std::unique_ptr<Sweeper> CudaDevice::make_sweeper(const SweepSetup& setup) { return make_cuda_sweeper(*this, setup); }

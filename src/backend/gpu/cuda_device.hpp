@@ -31,6 +31,7 @@ class CudaDevice final : public Device {
     return choices_for(signature, precision);
   }
   ArrayWork* array_work() override;
+  bool launch_items(const ItemKernel& wanted, const void* step, Index count) override;
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;
   std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) override;
 
@@ -46,7 +47,8 @@ class CudaDevice final : public Device {
   CudaQueue main_;
   CudaQueue urgent_;
   std::map<std::string, std::shared_ptr<const gpu::Kernel>> kernels_;
-  std::map<int, const gpu::Kernel*> copy_kernels_;  ///< By the bytes in a word.
+  std::map<int, const gpu::Kernel*> copy_kernels_;        ///< By the bytes in a word.
+  std::map<std::string_view, gpu::Kernel> item_kernels_;  ///< By name.
   std::unique_ptr<ArrayWork> array_work_;
 };
 

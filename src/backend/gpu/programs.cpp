@@ -100,6 +100,12 @@ KernelSource array_program(Precision precision, int architecture) {
   return {program_of("arrays.cuh", common_settings({}, precision, false, 1), architecture), "examine_nodes"};
 }
 
+KernelSource item_program(const std::string& file, int architecture) {
+  gpu::Program program{"settings.cuh", kernel_files(), architecture};
+  program.files["settings.cuh"] = fmt::format("#include \"{}\"\n", file);
+  return {program, "item_module"};
+}
+
 KernelSource copy_program(int word_bytes, int architecture) {
   static const std::map<int, const char*> words{{1, "char"}, {2, "short"}, {4, "int"}, {8, "int2"}, {16, "int4"}};
   return {program_of("copy.cuh", fmt::format("using Word = {};\n", words.at(word_bytes)), architecture), "copy_boxes"};

@@ -36,6 +36,9 @@ KernelSource task_program(int dims, Precision precision, int architecture);
 /// Examines a field of that precision. It has `convert_array` too.
 KernelSource array_program(Precision precision, int architecture);
 
+/// All steps of a file in backend/items/.
+KernelSource item_program(const std::string& file, int architecture);
+
 /// Copies in words of 1, 2, 4, 8 or 16 bytes.
 KernelSource copy_program(int word_bytes, int architecture);
 

@@ -46,6 +46,7 @@ void __threadfence();
 double atomicAdd(double*, double);
 unsigned long long atomicAdd(unsigned long long*, unsigned long long);
 long long __double_as_longlong(double);
+unsigned long long atomicCAS(unsigned long long*, unsigned long long, unsigned long long);
 unsigned atomicInc(unsigned*, unsigned);
 unsigned long long atomicExch(unsigned long long*, unsigned long long);
 double __longlong_as_double(long long);

@@ -39,6 +39,7 @@ class Stream {
     std::array<void*, sizeof...(Arguments)> addresses{static_cast<void*>(&arguments)...};
     launch_with(kernel, shape, addresses.data());
   }
+  void launch_with(const Kernel& kernel, const Launch& shape, void** arguments) const;
 
   /// Work queued after this starts after what `other` holds now. It may be on another GPU.
   void follow(const Stream& other) const;
@@ -55,7 +56,6 @@ class Stream {
 
  private:
   [[nodiscard]] bool capturing() const;
-  void launch_with(const Kernel& kernel, const Launch& shape, void** arguments) const;
 
   const Context& context_;
   Owned<CUstream, &Driver::cuStreamDestroy> owned_;
