@@ -13,17 +13,10 @@ class HostArray final : public StoredArray {
 
   [[nodiscard]] const Shape& shape() const override { return array_.shape; }
 
-  [[nodiscard]] Patch read(const Box& box) const override {
-    Patch patch(box);
-    const auto decode = [&](const Point& at, Index count) {
-      element_.decode(reinterpret_cast<const char*>(array_.view.at(at)), count, &patch[at]);
-    };
-    if (array_.view.stride[0] == 1) {
-      for_each_row(box, [&](const Point& at) { decode(at, box.extent(0)); });
-    } else {
-      for_each_node(box, [&](const Point& at) { decode(at, 1); });
-    }
-    return patch;
+  [[nodiscard]] const Element* element() const override { return &element_; }
+
+  void for_each_stretch(const Box& box, const StretchVisitor& visit) const override {
+    for_each_slab(box, [&](const Box& slab) { visit_rows(array_.view, slab, visit); });
   }
 
  private:

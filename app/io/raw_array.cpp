@@ -68,28 +68,29 @@ std::vector<std::byte> RawArray::read_all() const {
   return bytes;
 }
 
-Patch RawArray::read_in_file_order(const Box& box, const Point& extents) const {
+std::string RawArray::elements_in(const Box& box, const Point& extents) const {
   const Layout file = Layout::dense({{}, extents});
-  Patch patch(box);
-  for_each_run(box, file.box, [&](const Point& at, Index count) {
-    layout_.element.decode(elements_at(file.index(at), count).data(), count, &patch[at]);
-  });
-  return patch;
+  std::string bytes;
+  for_each_run(box, file.box, [&](const Point& at, Index count) { bytes += elements_at(file.index(at), count); });
+  return bytes;
 }
 
-Patch RawArray::read(const Box& box) const {
+void RawArray::for_each_stretch(const Box& box, const StretchVisitor& visit) const {
   Point extents{1, 1, 1};
   std::copy(shape().rbegin(), shape().rend(), extents.begin());
-  if (!layout_.fortran_order) return read_in_file_order(box, extents);
-
-  const auto reversed = [&](Point at) {
-    std::reverse(at.begin(), at.begin() + std::ssize(shape()));
+  const auto in_file = [&](Point at) {
+    if (layout_.fortran_order) std::reverse(at.begin(), at.begin() + std::ssize(shape()));
     return at;
   };
-  const Patch stored = read_in_file_order({reversed(box.lo), reversed(box.hi)}, reversed(extents));
-  Patch patch(box);
-  for_each_node(box, [&](const Point& at) { patch[at] = stored[reversed(at)]; });
-  return patch;
+  // Whole rows of the file are read at once, whichever way they run.
+  for_each_slab({in_file(box.lo), in_file(box.hi)}, [&](const Box& slab) {
+    std::string bytes = elements_in(slab, in_file(extents));
+    const Layout stored = Layout::dense(slab);
+    const ArrayView view{reinterpret_cast<std::byte*>(bytes.data()) + stored.origin * layout_.element.bytes,
+                         {.bytes = static_cast<int>(layout_.element.bytes)},
+                         in_file(stored.stride)};
+    visit_rows(view, {in_file(slab.lo), in_file(slab.hi)}, visit);
+  });
 }
 
 }  // namespace exastep

@@ -33,7 +33,8 @@ class RawArray : public StoredArray {
   [[nodiscard]] Index size() const;
   [[nodiscard]] const std::string& type() const { return layout_.element.code; }
 
-  [[nodiscard]] Patch read(const Box& box) const final;
+  [[nodiscard]] const Element* element() const final { return &layout_.element; }
+  void for_each_stretch(const Box& box, const StretchVisitor& visit) const final;
 
   /// The elements as they are stored, but in C's order and this machine's byte order.
   [[nodiscard]] std::vector<std::byte> read_all() const;
@@ -44,7 +45,8 @@ class RawArray : public StoredArray {
 
  private:
   [[nodiscard]] std::string elements_at(Index first, Index count) const;
-  [[nodiscard]] Patch read_in_file_order(const Box& box, const Point& extents) const;
+  /// Those of a box in an array of these extents, both with the file's fastest axis first.
+  [[nodiscard]] std::string elements_in(const Box& box, const Point& extents) const;
 
   std::filesystem::path path_;
   Handle<int, close_descriptor> file_;

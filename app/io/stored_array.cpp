@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/stored.hpp"
+#include "base/threads.hpp"
 
 namespace exastep {
 namespace {
@@ -54,6 +55,30 @@ std::optional<Element> element_of(const std::string& code) {
 std::optional<Element> element_of(NumberFormat format) {
   if (format.kind == NumberFormat::Kind::bfloat) return element<Bf16, float>('r');
   return element_of(fmt::format("{}{}", "uif"[static_cast<int>(format.kind)], format.bytes));
+}
+
+Patch StoredArray::read(const Box& box) const {
+  Patch patch(box);
+  const auto decode = element()->decode;
+  for_each_stretch(box, [&](const Point& at, const char* stored, Index count) { decode(stored, count, &patch[at]); });
+  return patch;
+}
+
+void for_each_slab(const Box& box, const std::function<void(const Box&)>& visit) {
+  const std::vector<Box> slabs = slabs_of(box, Index{1} << 16);
+  in_parallel(std::ssize(slabs), [&](Index slab) { visit(slabs[slab]); });
+}
+
+void visit_rows(const ArrayView& view, const Box& box, const StretchVisitor& visit) {
+  const Index bytes = view.format.bytes;
+  std::string gathered(view.stride[0] == 1 ? 0 : box.extent(0) * bytes, '\0');
+  for_each_row(box, [&](const Point& at) {
+    const auto* row = reinterpret_cast<const char*>(view.at(at));
+    for (Index byte = 0; byte < bytes && !gathered.empty(); ++byte) {
+      for (Index x = 0; x < box.extent(0); ++x) gathered[x * bytes + byte] = row[x * view.stride[0] * bytes + byte];
+    }
+    visit(at, gathered.empty() ? row : gathered.data(), box.extent(0));
+  });
 }
 
 void make_boolean(Patch& patch) {

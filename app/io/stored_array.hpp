@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ struct Packing {
   double scale = 1;
   double offset = 0;
   std::vector<double> missing;
+
+  [[nodiscard]] double value_of(double number) const { return number * scale + offset; }
 };
 
 struct VoxelSize {
@@ -62,6 +65,9 @@ struct Metadata {
   bool is_boolean = false;  ///< Only of an array on a GPU: in its view, any byte but 0 stands for 1.
 };
 
+/// Gets some numbers that follow one another along x, as they are stored but in this machine's byte order.
+using StretchVisitor = std::function<void(const Point& first, const char* stored, Index count)>;
+
 /// An array of numbers in a file of any format, or in memory. It is for one thread at a time.
 class StoredArray {
  public:
@@ -70,13 +76,25 @@ class StoredArray {
   [[nodiscard]] virtual const Shape& shape() const = 0;
 
   /// Only for up to three axes, the last of which is the box's x. Throws InputError for a damaged file.
-  [[nodiscard]] virtual Patch read(const Box& box) const = 0;
+  /// By default it decodes the stretches.
+  [[nodiscard]] virtual Patch read(const Box& box) const;
+
+  /// Null unless the array has stretches.
+  [[nodiscard]] virtual const Element* element() const { return nullptr; }
+  /// Covers a box as `read` would, and calls `visit` from all threads.
+  virtual void for_each_stretch(const Box& /*box*/, const StretchVisitor& /*visit*/) const {}
 
   [[nodiscard]] virtual Metadata metadata() const { return {}; }
 
   /// Null unless it lies in a GPU's memory.
   [[nodiscard]] virtual const ArrayView* on_gpu() const { return nullptr; }
 };
+
+/// Calls `visit` from all threads, for parts of the box that are worth a thread each.
+void for_each_slab(const Box& box, const std::function<void(const Box&)>& visit);
+
+/// Gives a visitor the rows of a box of an array in the host's memory.
+void visit_rows(const ArrayView& view, const Box& box, const StretchVisitor& visit);
 
 /// Turns every value but 0 into 1.
 void make_boolean(Patch& patch);

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <mutex>
 #include <set>
 
 #include "app/problem/labels.hpp"
+#include "app/problem/materials.hpp"
 #include "base/error.hpp"
 
 namespace exastep {
@@ -17,6 +19,9 @@ Shape without_leading_ones(Shape shape) {
   while (shape.size() > 2 && shape[0] == 1) shape.erase(shape.begin());
   return shape;
 }
+
+/// One lock for all files, since HDF5 is seldom built for threads.
+std::mutex reading;
 
 class ArraySampler {
  public:
@@ -61,13 +66,32 @@ class ArraySampler {
     return std::make_shared<LabelledView>(std::move(found));
   }
 
-  /// Empty without labels.
+  /// Empty unless there are labels, or the numbers have one byte.
   [[nodiscard]] std::vector<double> levels() const {
     std::set<double> values;
     if (labels_) {
       for (const auto& [label, value] : labels_->listed()) values.insert(value);
+    } else if (const Element* element = array_->element(); element != nullptr && element->bytes == 1) {
+      for (int bits = 0; bits < 256; ++bits) {
+        const auto stored = static_cast<char>(bits);
+        double number = 0;
+        element->decode(&stored, 1, &number);
+        if (!std::isnan(value_of(number))) values.insert(value_of(number));
+      }
     }
     return {values.begin(), values.end()};
+  }
+
+  /// Whether `classify` may be called.
+  [[nodiscard]] bool has_materials() const {
+    const std::size_t count = levels().size();
+    return array_->element() != nullptr && count > 0 && count <= Field::most_materials && repeats_ == Point{1, 1, 1};
+  }
+
+  std::vector<double> classify(const Box& box, std::span<const std::uint8_t> codes, const ArrayView& to) {
+    if (!materials_)
+      materials_.emplace(*array_->element(), levels(), [this](double number) { return value_of(number); });
+    return with_array([&] { return materials_->classify(*array_, box, codes, to); });
   }
 
   Patch sample(const Box& box) {
@@ -82,16 +106,25 @@ class ArraySampler {
   }
 
  private:
-  Patch read(const Box& box) {
-    Patch patch;
+  template <class Work>
+  std::invoke_result_t<Work> with_array(Work work) const {
     try {
-      // One lock for all files, since HDF5 is seldom built for threads.
-      static std::mutex reading;
       const std::scoped_lock lock(reading);
-      patch = read_along(*array_, box, axes_);
+      return work();
     } catch (const InputError& error) {
       place_.refuse(error.what());
     }
+  }
+
+  /// NaN if the number has none.
+  [[nodiscard]] double value_of(double number) const {
+    if (labels_) return labels_->value_of(number).value_or(std::nan(""));
+    const Packing& packing = metadata_.packing;
+    return std::ranges::count(packing.missing, number) > 0 ? std::nan("") : packing.value_of(number);
+  }
+
+  Patch read(const Box& box) {
+    Patch patch = with_array([&] { return read_along(*array_, box, axes_); });
     // A label names the number as it is stored.
     if (!labels_) {
       unpack(patch);
@@ -112,7 +145,7 @@ class ArraySampler {
       });
     }
     if (packing.scale == 1 && packing.offset == 0) return;
-    for (double& value : patch.values) value = value * packing.scale + packing.offset;
+    for (double& value : patch.values) value = packing.value_of(value);
   }
 
   [[nodiscard]] std::string index_text(const Point& at) const {
@@ -141,6 +174,7 @@ class ArraySampler {
   std::string name_;
   Metadata metadata_;
   std::optional<Labels> labels_;
+  std::optional<MaterialTable> materials_;
   std::shared_ptr<const StoredArray> array_;
 };
 
@@ -154,9 +188,11 @@ Field array_field(const Entry& entry, const Grid& grid, FieldArrays& arrays, std
         "grid of cells");
   }
   const auto sampler = std::make_shared<ArraySampler>(entry, grid.domain, arrays, normal, refinement);
+  Field::Classifier classifier;
+  if (!normal && sampler->has_materials()) classifier = std::bind_front(&ArraySampler::classify, sampler);
   return Field([sampler](const Box& box) { return sampler->sample(box); }, entry.place(),
                normal || refinement > 1 ? nullptr : sampler->on_gpu())
-      .with(sampler->levels());
+      .with(sampler->levels(), classifier);
 }
 
 }  // namespace exastep

@@ -16,21 +16,22 @@ BoundaryKind kind_of(const Side& side, const Grid& grid) {
   return side.is_insulated() ? BoundaryKind::insulated : BoundaryKind::robin;
 }
 
-/// Sweeps are bound by memory, so they take the smallest slot. Multigrid is fastest on a stored one. So is a source,
-/// which the 2D kernels stream, unless it has to be sampled again for every step.
+/// Sweeps are bound by memory, so they take the smallest slot. Multigrid is fastest on a stored one or on materials. A
+/// source is fastest stored, as the 2D kernels stream it, unless it has to be sampled again for every step.
 SlotKind slot_kind(const Problem& problem, const CoefficientRule& rule, Precision precision) {
   const Field& field = problem.*rule.field;
   if (field.constant() || !rule.counts_in(problem)) return SlotKind::constant;
+  if (rule.which == Coefficient::source && !field.changes()) return SlotKind::stored;
+  // An array on a GPU is converted where it lies, to numbers.
+  if (!field.levels().empty() && field.levels().size() <= Field::most_materials && field.on_gpu() == nullptr)
+    return SlotKind::material;
   const bool only_sweeps =
       problem.time ? problem.time->scheme == Scheme::forward_euler : problem.method == Method::jacobi;
-  if (!only_sweeps || (rule.which == Coefficient::source && !field.changes())) return SlotKind::stored;
+  if (!only_sweeps) return SlotKind::stored;
   if (field.lone_axis()) return SlotKind::per_axis;
   if (field.changes() && suits_kernels(field, problem.grid, problem.time->end, unit_of(problem), precision))
     return SlotKind::expression;
-  constexpr std::size_t most_materials = 256;
-  const bool has_table = !field.levels().empty() && field.levels().size() <= most_materials;
-  // An array on a GPU is converted where it lies, to numbers.
-  return has_table && field.on_gpu() == nullptr ? SlotKind::material : SlotKind::stored;
+  return SlotKind::stored;
 }
 
 void fill_slot(const Problem& problem, const CoefficientRule& rule, Precision precision, Equation& equation) {

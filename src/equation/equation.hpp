@@ -18,6 +18,11 @@ struct SlotData {
   double constant = 0;
   int axis = 0;
   std::vector<double> table;  ///< Of the materials, rising.
+
+  /// Of a value in the table. Tables are short, and a search would mispredict at every grain's edge.
+  [[nodiscard]] Index material_of(double value) const {
+    return std::ranges::count_if(table, [=](double entry) { return entry < value; });
+  }
 };
 
 /// What the discrete equations of all blocks share. Operator describes the members.

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "expr/formula.hpp"
@@ -30,7 +31,13 @@ struct TimeDependence {
 /// A value for every node: one number, or something that is sampled box by box.
 class Field {
  public:
+  static constexpr std::size_t most_materials = 256;
+
   using Sampler = std::function<Patch(const Box&)>;
+  /// Gives each node of a box a byte in `to`: the one of `codes` that has the place of its value among `levels`.
+  /// Returns the values that it met. One that is NaN stands for a node that `sample` would refuse.
+  using Classifier =
+      std::function<std::vector<double>(const Box&, std::span<const std::uint8_t> codes, const ArrayView& to)>;
 
   explicit Field(double value = 0, Place place = {}) : constant_(value), place_(std::move(place)) {}
   Field(Sampler sampler, Place place) : sampler_(std::move(sampler)), place_(std::move(place)) {}
@@ -46,13 +53,17 @@ class Field {
   }
 
   /// The same, if its samples are known to take no other values than these.
-  [[nodiscard]] Field with(std::vector<double> levels) && {
+  [[nodiscard]] Field with(std::vector<double> levels, Classifier classifier = {}) && {
+    classifier_ = std::move(classifier);
     levels_ = std::move(levels);
     return std::move(*this);
   }
 
   /// Empty unless they are known.
   [[nodiscard]] const std::vector<double>& levels() const { return levels_; }
+  /// Empty unless the field can be had as bytes without sampling it.
+  [[nodiscard]] const Classifier& classifier() const { return classifier_; }
+
   /// An axis, if the field is known to be uniform across it at any time.
   [[nodiscard]] std::optional<int> lone_axis() const;
   /// Null unless the field is an expression with a variable.
@@ -79,6 +90,7 @@ class Field {
   std::shared_ptr<const LabelledView> on_gpu_;
   std::shared_ptr<const Formula> formula_;
   std::vector<double> levels_;
+  Classifier classifier_;
   Place place_;
 };
 

@@ -5,12 +5,12 @@
 
 namespace exastep {
 
-/// One box of a field on one device, with its halo. There are two copies, between which sweeps alternate.
+/// One box of a field on one device, with its halo. Sweeps alternate between two copies.
 class Block {
  public:
-  /// Both copies start as 0. The device must outlive the block.
+  /// The field starts as 0, and has no spare copy. The device must outlive the block.
   Block(Device& device, const Box& owned, const Layout& layout, Precision precision)
-      : staging_(device), owned_(owned), copies_{make_array(layout, precision), make_array(layout, precision)} {}
+      : staging_(device), owned_(owned), copies_{make_array(layout, precision), {}} {}
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() = default;
@@ -23,6 +23,10 @@ class Block {
   [[nodiscard]] DeviceArray& field() { return after(0); }
   /// The copy that a sweep would write. A method that does no sweeps may use the nodes that are not Dirichlet nodes.
   [[nodiscard]] DeviceArray& spare() { return after(1); }
+  /// Until then, `spare` has no data. A second call does nothing.
+  void add_spare() {
+    if (spare().data() == nullptr) spare() = field().duplicate();
+  }
   /// The copy that has the field after that many passes.
   [[nodiscard]] DeviceArray& after(Index passes) { return copies_[(current_ + passes) % 2]; }
   void count_passes(Index passes) { current_ = (current_ + passes) % 2; }

@@ -101,12 +101,8 @@ void BlockOperator::write(Coefficient which, Patch patch) {
   const SlotKind kind = equation_.signature.slots[which];
   const SlotData& slot = equation_.slots[which];
   if (kind == SlotKind::per_axis) patch.move_to(line_of(slot.axis, patch.box()));
-  if (kind == SlotKind::material) {
-    // Tables are short, and a search would mispredict at every grain's edge.
-    map_values(patch, [&](double value) {
-      return static_cast<double>(std::ranges::count_if(slot.table, [=](double entry) { return entry < value; }));
-    });
-  }
+  if (kind == SlotKind::material)
+    map_values(patch, [&](double value) { return static_cast<double>(slot.material_of(value)); });
   (kind == SlotKind::material ? slots_[which].materials : slots_[which].values).write(patch);
 }
 

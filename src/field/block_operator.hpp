@@ -47,6 +47,9 @@ class BlockOperator {
   /// Of a slot that varies.
   [[nodiscard]] DeviceArray& array(Coefficient which) { return slots_[which].values; }
 
+  /// Of a slot of that kind.
+  [[nodiscard]] DeviceArray& materials(Coefficient which) { return slots_[which].materials; }
+
   /// For a slot with an expression. It compiles nothing, and CUDA graphs stay valid.
   void set_time(double time);
 

@@ -1,5 +1,6 @@
 #include "field/device_array.hpp"
 
+#include <ranges>
 #include <utility>
 
 namespace exastep {
@@ -73,7 +74,35 @@ void DeviceArray::fill(const Box& box, double value) {
   }
 }
 
+void DeviceArray::overwrite(const std::function<void(const Box&, const ArrayView&)>& produce) {
+  const Index each = element_bytes();
+  const std::vector<Box> slabs = slabs_of(layout_.box, (Index{1} << 23) / each);
+  // A slab has whole planes, whole rows or part of one, so one range of the array holds it and no other node.
+  const auto bytes_in = [&](const Box& slab) {
+    return (layout_.index({slab.hi[0] - 1, slab.hi[1] - 1, slab.hi[2] - 1}) + 1 - layout_.index(slab.lo)) * each;
+  };
+  std::byte* staged = nullptr;
+  if (staging_->device().gpu()) {
+    const Index most = std::ranges::max(slabs | std::views::transform(bytes_in));
+    std::fill_n(staged = staging_->room(most), most, std::byte{});
+  }
+  for (const Box& slab : slabs) {
+    std::byte* first = data() + layout_.index(slab.lo) * each;
+    const Index to_origin = (layout_.origin - layout_.index(slab.lo)) * each;
+    staging_->queue().wait();
+    produce(slab, {(staged == nullptr ? first : staged) + to_origin, {.bytes = element_bytes()}, layout_.stride});
+    if (staged != nullptr) staging_->queue().copy_bytes(first, staged, bytes_in(slab));
+  }
+}
+
+DeviceArray DeviceArray::duplicate() const {
+  DeviceArray other(*staging_, layout_, precision_);
+  staging_->queue().copy_bytes(other.data(), data(), layout_.size * element_bytes());
+  return other;
+}
+
 void DeviceArray::copy(const DeviceArray& from, std::span<const Box> boxes) {
+  if (data() == nullptr) return;
   std::vector<BoxCopy> copies;
   for (const Box& box : boxes) copies.push_back(BoxCopy::between(layout_, box.lo, layout_, box));
   staging_->queue().copy(data(), from.data(), copies, element_bytes());

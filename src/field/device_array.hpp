@@ -44,7 +44,11 @@ class DeviceArray {
   /// The boxes are disjoint, and `values` has one after the other.
   void write(std::span<const Box> boxes, std::span<const double> values);
   void fill(const Box& box, double value);
-  /// From an array of the same device, layout and precision.
+  /// Writes the whole array slab by slab, which `produce(slab, to)` fills in the host's memory. The nodes that it
+  /// leaves out get 0, or what it gave to others.
+  void overwrite(const std::function<void(const Box&, const ArrayView&)>& produce);
+  [[nodiscard]] DeviceArray duplicate() const;
+  /// From an array of the same device, layout and precision. An array that has no data stays so.
   void copy(const DeviceArray& from, std::span<const Box> boxes);
 
  private:

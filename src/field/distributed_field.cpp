@@ -18,6 +18,7 @@ DistributedField::DistributedField(Communicator group, const Domain& domain, con
       blocks_.emplace_back(*placement_.devices[owner.slot], box, layouts.back(), settings.precision);
     }
   });
+  if (needs_spare(equation.signature, settings.multigrid)) add_spares();
   Site site(group_, placement_.devices);
   site.peer_access = settings.peer_access;
   transport_ = open_transport(placement_.transport.name, site);
@@ -25,6 +26,13 @@ DistributedField::DistributedField(Communicator group, const Domain& domain, con
                     HaloSpec{domain, placement_.subdomains, placement_.halo, {bytes_of(settings.precision)}}, layouts,
                     placement_.transport.through_self);
   for (const auto& device : placement_.devices) filled_.push_back(device->queue(Lane::main).make_marker(false));
+}
+
+void DistributedField::add_spares() {
+  placement_.allocate(group_, [&] {
+    for (Block& block : blocks_) block.add_spare();
+  });
+  wait_for_devices();
 }
 
 std::vector<std::byte*> DistributedField::copies_after(Index passes) {

@@ -26,6 +26,10 @@ class DistributedField {
   [[nodiscard]] const Placement& placement() const { return placement_; }
   /// This rank's, in the order of the placement's subdomains.
   [[nodiscard]] std::list<Block>& blocks() { return blocks_; }
+  /// Collective. Gives the blocks their spare copies, which a steady solve by multigrid starts without. Throws
+  /// TooLarge.
+  void add_spares();
+
   [[nodiscard]] Transport& transport() const { return *transport_; }
   [[nodiscard]] Exchange& exchange() { return *exchange_; }
 

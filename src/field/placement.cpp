@@ -30,6 +30,20 @@ int choose_depth(const Device& device, const Domain& domain, const Box& block, c
                              shortage, precision == Precision::f64 ? ", --precision f32" : ""));
 }
 
+/// Of multigrid's geometric levels.
+double level_bytes_per_node(const Signature& signature) {
+  // The finest level has 4 arrays. The others have 4, or 8, and together a third of its nodes in 2D and a seventh in
+  // 3D.
+  const double coarse_arrays = (couplings_vary(signature) ? 8.0 : 4.0) / ((1 << signature.dims) - 1);
+  // The finest couplings take a byte if they are of few kinds, or else two arrays.
+  const auto has_many_values = [&](Coefficient which) {
+    return signature.varies(which) && signature.slots[which] != SlotKind::material;
+  };
+  const bool is_nodal = std::ranges::any_of(
+      std::array{Coefficient::conductivity, Coefficient::capacity, Coefficient::absorption}, has_many_values);
+  return sizeof(float) * (4 + coarse_arrays + (is_nodal ? 2 : 0)) + (couplings_vary(signature) ? 1 : 0);
+}
+
 struct MemoryNeed {
   double needed = 0;  ///< Of this rank's fullest GPU, or of its machine.
   double free = HUGE_VAL;
@@ -64,27 +78,25 @@ Layout block_layout(const Domain& domain, const Box& owned, Index depth, Index r
   return Layout::padded(domain.reach(owned, depth * radius, radius), owned.lo[0]);
 }
 
-double block_bytes(const Domain& domain, const Box& owned, int depth, Precision precision, const Equation& equation) {
+double block_bytes(const Domain& domain, const Box& owned, int depth, Precision precision, const Equation& equation,
+                   bool multigrid) {
   const Signature& signature = equation.signature;
   const Layout layout = block_layout(domain, owned, depth, signature.radius);
   const int real_bytes = bytes_of(arithmetic_of(precision));
-  double node_bytes = 2 * bytes_of(precision) + (signature.has_fixed ? 0.25 : 0);
+  double node_bytes =
+      (needs_spare(signature, multigrid) ? 2 : 1) * bytes_of(precision) + (signature.has_fixed ? 0.25 : 0);
   for (const SlotKind kind : signature.slots.values) {
     // An expression needs no array on a GPU, but the host stores it.
     if (kind == SlotKind::stored || kind == SlotKind::expression) node_bytes += real_bytes;
     if (kind == SlotKind::material) node_bytes += 1;
   }
+  if (multigrid) node_bytes += level_bytes_per_node(signature);
   double bytes = static_cast<double>(layout.size) * node_bytes;
   for (int side = 0; side < max_sides; ++side) {
     if (equation.boundaries[side] != BoundaryKind::robin) continue;
     bytes += 3.0 * static_cast<double>(domain.on_side(layout.box, side).cells()) * (real_bytes + 8);
   }
   return bytes;
-}
-
-double level_bytes_per_node(const Signature& signature) {
-  // The finest level has 4 arrays, or 6. The others have 4, or 8, and together a third of its nodes in 2D.
-  return sizeof(float) * (couplings_vary(signature) ? 6 + 8.0 / 3 : 4 + 4.0 / 3);
 }
 
 bool has_room_for_levels(const Communicator& group, const Placement& placement, const Signature& signature) {
@@ -130,9 +142,8 @@ Placement place(const Communicator& group, const Domain& domain, const Equation&
   placed.halo = Index{placed.depth} * signature.radius;
   if (settings.tile) placed.shape = {placed.depth, *settings.tile};
 
-  const double level_bytes = settings.multigrid ? level_bytes_per_node(signature) : 0;
   const auto [needed, free] = memory_need(group, placed, [&](const Box& box) {
-    return block_bytes(domain, box, placed.depth, precision, equation) + level_bytes * static_cast<double>(box.cells());
+    return block_bytes(domain, box, placed.depth, precision, equation, settings.multigrid);
   });
   placed.bytes = needed;
   if (group.any(needed > free))

@@ -37,18 +37,18 @@ struct Placement {
 
 Layout block_layout(const Domain& domain, const Box& owned, Index depth, Index radius);
 
-/// The device memory of a block's two copies of the field, and of its operator.
-double block_bytes(const Domain& domain, const Box& owned, int depth, Precision precision, const Equation& equation);
+inline bool needs_spare(const Signature& signature, bool multigrid) { return !(signature.steady && multigrid); }
+
+/// The device memory of a block's copies of the field, of its operator, and of any geometric levels of multigrid.
+double block_bytes(const Domain& domain, const Box& owned, int depth, Precision precision, const Equation& equation,
+                   bool multigrid);
 
 /// Whether multigrid's finest level keeps arrays of couplings, whatever its boundaries.
 inline bool couplings_vary(const Signature& signature) {
   return !signature.has_uniform_matrix() || signature.has_fixed;
 }
 
-/// The device memory of multigrid's geometric levels, for each node of the grid.
-double level_bytes_per_node(const Signature& signature);
-
-/// Collective. Whether those levels would fit beside blocks that were placed without them.
+/// Collective. Whether multigrid's geometric levels would fit beside blocks that were placed without them.
 bool has_room_for_levels(const Communicator& group, const Placement& placement, const Signature& signature);
 
 /// Collective. Throws TooLarge on every rank if the blocks and their operators would not fit.

@@ -16,6 +16,7 @@ class BlockLoader {
       : model_(model), problem_(model.problem), grid_(problem_.grid), op_(op), region_nodes_(region_nodes) {}
 
   void load() {
+    for (const CoefficientRule& rule : coefficient_rules) is_loaded_[rule.which] = load_materials(rule);
     for (const Image& image : grid_.domain.images(op_.block().layout().box)) {
       shift_ = image.shift();
       const std::vector<CoefficientRule> pending = load_on_gpu(image.original);
@@ -77,6 +78,29 @@ class BlockLoader {
     op_.write(rule.which, moved(std::move(patch)));
   }
 
+  /// Takes a scan as bytes. Returns false for any other field, and for a bad value, whose place sampling can name.
+  bool load_materials(const CoefficientRule& rule) {
+    const Field& field = problem_.*rule.field;
+    if (model_.equation.signature.slots[rule.which] != SlotKind::material || !field.classifier()) return false;
+    std::vector<std::uint8_t> codes;
+    for (const double level : field.levels())
+      codes.push_back(model_.equation.slots[rule.which].material_of(rule.scaling(model_.unit)(level)));
+    ValueRange range;
+    op_.materials(rule.which).overwrite([&](const Box& slab, const ArrayView& to) {
+      for (const Image& image : grid_.domain.images(slab)) {
+        if (!range.is_sound || model_.field.wants_stop()) return;
+        for (const double value :
+             field.classifier()(image.original, codes, {to.at(image.shift()), to.format, to.stride})) {
+          range.merge(range_of(value));
+          range.is_sound = range.is_sound && obeys(value, rule.sign);
+        }
+      }
+    });
+    if (!range.is_sound || model_.field.wants_stop()) return false;
+    accept(rule, range);
+    return true;
+  }
+
   [[nodiscard]] bool is_on_own_gpu(const Field& field) const {
     return field.on_gpu() != nullptr && op_.block().reaches(field.on_gpu()->view);
   }
@@ -86,7 +110,9 @@ class BlockLoader {
     std::vector<CoefficientRule> pending;
     for (const CoefficientRule& rule : coefficient_rules) {
       const Signature& signature = model_.equation.signature;
-      if (!signature.varies(rule.which) || signature.slots[rule.which] == SlotKind::expression) continue;
+      if (!signature.varies(rule.which) || signature.slots[rule.which] == SlotKind::expression ||
+          is_loaded_[rule.which])
+        continue;
       if (const Field& field = problem_.*rule.field; is_on_own_gpu(field)) {
         const ValueRange range = op_.block().device().array_work()->convert(
             op_.array(rule.which).view(), shift_, *field.on_gpu(), nodes, rule.scaling(model_.unit));
@@ -196,7 +222,8 @@ class BlockLoader {
   const Grid& grid_;
   BlockOperator& op_;
   std::vector<Index>& region_nodes_;
-  Point shift_{};  ///< From the nodes being sampled to their image in the block.
+  ByCoefficient<bool> is_loaded_;  ///< For the whole block at once.
+  Point shift_{};                  ///< From the nodes being sampled to their image in the block.
 };
 
 }  // namespace

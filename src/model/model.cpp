@@ -118,6 +118,7 @@ void Model::start() {
 }
 
 void Model::start_jacobi(double damping, double norm_scale) {
+  field.add_spares();
   Signature& signature = equation.signature;
   equation.scale = damping;
   equation.norm_scale = norm_scale;

@@ -88,7 +88,7 @@ def test_large_arrays_are_read_in_parts_and_found_beside_the_problem(exastep):
         (BAR.replace("9, 7", "9"), ":2: grid.points: give [nx, ny]"),
         (BAR.replace("9, 7", "9, 0"), ":2: grid.points: 0 is out of range"),
         (BAR.replace("9, 7", "9, 7.5"), ":2: grid.points: 7.5 is out of range"),
-        (BAR.replace("9, 7", "3000000, 3000000"), ":2: grid.points: the grid needs 336 TB of memory"),
+        (BAR.replace("9, 7", "3000000, 3000000"), ":2: grid.points: the grid needs 264 TB of memory"),
         (GRID.replace("9, 7", "3000000, 3000000") + "[time]\nend = 1", ":2: grid.points: the grid needs 144 TB"),
         (GRID.replace("9, 7", "1e12, 1e12, 1e12"), ":2: grid.points: the grid needs"),
         (GRID + "size = [1, -1]\n", ":3: grid.size: -1 is not positive"),

@@ -67,8 +67,7 @@ double Predictor::bytes_a_device(const Tiling& tiling, int depth) const {
   Box box = tiling.domain.box();
   for (int axis = 0; axis < 3; ++axis)
     box = share(box, axis, tiling.split[axis] - (tiling.split[axis] > 2 ? 2 : 1), tiling.split[axis]);
-  const double levels = work.kind.is_multigrid() ? level_bytes_per_node(work.equation.signature) : 0;
-  return block_bytes(tiling.domain, box, depth, work.precision, work.equation) + levels * tiling.nodes_with(0);
+  return block_bytes(tiling.domain, box, depth, work.precision, work.equation, work.kind.is_multigrid());
 }
 
 }  // namespace exastep::plan

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <mutex>
 
 namespace exastep {
 namespace {
@@ -22,8 +23,11 @@ void keep_error(const char* /*function*/, const char* format, va_list arguments)
 
 TIFF* open_quietly(const std::filesystem::path& path) {
   const RawArray readable(path);
-  TIFFSetErrorHandler(keep_error);
-  TIFFSetWarningHandler(nullptr);
+  static std::once_flag quiet;
+  std::call_once(quiet, [] {
+    TIFFSetErrorHandler(keep_error);
+    TIFFSetWarningHandler(nullptr);
+  });
   last_error.clear();
   // Not mapped, or all of the file that was read would count as our memory.
   return TIFFOpen(path.c_str(), "rm");

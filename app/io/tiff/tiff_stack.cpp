@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <omp.h>
 
 #include <list>
 #include <map>
@@ -6,11 +7,12 @@
 #include "app/io/formats.hpp"
 #include "app/io/tiff/tiff_file.hpp"
 #include "app/io/tiff/upright_image.hpp"
+#include "base/threads.hpp"
 
 namespace exastep {
 namespace {
 
-/// Decodes only the pieces that a box touches, and keeps those that were used last.
+/// Decodes only the pieces that a box touches, on all threads, and keeps those that were used last.
 class TiffStack final : public StoredArray {
  public:
   explicit TiffStack(Paths files) : files_(std::move(files)) {
@@ -27,26 +29,31 @@ class TiffStack final : public StoredArray {
 
   [[nodiscard]] const Shape& shape() const override { return shape_; }
 
-  [[nodiscard]] Patch read(const Box& box) const override {
-    Patch patch(box);
+  [[nodiscard]] const Element* element() const override { return &planes_[0].page.element; }
+
+  void for_each_stretch(const Box& box, const StretchVisitor& visit) const override {
+    std::vector<Piece*> touched;
     for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
       const TiffPage& page = planes_[z].page;
       const Index width = page.piece_width;
       const Index height = page.piece_height;
       const Box pieces{{box.lo[0] / width, box.lo[1] / height, z},
                        {divide_up(box.hi[0], width), divide_up(box.hi[1], height), z + 1}};
-      for_each_node(pieces, [&](const Point& piece) {
-        const Point corner{piece[0] * width, piece[1] * height, z};
-        const Layout layout = Layout::dense(shifted({{}, {width, height, 1}}, corner));
-        const std::string& bytes = decoded({z, piece[1] * divide_up(page.width, width) + piece[0]});
-        const Box wanted = intersect(box, layout.box);
-        for_each_row(wanted, [&](const Point& at) {
-          page.element.decode(&bytes[layout.index(at) * page.element.bytes], wanted.extent(0), &patch[at]);
-        });
+      for_each_node(pieces, [&](const Point& at) {
+        touched.push_back(&used({z, at[1] * divide_up(page.width, width) + at[0]},
+                                shifted({{}, {width, height, 1}}, {at[0] * width, at[1] * height, z})));
       });
     }
+    readers_.resize(std::max<std::size_t>(readers_.size(), omp_get_max_threads()));
+    in_parallel(std::ssize(touched), [&](Index number) {
+      Piece& piece = *touched[number];
+      if (piece.bytes.empty()) decode(piece);
+      const Box wanted = intersect(box, piece.layout.box);
+      for_each_row(wanted, [&](const Point& at) {
+        visit(at, &piece.bytes[piece.layout.index(at) * element()->bytes], wanted.extent(0));
+      });
+    });
     forget_old_pieces(box);
-    return patch;
   }
 
  private:
@@ -55,7 +62,17 @@ class TiffStack final : public StoredArray {
     TiffPage page;
   };
   using Key = std::pair<Index, Index>;  ///< A plane, and a piece of it.
-  using Pieces = std::list<std::pair<Key, std::string>>;
+  struct Piece {
+    Key key;
+    Layout layout;
+    std::string bytes;  ///< Empty until it is decoded.
+  };
+  using Pieces = std::list<Piece>;
+  /// libtiff decodes on one thread for each open file.
+  struct Reader {
+    std::optional<TiffFile> open;
+    std::size_t file = 0;
+  };
 
   void add(std::size_t file, const TiffPage& page) {
     planes_.push_back({file, page});
@@ -68,18 +85,23 @@ class TiffStack final : public StoredArray {
                                           planes_.size(), text_of(page), text_of(planes_[0].page)));
   }
 
-  const std::string& decoded(const Key& key) const {
+  Piece& used(const Key& key, const Box& nodes) const {
     if (const auto found = places_.find(key); found != places_.end()) {
       pieces_.splice(pieces_.begin(), pieces_, found->second);
-      return found->second->second;
+    } else {
+      pieces_.push_front({key, Layout::dense(nodes), {}});
+      places_[key] = pieces_.begin();
+      bytes_kept_ += nodes.cells() * element()->bytes;
     }
-    const Plane& plane = planes_[key.first];
-    if (!open_ || open_number_ != plane.file) open_.emplace(files_[plane.file]);
-    open_number_ = plane.file;
-    pieces_.emplace_front(key, open_->decode(plane.page, key.second));
-    places_[key] = pieces_.begin();
-    bytes_kept_ += std::ssize(pieces_.front().second);
-    return pieces_.front().second;
+    return pieces_.front();
+  }
+
+  void decode(Piece& piece) const {
+    const Plane& plane = planes_[piece.key.first];
+    Reader& reader = readers_[omp_get_thread_num()];
+    if (!reader.open || reader.file != plane.file) reader.open.emplace(files_[plane.file]);
+    reader.file = plane.file;
+    piece.bytes = reader.open->decode(plane.page, piece.key.second);
   }
 
   /// Boxes come with x fastest, then y. So a piece is needed again only within the same band of rows or the next.
@@ -89,8 +111,8 @@ class TiffStack final : public StoredArray {
     const Index band_bytes = rows * round_up(page.width, page.piece_width) * page.element.bytes;
     room_ = std::max(room_, band_bytes * std::max(planes_kept, box.extent(2)));
     while (bytes_kept_ > room_) {
-      bytes_kept_ -= std::ssize(pieces_.back().second);
-      places_.erase(pieces_.back().first);
+      bytes_kept_ -= pieces_.back().layout.size * page.element.bytes;
+      places_.erase(pieces_.back().key);
       pieces_.pop_back();
     }
   }
@@ -98,9 +120,8 @@ class TiffStack final : public StoredArray {
   Paths files_;
   std::vector<Plane> planes_;
   Shape shape_;
-  mutable std::optional<TiffFile> open_;
-  mutable std::size_t open_number_ = 0;
-  mutable Pieces pieces_;  ///< The one used last comes first.
+  mutable std::vector<Reader> readers_;  ///< By thread.
+  mutable Pieces pieces_;                ///< The one used last comes first.
   mutable std::map<Key, Pieces::iterator> places_;
   mutable Index bytes_kept_ = 0;
   mutable Index room_ = 32'000'000;

@@ -2,6 +2,8 @@
 
 #include <tiff.h>
 
+#include <cstring>
+
 namespace exastep {
 namespace {
 
@@ -24,17 +26,30 @@ class UprightImage final : public StoredArray {
   [[nodiscard]] const Shape& shape() const override { return shape_; }
   [[nodiscard]] Metadata metadata() const override { return metadata_; }
 
-  [[nodiscard]] Patch read(const Box& box) const override {
-    if (!transposes_ && !mirrors_[0] && !mirrors_[1]) return pages_->read(box);
+  [[nodiscard]] const Element* element() const override { return pages_->element(); }
+
+  void for_each_stretch(const Box& box, const StretchVisitor& visit) const override {
+    if (!transposes_ && !mirrors_[0] && !mirrors_[1]) {
+      pages_->for_each_stretch(box, visit);
+      return;
+    }
     const Point first = stored_at(box.lo);
     const Point last = stored_at({box.hi[0] - 1, box.hi[1] - 1, box.hi[2] - 1});
     Box around;
     for (int axis = 0; axis < 3; ++axis)
       around = around.with(axis, std::min(first[axis], last[axis]), std::max(first[axis], last[axis]) + 1);
-    const Patch stored = pages_->read(around);
-    Patch patch(box);
-    for_each_node(box, [&](const Point& at) { patch[at] = stored[stored_at(at)]; });
-    return patch;
+    const Layout layout = Layout::dense(around);
+    const Index each = element()->bytes;
+    std::vector<std::byte> bytes(around.cells() * each);
+    pages_->for_each_stretch(around, [&](const Point& at, const char* stored, Index count) {
+      std::memcpy(&bytes[layout.index(at) * each], stored, count * each);
+    });
+    const Index origin = layout.index(stored_at({}));
+    const auto stride = [&](const Point& step) { return layout.index(stored_at(step)) - origin; };
+    const ArrayView shown{bytes.data() + origin * each,
+                          {.bytes = static_cast<int>(each)},
+                          {stride({1, 0, 0}), stride({0, 1, 0}), stride({0, 0, 1})}};
+    for_each_slab(box, [&](const Box& slab) { visit_rows(shown, slab, visit); });
   }
 
  private:

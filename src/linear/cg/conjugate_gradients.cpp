@@ -38,6 +38,7 @@ bool ConjugateGradients::change_to_algebraic() {
 }
 
 void ConjugateGradients::compensate() {
+  model_.field.add_spares();
   model_.field.group().agree([&] {
     for (Block& block : model_.field.blocks()) {
       block.spare().fill(block.layout().box, 0);
