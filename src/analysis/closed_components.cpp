@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/node_walk.hpp"
+#include "analysis/closed_runs.hpp"
 #include "equation/field_checks.hpp"
 
 namespace exastep {
@@ -59,75 +59,29 @@ class FirstUnbalanced {
   bool conducts_ = false;
 };
 
-/// Calls `visit(block, node)` for the nodes that may have a source, a sink or a given value.
-template <class Visit>
-void walk_open_nodes(Model& model, bool with_sources, Visit visit) {
-  for (BlockOperator& op : model.operators) {
-    for (const Box& patch : patch_boxes(op.owned())) {
-      const bool whole = with_sources || model.equation.signature.has_interior_sinks() || op.count_fixed(patch) > 0;
-      const Box skipped = whole ? Box{} : model.field.domain().away_from_boundaries(patch, 1);
-      for (const Box& box : subtract(patch, skipped)) {
-        const LocalSystem system = op.fetch(box);
-        for_each_node(box, [&](const Point& at) { visit(op, Node(model, op, system, at)); });
-      }
-    }
-  }
-}
-
-/// The least box around the nodes of closed components, for each of a block's patches that has any.
-std::vector<Box> boxes_with_closed_nodes(Components& components, const BlockOperator& op) {
-  std::vector<Box> boxes;
-  for (const Box& patch : patch_boxes(op.owned())) {
-    Box around{patch.hi, patch.lo};
-    components.for_each_run(op.owned(), patch, [&](const Box& nodes, const Component& component) {
-      for (int axis = 0; axis < 3 && !component.drains; ++axis) {
-        around =
-            around.with(axis, std::min(around.lo[axis], nodes.lo[axis]), std::max(around.hi[axis], nodes.hi[axis]));
-      }
-    });
-    if (!around.empty()) boxes.push_back(around);
-  }
-  return boxes;
-}
-
-/// A sweep moves a node by its residual over its diagonal, and in a closed component the residuals, by volume, sum to
-/// 0. So with these weights, sweeps keep the sum of the changes at 0.
-void sum_changes(const Model& model, Components& components, BlockOperator& op, const Box& box) {
-  const LocalSystem system = op.fetch(box);
-  const Patch initial = model.problem.initial.sample(box);
-  components.for_each_run(op.owned(), box, [&](const Box& nodes, Component& component) {
-    if (component.drains) return;
-    for_each_node(nodes, [&](const Point& at) {
-      const Node node(model, op, system, at);
-      const double weight = node.share * node.diagonal();
-      component.sum += weight * (system.field[at] - rounded(initial[at], model.field.precision()));
-      component.weight += weight;
-    });
+/// The first of a block's nodes that do not conduct and have no steady state, as a component of its own.
+std::optional<Component> first_stranded(const BlockOperator& op) {
+  Device& device = op.block().device();
+  const Index count = op.owned().cells();
+  const DeviceVector first(device, std::vector{static_cast<Shared>(count)});
+  with_nodes(op, [&]<class Real>(const BlockNodes<Real>& nodes) {
+    for_each_item(device, FindStranded<Real>{nodes, rows_of(op.owned()), first.data()}, count);
   });
-}
-
-void take_off_changes(Components& components, BlockOperator& op, const Box& box) {
-  Patch field = op.block().read(box);
-  components.for_each_run(op.owned(), box, [&](const Box& nodes, const Component& component) {
-    if (component.weight > 0)
-      for_each_node(nodes, [&](const Point& at) { field[at] -= component.sum / component.weight; });
-  });
-  op.block().write(field);
+  const auto number = static_cast<Index>(first.download().front());
+  if (number == count) return std::nullopt;
+  ClosedRun run{{}, 1, 0};
+  rows_of(op.owned()).locate_node(number, std::begin(run.at));
+  const BalanceSums sums = sum_runs(op, {device, std::vector{run}}, {Balance::Kind::sources, 0}).front();
+  return Component{{run.at[0], run.at[1], run.at[2]}, 0, false, sums.sum, sums.weight};
 }
 
 /// Each component has its net source as its sum.
-void shift_sources(Model& model, Components& components) {
-  for (BlockOperator& op : model.operators) {
-    for (const Box& box : boxes_with_closed_nodes(components, op)) {
-      Patch sources = op.read(Coefficient::source, box);
-      components.for_each_run(op.owned(), box, [&](const Box& nodes, const Component& component) {
-        if (!component.drains)
-          for_each_node(nodes, [&](const Point& at) { sources[at] -= component.sum / component.volume; });
-      });
-      op.write(Coefficient::source, sources);
-    }
-  }
-  model.field.wait_for_devices();
+void shift_sources(Model& model, const ClosedRuns& closed, const std::vector<Component>& components) {
+  std::vector<double> amounts;
+  amounts.reserve(components.size());
+  for (const Component& component : components)
+    amounts.push_back(component.drains ? 0 : -component.sum / component.volume);
+  closed.shift([](BlockOperator& op) -> DeviceArray& { return op.array(Coefficient::source); }, amounts);
   std::vector<std::byte*> arrays;
   for (BlockOperator& op : model.operators) arrays.push_back(op.array(Coefficient::source).data());
   model.field.exchange_halos(arrays);
@@ -143,63 +97,50 @@ double most_imbalance(const Model& model) {
   return model.has_insulators() ? std::clamp(1 / across, 1e-3, 2e-2) : 1e-3;
 }
 
-Components& draining_components(Model& model) {
-  Components& components = model.components();
-  walk_open_nodes(model, false, [&](const BlockOperator& op, const Node& node) {
-    if (Component* fragment = drains(node) ? components.component_at(op.owned(), node.at) : nullptr)
-      fragment->drains = true;
-  });
-  components.join();
-  return components;
-}
-
 double balance_closed_components(Model& model) {
   const Problem& problem = model.problem;
   const bool has_source = problem.source.constant() != 0.0;
   if (!model.has_insulators() || !(has_source || std::ranges::any_of(problem.sides, &Side::has_flux))) return 0;
 
-  Components& components = model.components();
   FirstUnbalanced unbalanced(model);
-  walk_open_nodes(model, has_source || can_shift_sources(model), [&](const BlockOperator& op, const Node& node) {
-    const double rhs = node.share * node.equation.rhs;
-    const Component own{node.at, 0, drains(node), rhs, std::abs(rhs), node.share};
-    if (Component* fragment = components.component_at(op.owned(), node.at)) {
-      fragment->merge(own);
-    } else {
-      unbalanced.consider(own, false);
+  model.field.group().agree([&] {
+    for (BlockOperator& op : model.operators) {
+      op.start();
+      if (const std::optional<Component> node = first_stranded(op)) unbalanced.consider(*node, false);
     }
   });
-  components.join();
+  const ClosedRuns closed(model);
+  const std::vector<Component> components = closed.sum({Balance::Kind::sources, 0});
   double greatest = 0;
-  for (const Component& component : components.fragments()) {
+  for (const Component& component : components) {
     unbalanced.consider(component, true);
-    if (!component.drains && component.weight > 0)
-      greatest = std::max(greatest, std::abs(component.sum) / component.weight);
+    if (component.weight > 0) greatest = std::max(greatest, std::abs(component.sum) / component.weight);
   }
   unbalanced.refuse_if_any();
   greatest = model.field.group().reduced(greatest, Reduce::max);
-  if (greatest > 0 && can_shift_sources(model)) shift_sources(model, components);
+  if (greatest > 0 && can_shift_sources(model)) shift_sources(model, closed, components);
   return greatest;
 }
 
-void level_closed_components(Model& model) {
+ClosedLevels::ClosedLevels(Model& model, double typical) : model_(model), typical_(typical) {
   if (!model.has_insulators()) return;
-  DistributedField& field = model.field;
-  Components& components = draining_components(model);
+  closed_ = std::make_unique<ClosedRuns>(model);
+  if (closed_->any()) {
+    noted_ = closed_->sum({Balance::Kind::level, typical});
+  } else {
+    closed_.reset();
+  }
+}
 
-  std::vector<std::pair<BlockOperator*, Box>> closed;
-  field.group().agree([&] {
-    for (BlockOperator& op : model.operators) {
-      for (const Box& box : boxes_with_closed_nodes(components, op)) {
-        sum_changes(model, components, op, box);
-        closed.emplace_back(&op, box);
-      }
-    }
-  });
-  components.join();
-  for (const auto& [op, box] : closed) take_off_changes(components, *op, box);
-  field.wait_for_devices();
-  field.exchange_halos();
+ClosedLevels::~ClosedLevels() = default;
+
+void ClosedLevels::restore() const {
+  if (!closed_) return;
+  std::vector<double> amounts;
+  for (const Component& now : closed_->sum({Balance::Kind::level, typical_}))
+    amounts.push_back(now.weight > 0 ? (noted_[amounts.size()].sum - now.sum) / now.weight : 0);
+  closed_->shift([](BlockOperator& op) -> DeviceArray& { return op.block().field(); }, amounts);
+  model_.field.exchange_halos();
 }
 
 }  // namespace exastep

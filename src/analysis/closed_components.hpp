@@ -13,12 +13,31 @@ double most_imbalance(const Model& model);
 /// returns the greatest. Throws InputError for a larger one.
 double balance_closed_components(Model& model);
 
-/// Collective. The model's components, with `drains` set for the data that it has now.
-Components& draining_components(Model& model);
+class ClosedRuns;
 
-/// Collective, after a steady solve by a method that moves such components freely. Adds to each the constant that gives
-/// it the level that Jacobi sweeps leave: that of the starting field, as a mean weighted by what each node conducts. A
-/// node with no conducting face is not touched. The halos are left current.
-void level_closed_components(Model& model);
+/// The levels of such components, which multigrid moves freely and Jacobi sweeps keep. A sweep moves a node by its
+/// residual over its diagonal, and a closed component's residuals sum to 0. So its level is its mean, weighted by the
+/// diagonals. Every call is collective.
+class ClosedLevels {
+ public:
+  /// Notes those of a started model. `typical` is a value of its field, whose digits the means then need not carry.
+  ClosedLevels(Model& model, double typical);
+  ClosedLevels(const ClosedLevels&) = delete;
+  ClosedLevels& operator=(const ClosedLevels&) = delete;
+  ~ClosedLevels();
+
+  /// Whether there are any.
+  [[nodiscard]] bool any() const { return closed_ != nullptr; }
+
+  /// Adds to each component the constant that gives it its level again. A node with no conducting face is not touched.
+  /// The halos are left current.
+  void restore() const;
+
+ private:
+  Model& model_;
+  double typical_;
+  std::unique_ptr<ClosedRuns> closed_;
+  std::vector<Component> noted_;
+};
 
 }  // namespace exastep

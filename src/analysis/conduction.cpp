@@ -19,29 +19,11 @@ struct Conductor {
   std::optional<double> conductivity;
 };
 
-double conducting_fraction(Model& model) {
-  const Grid& grid = model.problem.grid;
-  // Sums of eighths are exact, and so the same for any split.
-  std::array<double, 2> volumes{};  // That conducts, and that does not.
-  for (const BlockOperator& op : model.operators) {
-    for (const Box& box : slab_boxes(op.owned())) {
-      const Patch resistance = op.read(Coefficient::conductivity, box);
-      for_each_row(box, [&](const Point& row) {
-        const double* values = &resistance[row];
-        std::array<double, 2> lengths{};
-        for (Index x = 0; x < box.extent(0); ++x) lengths[std::isinf(values[x]) ? 1 : 0] += grid.share(0, row[0] + x);
-        for (const int kind : {0, 1}) volumes[kind] += grid.share(1, row[1]) * grid.share(2, row[2]) * lengths[kind];
-      });
-    }
-  }
-  model.field.group().reduce_all(volumes, Reduce::sum);
-  return volumes[0] / (volumes[0] + volumes[1]);
-}
-
 Conductor conductor_of(Model& model) {
   if (!model.equation.signature.varies(Coefficient::conductivity)) return {1, model.problem.conductivity.constant()};
   if (model.conductivity().least_positive < model.conductivity().greatest) return {};
-  return {model.has_insulators() ? conducting_fraction(model) : 1, model.conductivity().greatest};
+  return {model.has_insulators() ? model.components().conducting_fraction(model.problem.grid) : 1,
+          model.conductivity().greatest};
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <map>
 #include <span>
 
 #include "field/block_operator.hpp"
+#include "grid/grid.hpp"
 
 namespace exastep {
 
@@ -20,50 +19,45 @@ struct Component {
   void merge(const Component& other);
 };
 
-/// Finds the connected components of the conducting nodes of a grid. Time and memory go with the runs of conducting
-/// nodes along x, and ranks exchange only the faces between their blocks.
+class BlockRuns;
+
+/// The connected components of the conducting nodes of a grid. The devices find them. Their memory goes with the runs
+/// of conducting nodes along x, and ranks exchange only the faces between their blocks.
 class Components {
  public:
-  /// Collective. Finds the fragments within each block.
-  Components(const DistributedField& field, const Operators& operators);
+  /// Collective. The operators have started.
+  Components(const DistributedField& field, Operators& operators);
+  Components(const Components&) = delete;
+  Components& operator=(const Components&) = delete;
+  ~Components();
 
-  /// The fragment that an owned node lies in, or null if it does not conduct.
-  [[nodiscard]] Component* component_at(const Box& owned, const Point& at);
-
-  /// Calls `visit(nodes, fragment)` for each stretch of a row, within an owned box, that lies in one fragment.
-  void for_each_run(const Box& owned, const Box& box, const std::function<void(const Box&, Component&)>& visit);
-
+  /// In the order of the operators.
+  [[nodiscard]] const std::vector<BlockRuns>& blocks() const { return blocks_; }
   /// This rank's.
   [[nodiscard]] std::span<Component> fragments() { return fragments_; }
+  [[nodiscard]] std::span<Component> fragments_of(std::size_t block) {
+    return fragments().subspan(firsts_[block], firsts_[block + 1] - firsts_[block]);
+  }
 
   /// Collective. Makes each fragment the merger of all that form one component with it, across blocks and periodic
   /// sides.
   void join();
 
+  /// Collective. The share of the grid's volume that conducts. It is the same for any split.
+  [[nodiscard]] double conducting_fraction(const Grid& grid) const;
+
  private:
-  struct Run {
-    Index from;
-    Index to;
-  };
-
-  /// One block's runs. Its rows are numbered in storage order.
-  struct Runs {
-    std::vector<Run> runs;
-    std::vector<Index> row_starts{0};
-    std::vector<Index> fragments;  ///< Of each run.
-  };
-
-  void label(const BlockOperator& op);
-  /// An index into `fragments_`, or -1.
-  [[nodiscard]] Index number_at(const Box& owned, const Point& at) const;
   [[nodiscard]] std::vector<double> names_on(const Box& owned, const Box& face) const;
   /// Pairs of fragments that touch, by their names among all ranks. Each pair is found by one rank.
   [[nodiscard]] std::vector<std::array<Index, 2>> find_contacts() const;
 
   const DistributedField& field_;
-  std::map<Box, Runs> blocks_;
+  std::vector<BlockRuns> blocks_;
+  std::vector<Index> firsts_{0};  ///< Of each block's fragments.
   std::vector<Component> fragments_;
-  Index first_name_ = 0;  ///< The fragments of all ranks are named by numbers, in the order of the ranks.
+  Index first_name_ = 0;         ///< The fragments of all ranks are named by numbers, in the order of the ranks.
+  std::vector<Index> touching_;  ///< The names of all ranks' fragments that touch another, rising.
+  std::vector<Index> roots_;     ///< For each of those, the place among them of its component's first.
 };
 
 }  // namespace exastep

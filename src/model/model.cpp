@@ -81,7 +81,7 @@ double Model::nodes_off_dirichlet_sides() const {
 double Model::tolerance() const { return tolerance_of(problem, field.precision()); }
 
 Components& Model::components() {
-  if (!components_) components_.emplace(field, operators).join();
+  if (!components_) components_.emplace(field, operators);
   for (Component& fragment : components_->fragments()) fragment = {fragment.node, fragment.sides};
   return *components_;
 }

@@ -5,7 +5,7 @@
 #include "app/problem/problem_file.hpp"
 #include "contract/random_problem.hpp"
 #include "linear/steady.hpp"
-#include "model/components.hpp"
+#include "model/block_runs.hpp"
 
 namespace exastep::test {
 namespace {
@@ -39,11 +39,13 @@ std::string random_trial() {
   const Domain domain = problem.grid.domain = draw_domain(draw_one_in(2) ? 3 : 2, {20, 12, 8});
   problem.conductivity = noise(draw(1, 1000), 1, 2, domain.dims == 2 ? 0.4 : 0.65);
   Model model(context().world, problem, split_in({draw(1, 3), draw(1, 3), domain.dims == 3 ? draw(1, 2) : 1}));
-  Components components(model.field, model.operators);
-  for (const Block& block : model.field.blocks()) {
-    for_each_node(block.owned(), [&](const Point& at) {
-      if (Component* fragment = components.component_at(block.owned(), at)) ++fragment->sum;
-    });
+  model.start();
+  Components& components = model.components();
+  for (std::size_t block = 0; block < components.blocks().size(); ++block) {
+    const BlockRuns& runs = components.blocks()[block];
+    for (const Index number : runs.fragments_in(runs.op().owned())) {
+      if (number >= 0) ++components.fragments_of(block)[number].sum;
+    }
   }
   Patch sizes(domain.box());
   components.join();
@@ -51,6 +53,10 @@ std::string random_trial() {
   context().world.reduce_all(sizes.values, Reduce::max);
 
   Patch left = problem.conductivity.sample(domain.box());
+  double volume = 0;
+  for_each_node(domain.box(), [&](const Point& at) { volume += left[at] > 0 ? problem.grid.share(at) : 0; });
+  const double fraction = volume * problem.grid.cell_volume() / problem.grid.volume();
+  if (std::abs(components.conducting_fraction(problem.grid) - fraction) > 1e-14) return "the volumes differ";
   Patch wanted(domain.box());
   for_each_node(domain.box(), [&](const Point& at) { wanted[at] = flood(domain, left, at); });
   return sizes.values == wanted.values ? "" : "the parts differ";
@@ -126,6 +132,7 @@ std::string levelling_trial() {
   }
   Model model(context().world, problem, split_in({draw(1, 3), draw(1, 3), domain.dims == 3 ? draw(1, 2) : 1}));
   model.start_jacobi(0.75, 1);
+  const ClosedLevels levels(model, 0.5);
   for (int sweep = 0; sweep < 6; ++sweep) model.sweeps.sweep_once();
 
   Patch left = problem.conductivity.sample(domain.box());
@@ -150,7 +157,7 @@ std::string levelling_trial() {
   }
   model.field.wait_for_devices();
   model.field.exchange_halos();
-  level_closed_components(model);
+  levels.restore();
   double error = 0;
   auto wanted = swept.begin();
   for (const Block& block : model.field.blocks()) {

@@ -25,6 +25,7 @@ RunSettings for_multigrid(const std::string& backend, Precision precision) {
 /// Returns the iterations. What floats gets the level that a solve would give it.
 int converge(Model& model, const Thresholds& thresholds, double share) {
   model.start();
+  const ClosedLevels levels(model, 0);
   PreconditionedSolver solver(model, {}, thresholds);
   solver.build(0);
   solver.restart();
@@ -33,7 +34,7 @@ int converge(Model& model, const Thresholds& thresholds, double share) {
   for (; solver.norm() > target && solver.state() == PreconditionedSolver::State::falling; ++iterations)
     solver.iterate();
   model.field.exchange_halos();
-  level_closed_components(model);
+  levels.restore();
   if (properties_of(model).is_singular())
     model.shift_field(-statistics_of(model).integral / model.problem.grid.volume());
   return iterations;

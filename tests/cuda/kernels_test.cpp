@@ -51,6 +51,9 @@ TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
   }
   expect_compiles(cuda::array_program(Precision::f64, 90));
   expect_compiles(cuda::array_program(Precision::bf16, 75));
+  for (const auto& [name, text] : cuda::kernel_files()) {
+    if (name.starts_with("backend/items/")) expect_compiles(cuda::item_program(name, 75));
+  }
   for (const int bytes : {1, 2, 4, 8, 16}) expect_compiles(cuda::copy_program(bytes, 80));
 }
 

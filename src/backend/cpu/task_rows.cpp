@@ -49,8 +49,13 @@ struct VectorLanes {
     return {load_whole<Doubles::Half>(source), load_whole<Doubles::Half>(source + width / 2)};
   }
 
-  template <int Step, class Value>
-  static auto load_beside(const Value* source) {
+  static Floats load(const Tabled<float>& source) { return look_up<width>(source); }
+  static Doubles load(const Tabled<double>& source) {
+    return {look_up<width / 2>(source), look_up<width / 2>(source + width / 2)};
+  }
+
+  template <int Step, class Array>
+  static auto load_beside(Array source) {
     return load(source + Step);
   }
 
@@ -90,6 +95,31 @@ struct VectorLanes {
   static Floats greater(Floats one, Floats other) { return one > other ? one : other; }
 
  private:
+  template <int Count, class Value>
+  static Vector<Value, Count> look_up(const Tabled<Value>& source) {
+    Vector<Value, Count> values{};
+#if HWY_TARGET == HWY_SCALAR
+    for (int i = 0; i < Count; ++i) values[i] = source.table[source.bytes[i]];
+#else
+    namespace hn = hwy::HWY_NAMESPACE;
+    const hn::FixedTag<Value, Count> tag;
+    const auto narrow = hn::PromoteTo(hn::Rebind<std::int32_t, decltype(tag)>(),
+                                      hn::LoadU(hn::Rebind<std::uint8_t, decltype(tag)>(), source.bytes));
+    const auto numbers = [&]() HWY_ATTR {
+      if constexpr (sizeof(Value) == 4) {
+        return narrow;
+      } else {
+        return hn::PromoteTo(hn::RebindToSigned<decltype(tag)>(), narrow);
+      }
+    }();
+    hn::StoreU(source.size <= Count
+                   ? hn::TableLookupLanes(hn::LoadU(tag, source.table), hn::IndicesFromVec(tag, numbers))
+                   : hn::GatherIndex(tag, source.table, numbers),
+               tag, reinterpret_cast<Value*>(&values));
+#endif
+    return values;
+  }
+
   template <class Values>
   static Values load_whole(const void* source) {
     Values values;

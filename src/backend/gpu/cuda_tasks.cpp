@@ -10,7 +10,7 @@ namespace {
 using multigrid::Form;
 using multigrid::Task;
 
-constexpr std::size_t form_count = 4;
+constexpr std::size_t form_count = multigrid::all_forms;
 constexpr Index most_slices = 8;
 /// On each multiprocessor. Threads walk only if this many are left.
 constexpr Index least_threads = 4096;

@@ -18,7 +18,7 @@ struct ItemKernel {
   const char* name;
 };
 
-// Follows each step, in the namespace exastep.
+// One of these follows each step, in its namespace. The plural is for a template on the precision.
 // NOLINTBEGIN(bugprone-macro-parentheses): the last argument is a type
 #ifdef __CUDACC__
 #define EXASTEP_ITEM_KERNEL(file, name, ...)                                                             \
@@ -33,6 +33,9 @@ extern "C" __global__ void item_module() {}
 #define EXASTEP_ITEM_KERNEL(file, name, ...) \
   constexpr ItemKernel kernel_of(const __VA_ARGS__* /*step*/) { return {"backend/items/" #file ".hpp", #name}; }
 #endif
+#define EXASTEP_ITEM_KERNELS(file, name, Step)       \
+  EXASTEP_ITEM_KERNEL(file, name##_f32, Step<float>) \
+  EXASTEP_ITEM_KERNEL(file, name##_f64, Step<double>)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// A number that several items may change.
@@ -40,17 +43,28 @@ using Shared = unsigned long long;
 
 // These are atomic, and order nothing else.
 
-EXASTEP_INLINE Shared load_shared(Shared* place) {
+template <class Value>
+EXASTEP_INLINE Value load_shared(Value* place) {
 #ifdef __CUDACC__
-  return *static_cast<volatile Shared*>(place);
+  return *static_cast<volatile Value*>(place);
 #else
   return std::atomic_ref(*place).load(std::memory_order_relaxed);
 #endif
 }
 
-EXASTEP_INLINE void store_shared(Shared* place, Shared value) {
+/// A value that the place has held during this step. On a GPU, that is far cheaper than its latest.
+EXASTEP_INLINE Shared load_cached(Shared* place) {
 #ifdef __CUDACC__
-  *static_cast<volatile Shared*>(place) = value;
+  return *place;
+#else
+  return load_shared(place);
+#endif
+}
+
+template <class Value>
+EXASTEP_INLINE void store_shared(Value* place, Value value) {
+#ifdef __CUDACC__
+  *static_cast<volatile Value*>(place) = value;
 #else
   std::atomic_ref(*place).store(value, std::memory_order_relaxed);
 #endif

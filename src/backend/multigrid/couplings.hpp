@@ -11,15 +11,31 @@ namespace exastep::multigrid {
 enum class Form {
   separable,  ///< As products of one factor for each axis, so no array covers the grid.
   nodal,      ///< The same, times harmonic means of the nodes' conductivities.
+  tabled,     ///< The nodal form, with a byte for each node that gives its resistance and its sink.
   stored,     ///< A weight for each face.
   algebraic,  ///< A list of neighbours for each node. The nodes lie along x.
 };
+
+/// How many forms a step takes, from the first on.
+constexpr int finest_forms = 3;
+constexpr int grid_forms = 4;
+constexpr int all_forms = 5;
 
 /// One axis's factors, from the position Couplings::first on.
 struct AxisFactors {
   const float* face = nullptr;  ///< Between a node and the one before it.
   const float* share = nullptr;
   const float* sink = nullptr;
+};
+
+/// Stands for an array of values, which it holds as one byte each and a table.
+template <class Value>
+struct Tabled {
+  const unsigned char* bytes;
+  const Value* table;  ///< A whole vector can be read from its start.
+  int size;
+
+  EXASTEP_INLINE Tabled operator+(Index offset) const { return {bytes + offset, table, size}; }
 };
 
 /// (A z)(node) = sink * z + sum of weight * (z - neighbour). It is symmetric. A Dirichlet or an insulated node has no
@@ -31,11 +47,13 @@ struct Couplings {
 
   Index first[3] = {};
   AxisFactors axes[3];
-  float mass = 0;                     ///< A whole cell's sink, if the form is separable.
-  const float* sink = nullptr;        ///< In every other form.
-  const float* resistance = nullptr;  ///< As in the conductivity's slot. It is infinite at Dirichlet nodes.
-  const float* face[3] = {};          ///< Between a node and the one before it.
-  const Index* starts = nullptr;      ///< Of each node's neighbours and weights.
+  float mass = 0;                        ///< A whole cell's sink, if the form is separable.
+  const float* sink = nullptr;           ///< In every other form.
+  const float* resistance = nullptr;     ///< As in the conductivity's slot. It is infinite at Dirichlet nodes.
+  const unsigned char* kinds = nullptr;  ///< In the tabled form, `sink` and `resistance` go by these.
+  int kind_count = 0;
+  const float* face[3] = {};      ///< Between a node and the one before it.
+  const Index* starts = nullptr;  ///< Of each node's neighbours and weights.
   const int* neighbours = nullptr;
   const float* weights = nullptr;
 };
@@ -52,10 +70,14 @@ struct OneLane {
   static EXASTEP_INLINE Value load(const Value* from) {
     return *from;
   }
+  template <class Value>
+  static EXASTEP_INLINE Value load(const Tabled<Value>& from) {
+    return from.table[*from.bytes];
+  }
   /// Each lane's neighbour along x. `Step` is -1 or 1.
-  template <int Step, class Value>
-  static EXASTEP_INLINE Value load_beside(const Value* from) {
-    return from[Step];
+  template <int Step, class Array>
+  static EXASTEP_INLINE auto load_beside(Array from) {
+    return load(from + Step);
   }
   /// Lanes outside the task's box may load, but they store nothing, and `counted` makes them 0.
   template <class Value>
@@ -93,8 +115,8 @@ struct Stencil {
 };
 
 /// The lanes' neighbours across one side.
-template <class Lanes, class Value>
-EXASTEP_INLINE auto load_across(const Lanes& lanes, const Value* centre, const Index* stride, int side) {
+template <class Lanes, class Array>
+EXASTEP_INLINE auto load_across(const Lanes& lanes, Array centre, const Index* stride, int side) {
   if (side == 0) return lanes.template load_beside<-1>(centre);
   if (side == 1) return lanes.template load_beside<1>(centre);
   return lanes.load(centre + offset_across(stride, side));
@@ -129,7 +151,14 @@ EXASTEP_INLINE auto stencil_at(const Couplings& a, const Lanes& lanes, const Ind
   const Index index = index_in(a, at);
   Stencil<FloatsOf<Lanes>> stencil{};
   if constexpr (Kind != Form::stored) set_from_axes<Dims, Kind>(a, lanes, at, stencil);
-  if constexpr (Kind != Form::separable) stencil.sink = lanes.load(a.sink + index);
+  [[maybe_unused]] const auto at_node = [&](const float* values) EXASTEP_LAMBDA {
+    if constexpr (Kind == Form::tabled) {
+      return Tabled<float>{a.kinds + index, values, a.kind_count};
+    } else {
+      return values + index;
+    }
+  };
+  if constexpr (Kind != Form::separable) stencil.sink = lanes.load(at_node(a.sink));
   stencil.diagonal = stencil.sink;
   EXASTEP_UNROLL
   for (int side = 0; side < 2 * Dims; ++side) {
@@ -137,8 +166,8 @@ EXASTEP_INLINE auto stencil_at(const Couplings& a, const Lanes& lanes, const Ind
     if constexpr (Kind == Form::stored) {
       const float* faces = a.face[side / 2] + index;
       weight = side % 2 == 0 ? lanes.load(faces) : load_across(lanes, faces, a.stride, side);
-    } else if constexpr (Kind == Form::nodal) {
-      const float* own = a.resistance + index;
+    } else if constexpr (Kind != Form::separable) {
+      const auto own = at_node(a.resistance);
       weight = face_weight<Lanes>(weight, lanes.load(own), load_across(lanes, own, a.stride, side));
     }
     stencil.diagonal = stencil.diagonal + weight;

@@ -8,7 +8,7 @@ namespace exastep::multigrid {
 
 /// A weighted Jacobi sweep from `in_factor * in`.
 struct Smooth {
-  static constexpr Traits traits{"smooth", true, 4, 0};
+  static constexpr Traits traits{"smooth", true, all_forms, 0};
   Couplings a;
   const float* rhs;
   const float* in;
@@ -52,7 +52,7 @@ struct Pairing {
 
 /// Sums the residuals of each group, and multiplies them by `scaling`, if there is one.
 struct Restrict {
-  static constexpr Traits traits{"restrict", true, 4, 0};
+  static constexpr Traits traits{"restrict", true, all_forms, 0};
   Couplings a;
   Pairing pairing;
   const float* rhs;
@@ -111,15 +111,16 @@ struct Collect {
   }
 };
 
-/// Prolongation from them. A node in no group has a negative number.
+/// Prolongation from them. A node in none of the `count` groups has another number.
 struct Spread {
   static constexpr Traits traits{"spread", false, 0, 0};
   const int* groups;
+  int count;
   const float* coarse;
   float* correction;
 
   EXASTEP_INLINE void run(OneLane /*lane*/, const Index* at, float* /*sums*/) const {
-    if (groups[*at] >= 0) correction[*at] += coarse[groups[*at]];
+    if (groups[*at] >= 0 && groups[*at] < count) correction[*at] += coarse[groups[*at]];
   }
 };
 

@@ -31,10 +31,10 @@ EXASTEP_INLINE auto scaled(const Lanes& lanes, Values values, double by) {
 
 /// Makes residuals the finest level's right-hand side. It sums their squares, and the squares of what one rounding of
 /// the field would cause. `General` takes any node, one by one. Without it, none lies on a boundary and all slots that
-/// vary are stored.
+/// vary are stored or have materials.
 template <class Real, bool General>
 struct Measure {
-  static constexpr Traits traits{General ? "measure_general" : "measure", !General, 2, 2};
+  static constexpr Traits traits{General ? "measure_general" : "measure", !General, finest_forms, 2};
   Couplings a;
   System<Real> system;
   double scale;           ///< Of the residuals, in the sum and in the right-hand side.
@@ -79,14 +79,21 @@ struct Measure {
                        equation.coefficients[Coefficient::capacity]);
     } else {
       using Values = decltype(lanes.load(u));
+      // Calls `load` with the array of a slot that varies, from this node on.
+      const auto with_array = [&](Coefficient which, auto load) EXASTEP_LAMBDA {
+        const Slot<Real>& own = op.slots[which];
+        if (which == Coefficient::source || signature.slots[which] == SlotKind::stored) return load(own.values + index);
+        return load(Tabled<Real>{own.materials + index, own.values, own.table_size});
+      };
       const auto slot = [&](Coefficient which) EXASTEP_LAMBDA {
-        return signature.varies(which) ? lanes.load(op.slots[which].values + index)
+        return signature.varies(which) ? with_array(which, [&](auto own) EXASTEP_LAMBDA { return lanes.load(own); })
                                        : lanes.all(op.slots[which].constant);
       };
       const auto weight = [&](int side) EXASTEP_LAMBDA {
         if (!signature.varies(Coefficient::conductivity)) return lanes.all(op.weight[side / 2]);
-        const Real* own = op.slots[Coefficient::conductivity].values + index;
-        return face_weight<Lanes>(op.weight[side / 2], lanes.load(own), load_across(lanes, own, op.stride, side));
+        return with_array(Coefficient::conductivity, [&](auto own) EXASTEP_LAMBDA {
+          return face_weight<Lanes>(op.weight[side / 2], lanes.load(own), load_across(lanes, own, op.stride, side));
+        });
       };
       NodeEquation<Values> local = local_equation(signature, node_coefficients<Values>(slot));
       const auto residual = [&](const Real* centre) EXASTEP_LAMBDA {
@@ -104,7 +111,7 @@ struct Measure {
 /// With the cycle's correction z, the last direction p and the residual r, it sums z A z, p A z, r z and r p.
 /// For the error's estimate, it also sums what |z| would sink, and finds the greatest |z|.
 struct Products {
-  static constexpr Traits traits{"products", true, 2, most_sums};
+  static constexpr Traits traits{"products", true, finest_forms, most_sums};
   Couplings a;
   const float* rhs;
   const float* correction;

@@ -57,7 +57,7 @@ struct Describe {
 
 /// Fills a stored form with the sums over each group. It runs over the groups, numbered from 0 along each axis.
 struct Coarsen {
-  static constexpr Traits traits{"coarsen", false, 3, 0};
+  static constexpr Traits traits{"coarsen", false, grid_forms, 0};
   Couplings a;
   Pairing pairing;
   float face_factor[3];
@@ -90,7 +90,7 @@ struct Coarsen {
 
 /// Stores 1 / diagonal, or 0 where that is 0.
 struct Invert {
-  static constexpr Traits traits{"invert", true, 4, 0};
+  static constexpr Traits traits{"invert", true, all_forms, 0};
   Couplings a;
   const float* any_vector;
   float* scaling;

@@ -52,8 +52,8 @@ Sums ConjugateGradients::measure_once() {
   const double rounding_scale = scale_ * finest_.unit * epsilon_of(model_.field.precision());
   for_each_block(model_, level(), [&]<class Real>(Real, const BlockOperator& op, const LevelBlock& fine) {
     const System<Real> system = system_of<Real>(op, mass_, compensated_);
-    const auto is_compact = [](SlotKind kind) { return kind > SlotKind::constant && kind != SlotKind::stored; };
-    const bool is_general = std::ranges::any_of(system.signature.slots.values, is_compact);
+    const auto is_worked_out = [](SlotKind kind) { return kind == SlotKind::per_axis || kind == SlotKind::expression; };
+    const bool is_general = std::ranges::any_of(system.signature.slots.values, is_worked_out);
     const Box inner = is_general ? Box{} : model_.field.domain().away_from_boundaries(fine.owned(), 1);
     level().add(fine, fine.task(Measure<Real, false>{fine.a, system, scale_, rounding_scale, fine.rhs}, inner));
     if (!is_general && !system.signature.natural_boundaries) return;

@@ -43,9 +43,11 @@ class SteadyIterations {
  public:
   /// The solver has restarted.
   SteadyIterations(Model& model, multigrid::PreconditionedSolver& solver, const SystemProperties& found,
-                   const Criterion& criterion, const ProgressReport& progress, History& residuals)
+                   const ClosedLevels& levels, const Criterion& criterion, const ProgressReport& progress,
+                   History& residuals)
       : model_(model),
         solver_(solver),
+        levels_(levels),
         criterion_(criterion),
         progress_(progress),
         residuals_(residuals),
@@ -80,7 +82,7 @@ class SteadyIterations {
       flux = std::min(flux, 0.95 * std::abs(fluxes.of(inlet)));
     } while (error() > criterion_.tolerance && can_go_on() && fluxes.rounding < criterion_.tolerance * flux);
     if (!(error() + fluxes.rounding / flux <= criterion_.tolerance)) return false;
-    level_closed_components(model_);
+    levels_.restore();
     outcome.statistics = statistics_of(model_, fluxes);
     flow.correct(model_, outcome.statistics);
     flux = std::abs(outcome.statistics.flux.of(inlet));
@@ -93,7 +95,7 @@ class SteadyIterations {
   void find_field(Outcome& outcome) {
     for (double before = HUGE_VAL;;) {
       const Fluxes fluxes = iterate_for_fluxes();
-      if (solver_.state() != State::overflowed) level_closed_components(model_);
+      if (solver_.state() != State::overflowed) levels_.restore();
       outcome.statistics = statistics_of(model_, fluxes);
       const double error = outcome.error_estimate.emplace(criterion_.estimate(outcome.statistics, solver_.error()));
       if (error <= criterion_.tolerance) break;
@@ -110,10 +112,9 @@ class SteadyIterations {
     }
   }
 
-  /// Levelling has moved the field, and overwritten its further digits.
+  /// Levelling has moved the field.
   void restart_after_levelling() {
-    if (!model_.has_insulators()) return;
-    model_.iterations.timed([&] { solver_.restart_without_low_digits(); });
+    if (levels_.any()) model_.iterations.timed([&] { solver_.restart_without_low_digits(); });
   }
 
   [[nodiscard]] bool is_below_limit() const { return model_.iterations.done() != criterion_.limit; }
@@ -163,6 +164,7 @@ class SteadyIterations {
 
   Model& model_;
   multigrid::PreconditionedSolver& solver_;
+  const ClosedLevels& levels_;
   const Criterion& criterion_;
   const ProgressReport& progress_;
   History& residuals_;
@@ -184,6 +186,7 @@ std::string slow_levels_remedy(bool lacked_room) {
 
 void MultigridSolver::solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) {
   model_.start();
+  const ClosedLevels levels(model_, found.min);
   History& residuals = outcome.residuals;
   // A checkpoint keeps the field and these. Conjugate gradients start afresh from it.
   checkpointer_.attach(model_, std::nullopt, criterion.limit, [&](SavedState& state) {
@@ -196,7 +199,7 @@ void MultigridSolver::solve(const SystemProperties& found, const Criterion& crit
     if (is_first) solver_->build(0);
     solver_->restart_without_low_digits();
   });
-  SteadyIterations(model_, *solver_, found, criterion, progress_, residuals).run(outcome);
+  SteadyIterations(model_, *solver_, found, levels, criterion, progress_, residuals).run(outcome);
 }
 
 }  // namespace exastep

@@ -1,131 +1,111 @@
-// Pairs nodes, then pairs of those, and so on. A pair's badness bounds how slowly a cycle can converge on it: it is the
-// harmonic sum of the two diagonals, over the weight between them.
 #include "linear/multigrid/aggregation.hpp"
 
 #include <cmath>
-#include <numeric>
+
+#include "base/phase.hpp"
 
 namespace exastep::multigrid {
 namespace {
 
-constexpr double most_badness = 5;
-constexpr double settled_sink_share = 0.6;
-constexpr double enough_reduction = 3.5;
+constexpr float most_badness = 5;
 constexpr double least_shrinking = 0.6;
 constexpr int most_passes = 4;
-constexpr int unpaired = -2;
+/// Of proposals in a pass. Few groups find a partner later.
+constexpr int rounds = 3;
 
-/// The neighbour in the same block that makes the best pair, if that is better than `bound`. `diagonal_of` gives 0 for
-/// one that cannot be had.
-template <class Diagonal>
-std::optional<int> best_partner(const MatrixBlock& part, int node, double diagonal, double bound,
-                                Diagonal diagonal_of) {
-  std::optional<int> best;
-  part.for_each_edge(node, [&](int other, float weight) {
-    if (other >= part.size() || diagonal_of(other) == 0) return;
-    const double badness = 1 / ((1 / diagonal + 1.0 / diagonal_of(other)) * weight);
-    if (badness >= bound) return;
-    bound = badness;
-    best = other;
-  });
-  return best;
-}
-
-/// A node without a good partner joins a neighbour's group, if that is better than `joining_badness`.
-/// `diagonals` become the groups' sums.
-Groups pair_up(const MatrixBlock& part, std::vector<float>& diagonals, bool is_first_pass, double joining_badness) {
-  Groups groups{std::vector(part.size(), unpaired)};
-  std::vector<int>& group = groups.of_node;
-  std::vector<float> summed;
-  for (int node = 0; node < part.size() && is_first_pass; ++node) {
-    if (part.sink[node] >= settled_sink_share * diagonals[node]) group[node] = Groups::none;
-  }
-  for (int node = 0; node < part.size(); ++node) {
-    if (group[node] != unpaired) continue;
-    const auto if_free = [&](int other) { return group[other] == unpaired ? diagonals[other] : 0; };
-    // The whole group counts, or a poor conductor could tie two good ones together.
-    const auto if_taken = [&](int other) { return group[other] >= 0 ? summed[group[other]] : 0; };
-    const float own = diagonals[node];
-    if (const auto partner = best_partner(part, node, own, most_badness, if_free)) {
-      group[node] = group[*partner] = groups.count++;
-      summed.push_back(own + diagonals[*partner]);
-    } else if (const auto host = best_partner(part, node, own, joining_badness, if_taken)) {
-      group[node] = group[*host];
-      summed[group[node]] += own;
-    } else {
-      group[node] = groups.count++;
-      summed.push_back(own);
-    }
-  }
-  diagonals = std::move(summed);
-  return groups;
-}
-
-Groups pair_in_passes(const MatrixBlock& part, double joining_badness) {
-  // Later passes sum these, since it is the finest diagonals that smoothing divides by.
-  std::vector<float> diagonals(part.size());
-  for (int node = 0; node < part.size(); ++node) diagonals[node] = static_cast<float>(part.diagonal(node));
-  Groups groups = pair_up(part, diagonals, true, joining_badness);
-  const auto grouped = static_cast<double>(part.size() - std::ranges::count(groups.of_node, Groups::none));
-
-  const std::vector<Index> no_ghosts(part.ghosts.size(), Groups::none);
-  MatrixBlock contracted;
-  Groups last = groups;
-  for (int pass = 1; pass < most_passes && grouped < enough_reduction * groups.count; ++pass) {
-    contracted = contract(pass == 1 ? part : contracted, last, line_of(last.count), no_ghosts, 1);
-    last = pair_up(contracted, diagonals, false, most_badness);
-    for (int& group : groups.of_node) group = group == Groups::none ? group : last.of_node[group];
-    groups.count = last.count;
-  }
-  return groups;
+Graph graph_of(const LevelBlock& block, int dims) {
+  Graph graph{block.a, dims, {}, {}, {}};
+  std::ranges::copy(block.layout().box.lo, std::begin(graph.corner));
+  std::ranges::copy(block.owned().lo, std::begin(graph.lo));
+  std::ranges::copy(block.owned().hi, std::begin(graph.hi));
+  return graph;
 }
 
 }  // namespace
 
-std::pair<std::vector<int>, std::vector<Index>> Groups::members() const {
-  std::vector<Index> starts(count + 1);
-  for (const int group : of_node) {
-    if (group != none) ++starts[group];
-  }
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<int> nodes(starts.back());
-  for (auto node = static_cast<int>(of_node.size()); node-- > 0;) {
-    if (of_node[node] != none) nodes[--starts[of_node[node]]] = node;
-  }
-  return {std::move(nodes), std::move(starts)};
-}
+Groups::Groups(const LevelBlock& block, int dims) : device_(&block.device()) {
+  const Phase phase("group");
+  Device& device = *device_;
+  const Index size = block.layout().size;
+  const DeviceVector<int> leaders(device, size);
+  const DeviceVector<float> diagonals(device, size);
+  const DeviceVector<int> partners(device, size);
+  const DeviceVector<Index> numbers(device, size);
+  next_ = {device, size};
+  of_node_ = {device, size};  // It holds the choices first.
+  if (block.keys == nullptr) keys_ = {device, size};
+  unsigned* keys = block.keys == nullptr ? keys_.data() : reinterpret_cast<unsigned*>(block.keys);
+  state_ = {graph_of(block, dims), leaders.data(), next_.data(), keys, diagonals.data(), of_node(), partners.data()};
 
-MatrixBlock contract(const MatrixBlock& part, const Groups& groups, const Box& names,
-                     std::span<const Index> ghost_groups, float edge_factor) {
-  const auto [members, starts] = groups.members();
-  const auto name_of_group = [&](int node) -> Index {
-    if (node >= part.size()) return ghost_groups[node - part.size()];
-    return groups.of_node[node] == Groups::none ? Groups::none : names.lo[0] + groups.of_node[node];
-  };
-  MatrixBuilder builder(names);
-  for (int group = 0; group < groups.count; ++group) {
-    double sink = 0;
-    for (Index member = starts[group]; member < starts[group + 1]; ++member) {
-      sink += part.sink[members[member]];
-      part.for_each_edge(members[member], [&](int neighbour, float weight) {
-        const Index name = name_of_group(neighbour);
-        if (name == Groups::none) {
-          sink += weight;
-        } else {
-          builder.add_edge(name, weight * edge_factor);
-        }
-      });
-    }
-    builder.end_node(sink);
-  }
-  return std::move(builder).finish();
-}
-
-Groups aggregate(const MatrixBlock& part) {
-  Groups groups = pair_in_passes(part, most_badness);
+  Index count = pair_in_passes(numbers, false);
   // Bad groups slow the solve down, but levels must shrink.
-  if (groups.count > least_shrinking * part.size()) groups = pair_in_passes(part, HUGE_VAL);
-  return groups;
+  if (static_cast<double>(count) > least_shrinking * static_cast<double>(block.owned().cells()))
+    count = pair_in_passes(numbers, true);
+  leader_of_ = {device, count};
+  starts_ = {device, count + 1};
+  for_each_item(device, NumberGroups{state_, numbers.data(), of_node(), leader_of_.data(), starts_.data()}, size);
+  members_ = exclusive_scan(starts_);
+}
+
+Index Groups::pair_in_passes(const DeviceVector<Index>& numbers, bool is_forced) {
+  // A little short of a box of two nodes a side.
+  const double enough_reduction = state_.graph.dims == 2 ? 3.5 : 6;
+  const auto number_leaders = [&] {
+    for_each_item(*device_, FlagLeaders{state_.leaders, numbers.data()}, numbers.size());
+    return exclusive_scan(numbers);
+  };
+  for_each_item(*device_, StartGroups{state_}, numbers.size());
+  const auto grouped = static_cast<double>(number_leaders());
+  pair_up(is_forced);
+  for (int passes = 2;; ++passes) {
+    pair_up(false);
+    const Index count = number_leaders();
+    if (passes == most_passes || grouped >= enough_reduction * static_cast<double>(count)) return count;
+  }
+}
+
+void Groups::pair_up(bool is_forced) {
+  const auto run = [&](const auto& step) { for_each_item(*device_, step, next_.size()); };
+  for (int round = 0; round < (is_forced ? 2 : 1) * rounds; ++round) {
+    run(Propose{state_, round < rounds ? most_badness : HUGE_VALF, round % rounds == 0});
+    run(Accept{state_});
+  }
+  run(ChoosePair{state_, is_forced ? HUGE_VALF : most_badness});
+  run(AppendGroups{state_});
+  run(EndPass{state_});
+}
+
+DeviceMatrix Groups::contract() const {
+  DeviceMatrix matrix{{*device_, count()}, {*device_, count() + 1}, {}, {}, {}};
+  const auto run = [&] {
+    const Contract step{state_,
+                        leader_of_.data(),
+                        of_node(),
+                        matrix.starts.data(),
+                        matrix.neighbours.data(),
+                        matrix.weights.data(),
+                        matrix.sink.data()};
+    for_each_item(*device_, step, count());
+  };
+  run();
+  const Index edges = exclusive_scan(matrix.starts);
+  matrix.neighbours = {*device_, edges};
+  matrix.weights = {*device_, edges};
+  run();
+  return matrix;
+}
+
+std::pair<Task, Task> Groups::connect(const LevelBlock& block, LevelBlock& inlet) && {
+  const Index corner = inlet.indexing_from_corner().origin;
+  int* members = inlet.allocate<int>(members_);
+  inlet.keys = inlet.make_array();
+  auto* keys = reinterpret_cast<unsigned*>(inlet.keys + corner);
+  for_each_item(*device_, ListMembers{state_, leader_of_.data(), starts_.data(), members, keys}, count());
+  device_->queue(Lane::main).wait();
+  const Collect collect{inlet.keep(std::move(starts_)), members, block.spare, inlet.scaling + corner,
+                        inlet.rhs + corner};
+  const Spread spread{inlet.keep(std::move(of_node_)), count(), inlet.correction + corner, block.correction};
+  return {{collect, line_of(count())}, {spread, line_of(block.layout().size)}};
 }
 
 }  // namespace exastep::multigrid

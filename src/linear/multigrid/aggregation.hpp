@@ -1,25 +1,40 @@
 #pragma once
 
+#include "backend/items/group_steps.hpp"
 #include "linear/multigrid/sparse_matrix.hpp"
 
 namespace exastep::multigrid {
 
-/// Which coarse node each node of a block belongs to.
-struct Groups {
-  /// Smoothing alone settles a node whose diagonal is mostly sink.
-  static constexpr int none = -1;
-  std::vector<int> of_node;
-  int count = 0;
+/// A block's nodes in groups that strong edges hold together. All of it is found and kept on the block's device.
+class Groups {
+ public:
+  /// `dims` is that of the grid.
+  Groups(const LevelBlock& block, int dims);
 
-  /// Each group's nodes, and where they start.
-  [[nodiscard]] std::pair<std::vector<int>, std::vector<Index>> members() const;
+  [[nodiscard]] int count() const { return static_cast<int>(leader_of_.size()); }
+  /// The number of each node's group, in the block's layout. It is `no_node` for a node in none.
+  [[nodiscard]] int* of_node() const { return of_node_.data(); }
+
+  /// The groups' equations. `of_node` must have in its halo the numbers that the matrix is to give those groups.
+  [[nodiscard]] DeviceMatrix contract() const;
+
+  /// The tasks that carry residuals from the block's spare array to an inlet, and corrections back. The inlet gets the
+  /// groups' keys, and keeps the lists, so that they end with its level.
+  std::pair<Task, Task> connect(const LevelBlock& block, LevelBlock& inlet) &&;
+
+ private:
+  /// Leaves each leader's number in `numbers`, and returns their count.
+  Index pair_in_passes(const DeviceVector<Index>& numbers, bool is_forced);
+  void pair_up(bool is_forced);
+
+  Device* device_;
+  GroupState state_{};
+  DeviceVector<int> next_;
+  DeviceVector<unsigned> keys_;
+  DeviceVector<int> of_node_;
+  DeviceVector<int> leader_of_;
+  DeviceVector<Index> starts_;  ///< Of each group's members.
+  Index members_ = 0;
 };
-
-/// Groups of about four nodes or more, which strong edges hold together.
-Groups aggregate(const MatrixBlock& part);
-
-/// The equations of the groups, named as in `names`. `ghost_groups` has the name of each ghost's group, or `none`.
-MatrixBlock contract(const MatrixBlock& part, const Groups& groups, const Box& names,
-                     std::span<const Index> ghost_groups, float edge_factor);
 
 }  // namespace exastep::multigrid

@@ -1,164 +1,178 @@
 #include "linear/multigrid/algebraic_levels.hpp"
 
-#include "backend/host_device.hpp"
 #include "linear/multigrid/aggregation.hpp"
 
 namespace exastep::multigrid {
 namespace {
 
-/// As on a grid, summed edges conduct better than a coarser mesh's would.
-constexpr float edge_factor = 1 / 1.5F;
 /// At the peak of the set-up, for each node of the finest level.
-constexpr double host_bytes = 220;
-constexpr double device_bytes = 60;
+constexpr double algebraic_bytes = 60;
 
-/// The numbers of this rank's blocks.
-std::vector<std::size_t> own_parts(const Decomposition& parts, const Communicator& group) {
-  std::vector<std::size_t> own;
-  for (std::size_t part = 0; part < parts.size(); ++part) {
-    if (parts[part].owner.rank == group.rank()) own.push_back(part);
+/// This rank's blocks.
+using Matrices = std::vector<DeviceMatrix>;
+
+/// The halo has each neighbour's group by its number in its own block. This renumbers those for the coarse block, whose
+/// ghosts follow its own nodes, and returns the ghosts' names.
+std::vector<Index> number_ghosts(const Level& fine, std::size_t part, const LevelBlock& block, const Groups& groups,
+                                 const Decomposition& coarse) {
+  std::vector<BoxCopy> copies;
+  std::vector<Index> first_names;  // Of the block that each node of the halo lies in.
+  for (const Transfer& transfer : fine.transfers_to(part)) {
+    copies.push_back(BoxCopy::between(Layout::dense(transfer.to), transfer.to.lo, block.layout(), transfer.to));
+    copies.back().to = std::ssize(first_names);
+    first_names.insert(first_names.end(), transfer.to.cells(), coarse[transfer.from_part].box.lo[0]);
   }
-  return own;
+  if (copies.empty()) return {};
+  Queue& queue = block.device().queue(Lane::main);
+  auto* array = reinterpret_cast<std::byte*>(groups.of_node());
+  DeviceVector<int> halo(block.device(), std::ssize(first_names));
+  queue.copy(reinterpret_cast<std::byte*>(halo.data()), array, copies, sizeof(int));
+  std::vector<int> numbers = halo.download();
+
+  // Across a periodic side, a neighbour may be the block's own.
+  const Box& own = coarse[part].box;
+  std::vector<Index> ghosts;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (numbers[i] != no_node && !own.spans(0, first_names[i] + numbers[i]))
+      ghosts.push_back(first_names[i] + numbers[i]);
+  }
+  std::ranges::sort(ghosts);
+  ghosts.erase(std::unique(ghosts.begin(), ghosts.end()), ghosts.end());
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const Index name = first_names[i] + numbers[i];
+    if (numbers[i] == no_node || own.spans(0, name)) continue;
+    numbers[i] = groups.count() + static_cast<int>(std::ranges::lower_bound(ghosts, name) - ghosts.begin());
+  }
+
+  halo = {block.device(), numbers};
+  for (BoxCopy& copy : copies) copy = {copy.from, copy.from_stride, copy.to, copy.to_stride, copy.extent};
+  queue.copy(array, reinterpret_cast<std::byte*>(halo.data()), copies, sizeof(int));
+  queue.wait();
+  return ghosts;
 }
 
-SparseMatrix contract_all(const SparseMatrix& fine, const std::vector<Groups>& groups, const Communicator& group) {
-  const std::vector<std::size_t> own = own_parts(fine.parts, group);
-  std::vector<Index> sizes(fine.parts.size());
-  for (std::size_t i = 0; i < own.size(); ++i) sizes[own[i]] = groups[i].count;
-  group.reduce_all(sizes, Reduce::sum);
-  SparseMatrix coarse{name_parts(fine.parts, sizes), {}};
-
-  std::vector<std::vector<std::array<Index, 2>>> news(group.size());
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    for (const auto& [other, nodes] : fine.borders(fine.own[i])) {
-      for (const int node : nodes) {
-        const int number = groups[i].of_node[node];
-        news[fine.parts[other].owner.rank].push_back(
-            {fine.own[i].name_of(node), number == Groups::none ? number : coarse.parts[own[i]].box.lo[0] + number});
-      }
+Matrices contract_all(Level& fine, const std::vector<Groups>& groups, const Decomposition& coarse) {
+  // An exchange only copies, so it carries whole numbers too.
+  ArrayList arrays;
+  for (const Groups& own : groups) arrays.push_back(reinterpret_cast<float*>(own.of_node()));
+  fine.exchange(arrays);
+  fine.workers().wait();
+  Matrices matrices;
+  fine.workers().group().agree([&] {
+    auto block = fine.blocks().begin();
+    for (const std::size_t part : fine.own_parts()) {
+      const Groups& own = groups[matrices.size()];
+      std::vector<Index> ghosts = number_ghosts(fine, part, *block++, own, coarse);
+      matrices.emplace_back(own.contract()).ghosts = std::move(ghosts);
     }
-  }
-  std::unordered_map<Index, Index> group_of;
-  for (const auto& [node, its_group] : group.all_to_all(news)) group_of[node] = its_group;
-
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    std::vector<Index> ghost_groups;
-    for (const Index ghost : fine.own[i].ghosts) ghost_groups.push_back(group_of.at(ghost));
-    coarse.own.push_back(contract(fine.own[i], groups[i], coarse.parts[own[i]].box, ghost_groups, edge_factor));
-  }
-  return coarse;
+  });
+  return matrices;
 }
 
 /// Joins runs of blocks, which keeps all names. Groups cannot cross blocks, so a level that hardly shrank is joined
 /// too.
-Decomposition merge_parts(const SparseMatrix& matrix, Index fine_nodes, const Workers& workers) {
-  const Index parts = std::ssize(matrix.parts);
-  Index kept = matrix.nodes() > workers.most_dense_nodes() ? matrix.nodes() / workers.least_block_nodes() : 1;
-  if (kept < parts || 3 * matrix.nodes() > 2 * fine_nodes) kept = std::min(kept, parts / 2);
+Decomposition join_parts(const Decomposition& scattered, Index fine_nodes, const Workers& workers) {
+  const Index parts = std::ssize(scattered);
+  const Index nodes = scattered.back().box.hi[0];
+  Index kept = nodes > workers.most_dense_nodes() ? nodes / workers.least_block_nodes() : 1;
+  if (kept < parts || 3 * nodes > 2 * fine_nodes) kept = std::min(kept, parts / 2);
   kept = std::clamp<Index>(kept, 1, parts);
   Decomposition merged;
   for (Index run = 0; run < kept; ++run) {
-    merged.push_back(matrix.parts[run * parts / kept]);
-    merged.back().box.hi = matrix.parts[(run + 1) * parts / kept - 1].box.hi;
+    merged.push_back(scattered[run * parts / kept]);
+    merged.back().box.hi = scattered[(run + 1) * parts / kept - 1].box.hi;
   }
   return merged;
 }
 
-SparseMatrix moved_to(const SparseMatrix& scattered, const Decomposition& parts, const Communicator& group) {
+Matrices moved_to(const Decomposition& parts, const Matrices& matrices, const Decomposition& scattered,
+                  const Workers& workers) {
   struct Edge {
     Index from;
     Index to;  ///< A node's last edge leads to itself, and carries its sink.
     double weight;
   };
-  SparseMatrix merged{parts, {}};
+  const Communicator& group = workers.group();
   std::vector<std::vector<Edge>> news(group.size());
-  for (const MatrixBlock& part : scattered.own) {
+  auto matrix = matrices.begin();
+  for (const std::size_t number : parts_of_rank(scattered, group)) {
+    const MatrixBlock part = download(*matrix++, scattered[number].box.lo[0]);
     for (int node = 0; node < part.size(); ++node) {
       const Index name = part.name_of(node);
-      std::vector<Edge>& edges = news[parts[merged.part_of(name)].owner.rank];
+      std::vector<Edge>& edges = news[parts[part_of(parts, name)].owner.rank];
       part.for_each_edge(node, [&](int other, float weight) { edges.push_back({name, part.name_of(other), weight}); });
       edges.push_back({name, name, part.sink[node]});
     }
   }
   std::vector<Edge> edges = group.all_to_all(news);
   std::ranges::stable_sort(edges, {}, &Edge::from);
+
+  Matrices merged;
   auto edge = edges.begin();
-  for (const std::size_t part : own_parts(parts, group)) {
+  for (const std::size_t part : parts_of_rank(parts, group)) {
     MatrixBuilder builder(parts[part].box);
     for (; edge != edges.end() && edge->from < parts[part].box.hi[0]; ++edge) {
       edge->to == edge->from ? builder.end_node(edge->weight)
                              : builder.add_edge(edge->to, static_cast<float>(edge->weight));
     }
-    merged.own.push_back(std::move(builder).finish());
+    merged.push_back(upload(workers.device(parts[part].owner.slot), std::move(builder).finish()));
   }
   return merged;
 }
 
+/// A node that another block keeps as a ghost.
+struct Request {
+  std::size_t asker;
+  Index name;
+  Index place;  ///< In the asker's arrays.
+};
+
+/// Those for this rank's nodes, by their part. Each asker's follow one another, by rising name.
+std::map<std::size_t, std::vector<Request>> requests_of(const Decomposition& parts, const Matrices& matrices,
+                                                        const Communicator& group) {
+  std::vector<std::vector<Request>> sent(group.size());
+  auto matrix = matrices.begin();
+  for (const std::size_t part : parts_of_rank(parts, group)) {
+    Index place = parts[part].box.hi[0];
+    for (const Index name : matrix++->ghosts)
+      sent[parts[part_of(parts, name)].owner.rank].push_back({part, name, place++});
+  }
+  std::map<std::size_t, std::vector<Request>> received;
+  for (const Request& request : group.all_to_all(sent)) received[part_of(parts, request.name)].push_back(request);
+  return received;
+}
+
 /// A block's arrays hold its nodes, then its ghosts, then what it sends.
-std::unique_ptr<Level> make_level(Workers& workers, const SparseMatrix& matrix) {
-  struct Border {
-    std::size_t part;
-    std::size_t other;
-    Box sent;
-    Index ghosts;  ///< Where the other's nodes begin.
-  };
+std::unique_ptr<Level> make_level(Workers& workers, const Decomposition& parts, Matrices matrices) {
+  const Communicator& group = workers.group();
+  std::map<std::size_t, std::vector<Request>> requests = requests_of(parts, matrices, group);
   LevelBlocks blocks;
   TaskList packing;
-  std::vector<Border> borders;
-  auto own = matrix.own.begin();
-  for (const std::size_t number : own_parts(matrix.parts, workers.group())) {
-    const MatrixBlock& part = *own++;
-    const auto& [box, owner] = matrix.parts[number];
-    const Index outbox = box.hi[0] + std::ssize(part.ghosts);
+  std::vector<Transfer> transfers;
+  for (const std::size_t part : parts_of_rank(parts, group)) {
+    DeviceMatrix& matrix = matrices[blocks.size()];
+    const auto& [box, owner] = parts[part];
+    const Index outbox = box.hi[0] + std::ssize(matrix.ghosts);
     std::vector<int> sent;
-    for (const auto& [other, nodes] : matrix.borders(part)) {
-      const auto ghost = std::ranges::lower_bound(part.ghosts, matrix.parts[other].box.lo[0]) - part.ghosts.begin();
-      borders.push_back(
-          {number, other, shifted(line_of(std::ssize(nodes)), {outbox + std::ssize(sent), 0, 0}), box.hi[0] + ghost});
-      sent.insert(sent.end(), nodes.begin(), nodes.end());
+    for (const auto& [asker, name, place] : requests[part]) {
+      if (sent.empty() || transfers.back().to_part != asker)
+        transfers.push_back(
+            {part, asker, shifted(line_of(0), {outbox + std::ssize(sent), 0, 0}), shifted(line_of(0), {place, 0, 0})});
+      ++transfers.back().from.hi[0];
+      ++transfers.back().to.hi[0];
+      sent.push_back(static_cast<int>(name - box.lo[0]));
     }
     LevelBlock& block = blocks.emplace_back(workers.device(owner.slot), owner.slot, box,
                                             Layout::dense(box.with(0, box.lo[0], outbox + std::ssize(sent))));
     block.a.form = Form::algebraic;
-    block.a.sink = block.upload(part.sink);
-    block.a.starts = block.upload(part.starts);
-    block.a.neighbours = block.upload(part.neighbours);
-    block.a.weights = block.upload(part.weights);
-    packing.push_back({Pack{block.upload(sent), outbox - part.first, nullptr}, line_of(std::ssize(sent))});
+    block.a.sink = block.keep(std::move(matrix.sink));
+    block.a.starts = block.keep(std::move(matrix.starts));
+    block.a.neighbours = block.keep(std::move(matrix.neighbours));
+    block.a.weights = block.keep(std::move(matrix.weights));
+    packing.push_back({Pack{block.upload(sent), outbox - box.lo[0], nullptr}, line_of(std::ssize(sent))});
   }
-
-  std::map<std::pair<std::size_t, std::size_t>, Border> all;
-  for (const Border& border : workers.group().all_to_all(std::vector(workers.group().size(), borders))) {
-    all[{border.part, border.other}] = border;
-  }
-  std::vector<Transfer> transfers;
-  for (const auto& [ends, border] : all) {
-    const Index ghosts = all.at({border.other, border.part}).ghosts;
-    transfers.push_back(
-        {border.part, border.other, border.sent, shifted(line_of(border.sent.cells()), {ghosts, 0, 0})});
-  }
-  return std::make_unique<Level>(workers, matrix.parts, std::move(blocks), std::move(packing), std::move(transfers));
-}
-
-void add_transfers(LevelBlock& block, const Groups& groups, LevelBlock& inlet, Coarsening& coarse) {
-  const std::vector<int> indices = block.node_indices();
-  const auto& [lo, hi] = block.owned();
-  const Pairing each_alone{{lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {}, block.indexing_from_corner()};
-  coarse.restrictions.push_back(
-      block.task(Restrict{block.a, each_alone, block.rhs, block.correction, nullptr, block.spare}, block.owned()));
-
-  // The inlet keeps the lists, so that they end with the level.
-  const Index corner = inlet.indexing_from_corner().origin;
-  auto [members, starts] = groups.members();
-  for (int& member : members) member = indices[member];
-  coarse.collections.push_back(
-      {Collect{inlet.upload(starts), inlet.upload(members), block.spare, inlet.scaling + corner, inlet.rhs + corner},
-       line_of(groups.count)});
-
-  std::vector<int> group_at(block.layout().size, Groups::none);
-  for (std::size_t node = 0; node < indices.size(); ++node) group_at[indices[node]] = groups.of_node[node];
-  coarse.prolongations.push_back(
-      {Spread{inlet.upload(group_at), inlet.correction + corner, block.correction}, line_of(std::ssize(group_at))});
+  return std::make_unique<Level>(workers, parts, std::move(blocks), std::move(packing),
+                                 group.all_to_all(std::vector(group.size(), transfers)));
 }
 
 }  // namespace
@@ -166,37 +180,53 @@ void add_transfers(LevelBlock& block, const Groups& groups, LevelBlock& inlet, C
 bool has_room_for_algebraic(Level& finest) {
   const Communicator& group = finest.workers().group();
   std::map<const Device*, double> nodes_on;
-  double nodes = 0;
   bool fits = true;
   for (const LevelBlock& block : finest.blocks()) {
-    const auto size = static_cast<double>(block.layout().size);
-    nodes += size;
-    nodes_on[&block.device()] += size;
-    fits = fits && size < std::numeric_limits<int>::max() &&
-           nodes_on[&block.device()] * device_bytes < static_cast<double>(block.device().free_bytes());
+    nodes_on[&block.device()] += static_cast<double>(block.layout().size);
+    fits = fits && block.layout().size < std::numeric_limits<int>::max();
   }
-  nodes = group.same_machine().reduced(nodes, Reduce::sum);
-  return !group.any(!fits || nodes * host_bytes > static_cast<double>(free_host_bytes()));
+  if (const Device& host = finest.workers().device(0); !host.gpu())
+    nodes_on[&host] = group.same_machine().reduced(nodes_on[&host], Reduce::sum);
+  for (const auto& [device, nodes] : nodes_on)
+    fits = fits && nodes * algebraic_bytes < static_cast<double>(device->free_bytes());
+  return !group.any(!fits);
 }
 
-Coarsening coarsen_matrix(Level& fine, SparseMatrix& matrix) {
+Coarsening coarsen_algebraic(Level& fine, int dims) {
   Workers& workers = fine.workers();
   std::vector<Groups> groups;
-  groups.reserve(matrix.own.size());
-  for (const MatrixBlock& part : matrix.own) groups.push_back(aggregate(part));
-  matrix = contract_all(matrix, groups, workers.group());
-  const Decomposition scattered = matrix.parts;
-  const Decomposition parts = merge_parts(matrix, fine.nodes(), workers);
+  std::vector<Index> sizes(fine.parts().size());
+  workers.wait();
+  workers.group().agree([&] {
+    auto block = fine.blocks().begin();
+    for (const std::size_t part : fine.own_parts()) sizes[part] = groups.emplace_back(*block++, dims).count();
+  });
+  workers.group().reduce_all(sizes, Reduce::sum);
+  const Decomposition scattered = name_parts(fine.parts(), sizes);
+  Matrices matrices = contract_all(fine, groups, scattered);
+  const Decomposition parts = join_parts(scattered, fine.nodes(), workers);
   const bool gathers = parts.size() < scattered.size();
-  if (gathers) matrix = moved_to(matrix, parts, workers.group());
+  if (gathers) matrices = moved_to(parts, matrices, scattered, workers);
 
   Coarsening coarse;
-  coarse.level = make_level(workers, matrix);
+  coarse.level = make_level(workers, parts, std::move(matrices));
   if (gathers) coarse.gathering = std::make_unique<Gathering>(*coarse.level, scattered);
   coarse.invert_diagonal();
+  workers.wait();
   auto inlet = coarse.inlets().begin();
   auto own = groups.begin();
-  for (LevelBlock& block : fine.blocks()) add_transfers(block, *own++, *inlet++, coarse);
+  for (const LevelBlock& block : fine.blocks()) {
+    const auto& [lo, hi] = block.owned();
+    const Pairing each_alone{{lo[0], lo[1], lo[2]}, {hi[0], hi[1], hi[2]}, {}, block.indexing_from_corner()};
+    coarse.restrictions.push_back(
+        block.task(Restrict{block.a, each_alone, block.rhs, block.correction, nullptr, block.spare}, block.owned()));
+    const auto [collection, prolongation] = std::move(*own++).connect(block, *inlet++);
+    coarse.collections.push_back(collection);
+    coarse.prolongations.push_back(prolongation);
+  }
+  if (!gathers) return coarse;
+  for (LevelBlock& block : coarse.level->blocks()) block.keys = block.make_array();
+  coarse.gathering->gather(&LevelBlock::keys);
   return coarse;
 }
 

@@ -1,15 +1,13 @@
 #pragma once
 
 #include "linear/multigrid/gathering.hpp"
-#include "linear/multigrid/sparse_matrix.hpp"
 
 namespace exastep::multigrid {
 
-/// Collective. Whether the hosts have the memory for a level's matrix, and its blocks are small enough for one.
+/// Collective. Whether the devices have the memory for algebraic levels, and the blocks are small enough for them.
 bool has_room_for_algebraic(Level& finest);
 
-/// Collective. Groups the nodes within each block by their weights. `matrix` has the fine level's equations, and then
-/// those of the new level.
-Coarsening coarsen_matrix(Level& fine, SparseMatrix& matrix);
+/// Collective. Groups the nodes within each block by their weights. `dims` is that of the grid.
+Coarsening coarsen_algebraic(Level& fine, int dims);
 
 }  // namespace exastep::multigrid

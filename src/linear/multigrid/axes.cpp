@@ -25,7 +25,7 @@ void upload_axes(const Axes& axes, const Domain& domain, LevelBlock& block) {
     const auto upload = [&](const std::vector<double>& factors) {
       std::vector<float> own(block.owned().extent(axis) + 2 * margin);
       for (Index i = 0; i < std::ssize(own); ++i) {
-        const Index position = first + i - (domain.periodic[axis] ? round_down(first + i, points) : 0);
+        const Index position = domain.wrapped(axis, first + i);
         if (position >= 0 && position < points) own[i] = static_cast<float>(factors[position]);
       }
       return block.upload(own);

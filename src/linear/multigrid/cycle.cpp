@@ -30,15 +30,14 @@ void smooth_twice(Level& level) {
 
 Cycle::Cycle(Level& finest, GeometricEquations equations, Hierarchy hierarchy, bool captures) : finest_(finest) {
   const bool is_algebraic = hierarchy == Hierarchy::algebraic;
-  SparseMatrix matrix;
-  if (is_algebraic) matrix = matrix_of(finest);
   Level* last = &finest;
   do {
-    last = coarser_.emplace_back(is_algebraic ? coarsen_matrix(*last, matrix) : coarsen_geometric(*last, equations))
+    last = coarser_
+               .emplace_back(is_algebraic ? coarsen_algebraic(*last, finest.domain().dims)
+                                          : coarsen_geometric(*last, equations))
                .level.get();
   } while (last->nodes() > finest.workers().most_dense_nodes());
-  if (!is_algebraic) matrix = matrix_of(*last);
-  if (!matrix.own.empty()) dense_ = dense_solution(last->blocks().front(), matrix.own.front());
+  for (LevelBlock& block : last->blocks()) dense_ = dense_solution(block, matrix_of(*last, block));
   choose_visits(!is_algebraic && equations.axes);
   if (captures) capture();
 }

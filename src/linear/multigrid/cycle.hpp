@@ -6,8 +6,8 @@ namespace exastep::multigrid {
 
 /// How the coarse levels are made.
 enum class Hierarchy {
-  geometric,  ///< From the grid alone, on the devices: at once, and enough for most problems.
-  algebraic,  ///< From the weights, on the host: slower to make and to run, but as good at any contrast.
+  geometric,  ///< From the grid alone: at once, and enough for most problems.
+  algebraic,  ///< From the weights: slower to make and to run, but as good at any contrast.
 };
 
 /// A W-cycle, which turns the finest level's right-hand side into a correction. Every call is collective.

@@ -1,6 +1,9 @@
 #include "linear/multigrid/finest.hpp"
 
+#include <bit>
 #include <cmath>
+
+#include "backend/items/kind_steps.hpp"
 
 namespace exastep::multigrid {
 namespace {
@@ -72,19 +75,63 @@ double typical_conductivity(Model& model, Level& level) {
   return sums[1] > 0 ? std::exp2(-std::round(sums[0] / sums[1])) : 1;
 }
 
+/// The nodal form's arrays.
+struct NodeArrays {
+  DeviceVector<float> resistance;
+  DeviceVector<float> sink;
+};
+
+/// Gives a block the tabled form, unless its nodes are of too many kinds.
+bool tabulate(LevelBlock& fine, const NodeArrays& nodes) {
+  Device& device = fine.device();
+  const Index size = fine.layout().size;
+  const DeviceVector<Shared> table(device, FindKinds::most_kinds + 1);
+  DeviceVector<unsigned char> kinds(device, size);
+  std::vector<Shared> pairs;
+  // A sample finds the common kinds, which a GPU's threads can then read from their caches.
+  for (const Index stride : {61, 1}) {
+    const FindKinds step{reinterpret_cast<const unsigned*>(nodes.resistance.data()),
+                         reinterpret_cast<const unsigned*>(nodes.sink.data()), stride, table.data(), kinds.data()};
+    for_each_item(device, step, divide_up(size, stride));
+    pairs = table.download();
+    if (pairs.back() != 0) return false;
+  }
+  const auto upload_half = [&](int shift) {
+    std::vector<float> values;
+    for (const Shared pair : pairs) values.push_back(std::bit_cast<float>(static_cast<unsigned>(pair >> shift)));
+    return fine.upload(values);
+  };
+  fine.a.form = Form::tabled;
+  fine.a.resistance = upload_half(0);
+  fine.a.sink = upload_half(32);
+  fine.a.kinds = fine.keep(std::move(kinds));
+  fine.a.kind_count = static_cast<int>(std::find(pairs.begin() + 1, pairs.end(), 0) - pairs.begin());
+  return true;
+}
+
 void describe_nodes(Model& model, Level& level, double mass, double unit) {
+  std::list<NodeArrays> arrays;
   ArrayList resistances;
   ArrayList sinks;
   for_each_block(model, level, [&]<class Real>(Real, const BlockOperator& op, LevelBlock& fine) {
-    fine.a.form = Form::nodal;
-    fine.a.resistance = resistances.emplace_back(fine.make_array());
-    fine.a.sink = sinks.emplace_back(fine.make_array());
+    arrays.push_back({{fine.device(), fine.layout().size}, {fine.device(), fine.layout().size}});
+    resistances.push_back(arrays.back().resistance.data());
+    sinks.push_back(arrays.back().sink.data());
     const Describe<Real> describe{fine.a, system_of<Real>(op, mass), unit, HUGE_VALF, resistances.back(), sinks.back()};
     level.add(fine, fine.task(describe, fine.owned()));
   });
   level.flush();
   level.exchange(resistances);
   level.exchange(sinks);
+  level.workers().wait();
+  auto own = arrays.begin();
+  for (LevelBlock& fine : level.blocks()) {
+    NodeArrays& nodes = *own++;
+    if (tabulate(fine, nodes)) continue;
+    fine.a.form = Form::nodal;
+    fine.a.resistance = fine.keep(std::move(nodes.resistance));
+    fine.a.sink = fine.keep(std::move(nodes.sink));
+  }
 }
 
 }  // namespace

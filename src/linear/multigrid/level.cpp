@@ -14,6 +14,14 @@ LevelBlocks geometric_blocks(const Workers& workers, const Domain& domain, const
   return blocks;
 }
 
+std::vector<std::size_t> parts_of_rank(const Decomposition& parts, const Communicator& group) {
+  std::vector<std::size_t> own;
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    if (parts[part].owner.rank == group.rank()) own.push_back(part);
+  }
+  return own;
+}
+
 void complete(Exchange& exchange, const ArrayList& arrays) {
   std::vector<std::byte*> bytes;
   for (float* array : arrays) bytes.push_back(reinterpret_cast<std::byte*>(array));
@@ -36,8 +44,9 @@ Level::Level(Workers& workers, Decomposition parts, LevelBlocks blocks, TaskList
       domain_{.points = {parts.back().box.hi[0], 1, 1}},
       parts_(std::move(parts)),
       blocks_(std::move(blocks)),
-      packing_(std::move(packing)) {
-  finish({domain_, parts_, 1, {sizeof(float)}, std::move(transfers)});
+      packing_(std::move(packing)),
+      transfers_(std::move(transfers)) {
+  finish({domain_, parts_, 1, {sizeof(float)}, transfers_});
 }
 
 void Level::finish(const HaloSpec& spec) {
@@ -55,6 +64,12 @@ void Level::finish(const HaloSpec& spec) {
 Level::~Level() {
   // Memory can be freed only once the work that waits for other ranks has ended.
   if (failing()) workers_.transport().abandon();
+}
+
+std::vector<Transfer> Level::transfers_to(std::size_t part) const {
+  std::vector<Transfer> found = transfers_ ? *transfers_ : plan_halos(domain_, parts_, 1, parts_[part].owner);
+  std::erase_if(found, [&](const Transfer& transfer) { return transfer.to_part != part; });
+  return found;
 }
 
 void Level::add(const TaskList& tasks) {

@@ -9,6 +9,9 @@ namespace exastep::multigrid {
 /// One task for each of this rank's blocks of a level.
 using TaskList = std::vector<Task>;
 
+/// The numbers of this rank's parts.
+std::vector<std::size_t> parts_of_rank(const Decomposition& parts, const Communicator& group);
+
 /// The equations on one grid, or in one sparse matrix, and the work that waits to run on them. Every call is
 /// collective.
 class Level {
@@ -32,6 +35,11 @@ class Level {
   [[nodiscard]] Index depth() const { return depth_; }
   [[nodiscard]] bool has_halos() const { return halos_.has_value(); }
 
+  /// The numbers of this rank's blocks among the parts.
+  [[nodiscard]] std::vector<std::size_t> own_parts() const { return parts_of_rank(parts_, workers_.group()); }
+  /// Those that bring one of this rank's blocks its nodes' neighbours.
+  [[nodiscard]] std::vector<Transfer> transfers_to(std::size_t part) const;
+
   /// Tasks wait until a flush or an exchange, so that a back end can fuse them.
   void add(const LevelBlock& block, const Task& task) { chains_[&block].push_back(task); }
   void add(const TaskList& tasks);
@@ -41,7 +49,7 @@ class Level {
 
   void exchange(const ArrayList& arrays);
   void exchange(float* LevelBlock::*array) { exchange(arrays_of(blocks_, array)); }
-  /// Fills `Piece::scaling`, once the equations and their halos are there.
+  /// Fills `LevelBlock::scaling`, once the equations and their halos are there.
   void invert_diagonal();
 
  private:
@@ -54,6 +62,7 @@ class Level {
   LevelBlocks blocks_;
   std::map<const LevelBlock*, std::vector<Task>> chains_;
   TaskList packing_;
+  std::optional<std::vector<Transfer>> transfers_;  ///< Of an algebraic level.
   std::optional<Exchange> halos_;
 };
 

@@ -23,21 +23,6 @@ std::vector<int> LevelBlock::node_indices() const {
   return indices;
 }
 
-std::vector<float> LevelBlock::download(const float* array) const {
-  const auto& [memory, bytes] = arrays_.at(array);
-  std::vector<float> values(bytes / sizeof(float));
-  Queue& queue = device_->queue(Lane::main);
-  queue.copy_bytes(reinterpret_cast<std::byte*>(values.data()), memory.get(), bytes);
-  queue.wait();
-  return values;
-}
-
-std::byte* LevelBlock::keep(Memory memory, Index bytes) {
-  std::byte* start = memory.get();
-  arrays_.try_emplace(start, std::move(memory), bytes);
-  return start;
-}
-
 ArrayList arrays_of(const LevelBlocks& blocks, float* LevelBlock::*array) {
   ArrayList arrays;
   for (const LevelBlock& block : blocks) arrays.push_back(block.*array);

@@ -3,7 +3,7 @@
 #include <list>
 #include <map>
 
-#include "backend/device.hpp"
+#include "backend/items/items.hpp"
 #include "backend/multigrid/task.hpp"
 
 namespace exastep::multigrid {
@@ -28,30 +28,38 @@ class LevelBlock {
   float* make_array() { return allocate<float>(layout_.size); }
   template <class Value>
   Value* allocate(Index count) {
-    const Index bytes = count * Index{sizeof(Value)};
-    return reinterpret_cast<Value*>(keep(device_->allocate(bytes), bytes));
+    return keep(DeviceVector<Value>(*device_, count));
   }
   template <class Value>
   const Value* upload(const std::vector<Value>& values) {
-    const auto bytes = std::as_bytes(std::span(values));
-    return reinterpret_cast<const Value*>(keep(device_->upload(bytes), std::ssize(bytes)));
+    return keep(DeviceVector(*device_, values));
   }
-  [[nodiscard]] std::vector<float> download(const float* array) const;
+  template <class Value>
+  Value* keep(DeviceVector<Value> array) {
+    sizes_[array.data()] = array.size();
+    return as<Value>(arrays_.emplace_back(std::move(array).release()));
+  }
+  /// One of the block's own arrays.
+  template <class Value>
+  [[nodiscard]] std::vector<Value> download(const Value* array) const {
+    return device_->download(array, sizes_.at(array));
+  }
 
   Couplings a;
   float* rhs = nullptr;
   float* correction = nullptr;
   float* spare = nullptr;
   float* scaling = nullptr;  ///< 1 / diagonal. The finest level has none.
+  /// On an algebraic level, the bits of GroupState::keys, which travel as floats.
+  float* keys = nullptr;
 
  private:
-  std::byte* keep(Memory memory, Index bytes);
-
   Device* device_;
   int slot_;
   Box owned_;
   Layout layout_;
-  std::map<const void*, std::pair<Memory, Index>> arrays_;  ///< With their bytes.
+  std::vector<Memory> arrays_;
+  std::map<const void*, Index> sizes_;
 };
 
 /// One array of each of some blocks.

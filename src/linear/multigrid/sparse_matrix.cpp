@@ -13,7 +13,7 @@ struct HostCouplings {
   std::list<std::vector<float>> arrays;
 
   explicit HostCouplings(const LevelBlock& block) : a(block.a) {
-    std::vector<const float**> pointers{&a.sink, &a.resistance};
+    std::vector<const float**> pointers{&a.sink};
     for (int axis = 0; axis < 3; ++axis) {
       pointers.insert(pointers.end(), {&a.face[axis], &a.axes[axis].face, &a.axes[axis].share, &a.axes[axis].sink});
     }
@@ -25,37 +25,9 @@ struct HostCouplings {
   template <int Dims>
   [[nodiscard]] Stencil<float> at(const Point& node) const {
     if (a.form == Form::separable) return stencil_at<Dims, Form::separable>(a, OneLane(), node.data());
-    if (a.form == Form::nodal) return stencil_at<Dims, Form::nodal>(a, OneLane(), node.data());
     return stencil_at<Dims, Form::stored>(a, OneLane(), node.data());
   }
 };
-
-MatrixBlock read_part(const Level& level, const Decomposition& names, std::size_t number, const LevelBlock& block) {
-  const Decomposition& parts = level.parts();
-  const int dims = level.domain().dims;
-  std::vector<Transfer> halo = plan_halos(level.domain(), parts, 1, parts[number].owner);
-  std::erase_if(halo, [&](const Transfer& transfer) { return transfer.to_part != number; });
-  const Layout dense = Layout::dense(block.owned());
-  const auto name_of = [&](Point at) {
-    if (dense.box.contains(at)) return names[number].box.lo[0] + dense.index(at);
-    const Transfer& way = *std::ranges::find_if(halo, [&](const Transfer& one) { return one.to.contains(at); });
-    for (int axis = 0; axis < dims; ++axis) at[axis] += way.from.lo[axis] - way.to.lo[axis];
-    return names[way.from_part].box.lo[0] + Layout::dense(parts[way.from_part].box).index(at);
-  };
-
-  const HostCouplings couplings(block);
-  MatrixBuilder builder(names[number].box);
-  for_each_node(block.owned(), [&](const Point& at) {
-    const Stencil<float> stencil = dims == 2 ? couplings.at<2>(at) : couplings.at<3>(at);
-    for (int side = 0; side < 2 * dims; ++side) {
-      Point beside = at;
-      beside[side / 2] += side % 2 == 0 ? -1 : 1;
-      if (stencil.weight[side] > 0) builder.add_edge(name_of(beside), stencil.weight[side]);
-    }
-    builder.end_node(stencil.sink);
-  });
-  return std::move(builder).finish();
-}
 
 }  // namespace
 
@@ -63,21 +35,22 @@ double MatrixBlock::diagonal(int node) const {
   return std::accumulate(weights.begin() + starts[node], weights.begin() + starts[node + 1], double{sink[node]});
 }
 
-std::size_t SparseMatrix::part_of(Index name) const {
-  return std::ranges::upper_bound(parts, name, {}, [](const Subdomain& part) { return part.box.hi[0]; }) -
-         parts.begin();
+DeviceMatrix upload(Device& device, const MatrixBlock& part) {
+  return {{device, part.sink}, {device, part.starts}, {device, part.neighbours}, {device, part.weights}, part.ghosts};
 }
 
-std::map<std::size_t, std::vector<int>> SparseMatrix::borders(const MatrixBlock& part) const {
-  std::map<std::size_t, std::vector<int>> found;
-  for (int node = 0; node < part.size(); ++node) {
-    part.for_each_edge(node, [&](int neighbour, float /*weight*/) {
-      if (neighbour < part.size()) return;
-      std::vector<int>& nodes = found[part_of(part.name_of(neighbour))];
-      if (nodes.empty() || nodes.back() != node) nodes.push_back(node);
-    });
-  }
-  return found;
+MatrixBlock download(const DeviceMatrix& matrix, Index first) {
+  return {first,
+          matrix.sink.download(),
+          matrix.starts.download(),
+          matrix.neighbours.download(),
+          matrix.weights.download(),
+          matrix.ghosts};
+}
+
+std::size_t part_of(const Decomposition& parts, Index name) {
+  return std::ranges::upper_bound(parts, name, {}, [](const Subdomain& part) { return part.box.hi[0]; }) -
+         parts.begin();
 }
 
 Decomposition name_parts(Decomposition owners, const std::vector<Index>& sizes) {
@@ -130,16 +103,25 @@ MatrixBlock MatrixBuilder::finish() && {
   return std::move(part_);
 }
 
-SparseMatrix matrix_of(Level& level) {
-  std::vector<Index> sizes;
-  for (const Subdomain& part : level.parts()) sizes.push_back(part.box.cells());
-  SparseMatrix matrix{name_parts(level.parts(), sizes), {}};
-  auto block = level.blocks().begin();
-  for (std::size_t part = 0; part < sizes.size(); ++part) {
-    if (matrix.parts[part].owner.rank != level.workers().group().rank()) continue;
-    matrix.own.push_back(read_part(level, matrix.parts, part, *block++));
-  }
-  return matrix;
+MatrixBlock matrix_of(const Level& level, const LevelBlock& block) {
+  if (const Couplings& a = block.a; a.form == Form::algebraic)
+    return {
+        0, block.download(a.sink), block.download(a.starts), block.download(a.neighbours), block.download(a.weights),
+        {}};
+  const Domain& domain = level.domain();
+  const Layout dense = Layout::dense(domain.box());
+  const HostCouplings couplings(block);
+  MatrixBuilder builder(line_of(dense.size));
+  for_each_node(dense.box, [&](const Point& at) {
+    const Stencil<float> stencil = domain.dims == 2 ? couplings.at<2>(at) : couplings.at<3>(at);
+    for (int side = 0; side < 2 * domain.dims; ++side) {
+      Point beside = at;
+      beside[side / 2] = domain.wrapped(side / 2, at[side / 2] + (side % 2 == 0 ? -1 : 1));
+      if (stencil.weight[side] > 0) builder.add_edge(dense.index(beside), stencil.weight[side]);
+    }
+    builder.end_node(stencil.sink);
+  });
+  return std::move(builder).finish();
 }
 
 }  // namespace exastep::multigrid

@@ -1,5 +1,5 @@
 #pragma once
-// A level's equations on the host, as lists of neighbours.
+// A level's equations as lists of neighbours. Only small levels come to the host.
 
 #include <unordered_map>
 
@@ -26,15 +26,20 @@ struct MatrixBlock {
   [[nodiscard]] double diagonal(int node) const;
 };
 
-struct SparseMatrix {
-  Decomposition parts;  ///< Their boxes hold the names, along x. They may be empty.
-  std::vector<MatrixBlock> own;
-
-  [[nodiscard]] Index nodes() const { return parts.back().box.hi[0]; }
-  [[nodiscard]] std::size_t part_of(Index name) const;
-  /// For each other block, the nodes that are its ghosts, in their order. Edges go both ways, so it need not ask.
-  [[nodiscard]] std::map<std::size_t, std::vector<int>> borders(const MatrixBlock& part) const;
+/// A MatrixBlock with its arrays on a device.
+struct DeviceMatrix {
+  DeviceVector<float> sink;
+  DeviceVector<Index> starts;
+  DeviceVector<int> neighbours;
+  DeviceVector<float> weights;
+  std::vector<Index> ghosts;
 };
+
+DeviceMatrix upload(Device& device, const MatrixBlock& part);
+MatrixBlock download(const DeviceMatrix& matrix, Index first);
+
+/// The part that has a name. The parts' boxes hold the names, along x, and may be empty.
+std::size_t part_of(const Decomposition& parts, Index name);
 
 /// Parts with that many nodes each, and the owners of `owners`.
 Decomposition name_parts(Decomposition owners, const std::vector<Index>& sizes);
@@ -54,7 +59,7 @@ class MatrixBuilder {
   std::vector<Index> last_edge_to_;
 };
 
-/// Reads this rank's blocks of a level on a grid. A block's nodes are numbered x fastest.
-SparseMatrix matrix_of(Level& level);
+/// Reads a coarse level that has one block. On a grid, its nodes are numbered x fastest.
+MatrixBlock matrix_of(const Level& level, const LevelBlock& block);
 
 }  // namespace exastep::multigrid

@@ -25,6 +25,14 @@ Workers::Workers(Transport& transport, int dims, Precision precision, bool throu
 
 void Workers::run(int slot, std::span<const Task> chain) { runners_[slot]->run(chain, as<double>(sums_[slot])); }
 
+void Workers::wait() const {
+  for (Device* own : transport_.site().devices) {
+    const std::unique_ptr<Marker> idle = own->queue(Lane::main).make_marker(false);
+    idle->record();
+    transport_.wait(*idle);
+  }
+}
+
 Sums Workers::take_sums(bool with_maximum) {
   for (int slot = 0; slot < std::ssize(sums_); ++slot) {
     Queue& queue = device(slot).queue(Lane::main);

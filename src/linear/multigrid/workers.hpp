@@ -22,6 +22,9 @@ class Workers {
   [[nodiscard]] Index most_dense_nodes() const { return most_dense_nodes_; }
 
   void run(int slot, std::span<const Task> chain);
+  /// Until the devices are idle. It notices a transport that fails meanwhile.
+  void wait() const;
+
   /// Collective. What the tasks of all ranks have summed since the last call. It leaves the devices idle.
   Sums take_sums(bool with_maximum = false);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/gpu/kernels/arguments.hpp"
+#include "backend/multigrid/couplings.hpp"
 
 namespace exastep::cuda {
 
@@ -49,11 +50,19 @@ struct QuadLanes {
   static EXASTEP_INLINE Quad<Value> load(const Value* source) {
     return *reinterpret_cast<const Quad<Value>*>(source);
   }
-  template <int Step, class Value>
-  static EXASTEP_INLINE Quad<Value> load_beside(const Value* source) {
-    const Quad<Value> own = load(source);
-    if constexpr (Step < 0) return {{source[-1], own.lane[0], own.lane[1], own.lane[2]}};
-    return {{own.lane[1], own.lane[2], own.lane[3], source[quad_nodes]}};
+  template <class Value>
+  static EXASTEP_INLINE Quad<Value> load(const multigrid::Tabled<Value>& source) {
+    const unsigned bytes = __ldg(reinterpret_cast<const unsigned*>(source.bytes));
+    return make_quad<Value>([&](int i) { return __ldg(source.table + (bytes >> 8 * i & 0xFFU)); });
+  }
+
+  template <int Step, class Array>
+  static EXASTEP_INLINE auto load_beside(Array source) {
+    auto own = load(source);
+    const auto outer = multigrid::OneLane::load(source + (Step < 0 ? -1 : quad_nodes));
+    using Values = decltype(own);
+    return Step < 0 ? Values{{outer, own.lane[0], own.lane[1], own.lane[2]}}
+                    : Values{{own.lane[1], own.lane[2], own.lane[3], outer}};
   }
   template <class Value>
   EXASTEP_INLINE void store(Value* target, const Quad<Value>& values) const {

@@ -83,18 +83,19 @@ EXASTEP_INLINE void run_task(const Step& step, const TaskLaunch& task) {
     run_task<static_cast<Form>(form)>(step, task);                                                \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-#define EXASTEP_TASK_IN_TWO_FORMS(name, ...) EXASTEP_TASK(name, 0, __VA_ARGS__) EXASTEP_TASK(name, 1, __VA_ARGS__)
+#define EXASTEP_TASK_IN_FINEST_FORMS(name, ...) \
+  EXASTEP_TASK(name, 0, __VA_ARGS__) EXASTEP_TASK(name, 1, __VA_ARGS__) EXASTEP_TASK(name, 2, __VA_ARGS__)
 #define EXASTEP_TASK_IN_ALL_FORMS(name, Step) \
-  EXASTEP_TASK_IN_TWO_FORMS(name, Step) EXASTEP_TASK(name, 2, Step) EXASTEP_TASK(name, 3, Step)
+  EXASTEP_TASK_IN_FINEST_FORMS(name, Step) EXASTEP_TASK(name, 3, Step) EXASTEP_TASK(name, 4, Step)
 
 EXASTEP_TASK_IN_ALL_FORMS(smooth, Smooth)
 EXASTEP_TASK_IN_ALL_FORMS(restrict, Restrict)
 EXASTEP_TASK_IN_ALL_FORMS(invert, Invert)
-EXASTEP_TASK_IN_TWO_FORMS(products, Products)
-EXASTEP_TASK_IN_TWO_FORMS(measure, Measure<Real, false>)
-EXASTEP_TASK_IN_TWO_FORMS(measure_general, Measure<Real, true>)
-EXASTEP_TASK_IN_TWO_FORMS(coarsen, Coarsen)
-EXASTEP_TASK(coarsen, 2, Coarsen)
+EXASTEP_TASK_IN_FINEST_FORMS(products, Products)
+EXASTEP_TASK_IN_FINEST_FORMS(measure, Measure<Real, false>)
+EXASTEP_TASK_IN_FINEST_FORMS(measure_general, Measure<Real, true>)
+EXASTEP_TASK_IN_FINEST_FORMS(coarsen, Coarsen)
+EXASTEP_TASK(coarsen, 3, Coarsen)
 EXASTEP_TASK(prolong, 0, Prolong)
 EXASTEP_TASK(collect, 0, Collect)
 EXASTEP_TASK(spread, 0, Spread)

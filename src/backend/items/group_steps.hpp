@@ -1,0 +1,334 @@
+#pragma once
+// Groups a block's nodes by their weights, and sums the groups' equations. Nodes are paired, then pairs of those, and
+// so on. No step depends on the order of its items, so every device finds the same groups.
+
+#include "backend/items/item_steps.hpp"
+#include "backend/multigrid/couplings.hpp"
+
+namespace exastep::multigrid {
+
+constexpr int no_node = -1;
+
+/// A block of a level of any form. A node is an index into its arrays.
+struct Graph {
+  Couplings a;
+  int dims;
+  Index corner[3];  ///< The first node of the arrays.
+  Index lo[3];      ///< With `hi`, the owned nodes.
+  Index hi[3];
+
+  /// Returns whether the block owns it.
+  EXASTEP_INLINE bool locate(int node, Index* at) const {
+    const auto offset = static_cast<int>(node - index_in(a, corner));
+    const auto row = static_cast<int>(a.stride[1]);
+    const auto plane = static_cast<int>(a.stride[2]);
+    at[0] = corner[0] + offset % row;
+    at[1] = corner[1] + offset % plane / row;
+    at[2] = corner[2] + offset / plane;
+    bool is_owned = true;
+    for (int axis = 0; axis < 3; ++axis) is_owned = is_owned && at[axis] >= lo[axis] && at[axis] < hi[axis];
+    return is_owned;
+  }
+
+  /// Calls `visit(neighbour, weight)`, and returns the node's sink.
+  template <class Visit>
+  EXASTEP_INLINE float for_each_edge(int node, Visit visit) const {
+    if (a.form == Form::algebraic) {
+      for (Index edge = a.starts[node]; edge < a.starts[node + 1]; ++edge) visit(a.neighbours[edge], a.weights[edge]);
+      return a.sink[node];
+    }
+    const Stencil<float> stencil = stencil_of(node);
+    for (int side = 0; side < 2 * dims; ++side) {
+      if (stencil.weight[side] > 0) visit(node + static_cast<int>(offset_across(a.stride, side)), stencil.weight[side]);
+    }
+    return stencil.sink;
+  }
+
+  /// Only the finest level is grouped from a grid.
+  [[nodiscard]] __attribute__((noinline)) Stencil<float> stencil_of(int node) const {
+    Index at[3];
+    locate(node, at);
+    return dims == 2 ? finest_stencil<2>(at) : finest_stencil<3>(at);
+  }
+
+  template <int Dims>
+  [[nodiscard]] EXASTEP_INLINE Stencil<float> finest_stencil(const Index* at) const {
+    if (a.form == Form::tabled) return stencil_at<Dims, Form::tabled>(a, OneLane(), at);
+    if (a.form == Form::nodal) return stencil_at<Dims, Form::nodal>(a, OneLane(), at);
+    return stencil_at<Dims, Form::separable>(a, OneLane(), at);
+  }
+};
+
+/// The summed weights to the groups of the least names that have been met.
+struct NeighbourTable {
+  static constexpr int capacity = 24;
+  int count = 0;
+  bool is_partial = false;
+  int names[capacity];
+  float weights[capacity];
+
+  void add(int name, float weight) {
+    int place = count;
+    while (place > 0 && names[place - 1] >= name) --place;
+    if (place < count && names[place] == name) {
+      weights[place] += weight;
+      return;
+    }
+    is_partial = is_partial || count == capacity;
+    if (place == capacity) return;
+    if (count < capacity) ++count;
+    for (int i = count - 1; i > place; --i) {
+      names[i] = names[i - 1];
+      weights[i] = weights[i - 1];
+    }
+    names[place] = name;
+    weights[place] = weight;
+  }
+};
+
+/// The groups so far, in arrays by node. A group is a list of nodes, and the first is its leader.
+struct GroupState {
+  static constexpr int undecided = -2;
+  static constexpr int is_joined = -3;  ///< The choice of a pair's leader, once another group has chosen that pair.
+
+  Graph graph;
+  int* leaders;  ///< `no_node` for a node in no group.
+  int* next;
+  /// The bits of a node's position, interleaved. Of equally good partners, those whose keys differ least are paired,
+  /// which makes boxes where the weights are uniform.
+  unsigned* keys;
+  // Of leaders:
+  float* diagonals;  ///< The sum of the members', since it is those that smoothing divides by.
+  int* choices;
+  int* partners;
+
+  /// Calls `visit(name, weight)` for the other groups that a group touches, by rising `names` of their nodes. Returns
+  /// its sink, which takes the edges to nodes in no group.
+  template <class Visit>
+  EXASTEP_INLINE float for_each_neighbour(int leader, const int* names, Visit visit) const {
+    for (int done = no_node;;) {
+      NeighbourTable table;
+      float sink = 0;
+      for (int member = leader; member != no_node; member = next[member]) {
+        const float own = graph.for_each_edge(member, [&](int other, float weight) {
+          const int name = names[other];
+          if (name == no_node) sink += weight;
+          if (name > done && name != names[leader]) table.add(name, weight);
+        });
+        sink += own;
+      }
+      for (int i = 0; i < table.count; ++i) visit(table.names[i], table.weights[i]);
+      if (!table.is_partial) return sink;
+      done = table.names[table.count - 1];
+    }
+  }
+
+  /// The neighbour that makes the best pair, if that is less bad than `bound`. A pair's badness bounds how slowly a
+  /// cycle can converge on it: it is the harmonic sum of the two diagonals, over the weight between them. `diagonal_of`
+  /// gives 0 for a group that cannot be had.
+  template <class Diagonal>
+  [[nodiscard]] EXASTEP_INLINE int best_partner(int leader, float bound, Diagonal diagonal_of) const {
+    int best = no_node;
+    Shared least = ~Shared{0};
+    for_each_neighbour(leader, leaders, [&](int other, float weight) {
+      const float diagonal = diagonal_of(other);
+      if (diagonal == 0) return;
+      const float badness = 1 / (weight / diagonals[leader] + weight / diagonal);
+      if (!(badness < bound)) return;
+      // Pairs of one grade count as equally good.
+      const auto grade = static_cast<unsigned>(0.6F * (badness < 1e9F ? badness : 1e9F));
+      const Shared rank = Shared{grade} << 32 | (keys[leader] ^ keys[other]);
+      if (rank < least) best = other;
+      if (rank < least) least = rank;
+    });
+    return best;
+  }
+};
+
+/// Makes each owned node a group, unless smoothing alone settles it, as its diagonal is mostly sink.
+struct StartGroups {
+  static constexpr float settled_sink_share = 0.6F;
+  GroupState state;
+
+  EXASTEP_INLINE void run(Index item) const {
+    const auto node = static_cast<int>(item);
+    const Graph& graph = state.graph;
+    state.leaders[node] = state.next[node] = state.partners[node] = no_node;
+    state.choices[node] = GroupState::undecided;
+    Index at[3];
+    if (!graph.locate(node, at)) return;
+    float weights = 0;
+    const float sink = graph.for_each_edge(node, [&](int /*other*/, float weight) { weights += weight; });
+    state.diagonals[node] = sink + weights;
+    if (sink < settled_sink_share * (sink + weights)) state.leaders[node] = node;
+    if (graph.a.form == Form::algebraic) return;
+    unsigned key = 0;
+    for (int axis = 0; axis < graph.dims; ++axis) {
+      auto position = static_cast<unsigned>(at[axis] - graph.lo[axis]);
+      for (int bit = axis; bit < 32 && position != 0; bit += graph.dims, position >>= 1) key |= (position & 1U) << bit;
+    }
+    state.keys[node] = key;
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, start_groups, StartGroups)
+
+/// Each single group chooses the best single neighbour.
+struct Propose {
+  GroupState state;
+  float bound;
+  bool is_new_bound;  ///< Otherwise, a group that found none finds none again.
+
+  EXASTEP_INLINE void run(Index item) const {
+    const auto node = static_cast<int>(item);
+    if (state.leaders[node] != node || state.partners[node] != no_node) return;
+    const int last = state.choices[node];
+    if (!is_new_bound && (last == no_node || state.partners[last] == no_node)) return;
+    state.choices[node] = state.best_partner(
+        node, bound, [&](int other) { return state.partners[other] == no_node ? state.diagonals[other] : 0; });
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, propose, Propose)
+
+/// Groups that have chosen each other are a pair.
+struct Accept {
+  GroupState state;
+
+  EXASTEP_INLINE void run(Index item) const {
+    const int choice = state.choices[item];
+    if (choice >= 0 && state.choices[choice] == item) state.partners[item] = choice;
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, accept, Accept)
+
+/// Each group that is still single chooses a pair. The whole pair counts, or a poor conductor could tie two good ones
+/// together.
+struct ChoosePair {
+  GroupState state;
+  float bound;
+
+  EXASTEP_INLINE void run(Index item) const {
+    const auto node = static_cast<int>(item);
+    if (state.leaders[node] != node || state.partners[node] != no_node) return;
+    int host = state.best_partner(node, bound, [&](int other) {
+      const int partner = state.partners[other];
+      return partner == no_node ? 0 : state.diagonals[other] + state.diagonals[partner];
+    });
+    if (host != no_node && state.partners[host] < host) host = state.partners[host];
+    state.choices[node] = host;
+    if (host != no_node) store_shared(state.choices + host, GroupState::is_joined);
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, choose_pair, ChoosePair)
+
+/// The lesser leader of a pair appends its partner's list, and those of the groups that chose the pair.
+struct AppendGroups {
+  GroupState state;
+
+  EXASTEP_INLINE void run(Index item) const {
+    const auto node = static_cast<int>(item);
+    if (state.partners[node] <= node) return;
+    int last = node;
+    const auto append = [&](int leader) {
+      while (state.next[last] != no_node) last = state.next[last];
+      state.next[last] = leader;
+      state.diagonals[node] += state.diagonals[leader];
+    };
+    append(state.partners[node]);
+    if (state.choices[node] != GroupState::is_joined) return;
+    for (int member = node; member != no_node; member = state.next[member]) {
+      state.graph.for_each_edge(member, [&](int other, float /*weight*/) {
+        const int leader = state.leaders[other];
+        if (leader == no_node || state.partners[leader] != no_node || load_shared(state.choices + leader) != node)
+          return;
+        store_shared(state.choices + leader, no_node);
+        append(leader);
+      });
+    }
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, append_groups, AppendGroups)
+
+/// Tells the appended nodes of their leader, and makes all groups single.
+struct EndPass {
+  GroupState state;
+
+  EXASTEP_INLINE void run(Index item) const {
+    const auto node = static_cast<int>(item);
+    if (state.partners[node] > node) {
+      for (int member = state.next[node]; member != no_node; member = state.next[member]) state.leaders[member] = node;
+    }
+    state.partners[node] = no_node;
+    state.choices[node] = GroupState::undecided;
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, end_pass, EndPass)
+
+struct FlagLeaders {
+  const int* leaders;
+  Index* flags;
+
+  EXASTEP_INLINE void run(Index item) const { flags[item] = leaders[item] == item ? 1 : 0; }
+};
+EXASTEP_ITEM_KERNEL(group_steps, flag_leaders, FlagLeaders)
+
+/// Gives each node the number of its group, and each group its leader and its size.
+struct NumberGroups {
+  GroupState state;
+  const Index* numbers;  ///< By leader.
+  int* groups;
+  int* leader_of;
+  Index* sizes;
+
+  EXASTEP_INLINE void run(Index item) const {
+    const int leader = state.leaders[item];
+    groups[item] = leader == no_node ? no_node : static_cast<int>(numbers[leader]);
+    if (leader != item) return;
+    leader_of[numbers[item]] = leader;
+    for (int member = leader; member != no_node; member = state.next[member]) ++sizes[numbers[item]];
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, number_groups, NumberGroups)
+
+/// By group.
+struct ListMembers {
+  GroupState state;
+  const int* leader_of;
+  const Index* starts;
+  int* members;
+  unsigned* keys;
+
+  EXASTEP_INLINE void run(Index item) const {
+    Index place = starts[item];
+    for (int member = leader_of[item]; member != no_node; member = state.next[member]) members[place++] = member;
+    keys[item] = state.keys[leader_of[item]];
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, list_members, ListMembers)
+
+/// Lists each group's edges. Without `neighbours`, it only leaves their count in `starts`.
+struct Contract {
+  /// As on a grid, summed edges conduct better than a coarser mesh's would.
+  static constexpr float edge_factor = 1 / 1.5F;
+  GroupState state;
+  const int* leader_of;
+  const int* groups;  ///< By node, in the halo too.
+  Index* starts;
+  int* neighbours;
+  float* weights;
+  float* sinks;
+
+  EXASTEP_INLINE void run(Index item) const {
+    Index edge = neighbours == nullptr ? 0 : starts[item];
+    sinks[item] = state.for_each_neighbour(leader_of[item], groups, [&](int other, float weight) {
+      if (neighbours != nullptr) {
+        neighbours[edge] = other;
+        weights[edge] = weight * edge_factor;
+      }
+      ++edge;
+    });
+    if (neighbours == nullptr) starts[item] = edge;
+  }
+};
+EXASTEP_ITEM_KERNEL(group_steps, contract, Contract)
+
+}  // namespace exastep::multigrid
