@@ -21,7 +21,8 @@ PROBLEMS = {
     "Heat, 512²": HEAT.format(points=[512, 512], end=1024 / 8),
     "Heat, 2048²": HEAT.format(points=[2048, 2048], end=256 / 8),
     "Heat, 160³": HEAT.format(points=[160, 160, 160], end=128 / 8),
-    "Poisson by multigrid, 1025²": f"grid.points = [1025, 1025]\nequation.source = 1\n{HELD}",
+    "Poisson by multigrid, 1025²": f"grid.points = [1025, 1025]\nequation.source = 1\n{HELD}"
+    "solver.method = 'multigrid'\n",
 }
 
 

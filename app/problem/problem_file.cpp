@@ -52,6 +52,7 @@ class ProblemReader {
     if (stencil) read_stencil(*stencil, problem_);
     if (boundary) read_sides(*boundary);
     if (const auto entry = root.find("equation")) read_equation(*entry);
+    if (boundary) read_open(root, *boundary, problem_);
     if (const auto entry = root.find("fixed")) read_fixed(*entry);
     if (const auto entry = root.find("output")) read_output(*entry);
     if (const auto entry = root.find("solver")) read_solver(*entry, problem_);
@@ -117,7 +118,7 @@ class ProblemReader {
 
   Section read_periodic_axes(const Entry& entry) {
     std::vector<std::string> keys(side_names.begin(), side_names.end());
-    for (const char* axis : {"x", "y", "z"}) keys.emplace_back(axis);
+    for (const char* axis : {"x", "y", "z", "open"}) keys.emplace_back(axis);
     Section boundary = entry.table(keys);
     for (const char* key : {"z", "z_min", "z_max"}) {
       const auto found = boundary.find(key);

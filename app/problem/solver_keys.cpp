@@ -25,15 +25,43 @@ TimeSpan read_time(const Entry& entry, int refinement) {
   return time;
 }
 
+void read_open(const Section& root, const Section& boundary, Problem& problem) {
+  const auto open = boundary.find("open");
+  if (!open) return;
+  if (!open->node().is_boolean()) open->refuse("write true or false");
+  if (!open->node().value_or(false)) return;
+  const Domain& domain = problem.grid.domain;
+  for (const auto& [key, entry] : root.find("boundary")->members()) {
+    if (&entry.node() != &open->node()) entry.refuse("open space has no sides and no period; remove this, or open");
+  }
+  for (const char* table : {"time", "stencil", "fixed"}) {
+    if (const auto entry = root.find(table))
+      entry->refuse("open space is solved only for a steady source; remove this, or give sides in place of open");
+  }
+  for (const Field* field : {&problem.conductivity, &problem.absorption}) {
+    if (!field->constant()) field->place().refuse("open space is uniform; give one number, or sides in place of open");
+  }
+  if (*std::min_element(domain.points.begin(), domain.points.begin() + domain.dims) < 3)
+    open->refuse("this needs three nodes or more along each axis; give more in [grid]");
+  problem.grid.open = true;
+  problem.method = Method::direct;
+  for (int side = 0; side < 2 * domain.dims; ++side) problem.sides[side].value = Field(0, open->place());
+}
+
 void read_solver(const Entry& entry, Problem& problem) {
   const Section table = entry.table({"method", "tolerance", "max_iterations", "precision"});
   if (const auto method = table.find("method")) {
-    const std::string name = method->choice({"auto", "jacobi", "multigrid"});
-    if (name != "auto") problem.method = name == "jacobi" ? Method::jacobi : Method::multigrid;
+    const std::string name = method->choice({"auto", "jacobi", "multigrid", "direct"});
+    if (problem.grid.open && name != "auto" && name != "direct")
+      method->refuse("only the direct method solves open space; remove this");
+    if (name == "direct") problem.method = Method::direct;
+    if (name == "jacobi" || name == "multigrid") problem.method = name == "jacobi" ? Method::jacobi : Method::multigrid;
     if (problem.time && problem.method) {
-      const Scheme implied = problem.method == Method::multigrid ? Scheme::implicit : Scheme::forward_euler;
+      const Scheme implied = problem.method == Method::jacobi ? Scheme::forward_euler : Scheme::implicit;
       if (problem.time->scheme.value_or(implied) != implied)
-        method->refuse("implicit steps take multigrid, and explicit ones are sweeps; remove this, or set time.scheme");
+        method->refuse(
+            "implicit steps take multigrid or the direct method, and explicit ones are sweeps; remove this, or set "
+            "time.scheme");
       problem.time->scheme = implied;
     }
   }

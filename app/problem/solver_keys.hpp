@@ -11,4 +11,7 @@ TimeSpan read_time(const Entry& entry, int refinement);
 /// The [solver] table. Comes after [time].
 void read_solver(const Entry& entry, Problem& problem);
 
+/// `boundary.open`. It comes after the equation, and before the solver.
+void read_open(const Section& root, const Section& boundary, Problem& problem);
+
 }  // namespace exastep

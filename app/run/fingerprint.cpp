@@ -91,7 +91,7 @@ Fingerprint fingerprint_of(Model& model, std::optional<double> time_step) {
     const Box nodes = domain.on_side(domain.box(), side);
     std::string& text = found[fmt::format("side {}", side_names[side])];
     if (value) {
-      text = "value " + text_of(field, *value, nodes);
+      text = problem.grid.open ? "open" : "value " + text_of(field, *value, nodes);
       continue;
     }
     text += "flux " + text_of(field, flux, nodes);

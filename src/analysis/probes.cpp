@@ -29,7 +29,7 @@ struct Bracket {
       double position = std::clamp((at[axis] - grid.origin[axis]) * intervals / grid.size[axis], 0.0, intervals);
       if (grid.cells) position -= 0.5;
       if (grid.cells && periodic && position < 0) position += intervals;
-      if (grid.cells && !periodic) {
+      if (grid.cells && !periodic && !grid.open) {
         toward_side[std::size_t{2} * axis] = 2 * std::max(0.0, -position);
         toward_side[std::size_t{2} * axis + 1] = 2 * std::max(0.0, position - static_cast<double>(last));
         position = std::clamp(position, 0.0, static_cast<double>(last));

@@ -14,6 +14,10 @@ namespace multigrid {
 class TaskRunner;
 }
 
+namespace direct {
+class Kernels;
+}
+
 class ArrayWork;
 struct ItemKernel;
 
@@ -96,6 +100,7 @@ class Device {
 
   /// For multigrid on fields of that precision. It compiles all that it will need.
   virtual std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) = 0;
+  virtual std::unique_ptr<direct::Kernels> make_direct_kernels() = 0;
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;

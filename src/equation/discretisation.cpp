@@ -12,7 +12,7 @@ double inner_diagonal(const Grid& grid) {
 }
 
 BoundaryKind kind_of(const Side& side, const Grid& grid) {
-  if (side.value && !grid.cells) return BoundaryKind::dirichlet;
+  if (side.value && (!grid.cells || grid.open)) return BoundaryKind::dirichlet;
   return side.is_insulated() ? BoundaryKind::insulated : BoundaryKind::robin;
 }
 

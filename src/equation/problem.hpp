@@ -34,7 +34,7 @@ struct FixedRegion {
   Field value;
 };
 
-enum class Method { jacobi, multigrid };
+enum class Method { jacobi, multigrid, direct };
 
 struct Probe {
   std::string name;

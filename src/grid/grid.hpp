@@ -12,6 +12,8 @@ struct Grid {
   Coordinates size{1, 1, 1};
   Coordinates origin{};
   bool cells = false;  ///< The nodes are the centres of voxels, and a side lies half a spacing beyond the last.
+  /// Space goes on beyond all sides. The outermost nodes are then Dirichlet nodes, whose values the solver finds.
+  bool open = false;
 
   /// A periodic axis does not repeat its end node. A lone node owns its whole axis.
   [[nodiscard]] Index intervals(int axis) const {

@@ -12,13 +12,16 @@ class LinearSolver {
  public:
   virtual ~LinearSolver() = default;
 
+  /// As in the record.
+  [[nodiscard]] virtual const char* method() const = 0;
+
   /// Collective. Iterates until the criterion is met, the error stalls, or the criterion's limit is reached. Fills in
   /// the statistics, the residuals and any shortfall. It may come again, with another field or criterion, and then
   /// keeps what it has set up. `found` is of the field as it stands.
   virtual void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) = 0;
 };
 
-/// The arguments must outlive it. The model's `uses_multigrid` chooses the method.
+/// Collective. The arguments must outlive it. Throws InputError for a method that was asked for and does not apply.
 std::unique_ptr<LinearSolver> make_linear_solver(Model& model, Checkpointer& checkpointer,
                                                  const ProgressReport& progress);
 

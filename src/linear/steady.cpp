@@ -6,6 +6,8 @@
 
 #include "analysis/closed_components.hpp"
 #include "linear/cg/multigrid_solver.hpp"
+#include "linear/direct/choice.hpp"
+#include "linear/direct/direct_solver.hpp"
 #include "linear/jacobi/jacobi_solver.hpp"
 
 namespace exastep {
@@ -39,7 +41,8 @@ void balance_sources(Model& model, const SystemProperties& found, Outcome& outco
 /// Multigrid's f32 would take a poorer conductor for an insulator, and the residual is too small there to tell.
 void check_contrast(Model& model, Outcome& outcome) {
   constexpr double most_contrast = 1e30;
-  if (!model.uses_multigrid || model.conductivity().greatest <= most_contrast * model.conductivity().least_positive)
+  if (!model.uses_multigrid || model.problem.method == Method::direct ||
+      model.conductivity().greatest <= most_contrast * model.conductivity().least_positive)
     return;
   const std::string cause = fmt::format(
       "the conductivity goes from {:g} to {:g}, and multigrid takes a contrast of at most {:g}; give an insulator 0",
@@ -64,8 +67,10 @@ SystemProperties prepare_steady(Model& model, Outcome& outcome) {
 
 std::unique_ptr<LinearSolver> make_linear_solver(Model& model, Checkpointer& checkpointer,
                                                  const ProgressReport& progress) {
-  if (model.uses_multigrid) return std::make_unique<MultigridSolver>(model, checkpointer, progress);
-  return std::make_unique<JacobiSolver>(model, checkpointer, progress);
+  if (!model.uses_multigrid) return std::make_unique<JacobiSolver>(model, checkpointer, progress);
+  if (auto separation = direct::choose_separation(model))
+    return std::make_unique<DirectSolver>(model, std::move(*separation), checkpointer, progress);
+  return std::make_unique<MultigridSolver>(model, checkpointer, progress);
 }
 
 void start_steady(Model& model) {
@@ -76,10 +81,11 @@ void start_steady(Model& model) {
 Outcome solve_steady(Model& model, Checkpointer& checkpointer, const ProgressReport& progress) {
   Outcome outcome;
   check_contrast(model, outcome);
-  outcome.method = model.uses_multigrid ? "multigrid" : "jacobi";
+  const std::unique_ptr<LinearSolver> solver = make_linear_solver(model, checkpointer, progress);
+  outcome.method = solver->method();
   outcome.tolerance = model.tolerance();
   const SystemProperties found = prepare_steady(model, outcome);
-  make_linear_solver(model, checkpointer, progress)->solve(found, Criterion(model, found), outcome);
+  solver->solve(found, Criterion(model, found), outcome);
   if (found.is_singular() && std::isfinite(outcome.statistics.integral)) {
     model.shift_field(-outcome.statistics.integral / model.problem.grid.volume());
     outcome.statistics = statistics_of(model, outcome.statistics.flux);

@@ -46,10 +46,11 @@ double tolerance_of(const Problem& problem, Precision precision) {
 }
 
 bool takes_multigrid(const Problem& problem, Precision precision, bool resumes_sweeps) {
-  const bool is_asked = problem.time ? problem.time->scheme == Scheme::implicit : problem.method == Method::multigrid;
+  const bool is_asked =
+      problem.time ? problem.time->scheme == Scheme::implicit : problem.method && problem.method != Method::jacobi;
   if (is_asked && is_half(precision)) {
-    problem.place.refuse(
-        fmt::format("{} is for sweeps; give multigrid and implicit steps f32 or f64", name_of(precision)));
+    problem.place.refuse(fmt::format(
+        "{} is for sweeps; give multigrid, the direct method and implicit steps f32 or f64", name_of(precision)));
   }
   return is_asked || !(problem.time || problem.method || is_half(precision) || resumes_sweeps);
 }

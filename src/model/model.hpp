@@ -50,7 +50,7 @@ struct Model {
   Operators operators;
   Iterations iterations;
   Sweeps sweeps;
-  bool uses_multigrid;
+  bool uses_multigrid;          ///< Or the direct method in its place; not sweeps.
   bool is_field_wanted = true;  ///< Otherwise only the record's figures are.
   /// Of the whole grid, as the problem gives them. A uniform conductivity or capacity counts as 1.
   ByCoefficient<ValueRange> ranges;

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "equation/field_checks.hpp"
 #include "linear/cg/multigrid_solver.hpp"
+#include "linear/direct/choice.hpp"
 #include "time/planning/propagator.hpp"
 
 namespace exastep {
@@ -13,18 +14,27 @@ namespace {
 
 using State = multigrid::PreconditionedSolver::State;
 
-Model& started(Model& model) {
-  model.start();
-  return model;
+[[noreturn]] void refuse_overflow(const Model& model, double time) {
+  throw Error(Status::not_achieved, fmt::format("the field overflowed {} at time {:g}; choose other units",
+                                                name_of(model.field.precision()), time));
+}
+
+[[noreturn]] void refuse_stall(double time, const std::string& remedy) {
+  throw Error(Status::not_achieved,
+              fmt::format("the implicit step to time {:g} stalled; shorten time.step, or {}", time, remedy));
 }
 
 }  // namespace
 
 ImplicitStepper::ImplicitStepper(Model& model, Index steps)
-    : model_(model),
-      conductances_(conductances_of(model)),
-      solver_(started(model), conductances_.medium),
-      steps_(static_cast<double>(steps)) {}
+    : model_(model), conductances_(conductances_of(model)), steps_(static_cast<double>(steps)) {
+  model.start();
+  if (auto separation = direct::choose_separation(model)) {
+    corrector_.emplace(model, std::move(*separation));
+  } else {
+    solver_.emplace(model, conductances_.medium);
+  }
+}
 
 void ImplicitStepper::advance(const Schedule& schedule, Index goal, Monitor& monitor) {
   const auto unfinished = [&] { return model_.iterations.done() < goal; };
@@ -60,15 +70,14 @@ void ImplicitStepper::build(double mass) {
   // With less mass than this, the cycle would blow a closed component's rounding up. All other modes are far faster.
   least_mass_ =
       keeps_heat_ ? 1e-3 * conductances_.least / (model_.field.domain().nodes() * model_.capacity().greatest) : 0;
-  solver_.build(mass, least_mass_);
+  corrector_ ? corrector_->build(mass, least_mass_) : solver_->build(mass, least_mass_);
 }
 
 /// Relative to the stage's change, not to the field: slow changes of a large value then count as much as any.
 double ImplicitStepper::allowed() const { return model_.tolerance() * std::max(change_, greatest_change_ / steps_); }
 
 /// Whether the error that is left could count in the whole run. In a field at rest, all that moves is rounding.
-bool ImplicitStepper::may_do_harm() {
-  const double error = solver_.error().field;
+bool ImplicitStepper::may_do_harm(double error) {
   if (error <= std::max(allowed(), model_.problem.time->wanted_tolerance() / 100 * std::max(change_, greatest_change_)))
     return false;
   if (!magnitude_) magnitude_ = statistics_of(model_, {}).magnitude();
@@ -81,42 +90,63 @@ bool ImplicitStepper::converge(double mass) {
   // Iterations move the means that the levels leave alone, so those are put right every so often.
   constexpr int most_rounds = 10;
   const int most_iterations = mass < least_mass_ ? 20 : std::numeric_limits<int>::max();
-  const auto unfinished = [&] { return solver_.error().field > allowed() && solver_.state() == State::falling; };
+  const auto unfinished = [&] { return solver_->error().field > allowed() && solver_->state() == State::falling; };
   for (int round = 0; round < most_rounds; ++round) {
-    if (round == 0 || keeps_heat_) solver_.restart();
+    if (round == 0 || keeps_heat_) solver_->restart();
     for (int done = 0; done < most_iterations && unfinished(); ++done) {
-      solver_.iterate();
-      if (round == 0) change_ = solver_.change();
+      solver_->iterate();
+      if (round == 0) change_ = solver_->change();
     }
-    if (solver_.state() == State::overflowed) break;
+    if (solver_->state() == State::overflowed) break;
     if (keeps_heat_) restore_closed_heat(model_, mass);
-    change_ = solver_.distance_from_anchor();
-    if (!unfinished()) return solver_.state() != State::stalled;
+    change_ = solver_->distance_from_anchor();
+    if (!unfinished()) return solver_->state() != State::stalled;
   }
   return false;
+}
+
+void ImplicitStepper::iterate_stage(double time, double mass) {
+  bool is_solved = converge(mass);
+  // The grid's own levels may rest at the floor with an error that the contrast hides, or only seem to rest.
+  for (double before = HUGE_VAL;
+       is_solved && solver_->error().field < before / 2 && may_do_harm(solver_->error().field);) {
+    before = solver_->error().field;
+    if (conductances_.medium.contrast() > 1 || model_.has_insulators()) solver_->change_to_algebraic();
+    is_solved = converge(mass);
+  }
+  if (solver_->state() == State::overflowed) refuse_overflow(model_, time);
+  if (!is_solved || (solver_->lacked_room() && may_do_harm(solver_->error().field)))
+    refuse_stall(time, slow_levels_remedy(solver_->lacked_room()));
+}
+
+/// A correction errs by some roundings of its residual, which the slowest mode magnifies. Where that could count, the
+/// next correction shows it.
+void ImplicitStepper::correct_stage(double time, double mass) {
+  const double slowest = mass * model_.capacity().least + (conductances_.drains ? 1 / conductances_.resistance : 0);
+  const double rounding = 1e3 * epsilon_of(Precision::f64) * conductances_.medium.greatest / slowest;
+  const bool is_sure = mass >= least_mass_ && rounding <= model_.tolerance();
+  constexpr int patience = 2;
+  double least = HUGE_VAL;
+  for (int round = 0, idle = 0; idle < patience; ++round) {
+    if (keeps_heat_) model_.field.exchange_halos();
+    const double correction = corrector_->correct();
+    if (!std::isfinite(correction)) refuse_overflow(model_, time);
+    if (keeps_heat_) restore_closed_heat(model_, mass);
+    if (round == 0) change_ = correction;
+    if (is_sure || correction <= allowed()) return;
+    idle = correction < least / 2 ? 0 : idle + 1;
+    least = std::min(least, correction);
+  }
+  if (may_do_harm(least)) refuse_stall(time, "use method = \"multigrid\"");
 }
 
 void ImplicitStepper::solve_stage(double time, double mass, double beyond) {
   model_.set_time(time);
   if (std::exchange(mass_, mass) != mass || model_.transfer_changes()) build(mass);
-  solver_.move_anchor(beyond);
+  corrector_ ? corrector_->move_anchor(beyond) : solver_->move_anchor(beyond);
   if (mass < least_mass_) restore_closed_heat(model_, mass);
   change_ = 0;
-  bool is_solved = converge(mass);
-  // The grid's own levels may rest at the floor with an error that the contrast hides, or only seem to rest.
-  for (double before = HUGE_VAL; is_solved && solver_.error().field < before / 2 && may_do_harm();) {
-    before = solver_.error().field;
-    if (conductances_.medium.contrast() > 1 || model_.has_insulators()) solver_.change_to_algebraic();
-    is_solved = converge(mass);
-  }
-  if (solver_.state() == State::overflowed) {
-    throw Error(Status::not_achieved, fmt::format("the field overflowed {} at time {:g}; choose other units",
-                                                  name_of(model_.field.precision()), time));
-  }
-  if (!is_solved || (solver_.lacked_room() && may_do_harm())) {
-    throw Error(Status::not_achieved, fmt::format("the implicit step to time {:g} stalled; shorten time.step, or {}",
-                                                  time, slow_levels_remedy(solver_.lacked_room())));
-  }
+  corrector_ ? correct_stage(time, mass) : iterate_stage(time, mass);
   greatest_change_ = std::max(greatest_change_, change_);
 }
 

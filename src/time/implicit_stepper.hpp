@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linear/cg/preconditioned_solver.hpp"
+#include "linear/direct/corrector.hpp"
 #include "time/time_stepper.hpp"
 
 namespace exastep {
@@ -20,13 +21,16 @@ class ImplicitStepper final : public TimeStepper {
   void step(double from, double length, double last_time);
   void build(double mass);
   [[nodiscard]] double allowed() const;
-  bool may_do_harm();
+  bool may_do_harm(double error);
   bool converge(double mass);
+  void iterate_stage(double time, double mass);
+  void correct_stage(double time, double mass);
   void solve_stage(double time, double mass, double beyond);
 
   Model& model_;
   Conductances conductances_;
-  multigrid::PreconditionedSolver solver_;
+  std::optional<multigrid::PreconditionedSolver> solver_;  ///< There is either this or the corrector.
+  std::optional<direct::Corrector> corrector_;
   double steps_;
   double mass_ = 0;  ///< What the levels were built for.
   double least_mass_ = 0;

@@ -103,6 +103,13 @@ TEST(Kernels, HaveEveryStepOfMultigrid) {
   }
 }
 
+TEST(Kernels, CompileForTheDirectMethodInEveryGeneration) {
+  for (const int architecture : {75, 80, 90}) expect_compiles(cuda::direct_line_program(architecture));
+  expect_compiles(cuda::direct_node_program({.dims = 3}, Precision::f64, 90));
+  const Signature layered{.steady = false, .slots = all_slots(SlotKind::stored), .natural_boundaries = true};
+  expect_compiles(cuda::direct_node_program(layered, Precision::f32, 75));
+}
+
 TEST(KernelCache, MakesAnEntryOnceAndAgainIfItIsDamaged) {
   const Scratch scratch;
   int made = 0;

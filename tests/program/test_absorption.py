@@ -11,7 +11,7 @@ from test_promise import solve_unless_3
 FIN = "[grid]\ncells = [200, 1]\nsize = [1, 1]\n[equation]\nabsorption = 9\n[boundary]\nx_max.value = 1\n"
 
 
-@pytest.mark.parametrize("method", ["multigrid", "jacobi"])
+@pytest.mark.parametrize("method", ["direct", "multigrid", "jacobi"])
 def test_a_fin_has_the_efficiency_of_the_textbook(exastep, method):
     result = exastep.solve(FIN + f'[solver]\nmethod = "{method}"\n')
     assert result["integral"] == approx(math.tanh(3) / 3, rel=1e-4)

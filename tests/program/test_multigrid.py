@@ -8,12 +8,14 @@ from finite_volumes import SIDES, RandomProblem
 from pytest import approx
 
 ACROSS = "[boundary]\nx_min = { value = 1 }\nx_max = { value = 0 }\n"
+MULTIGRID = '[solver]\nmethod = "multigrid"\n'  # `auto` would solve some of these directly.
 FROM_FILE = '[equation]\nconductivity = { file = "k.npy" }\n'
 
 
 def poisson(points, kind="points", size=None):
     sides = "".join(f"{side} = {{ value = 0 }}\n" for side in SIDES[: 2 * len(points)])
-    return f"[grid]\n{kind} = {points}\nsize = {size or points}\n[equation]\nsource = 1\n[boundary]\n{sides}"
+    grid = f"[grid]\n{kind} = {points}\nsize = {size or points}\n"
+    return f"{grid}[equation]\nsource = 1\n[boundary]\n{sides}{MULTIGRID}"
 
 
 def blobs(shape, seed=1):
@@ -40,7 +42,7 @@ def test_unequal_spacing(exastep, size):
 def test_layers_of_high_contrast_conduct_in_series(exastep):
     layers = 10 ** np.random.default_rng(2).uniform(-3, 3, 211)
     np.save("k.npy", np.tile(layers, (150, 1)))
-    result = exastep.solve("[grid]\ncells = [211, 150]\n" + FROM_FILE + ACROSS + "[solver]\ntolerance = 1e-11\n")
+    result = exastep.solve("[grid]\ncells = [211, 150]\n" + FROM_FILE + ACROSS + MULTIGRID + "tolerance = 1e-11\n")
     assert result["flux"]["x_min"] == approx(150 / np.sum(1 / layers), rel=1e-6)
     assert result["iterations"] <= 80
 
@@ -87,8 +89,8 @@ def test_closed_pores_keep_the_level_that_sweeps_give_them(exastep):
 
 def test_a_periodic_problem_has_mean_zero(exastep):
     result = exastep.solve(
-        """[grid]\npoints = [307, 211]\nsize = ["2*pi", "2*pi"]\n[equation]\nsource = "2 * cos(x) * cos(y)"\ninitial = 9
-        [boundary]\nx = "periodic"\ny = "periodic"\n[probes]\ncrest = [0, 0]"""
+        f"""[grid]\npoints = [307, 211]\nsize = ["2*pi", "2*pi"]\n[equation]\nsource = "2 * cos(x) * cos(y)"
+        initial = 9\n[boundary]\nx = "periodic"\ny = "periodic"\n[probes]\ncrest = [0, 0]\n{MULTIGRID}"""
     )
     assert (result["probes"]["crest"], result["integral"]) == approx((1, 0), abs=1e-4) and result["iterations"] <= 14
 
@@ -96,12 +98,12 @@ def test_a_periodic_problem_has_mean_zero(exastep):
 def test_a_solve_that_is_cut_short_goes_on_from_its_checkpoint(exastep):
     problem = poisson([90, 70])
     whole = exastep.solve(problem)
-    cut = exastep.write(problem + "[solver]\nmax_iterations = 3\n")
+    cut = exastep.write(problem + "max_iterations = 3\n")
     assert "no convergence in 3 iterations" in exastep.refusal("solve", cut, "--checkpoint", "saved", status=3)
     resumed = exastep.solve(problem, "--restart", "saved", ranks=2)
     assert resumed["restarted_at"] == 3 and resumed["max"] == approx(whole["max"], rel=1e-7)
     assert resumed["residuals"][:3] == approx(whole["residuals"][:3], rel=1e-3)
-    other = exastep.write(problem + '[solver]\nmethod = "jacobi"\n')
+    other = exastep.write(problem.replace("multigrid", "jacobi"))
     assert "its method is multigrid, not jacobi" in exastep.refusal("solve", other, "--restart", "saved")
 
 

@@ -28,7 +28,7 @@ def test_the_benchmarks_check_is_not_judged(exastep):
 
 
 def test_a_solve_that_falls_short_has_its_trace(exastep):
-    exastep.solve(PROBLEM + "max_iterations = 2\n", "--trace", "t.json", ranks=2, status=3)
+    exastep.solve(PROBLEM + 'method = "multigrid"\nmax_iterations = 2\n', "--trace", "t.json", ranks=2, status=3)
     assert {each["pid"] for each in slices_of("t.json") if each["name"] == "sweeps"} == {1, 2}
 
 

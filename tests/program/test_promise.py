@@ -98,7 +98,7 @@ def test_a_scans_flux_takes_fewer_iterations_than_its_field(exastep):
     assert (figures["min"], figures["max"]) == approx((exact["min"], exact["max"]), abs=1e-9)
 
 
-@pytest.mark.parametrize("method", ["multigrid", "jacobi"])
+@pytest.mark.parametrize("method", ["direct", "multigrid", "jacobi"])
 @pytest.mark.parametrize("precision", ["f32", "f64"])
 def test_a_uniform_solution_has_no_range_and_is_found(exastep, method, precision):
     for level in (0, 293.15):
@@ -108,7 +108,7 @@ def test_a_uniform_solution_has_no_range_and_is_found(exastep, method, precision
         assert (result["min"], result["max"]) == approx((level, level), abs=1e-2 if precision == "f32" else 1e-10)
 
 
-@pytest.mark.parametrize("method", ["multigrid", "jacobi"])
+@pytest.mark.parametrize("method", ["direct", "multigrid", "jacobi"])
 def test_a_small_rise_above_an_offset(exastep, method):
     problem = "[grid]\ncells = [20, 20]\nsize = [1e-3, 1e-3]\n[equation]\nconductivity = 150\nsource = 1e6\n"
     result = exastep.solve(problem + f'initial = 300\n[boundary]\nx_min.value = 300\n[solver]\nmethod = "{method}"\n')

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 
+#include "backend/cpu/cpu_direct.hpp"
 #include "backend/cpu/cpu_tasks.hpp"
 #include "backend/cpu/pipeline.hpp"
 #include "backend/cpu/plain_tiles.hpp"
@@ -170,6 +171,8 @@ class CpuDevice final : public HostDevice {
   std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision /*precision*/) override {
     return multigrid::make_cpu_runner(dims);
   }
+
+  std::unique_ptr<direct::Kernels> make_direct_kernels() override { return direct::make_cpu_kernels(); }
 
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override {
     return std::visit(

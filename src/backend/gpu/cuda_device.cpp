@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backend/gpu/cuda_arrays.hpp"
+#include "backend/gpu/cuda_direct.hpp"
 #include "backend/gpu/cuda_sweeper.hpp"
 #include "backend/gpu/cuda_tasks.hpp"
 #include "backend/gpu/module.hpp"
@@ -95,6 +96,8 @@ std::unique_ptr<Sweeper> CudaDevice::make_sweeper(const SweepSetup& setup) { ret
 std::unique_ptr<multigrid::TaskRunner> CudaDevice::make_task_runner(int dims, Precision precision) {
   return make_cuda_runner(*this, dims, precision);
 }
+
+std::unique_ptr<direct::Kernels> CudaDevice::make_direct_kernels() { return make_cuda_direct_kernels(*this); }
 
 const gpu::Kernel& CudaDevice::kernel(const KernelSource& source) {
   const std::string key = source.name + source.program.files.at("settings.cuh");

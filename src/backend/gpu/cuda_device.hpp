@@ -34,6 +34,7 @@ class CudaDevice final : public Device {
   bool launch_items(const ItemKernel& wanted, const void* step, Index count) override;
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;
   std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) override;
+  std::unique_ptr<direct::Kernels> make_direct_kernels() override;
 
   [[nodiscard]] const gpu::Context& context() const { return context_; }
 

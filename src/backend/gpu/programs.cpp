@@ -96,6 +96,14 @@ KernelSource task_program(int dims, Precision precision, int architecture) {
   return {program_of("tasks.cuh", common_settings({.dims = dims}, precision, false, 1), architecture), "smooth_0"};
 }
 
+KernelSource direct_node_program(const Signature& signature, Precision precision, int architecture) {
+  return {program_of("direct_nodes.cuh", common_settings(signature, precision, false, 1), architecture), "node_job_0"};
+}
+
+KernelSource direct_line_program(int architecture) {
+  return {program_of("direct_lines.cuh", "", architecture), "multiply_lines"};
+}
+
 KernelSource array_program(Precision precision, int architecture) {
   return {program_of("arrays.cuh", common_settings({}, precision, false, 1), architecture), "examine_nodes"};
 }

@@ -33,6 +33,12 @@ struct SweepPrograms {
 /// All steps of multigrid. Each is named by its traits and its form, and the source's own name is that of one.
 KernelSource task_program(int dims, Precision precision, int architecture);
 
+/// The direct method's steps on the nodes of such equations, `node_job_0` and on. No slot has an expression.
+KernelSource direct_node_program(const Signature& signature, Precision precision, int architecture);
+
+/// The direct method's products. It has `solve_lines` too.
+KernelSource direct_line_program(int architecture);
+
 /// Examines a field of that precision. It has `convert_array` too.
 KernelSource array_program(Precision precision, int architecture);
 

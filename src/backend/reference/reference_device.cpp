@@ -1,6 +1,7 @@
 #include "backend/reference/reference_device.hpp"
 
 #include "backend/host_device.hpp"
+#include "backend/reference/reference_direct.hpp"
 #include "backend/reference/reference_tasks.hpp"
 
 namespace exastep {
@@ -63,6 +64,8 @@ class ReferenceDevice final : public HostDevice {
   std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision /*precision*/) override {
     return multigrid::make_reference_runner(dims);
   }
+
+  std::unique_ptr<direct::Kernels> make_direct_kernels() override { return direct::make_reference_kernels(); }
 
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override {
     return std::make_unique<ReferenceSweeper>(setup);

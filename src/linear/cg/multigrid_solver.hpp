@@ -11,6 +11,7 @@ class MultigridSolver final : public LinearSolver {
   MultigridSolver(Model& model, Checkpointer& checkpointer, ProgressReport progress)
       : model_(model), checkpointer_(checkpointer), progress_(std::move(progress)) {}
 
+  [[nodiscard]] const char* method() const override { return "multigrid"; }
   void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
 
  private:

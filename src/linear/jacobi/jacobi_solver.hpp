@@ -12,6 +12,7 @@ class JacobiSolver final : public LinearSolver {
   JacobiSolver(Model& model, Checkpointer& checkpointer, ProgressReport progress)
       : model_(model), checkpointer_(checkpointer), progress_(std::move(progress)) {}
 
+  [[nodiscard]] const char* method() const override { return "jacobi"; }
   void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
 
  private:

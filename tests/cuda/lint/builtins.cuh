@@ -36,6 +36,11 @@ T __shfl_down_sync(unsigned, T, int);
 template <class T>
 T __shfl_xor_sync(unsigned, T, int);
 template <class T>
+T __shfl_sync(unsigned, T, int, int = 32);
+template <class T>
+T max(T, T);
+double sqrt(double);
+template <class T>
 T fma(T, T, T);
 float fminf(float, float);
 float fmaxf(float, float);

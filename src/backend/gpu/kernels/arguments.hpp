@@ -24,6 +24,10 @@ constexpr int column_threads = 256;
 constexpr int copy_threads = 256;
 constexpr int task_threads = 256;
 constexpr int array_threads = 256;
+constexpr int line_threads = 64;
+constexpr int product_threads = 128;
+/// The rows of each half of a matrix that one block multiplies, and the lines.
+constexpr int product_tile = 64;
 constexpr int quad_nodes = 4;
 
 /// The rectangle that one warp of the strip kernel writes.

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "backend/direct/line_steps.hpp"
+#include "backend/direct/node_steps.hpp"
+#include "backend/sweeper.hpp"
+
+namespace exastep::direct {
+
+/// Runs the direct method's steps on a device's main queue.
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  /// Does now what the first step on such a block would spend on compiling. It comes before any.
+  virtual void prepare(const SweepSetup& /*setup*/) {}
+
+  virtual void run(const NodeStep& step, const SweepSetup& setup, const Box& box) = 0;
+  /// The size of the greatest correction since the last call. It waits for the queue.
+  virtual double take_greatest_correction() = 0;
+
+  virtual void multiply(const Product& product) = 0;
+  /// `scratch` is as large as the values. Only a GPU uses it.
+  virtual void solve(const LineSystems& systems, double* scratch) = 0;
+};
+
+/// The same for a device in the host's memory, where a product may also replace its input if the lengths agree.
+class HostKernels : public Kernels {
+ public:
+  double take_greatest_correction() final { return std::bit_cast<double>(std::exchange(greatest_bits, 0)); }
+
+ protected:
+  long greatest_bits = 0;  ///< As `size_bits` gives them.
+};
+
+/// Calls `visit.operator()<Job>(op)`.
+template <int First = 0, class Visit>
+void visit_job(NodeJob job, const SweepSetup& setup, Visit visit) {
+  if constexpr (First + 1 < node_job_count) {
+    if (static_cast<int>(job) != First) return visit_job<First + 1>(job, setup, visit);
+  }
+  std::visit([&](const auto& op) { visit.template operator()<static_cast<NodeJob>(First)>(op); }, setup.op);
+}
+
+}  // namespace exastep::direct

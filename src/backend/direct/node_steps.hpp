@@ -1,0 +1,92 @@
+// The direct method's steps on a block's nodes. NVRTC compiles this too.
+#pragma once
+
+#include "equation/operator.hpp"
+
+namespace exastep::direct {
+
+enum class NodeJob {
+  measure,              ///< Puts each node's residual, times its share of a cell, into the work array.
+  measure_compensated,  ///< The same of field + spare, where the spare field has the further digits.
+  correct,              ///< Adds the work array to the field.
+  correct_compensated,  ///< The same, and the spare field gathers what that loses.
+  move_anchor,          ///< Sets the spare field to field + beyond * (field - spare).
+};
+constexpr int node_job_count = 5;
+
+struct NodeStep {
+  NodeJob job = NodeJob::measure;
+  void* field = nullptr;  ///< With `spare`, in the operator's layout and precision.
+  void* spare = nullptr;  ///< Only an anchor and further digits need it.
+  double* work = nullptr;
+  Indexing in_work;  ///< Its axes come in any order, so x too has a stride.
+  double mass = 0;   ///< Each node loses mass * capacity * (field - spare).
+  double beyond = 0;
+  bool rows_are_uniform = false;  ///< No coefficient but the source varies along x.
+
+  [[nodiscard]] EXASTEP_INLINE double& work_at(const Index* at) const {
+    return work[in_work.origin + at[0] * in_work.stride[0] + at[1] * in_work.stride[1] + at[2] * in_work.stride[2]];
+  }
+};
+
+/// In double whatever the field's precision, so that the faces of a stiff axis do not swallow those of the others.
+template <class Real>
+EXASTEP_INLINE double stage_residual(const Signature& signature, const NodeEquation<double>& equation, double mass,
+                                     const Neighbours<double, Real>& field, const Real* anchor) {
+  const double u = *field.centre;
+  const double residual = residual_of<Unfused>(signature, equation, u, field);
+  if (signature.steady) return residual;
+  return residual - mass / equation.coefficients[Coefficient::capacity] * (u - *anchor);
+}
+
+template <class Real>
+EXASTEP_INLINE double share_of_cell(const Operator<Real>& op, const Index* at) {
+  double share = 1;
+  EXASTEP_UNROLL
+  for (int side = 0; side < 6; side += 2) {
+    const Boundary<Real>& low = op.boundaries[side];
+    const bool on_one = (low.position == at[side / 2]) != (op.boundaries[side + 1].position == at[side / 2]);
+    if (on_one && low.inner_factor == 2) share *= 0.5;
+  }
+  return share;
+}
+
+/// Returns the correction, if the job makes one.
+template <NodeJob Job, class Real>
+EXASTEP_INLINE double run_node(const NodeStep& step, const Operator<Real>& op, const Signature& signature,
+                               const Index* at) {
+  Real* u = static_cast<Real*>(step.field) + index_in(op, at);
+  Real* spare = static_cast<Real*>(step.spare) + index_in(op, at);
+  if constexpr (Job == NodeJob::measure) {
+    NodeEquation<double> equation = interior_equation_at<double>(op, signature, at);
+    const auto widened = [](const Real* element) EXASTEP_LAMBDA { return static_cast<double>(*element); };
+    if (signature.natural_boundaries) add_boundaries(op, signature, at, equation, widened, 0);
+    step.work_at(at) = share_of_cell(op, at) * stage_residual(signature, equation, step.mass, {u, op.stride}, spare);
+  } else if constexpr (Job == NodeJob::measure_compensated) {
+    const NodeEquation<Real> equation = equation_at(op, signature, at);
+    step.work_at(at) = share_of_cell(op, at) * NodeInflows<Real>{op, equation, at, u, spare}.total(signature);
+  } else if constexpr (Job == NodeJob::move_anchor) {
+    *spare = *u + (*u - *spare) * static_cast<Real>(step.beyond);
+  } else {
+    const double correction = step.work_at(at);
+    const double change = Job == NodeJob::correct ? correction : correction + *spare;
+    const double before = *u;
+    const auto moved = static_cast<Real>(before + change);
+    if constexpr (Job == NodeJob::correct_compensated) *spare = static_cast<Real>(change - (moved - before));
+    *u = moved;
+    return correction;
+  }
+  return 0;
+}
+
+/// The bits of a size. They have the order of the sizes, with NaN above all, so a maximum of them loses none.
+EXASTEP_INLINE long size_bits(double value) {
+  constexpr long without_sign = 0x7FFFFFFFFFFFFFFF;
+#ifdef __CUDACC__
+  return __double_as_longlong(value) & without_sign;
+#else
+  return std::bit_cast<long>(value) & without_sign;
+#endif
+}
+
+}  // namespace exastep::direct

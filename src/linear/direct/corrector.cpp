@@ -1,0 +1,214 @@
+#include "linear/direct/corrector.hpp"
+
+#include <fmt/format.h>
+
+#include "base/phase.hpp"
+#include "base/text.hpp"
+
+namespace exastep::direct {
+namespace {
+
+template <class Value>
+Memory uploaded(Device& device, const std::vector<Value>& values) {
+  return device.upload(std::as_bytes(std::span(values)));
+}
+
+}  // namespace
+
+std::optional<std::string> lack_of_room(const Model& model, const Separation& separation,
+                                        const std::vector<Pencils>& way) {
+  const Site& site = model.field.transport().site();
+  double needed = 0;
+  double free = HUGE_VAL;
+  for (int slot = 0; slot < site.slots(); ++slot) {
+    const Endpoint device{site.group.rank(), slot};
+    const std::array<Index, 2> sizes = buffer_sizes(model, way, device);
+    Index doubles = sizes[0] + sizes[1];
+    for (std::size_t stage = 1; stage < way.size(); ++stage) {
+      // The host makes the matrices before the device gets them. Each way has a send buffer, and up to two to receive.
+      if (const std::optional<int> axis = way[stage].transformed) {
+        doubles += (site.on_gpu ? 2 : 4) * separation.modal_axis(separation.order()[*axis]).shape().entries();
+      } else if (site.group.size() * site.slots() > 1) {
+        doubles += 3 * (way[stage - 1].nodes_on(device) + way[stage].nodes_on(device));
+      }
+    }
+    needed = std::max(needed, static_cast<double>(doubles) * sizeof(double));
+  }
+  site.group.agree([&] {
+    for (const Device* device : site.devices) free = std::min(free, static_cast<double>(device->free_bytes()));
+  });
+  if (!site.on_gpu) needed = site.group.same_machine().reduced(needed, Reduce::sum);
+  if (!site.group.any(needed > free)) return std::nullopt;
+  return fmt::format("the direct method needs {} more on one {}, which has {} free",
+                     bytes_text(site.group.reduced(needed, Reduce::max)), site.on_gpu ? "GPU" : "machine",
+                     bytes_text(site.group.reduced(free, Reduce::min)));
+}
+
+Corrector::Corrector(Model& model, Separation separation)
+    : model_(model), separation_(std::move(separation)), way_(plan_pencils(model, separation_)) {
+  const Phase phase("allocate");
+  const Site& site = model.field.transport().site();
+  model.field.placement().allocate(site.group, [&] {
+    for (int slot = 0; slot < site.slots(); ++slot) {
+      Worker& worker = workers_.emplace_back();
+      worker.kernels = site.devices[slot]->make_direct_kernels();
+      const std::array<Index, 2> sizes = buffer_sizes(model, way_, {site.group.rank(), slot});
+      for (const int i : {0, 1}) worker.buffers[i] = site.devices[slot]->allocate(sizes[i] * Index{sizeof(double)});
+    }
+    auto op = model.operators.begin();
+    for (const auto& [box, owner] : model.field.placement().subdomains) {
+      if (owner.rank == site.group.rank()) workers_[owner.slot].kernels->prepare(op++->setup());
+    }
+  });
+  for (const Pencils& pencils : way_) {
+    std::vector<Part>& own = parts_.emplace_back();
+    std::vector<Index> used(site.slots());
+    for (const auto& [box, owner] : pencils.parts) {
+      if (owner.rank != site.group.rank()) continue;
+      own.push_back({box, owner.slot, as<double>(workers_[owner.slot].buffers[pencils.buffer]) + used[owner.slot]});
+      used[owner.slot] += box.cells();
+    }
+  }
+  for (std::size_t stage = 1; stage < way_.size(); ++stage) {
+    if (!way_[stage].transformed) connect(stage);
+  }
+}
+
+void Corrector::connect(std::size_t stage) {
+  const Decomposition& before = way_[stage - 1].parts;
+  HaloSpec spec{{}, before, 0, {sizeof(double)}, std::vector<Transfer>()};
+  spec.parts.insert(spec.parts.end(), way_[stage].parts.begin(), way_[stage].parts.end());
+  for (std::size_t from = 0; from < before.size(); ++from) {
+    for (std::size_t to = before.size(); to < spec.parts.size(); ++to) {
+      const Box common = intersect(spec.parts[from].box, spec.parts[to].box);
+      if (!common.empty()) spec.transfers->push_back({from, to, common, common});
+    }
+  }
+  std::vector<Layout> layouts;
+  for (const std::size_t each : {stage - 1, stage}) {
+    for (const Part& part : parts_[each]) layouts.push_back(Layout::dense(part.box));
+  }
+  for (const bool is_forward : {true, false}) {
+    exchanges_.try_emplace({stage, is_forward}, model_.field.transport(), spec, layouts,
+                           model_.field.placement().transport.through_self);
+    for (Transfer& transfer : *spec.transfers) std::swap(transfer.from_part, transfer.to_part);
+  }
+}
+
+void Corrector::build(double mass, double least_mass) {
+  mass_ = mass;
+  solved_mass_ = std::max(mass, least_mass);
+  if (separation_.nodes().empty()) return;
+  const Phase phase("modes");
+  const Site& site = model_.field.transport().site();
+  model_.field.placement().allocate(site.group, [&] {
+    std::optional<AxisModes> found;
+    for (const int i : {0, 1}) {
+      const int axis = separation_.order()[i];
+      const ModalAxis wanted = separation_.modal_axis(axis);
+      if (std::exchange(built_[i], wanted) == wanted) continue;
+      const bool is_like_first = found && built_[0] == wanted;
+      if (!is_like_first) found.emplace(wanted);
+      const std::vector<Mode> modes = separation_.scaled_modes(axis, found->modes);
+      for (int slot = 0; slot < site.slots(); ++slot) {
+        Worker& worker = workers_[slot];
+        worker.forward[i] = is_like_first ? worker.forward[0] : uploaded(*site.devices[slot], found->forward);
+        worker.backward[i] = is_like_first ? worker.backward[0] : uploaded(*site.devices[slot], found->backward);
+        worker.modes[i] = uploaded(*site.devices[slot], modes);
+      }
+    }
+    const std::vector<Layer> layers = separation_.layers();
+    for (int slot = 0; slot < site.slots(); ++slot) workers_[slot].layers = uploaded(*site.devices[slot], layers);
+  });
+}
+
+void Corrector::move_anchor(double beyond) {
+  run_on_nodes(NodeJob::move_anchor, beyond);
+  model_.field.wait_for_devices();
+}
+
+void Corrector::compensate() {
+  model_.field.add_spares();
+  model_.field.group().agree([&] {
+    for (Block& block : model_.field.blocks()) block.spare().fill(block.layout().box, 0);
+    model_.field.wait_for_devices();
+  });
+  is_compensated_ = true;
+}
+
+void Corrector::run_on_nodes(NodeJob job, double beyond) {
+  const Phase phase(job == NodeJob::measure || job == NodeJob::measure_compensated ? "residual" : "correct");
+  auto part = parts_.front().begin();
+  for (const BlockOperator& op : model_.operators) {
+    const Box box = intersect(op.owned(), separation_.nodes());
+    if (box.empty()) continue;
+    NodeStep step{job,    op.block().field().data(),   op.block().spare().data(), part->values, {}, mass_,
+                  beyond, !separation_.varies_along(0)};
+    const Point strides = Layout::dense(part->box).stride;
+    for (int i = 0; i < 3; ++i) {
+      const int axis = separation_.order()[i];
+      step.in_work.stride[axis] = strides[i];
+      step.in_work.origin -= box.lo[axis] * strides[i];
+    }
+    workers_[part++->slot].kernels->run(step, op.setup(), box);
+  }
+}
+
+void Corrector::pass(std::size_t stage, bool is_forward) {
+  if (!way_[stage].transformed) {
+    const Phase phase("transpose");
+    std::vector<std::byte*> arrays;
+    for (const std::size_t each : {stage - 1, stage}) {
+      for (const Part& part : parts_[each]) arrays.push_back(reinterpret_cast<std::byte*>(part.values));
+    }
+    Exchange& exchange = exchanges_.at({stage, is_forward});
+    exchange.begin(arrays);
+    exchange.end(arrays);
+    return;
+  }
+  const Phase phase("transform");
+  const int axis = *way_[stage].transformed;
+  const MatrixShape shape = built_[axis]->shape();
+  for (std::size_t i = 0; i < parts_[stage].size(); ++i) {
+    const Part& from = parts_[is_forward ? stage - 1 : stage][i];
+    const Part& to = parts_[is_forward ? stage : stage - 1][i];
+    const Worker& worker = workers_[from.slot];
+    const auto* matrix = reinterpret_cast<const double*>((is_forward ? worker.forward : worker.backward)[axis].get());
+    worker.kernels->multiply({is_forward ? shape : reversed(shape), matrix, from.values, to.values,
+                              axis == 0 ? 1 : from.box.extent(0), from.box.cells() / from.box.extent(axis)});
+  }
+}
+
+void Corrector::solve_lines() {
+  const Phase phase("lines");
+  for (const auto& [box, slot, values] : parts_.back()) {
+    const Worker& worker = workers_[slot];
+    worker.kernels->solve({values,
+                           {as<Mode>(worker.modes[0]) + box.lo[0], as<Mode>(worker.modes[1]) + box.lo[1]},
+                           as<Layer>(worker.layers),
+                           box.extent(0),
+                           box.extent(0) * box.extent(1),
+                           box.extent(2),
+                           solved_mass_,
+                           separation_.ends(separation_.order()[2])},
+                          as<double>(worker.buffers[1 - way_.back().buffer]));
+  }
+}
+
+double Corrector::correct() {
+  run_on_nodes(is_compensated_ ? NodeJob::measure_compensated : NodeJob::measure);
+  for (std::size_t stage = 1; stage < way_.size(); ++stage) pass(stage, true);
+  solve_lines();
+  for (std::size_t stage = way_.size() - 1; stage > 0; --stage) pass(stage, false);
+  run_on_nodes(is_compensated_ ? NodeJob::correct_compensated : NodeJob::correct);
+  model_.field.exchange_halos();
+  if (is_compensated_) model_.field.exchange_halos(1);
+  double greatest = 0;
+  for (const Worker& worker : workers_) {
+    const double own = worker.kernels->take_greatest_correction();
+    greatest = std::isfinite(own) ? std::max(greatest, own) : HUGE_VAL;
+  }
+  return model_.field.group().reduced(greatest, Reduce::max);
+}
+
+}  // namespace exastep::direct

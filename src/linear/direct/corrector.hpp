@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+
+#include "backend/direct/kernels.hpp"
+#include "linear/direct/pencils.hpp"
+
+namespace exastep::direct {
+
+/// Solves for the field's error, from its residual, and takes it off. Only rounding is left, and a second correction
+/// shows how much. Every call that is not a plain accessor is collective.
+class Corrector {
+ public:
+  /// Comes after the model has started. It compiles and allocates. Throws TooLarge.
+  Corrector(Model& model, Separation separation);
+
+  /// Comes first, and again when the mass or a transfer has changed. It keeps the modes that still hold.
+  /// Each node then loses mass * capacity * (u - anchor), where the anchor is the spare field. Corrections are solved
+  /// for a mass of at least `least_mass`. The mean of a body that loses nothing else is then the caller's.
+  void build(double mass = 0, double least_mass = 0);
+  /// Sets the anchor to field + beyond * (field - anchor).
+  void move_anchor(double beyond);
+  /// Only without mass. From now on the spare field, which starts at 0, gathers what the field's rounding loses.
+  void compensate();
+  [[nodiscard]] bool is_compensated() const { return is_compensated_; }
+
+  /// Returns the size of the greatest correction. The halos must be current, and are left so, with the devices idle.
+  double correct();
+
+ private:
+  struct Worker {
+    std::unique_ptr<Kernels> kernels;
+    std::array<Memory, 2> buffers;
+    std::array<std::shared_ptr<std::byte>, 2> forward;  ///< With the next two, by axis. Like axes share their matrices.
+    std::array<std::shared_ptr<std::byte>, 2> backward;
+    std::array<Memory, 2> modes;
+    Memory layers;
+  };
+  /// One of this rank's parts of some pencils.
+  struct Part {
+    Box box;
+    int slot;
+    double* values;
+  };
+
+  void connect(std::size_t stage);
+  void run_on_nodes(NodeJob job, double beyond = 0);
+  /// From the pencils before `stage` to its own, or back.
+  void pass(std::size_t stage, bool is_forward);
+  void solve_lines();
+
+  Model& model_;
+  Separation separation_;
+  std::vector<Pencils> way_;
+  std::vector<Worker> workers_;                                 ///< By slot.
+  std::vector<std::vector<Part>> parts_;                        ///< By stage of the way.
+  std::map<std::pair<std::size_t, bool>, Exchange> exchanges_;  ///< By the arguments of `pass`.
+  std::array<std::optional<ModalAxis>, 2> built_;
+  double mass_ = 0;
+  double solved_mass_ = 0;
+  bool is_compensated_ = false;
+};
+
+/// Collective. Says what is lacking, unless a corrector's arrays and messages fit the memory that is free.
+std::optional<std::string> lack_of_room(const Model& model, const Separation& separation,
+                                        const std::vector<Pencils>& way);
+
+}  // namespace exastep::direct

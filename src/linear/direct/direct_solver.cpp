@@ -1,0 +1,92 @@
+#include "linear/direct/direct_solver.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace exastep {
+namespace {
+
+/// Of the quadrature behind open space's Green's function, as a share of the field's size.
+constexpr double open_error = 1e-11;
+
+}  // namespace
+
+/// In open space, the first correction finds the whole field from 0. Its values then hold the sides for any others.
+double DirectSolver::iterate(bool is_first) {
+  const bool opens = is_first && model_.problem.grid.open;
+  if (opens) {
+    for (Block& block : model_.field.blocks()) block.fill(block.layout().box, 0);
+  }
+  if (opens || !corrector_) {
+    corrector_.emplace(model_, opens ? separation_.opened() : separation_);
+    model_.iterations.timed([&] { corrector_->build(); });
+  }
+  std::optional<double> correction;
+  model_.iterations.run([&] { return !correction; }, [&] { correction = corrector_->correct(); });
+  if (opens) corrector_.reset();
+  return *correction;
+}
+
+/// No value is further from the solution than the greatest residual at every node would take it, and no flux is off by
+/// more than all residuals together. Where that is too coarse, the last correction was about the error before it.
+void DirectSolver::judge(double correction, const Criterion& criterion, Outcome& outcome) {
+  const bool is_compensated = corrector_ && corrector_->is_compensated();
+  const Fluxes before = outcome.statistics.flux;
+  const FieldStatistics& now = outcome.statistics = statistics_of(model_, fluxes_of(model_, is_compensated));
+  const Conductances& conductances = criterion.conductances();
+  Deviation error{std::min(correction, 2 * conductances.resistance * now.largest_residual),
+                  conductances.drains ? now.gross_residual : 0};
+  // No residual tells of open sides that have not been solved for.
+  if (model_.problem.grid.open) error.field += model_.iterations.done() > 0 ? open_error * now.magnitude() : HUGE_VAL;
+  if (std::isfinite(correction) && !before.totals.empty()) {
+    double change = 0;
+    for (const auto& [name, flux] : now.flux.totals) change += std::abs(flux - before.of(name));
+    error.flux = std::min(is_compensated ? HUGE_VAL : error.flux, criterion.flux_in_unit(change));
+  }
+  outcome.error_estimate = criterion.estimate(now, error);
+}
+
+void DirectSolver::solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) {
+  constexpr int patience = 2;
+  model_.start();
+  History& residuals = outcome.residuals;
+  checkpointer_.attach(model_, std::nullopt, criterion.limit, [&](SavedState& state) {
+    state.keep("history_iterations", residuals.iterations);
+    state.keep("history_values", residuals.values);
+  });
+  const auto record = [&](double residual) {
+    const Index done = model_.iterations.done();
+    outcome.residual = residual / found.reference();
+    if (residuals.iterations.empty() || residuals.iterations.back() < done) residuals.add(done, *outcome.residual);
+    if (progress_) progress_({done, outcome.residual, {}, {}});
+  };
+  record(found.residual);
+  if (corrector_ && corrector_->is_compensated()) corrector_->compensate();
+  outcome.statistics = {};
+  const auto is_solved = [&](double correction) {
+    judge(correction, criterion, outcome);
+    record(outcome.statistics.residual);
+    return *outcome.error_estimate <= criterion.tolerance;
+  };
+  const auto is_at_limit = [&] { return model_.iterations.done() == criterion.limit; };
+  if ((found.residual == 0 || is_at_limit()) && is_solved(HUGE_VAL)) return;
+  double least_error = HUGE_VAL;
+  for (int round = 0, idle = 0; !is_at_limit(); ++round) {
+    // What a second correction leaves lies below the field's last digit.
+    if (round == 2) corrector_->compensate();
+    if (is_solved(iterate(round == 0))) return;
+    if (!std::isfinite(outcome.statistics.integral)) {
+      outcome.shortfall = fmt::format("the field overflowed {}; choose other units", name_of(model_.field.precision()));
+      return;
+    }
+    idle = *outcome.error_estimate < least_error / 2 || round <= 2 ? 0 : idle + 1;
+    least_error = std::min(least_error, *outcome.error_estimate);
+    if (idle < patience) continue;
+    outcome.shortfall = criterion.stalled_text(outcome, "iterations", floor_remedy(model_.field.precision()));
+    return;
+  }
+  outcome.shortfall = criterion.limit_reached_text(outcome, "iterations");
+}
+
+}  // namespace exastep

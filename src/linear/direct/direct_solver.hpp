@@ -1,0 +1,32 @@
+#pragma once
+
+#include "linear/direct/corrector.hpp"
+#include "linear/linear_solver.hpp"
+
+namespace exastep {
+
+/// Corrects the field until its residual, or the last correction, vouches for it. Mostly one correction does.
+class DirectSolver final : public LinearSolver {
+ public:
+  DirectSolver(Model& model, direct::Separation separation, Checkpointer& checkpointer, ProgressReport progress)
+      : model_(model),
+        separation_(std::move(separation)),
+        checkpointer_(checkpointer),
+        progress_(std::move(progress)) {}
+
+  [[nodiscard]] const char* method() const override { return "direct"; }
+  void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
+
+ private:
+  /// Returns the size of the greatest correction.
+  double iterate(bool is_first);
+  void judge(double correction, const Criterion& criterion, Outcome& outcome);
+
+  Model& model_;
+  direct::Separation separation_;
+  Checkpointer& checkpointer_;
+  ProgressReport progress_;
+  std::optional<direct::Corrector> corrector_;
+};
+
+}  // namespace exastep
