@@ -19,7 +19,7 @@ layer(src/mpi CORE)
 layer(src/expr)
 layer(src/equation)
 
-layer(src/backend APART gpu)
+layer(src/backend APART gpu COLD host_surveys.cpp)
 layer(src/transport APART nccl nvshmem)
 
 layer(src/field)

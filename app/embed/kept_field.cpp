@@ -30,7 +30,6 @@ KeptField::KeptField(DistributedField& field, const Problem& problem, int gpu, b
     layout_ = Layout::dense(whole ? grid_.domain.box() : own_nodes(field));
     device_ = make_device(gpu < 0 ? "cpu" : "cuda", gpu);
     memory_ = device_->allocate(layout_.size * bytes_of(precision_));
-    staging_ = device_->allocate_staging(std::min(patch_cells, layout_.size) * bytes_of(precision_));
     device_->queue(Lane::main).wait();
     for (Block& block : field.blocks()) {
       if (block.reaches(view())) {
@@ -41,7 +40,6 @@ KeptField::KeptField(DistributedField& field, const Problem& problem, int gpu, b
     }
   });
   if (whole && field.group().size() > 1) gather(field);
-  staging_.reset();
 }
 
 KeptField::~KeptField() {
@@ -62,11 +60,9 @@ LentArray KeptField::array() const {
 }
 
 void KeptField::put(const Patch& patch) {
-  with_real(precision_,
-            [&]<class Real>(Real) { std::copy(patch.values.begin(), patch.values.end(), as<Real>(staging_)); });
-  const BoxCopy copy = BoxCopy::between(layout_, patch.box().lo, patch.layout, patch.box());
-  device_->queue(Lane::main).copy(memory_.get(), staging_.get(), {&copy, 1}, bytes_of(precision_));
-  device_->queue(Lane::main).wait();
+  // The view only reads.
+  auto* values = reinterpret_cast<std::byte*>(const_cast<double*>(patch.values.data()));
+  device_->array_work()->convert(view(), {}, {ArrayView::of(values, patch.layout, Precision::f64), {}}, patch.box(), {});
 }
 
 void KeptField::gather(DistributedField& field) {

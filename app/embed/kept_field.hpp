@@ -33,7 +33,6 @@ class KeptField {
   Layout layout_;
   std::unique_ptr<Device> device_;
   Memory memory_;
-  Memory staging_;
 };
 
 }  // namespace exastep::embed

@@ -12,6 +12,7 @@ class HostArray final : public StoredArray {
   HostArray(LentArray array, Element element) : array_(std::move(array)), element_(std::move(element)) {}
 
   [[nodiscard]] const Shape& shape() const override { return array_.shape; }
+  [[nodiscard]] const ArrayView* on_host() const override { return element_.bytes > 1 ? &array_.view : nullptr; }
 
   [[nodiscard]] const Element* element() const override { return &element_; }
 
@@ -42,13 +43,8 @@ class GpuArray final : public StoredArray {
 
   [[nodiscard]] Patch read(const Box& box) const override {
     Patch patch(box);
-    if (box.cells() > staged_nodes_) {
-      staging_ = device_->allocate_staging(box.cells() * Index{sizeof(double)});
-      staged_nodes_ = box.cells();
-    }
-    const ArrayView staged = ArrayView::of(staging_.get(), patch.layout, Precision::f64);
-    device_->array_work()->convert(staged, {}, {array_.view, {}}, box, {});
-    std::copy_n(as<double>(staging_), box.cells(), patch.values.begin());
+    const auto to = ArrayView::of(reinterpret_cast<std::byte*>(patch.values.data()), patch.layout, Precision::f64);
+    device_->array_work()->convert(to, {}, {array_.view, {}}, box, {});
     if (array_.is_boolean) make_boolean(patch);
     return patch;
   }
@@ -56,8 +52,6 @@ class GpuArray final : public StoredArray {
  private:
   LentArray array_;
   std::unique_ptr<Device> device_;
-  mutable Memory staging_;
-  mutable Index staged_nodes_ = 0;
 };
 
 }  // namespace

@@ -40,6 +40,9 @@ RunSettings settings_of(const Request& request) {
   if (!settings.may_use_gpus() && !settings.devices.empty())
     throw InputError(
         fmt::format("devices names GPUs, which the back end {} does not use; leave one out", settings.backend));
+  if (request.stays_on_gpu && !settings.may_use_gpus())
+    throw InputError(fmt::format("on_gpu needs a GPU, which the back end {} does not use; leave one out", settings.backend));
+  if (request.stays_on_gpu) settings.backend = "cuda";
   settings.recall_tuned = apply_tuned_choice;
   settings.gpu_start_seconds = library_gpu_start_seconds;
   settings.wants_stop = request.wants_stop;
@@ -84,7 +87,8 @@ Answer run(const Communicator& group, const Request& request) {
   Listener listener{[&](const std::string& text) { answer.notes.push_back(text); }, {}};
   if (request.keeps_fields) {
     listener.solved = [&](Model& model) {
-      answer.fields.push_back(std::make_shared<KeptField>(model.field, model.problem, gpu, request.gathers));
+      const int place = gpu < 0 && request.stays_on_gpu ? model.field.placement().devices.front()->gpu()->ordinal : gpu;
+      answer.fields.push_back(std::make_shared<KeptField>(model.field, model.problem, place, request.gathers));
     };
   }
   const auto take = [&](const Problem& problem, const auto& result) {

@@ -28,6 +28,7 @@ struct Request {
   std::vector<std::string> command;  ///< For the record.
   bool keeps_fields = true;
   bool gathers = true;
+  bool stays_on_gpu = false;  ///< The solve runs on a GPU, and leaves its fields there.
   std::function<bool()> wants_stop;  ///< As in RunSettings.
 };
 

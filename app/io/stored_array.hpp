@@ -88,6 +88,8 @@ class StoredArray {
 
   /// Null unless it lies in a GPU's memory.
   [[nodiscard]] virtual const ArrayView* on_gpu() const { return nullptr; }
+  /// Null unless it lies in the host's memory, as numbers of more than one byte in this machine's order.
+  [[nodiscard]] virtual const ArrayView* on_host() const { return nullptr; }
 };
 
 /// Calls `visit` from all threads, for parts of the box that are worth a thread each.

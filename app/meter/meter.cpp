@@ -78,6 +78,11 @@ void Meter::Channel::read_telemetry() {
   clock_limits |= telemetry.clock_limits;
 }
 
+double Meter::seconds_of_rest(const Channel& channel) const {
+  if (watch_ != Watch::unhurried || !channel.gauge.telemetry || !first_begun_at_) return 0;
+  return *first_begun_at_ + channel.gauge.least_seconds - seconds_now();
+}
+
 bool Meter::awaits_step(const Channel& channel) const {
   const CounterLog& log = channel.log;
   return !is_inside_ && log.has_readings() && log.seconds() > 0 && !log.is_complete() &&
@@ -100,7 +105,9 @@ void Meter::poll() {
         if (channel.is_put_off) pause = std::min(pause, left);
         if (!channel.is_put_off) read(channel);
       }
-      const bool is_watched = watch_ == Watch::steady || awaits_step(channel);
+      const Seconds rest(seconds_of_rest(channel));
+      if (rest.count() > 0) pause = std::min(pause, rest);
+      const bool is_watched = watch_ == Watch::steady || (rest.count() <= 0 && awaits_step(channel));
       const bool is_due =
           seconds_now() - channel.read_at >= slow_poll.count() || (wants_telemetry && !channel.gauge.telemetry);
       if (channel.log.has_readings() && (is_watched || is_due)) read(channel);
@@ -116,7 +123,7 @@ void Meter::begin() {
   const std::scoped_lock lock(mutex_);
   std::vector<std::optional<double>> watts(channels_.size());
   for (std::size_t i = 0; i < channels_.size() && watch_ != Watch::steady; ++i) {
-    if (!channels_[i].log.has_readings()) continue;
+    if (!channels_[i].log.has_readings() || seconds_of_rest(channels_[i]) > 0) continue;
     if (channels_[i].gauge.telemetry) watts[i] = channels_[i].gauge.telemetry().watts;
     read(channels_[i]);
   }
@@ -124,6 +131,7 @@ void Meter::begin() {
   for (std::size_t i = 0; i < channels_.size(); ++i) channels_[i].log.begin(seconds, watts[i]);
   is_inside_ = true;
   begun_at_ = seconds;
+  if (!first_begun_at_) first_begun_at_ = seconds;
   wake_.notify_all();
 }
 
@@ -132,7 +140,7 @@ void Meter::end() {
   const std::scoped_lock lock(mutex_);
   for (Channel& channel : channels_) {
     channel.log.end(seconds);
-    if (channel.log.has_readings() && watch_ != Watch::steady) read(channel);
+    if (channel.log.has_readings() && watch_ != Watch::steady && seconds_of_rest(channel) <= 0) read(channel);
   }
   is_inside_ = false;
   ended_at_ = seconds;

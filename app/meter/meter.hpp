@@ -36,8 +36,7 @@ class Meter {
  public:
   enum class Watch {
     energy,
-    unhurried,  ///< Energy, but a GPU is first asked when the work has lasted a while, so short work never waits for
-                ///< it.
+    unhurried,  ///< Energy, but work that is too short to be metered does not wait for a GPU's readings.
     telemetry,  ///< Power, clock and throttling too.
     steady,     ///< Telemetry, of one span of work that goes on alike before and after it.
   };
@@ -77,6 +76,8 @@ class Meter {
   };
 
   void read(Channel& channel) const;
+  /// Above 0 while the work may still turn out too short for an unhurried channel.
+  [[nodiscard]] double seconds_of_rest(const Channel& channel) const;
   [[nodiscard]] bool awaits_step(const Channel& channel) const;
   [[nodiscard]] bool has_telemetry() const { return watch_ == Watch::telemetry || watch_ == Watch::steady; }
   void poll();
@@ -84,6 +85,7 @@ class Meter {
   Watch watch_;
   std::vector<Channel> channels_;
   bool is_inside_ = false;
+  std::optional<double> first_begun_at_;
   double begun_at_ = 0;
   double ended_at_ = 0;
   bool stops_ = false;

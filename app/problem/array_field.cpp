@@ -53,7 +53,9 @@ class ArraySampler {
                              shape_text(expected), transposed ? "transpose it" : other_array));
   }
 
-  [[nodiscard]] std::shared_ptr<const LabelledView> on_gpu() const {
+  [[nodiscard]] std::shared_ptr<const LabelledView> in_memory() const {
+    if (array_->on_host() != nullptr && !labels_)
+      return std::make_shared<LabelledView>(LabelledView{*array_->on_host(), {}});
     if (array_->on_gpu() == nullptr) return nullptr;
     LabelledView found{*array_->on_gpu(), {}};
     if (metadata_.is_boolean || (labels_ && labels_->has_ranges())) {
@@ -191,7 +193,7 @@ Field array_field(const Entry& entry, const Grid& grid, FieldArrays& arrays, std
   Field::Classifier classifier;
   if (!normal && sampler->has_materials()) classifier = std::bind_front(&ArraySampler::classify, sampler);
   return Field([sampler](const Box& box) { return sampler->sample(box); }, entry.place(),
-               normal || refinement > 1 ? nullptr : sampler->on_gpu())
+               normal || refinement > 1 ? nullptr : sampler->in_memory())
       .with(sampler->levels(), classifier);
 }
 

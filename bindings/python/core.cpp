@@ -141,6 +141,7 @@ void define(nb::module_& module) {
       .def_rw("outputs", &Request::outputs)
       .def_rw("command", &Request::command)
       .def_rw("keeps_fields", &Request::keeps_fields)
+      .def_rw("stays_on_gpu", &Request::stays_on_gpu)
       .def_rw("gathers", &Request::gathers);
   nb::class_<KeptField>(module, "Field")
       .def("as_numpy", exported<nb::numpy>)

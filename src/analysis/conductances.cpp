@@ -1,14 +1,52 @@
 #include "analysis/conductances.hpp"
 
-#include "analysis/fluxes.hpp"
-#include "mpi/exact_sum.hpp"
+#include "analysis/surveys.hpp"
+#include "model/robin_sampler.hpp"
 
 namespace exastep {
+namespace {
+
+double total_absorption(Model& model) {
+  if (!model.equation.signature.has_interior_sinks()) return 0;
+  if (!model.total_absorption) {
+    const double own = survey_of(model, Goal::limits, model.field.domain().box()).found.absorption;
+    model.total_absorption = model.field.group().reduced(own, Reduce::sum);
+  }
+  return *model.total_absorption;
+}
+
+}  // namespace
+
+SideSinks side_sinks(Model& model) {
+  const Grid& grid = model.problem.grid;
+  const Communicator& group = model.field.group();
+  SideSinks found;
+  ExactSum sum;
+  for (int side = 0; side < max_sides; ++side) {
+    if (model.equation.boundaries[side] != BoundaryKind::robin) continue;
+    ValueRange& range = found.ranges[side];
+    if (const std::optional<RobinValues> uniform = uniform_robin(model, side)) {
+      range = range_of(uniform->sink);
+      const double cells = grid.volume() / grid.cell_volume() / static_cast<double>(grid.intervals(side / 2));
+      found.total += uniform->sink * cells * grid.share(side / 2, 0);
+      continue;
+    }
+    for (const BlockOperator& op : model.operators) {
+      const Patch& sink = op.robin(side).sink;
+      for_each_node(intersect(sink.box(), op.owned()), [&](const Point& at) {
+        range.merge(range_of(sink[at]));
+        if (sink[at] > 0) sum.add(grid.share(at) * sink[at]);
+      });
+    }
+    range = merged_over(group, range);
+  }
+  found.total += sum.total(group);
+  return found;
+}
 
 Conductances conductances_of(Model& model) {
   const Problem& problem = model.problem;
   const Domain& domain = problem.grid.domain;
-  const Communicator& group = model.field.group();
   Conductances found;
   if (model.conductivity().greatest > 0)
     found.medium = {model.conductivity().least_positive, model.conductivity().greatest};
@@ -30,19 +68,10 @@ Conductances conductances_of(Model& model) {
     found.least = std::min(found.least, weight * found.medium.least);
   }
 
-  ExactSum sinks;
-  for (BlockOperator& op : model.operators) {
-    for (int side = 0; side < max_sides; ++side) {
-      const Patch& sink = op.robin(side).sink;
-      for_each_node(intersect(sink.box(), op.owned()), [&](const Point& at) {
-        sinks.add(problem.grid.share(at) * sink[at]);
-        if (sink[at] > 0) found.least = std::min(found.least, sink[at]);
-      });
-    }
-  }
-  found.least = group.reduced(found.least, Reduce::min);
-  const double sink = sinks.total(group) + absorption_of(model).total;
+  const SideSinks sinks = side_sinks(model);
+  for (const ValueRange& range : sinks.ranges) found.least = std::min(found.least, range.least_positive);
   const bool holds = std::isfinite(along_dirichlet_axis) || !problem.fixed.empty();
+  const double sink = sinks.total + (holds ? 0 : total_absorption(model));
   found.drains = holds || sink > 0;
   found.resistance = std::isfinite(along_dirichlet_axis) ? along_dirichlet_axis : across_all;
   if (!holds && sink > 0) found.level_resistance = 1 / sink;

@@ -25,7 +25,14 @@ struct Conductances {
   double level_resistance = 0;
 };
 
-/// Collective.
+/// The sinks of the Robin boundaries.
+struct SideSinks {
+  std::array<ValueRange, max_sides> ranges;  ///< Empty for other sides.
+  double total = 0;                          ///< By each node's share of a cell.
+};
+
+/// Both are collective.
+SideSinks side_sinks(Model& model);
 Conductances conductances_of(Model& model);
 
 }  // namespace exastep

@@ -12,7 +12,7 @@ namespace exastep {
 struct Fluxes {
   NamedValues totals;
   double gross = 0;     ///< Of all nodes' fluxes, without their signs.
-  double absorbed = 0;  ///< Absorption::net, in a steady problem.
+  double absorbed = 0;  ///< In a steady problem, the free nodes' sizes of source - absorption * u.
   double rounding = 0;  ///< How far the totals could move if every value were rounded once more.
 
   [[nodiscard]] double largest() const;
@@ -22,18 +22,8 @@ struct Fluxes {
 };
 
 /// Collective, and the same on any number of ranks. With `compensated`, the spare field holds the field's further
-/// digits. The halos must be current.
-Fluxes fluxes_of(Model& model, bool compensated = false);
-
-/// Sums over the free nodes, in the model's unit and by each node's share of a cell.
-struct Absorption {
-  double total = 0;  ///< Of the coefficient.
-  double net = 0;    ///< Of the sizes of source - absorption * u: what conduction brings to the nodes or takes away.
-  double gross = 0;  ///< Of the sizes of absorption * u.
-};
-
-/// Collective. All are 0 if the problem has no absorption.
-Absorption absorption_of(Model& model);
+/// digits. The halos must be current. Absorption in a steady problem costs a survey, unless `state` is one already.
+Fluxes fluxes_of(Model& model, bool compensated = false, const Findings<double>* state = nullptr);
 
 /// The names of `Fluxes::totals`, each with 0.
 NamedValues flux_names(const Problem& problem);

@@ -21,7 +21,9 @@ struct FieldStatistics {
 };
 
 /// All but the sums of residuals are the same on any number of ranks and threads. The halos must be current.
-FieldStatistics statistics_of(Model& model);
+/// `compensated` is as for `fluxes_of`.
+FieldStatistics statistics_with_fluxes(Model& model, bool compensated);
+inline FieldStatistics statistics_of(Model& model) { return statistics_with_fluxes(model, false); }
 /// With fluxes that are known already.
 FieldStatistics statistics_of(Model& model, const Fluxes& fluxes);
 

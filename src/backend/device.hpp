@@ -92,8 +92,8 @@ class Device {
   }
 
   virtual std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) = 0;
-  /// Null for a device that computes in the host's memory.
-  virtual ArrayWork* array_work() { return nullptr; }
+  /// Never null.
+  virtual ArrayWork* array_work() = 0;
 
   /// For `for_each_item`. Returns false on a device that computes in the host's memory.
   virtual bool launch_items(const ItemKernel& /*kernel*/, const void* /*step*/, Index /*count*/) { return false; }

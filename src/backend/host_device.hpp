@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/device.hpp"
+#include "backend/host_arrays.hpp"
 
 namespace exastep {
 
@@ -10,6 +11,9 @@ Index free_host_bytes();
 /// What the back ends that compute in host memory share. Their work is done when a call returns.
 class HostDevice : public Device {
  public:
+  /// As HostArrayWork takes it.
+  explicit HostDevice(bool uses_vectors = true) : array_work_(uses_vectors) {}
+
   [[nodiscard]] std::optional<GpuIdentity> gpu() const override { return std::nullopt; }
   [[nodiscard]] Index free_bytes() const override { return free_host_bytes(); }
   Memory allocate(Index bytes) override;
@@ -17,8 +21,10 @@ class HostDevice : public Device {
   Queue& queue(Lane /*lane*/) override { return *queue_; }
   std::unique_ptr<Queue> make_queue() final;
   void open_path_to(Device& /*peer*/) override {}
+  ArrayWork* array_work() final { return &array_work_; }
 
  private:
+  HostArrayWork array_work_;
   std::unique_ptr<Queue> queue_ = make_queue();
 };
 

@@ -33,30 +33,61 @@ struct ExactTerm {
   }
 };
 
+// A `Value` is a double, or a type of several lanes that overloads these three.
+EXASTEP_INLINE double chosen(bool condition, double if_so, double otherwise) { return condition ? if_so : otherwise; }
+EXASTEP_INLINE double size_of(double value) { return fabs(value); }
+EXASTEP_INLINE bool is_zero(double value) { return value == 0; }
+
+/// The front of an exact sum: two numbers that take most terms without loss, at a fraction of the digits' cost.
+template <class Value>
+struct Expansion {
+  Value high{};
+  Value low{};
+
+  /// Calls `spill(rest)` with what they cannot hold, which is not finite if the term is not.
+  template <class Spill>
+  EXASTEP_INLINE void add(Value term, Spill spill) {
+    const Value rest = add_exactly(low, add_exactly(high, term));
+    if (!is_zero(rest)) spill(rest);
+  }
+
+ private:
+  /// Knuth's two-sum. Returns what rounding lost.
+  static EXASTEP_INLINE Value add_exactly(Value& sum, Value term) {
+    const Value before = sum;
+    sum = before + term;
+    const Value taken = sum - before;
+    return (before - (sum - taken)) + (term - taken);
+  }
+};
+
 /// A sum of squares that cannot overflow or vanish: extreme values are scaled before they are squared.
+template <class Value>
 struct Squares {
   static constexpr double scale = 0x1p600;
 
-  double tiny = 0;  ///< Times the scale squared.
-  double plain = 0;
-  double huge = 0;  ///< Over the scale squared.
+  Value tiny{};  ///< Times the scale squared.
+  Value plain{};
+  Value huge{};  ///< Over the scale squared.
 
-  EXASTEP_INLINE void add(double value) {
-    const double size = value < 0 ? -value : value;
-    if (size > 1e-100 && size < 1e100) {
-      plain += value * value;
-    } else if (size < 1) {
-      tiny += (value * scale) * (value * scale);
-    } else {
-      huge += (value / scale) * (value / scale);
+  EXASTEP_INLINE void add(Value value) {
+    const Value size = size_of(value);
+    const Value small = chosen(size > Value(1e-100), Value(), size);
+    const Value large = chosen(size > Value(1e100), size, Value());
+    if (is_zero(small + large)) {
+      plain = plain + size * size;
+      return;
     }
+    merge({square(small * Value(scale)), square(size - small - large), square(large * Value(1 / scale))});
   }
 
   EXASTEP_INLINE void merge(const Squares& other) {
-    tiny += other.tiny;
-    plain += other.plain;
-    huge += other.huge;
+    tiny = tiny + other.tiny;
+    plain = plain + other.plain;
+    huge = huge + other.huge;
   }
+
+  static EXASTEP_INLINE Value square(Value value) { return value * value; }
 };
 
 }  // namespace exastep

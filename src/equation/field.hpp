@@ -41,8 +41,8 @@ class Field {
 
   explicit Field(double value = 0, Place place = {}) : constant_(value), place_(std::move(place)) {}
   Field(Sampler sampler, Place place) : sampler_(std::move(sampler)), place_(std::move(place)) {}
-  Field(Sampler sampler, Place place, std::shared_ptr<const LabelledView> on_gpu)
-      : sampler_(std::move(sampler)), on_gpu_(std::move(on_gpu)), place_(std::move(place)) {}
+  Field(Sampler sampler, Place place, std::shared_ptr<const LabelledView> in_memory)
+      : sampler_(std::move(sampler)), in_memory_(std::move(in_memory)), place_(std::move(place)) {}
   Field(TimeDependence dependence, Place place)
       : time_dependence_(std::make_shared<TimeDependence>(std::move(dependence))), place_(std::move(place)) {}
 
@@ -74,8 +74,12 @@ class Field {
   [[nodiscard]] bool changes() const { return time_dependence_ != nullptr; }
   [[nodiscard]] const Place& place() const { return place_; }
 
-  /// Null unless the field is an array over the whole grid in a GPU's memory.
-  [[nodiscard]] const LabelledView* on_gpu() const { return on_gpu_.get(); }
+  /// Null unless the field is an array over the whole grid: in a GPU's memory, or of plain numbers in the host's.
+  [[nodiscard]] const LabelledView* in_memory() const { return in_memory_.get(); }
+  /// The same if it lies on a GPU.
+  [[nodiscard]] const LabelledView* on_gpu() const {
+    return in_memory_ && in_memory_->view.gpu >= 0 ? in_memory() : nullptr;
+  }
 
   /// `box` lies within the grid. The values are not checked.
   [[nodiscard]] Patch sample(const Box& box, double time = 0) const {
@@ -87,7 +91,7 @@ class Field {
   std::optional<double> constant_;
   Sampler sampler_;
   std::shared_ptr<const TimeDependence> time_dependence_;
-  std::shared_ptr<const LabelledView> on_gpu_;
+  std::shared_ptr<const LabelledView> in_memory_;
   std::shared_ptr<const Formula> formula_;
   std::vector<double> levels_;
   Classifier classifier_;

@@ -190,20 +190,27 @@ EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& si
   add_boundaries(op, signature, at, equation, load, 0);
 }
 
-/// Without the boundaries and the scale. The analysis asks for a `Wide` of double, so that nothing derived from the
-/// stored values is rounded again.
-template <class Wide, class Real>
+/// Without the boundaries and the scale. `slot(which, node, index)` gives what a slot holds. The analysis asks for a
+/// `Wide` of double, so that nothing derived from the stored values is rounded again.
+template <class Wide, class Real, class SlotOf>
 EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op, const Signature& signature,
-                                                       const Index* at) {
+                                                       const Index* at, SlotOf slot) {
   const Index index = index_in(op, at);
-  const auto own = [&](Coefficient which) EXASTEP_LAMBDA { return Wide(slot_at(op, signature, which, at, index)); };
+  const auto own = [&](Coefficient which) EXASTEP_LAMBDA { return Wide(slot(which, at, index)); };
   const Wide resistance = own(Coefficient::conductivity);
   return interior_equation(op, signature, node_coefficients<Wide>(own), [&](int side) EXASTEP_LAMBDA {
     Index beside[3] = {at[0], at[1], at[2]};
     beside[side / 2] += side % 2 == 0 ? -1 : 1;
     const Index its_index = index + offset_across(op.stride, side);
-    return face_weight(Wide(op.weight[side / 2]), resistance,
-                       Wide(slot_at(op, signature, Coefficient::conductivity, beside, its_index)));
+    return face_weight(Wide(op.weight[side / 2]), resistance, Wide(slot(Coefficient::conductivity, beside, its_index)));
+  });
+}
+
+template <class Wide, class Real>
+EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op, const Signature& signature,
+                                                       const Index* at) {
+  return interior_equation_at<Wide>(op, signature, at, [&](Coefficient which, const Index* node, Index index) EXASTEP_LAMBDA {
+    return slot_at(op, signature, which, node, index);
   });
 }
 
@@ -226,31 +233,34 @@ EXASTEP_INLINE Update<Real> update_at(const Operator<Real>& op, const Signature&
 
 /// What flows into one node, each term from a difference of values, so that no digit is lost to an offset. The solution
 /// is field + low, with twice the digits, unless `low` is null.
-template <class Real>
+template <class Real, class Wide = Real, class Stored = Real>
 struct NodeInflows {
   const Operator<Real>& op;
-  const NodeEquation<Real>& equation;
+  const NodeEquation<Wide>& equation;
   const Index* at;
-  const Real* field;  ///< The node's own element, as is `low`.
-  const Real* low;
+  const Stored* field;  ///< The node's own element, as is `low`.
+  const Stored* low;
 
-  [[nodiscard]] EXASTEP_INLINE Real through_face(int side) const {
+  static EXASTEP_INLINE Wide wide(Stored value) { return static_cast<Real>(value); }
+
+  [[nodiscard]] EXASTEP_INLINE Wide through_face(int side) const {
     const Index offset = offset_across(op.stride, side);
-    return equation.weight[side] * ((field[offset] - *field) + (low == nullptr ? 0 : low[offset] - *low));
+    return equation.weight[side] *
+           ((wide(field[offset]) - wide(*field)) + (low == nullptr ? 0 : wide(low[offset]) - wide(*low)));
   }
 
-  [[nodiscard]] EXASTEP_INLINE Real through_boundary(int side) const {
+  [[nodiscard]] EXASTEP_INLINE Wide through_boundary(int side) const {
     const Boundary<Real>& boundary = op.boundaries[side];
     if (boundary.rhs == nullptr || boundary.position != at[side / 2]) return 0;
     const Index index = index_in(boundary, at);
     if (!(boundary.sink[index] > 0)) return boundary.rhs[index];
-    return boundary.sink[index] * ((boundary.ambient[index] - *field) - (low == nullptr ? 0 : *low));
+    return boundary.sink[index] * ((boundary.ambient[index] - wide(*field)) - (low == nullptr ? 0 : wide(*low)));
   }
 
   /// The residual.
-  [[nodiscard]] EXASTEP_INLINE Real total(const Signature& signature) const {
-    const NodeEquation<Real> local = local_equation(signature, equation.coefficients);
-    Real sum = local_terms<Unfused>(signature, local, *field) - (low == nullptr ? 0 : local.sink * *low);
+  [[nodiscard]] EXASTEP_INLINE Wide total(const Signature& signature) const {
+    const NodeEquation<Wide> local = local_equation(signature, equation.coefficients);
+    Wide sum = local_terms<Unfused>(signature, local, wide(*field)) - (low == nullptr ? 0 : local.sink * wide(*low));
     EXASTEP_UNROLL
     for (int side = 0; side < 6; ++side) {
       if (side < 2 * signature.dims) sum += through_face(side) + through_boundary(side);

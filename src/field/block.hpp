@@ -33,7 +33,7 @@ class Block {
 
   [[nodiscard]] Patch read(const Box& box) const { return copies_[current_].read(box); }
 
-  // Passes skip Dirichlet nodes, so `write`, `fill` and `load` set both copies.
+  // Passes skip Dirichlet nodes, so `write`, `fill`, `add` and `load` set both copies.
   void write(const Patch& patch) { write({&patch.box(), 1}, patch.values); }
   void write(std::span<const Box> boxes, std::span<const double> values) {
     field().write(boxes, values);
@@ -41,6 +41,10 @@ class Block {
   }
   void fill(const Box& box, double value) {
     field().fill(box, value);
+    spare().copy(field(), {&box, 1});
+  }
+  void add(const Box& box, double value) {
+    field().add(box, value);
     spare().copy(field(), {&box, 1});
   }
   /// From an array that the device `reaches`. The nodes of `box` go to those that lie `shift` further.
@@ -53,10 +57,10 @@ class Block {
   /// The owned nodes, to an array that the device `reaches`.
   void store(const ArrayView& to) { device().array_work()->convert(to, {}, {field().view(), {}}, owned_, {}); }
 
-  /// Whether the device can read or write that array by itself.
+  /// Whether the device can read or write that array without patches.
   [[nodiscard]] bool reaches(const ArrayView& array) const {
     const auto gpu = device().gpu();
-    return gpu && gpu->ordinal == array.gpu;
+    return array.gpu < 0 || (gpu && gpu->ordinal == array.gpu);
   }
 
   /// On the same device. The block must outlive it.

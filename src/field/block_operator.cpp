@@ -50,8 +50,9 @@ BlockOperator::BlockOperator(const DistributedField& field, Block& block, const 
   if (equation.signature.has_fixed) fixed_ = BitMask(layout.size);
   for (int side = 0; side < max_sides; ++side) {
     const Box nodes = field.domain().on_side(layout.box, side);
-    if (equation.boundaries[side] == BoundaryKind::robin && !nodes.empty())
-      robin_[side] = {Patch(nodes), Patch(nodes), Patch(nodes)};
+    if (equation.boundaries[side] != BoundaryKind::robin || nodes.empty()) continue;
+    const auto make = [&] { return block.make_array(Layout::guarded(nodes), field.precision()); };
+    device_robin_[side] = {make(), make(), make()};
   }
 }
 
@@ -106,10 +107,39 @@ void BlockOperator::write(Coefficient which, Patch patch) {
   (kind == SlotKind::material ? slots_[which].materials : slots_[which].values).write(patch);
 }
 
+RobinTerms& BlockOperator::robin(int side) const {
+  const DeviceArray& array = device_robin_[side].rhs;
+  if (array.data() != nullptr && robin_[side].rhs.values.empty()) {
+    const Box& nodes = array.layout().box;
+    const auto [rhs, sink, ambient] = uniform_robin_[side].value_or(RobinValues());
+    robin_[side] = {Patch(nodes, rhs), Patch(nodes, sink), Patch(nodes, ambient)};
+  }
+  return robin_[side];
+}
+
 void BlockOperator::send_robin(int side, bool with_sink) {
-  if (device_robin_[side].rhs.data() == nullptr) return;
-  device_robin_[side].rhs.write(robin_[side].rhs);
-  if (with_sink) device_robin_[side].sink.write(robin_[side].sink);
+  RobinArrays& arrays = device_robin_[side];
+  if (arrays.rhs.data() == nullptr) return;
+  arrays.rhs.write(robin(side).rhs);
+  if (with_sink) arrays.sink.write(robin(side).sink);
+  arrays.lacks_ambient = true;
+  if (equation_.signature.steady) send_ambients();
+}
+
+void BlockOperator::send_ambients() {
+  for (int side = 0; side < max_sides; ++side) {
+    if (std::exchange(device_robin_[side].lacks_ambient, false)) device_robin_[side].ambient.write(robin(side).ambient);
+  }
+}
+
+void BlockOperator::fill_robin(int side, const RobinValues& values) {
+  RobinArrays& arrays = device_robin_[side];
+  if (arrays.rhs.data() == nullptr) return;
+  uniform_robin_[side] = values;
+  const Box nodes = field_.domain().away_from_boundaries(arrays.rhs.layout().box, 0);
+  arrays.rhs.fill(nodes, values.rhs);
+  arrays.sink.fill(nodes, values.sink);
+  arrays.ambient.fill(nodes, values.ambient);
 }
 
 template <class Real>
@@ -147,7 +177,8 @@ LocalSystem BlockOperator::fetch(const Box& box) const {
     system.op.slots[rule.which].values = (system.slots[rule.which] = read(rule.which, around)).values.data();
   }
   for (int side = 0; side < max_sides; ++side) {
-    const auto& [rhs, sink, ambient] = robin_[side];
+    if (field_.domain().on_side(box, side).empty()) continue;
+    const auto& [rhs, sink, ambient] = robin(side);
     if (rhs.values.empty()) continue;
     Boundary<double>& boundary = system.op.boundaries[side];
     set_indexing(boundary, rhs.layout);
@@ -174,7 +205,7 @@ SweepSetup BlockOperator::device_setup() {
       if (equation_.signature.slots[rule.which] != SlotKind::stored) slot.values += values.layout().origin;
     }
     for (int side = 0; side < max_sides; ++side) {
-      const auto& [rhs, sink, ambient] = device_robin_[side];
+      const auto& [rhs, sink, ambient, lacks_ambient] = device_robin_[side];
       Boundary<Real>& boundary = op.boundaries[side];
       set_indexing(boundary, rhs.layout());
       std::tie(boundary.rhs, boundary.sink, boundary.ambient) =
@@ -185,27 +216,19 @@ SweepSetup BlockOperator::device_setup() {
                       op,
                       field_.placement().shape,
                       field_.stored_precision(),
-                      equation_.taps,
-                      equation_.expression ? equation_.expression->device_function() : ""};
+                      equation_.taps};
   });
 }
 
-InnerSums BlockOperator::examine(const Box& box) {
-  return block_.device().array_work()->examine(device_setup(), block_.field().data(), box);
+SurveySetup BlockOperator::survey_setup() {
+  SurveySetup survey{device_setup(), block_.field().data()};
+  std::ranges::replace(survey.setup.signature.slots.values, SlotKind::expression, SlotKind::constant);
+  return survey;
 }
 
 void BlockOperator::start() {
-  const auto send = [&](const Patch& from, DeviceArray& to) {
-    if (from.values.empty()) return;
-    if (to.data() == nullptr) to = block_.make_array(Layout::guarded(from.box()), field_.precision());
-    to.write(from);
-  };
-  for (int side = 0; side < max_sides; ++side) {
-    send(robin_[side].rhs, device_robin_[side].rhs);
-    send(robin_[side].sink, device_robin_[side].sink);
-    if (equation_.signature.steady) send(robin_[side].ambient, device_robin_[side].ambient);
-  }
   setup_ = device_setup();
+  if (equation_.expression) setup_.expression = equation_.expression->device_function();
 }
 
 Operators make_operators(DistributedField& field, const Equation& equation) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "field/distributed_field.hpp"
+#include "field/region_nodes.hpp"
 
 namespace exastep {
 
@@ -11,6 +12,13 @@ struct RobinTerms {
   Patch rhs;
   Patch sink;
   Patch ambient;
+};
+
+/// The same for a boundary on which they do not vary.
+struct RobinValues {
+  double rhs = 0;
+  double sink = 0;
+  double ambient = 0;
 };
 
 /// A copy on the host of the field and the equations around some nodes.
@@ -57,15 +65,23 @@ class BlockOperator {
   [[nodiscard]] bool is_fixed(const Point& at) const { return count_fixed(box_at(at)) != 0; }
   [[nodiscard]] Index count_fixed(const Box& box) const { return fixed_.count(block_.layout(), box); }
 
-  /// Empty where the block has no node on a Robin boundary.
-  [[nodiscard]] RobinTerms& robin(int side) { return robin_[side]; }
-  /// Tells the device of a change in `robin(side)` after the start. Its arrays stay where they are.
+  [[nodiscard]] RegionNodes& regions() { return regions_; }
+
+  /// The host's copy, which is made at the first call. Empty where the block has no node on a Robin boundary.
+  [[nodiscard]] RobinTerms& robin(int side) const;
+  /// Tells the device of a change in `robin(side)`. Its arrays stay where they are.
   void send_robin(int side, bool with_sink);
+  /// In place of those two. It takes no work on the host for each node.
+  void fill_robin(int side, const RobinValues& values);
+  /// Empty unless the side was filled so.
+  [[nodiscard]] const std::optional<RobinValues>& uniform_robin(int side) const { return uniform_robin_[side]; }
+  /// Only fluxes need them in a transient problem, so `send_robin` leaves them to this.
+  void send_ambients();
 
   /// For the owned nodes in `box`. Their neighbours are current only after an exchange.
   [[nodiscard]] LocalSystem fetch(const Box& box) const;
-  /// Only where the device has ArrayWork, and for a box as that asks. It may come before `start`.
-  [[nodiscard]] InnerSums examine(const Box& box);
+  /// It may come before `start`. A slot with an expression counts as 0.
+  [[nodiscard]] SurveySetup survey_setup();
 
   /// Comes after all arrays are written, and whenever the equation's constants have changed.
   void start();
@@ -80,13 +96,14 @@ class BlockOperator {
   struct RobinArrays {
     DeviceArray rhs;
     DeviceArray sink;
-    DeviceArray ambient;  ///< Only a steady solve asks the device for it.
+    DeviceArray ambient;
+    bool lacks_ambient = false;
   };
 
   /// Everything but the arrays. The constants are rounded as the device holds them, even where Real is wider.
   template <class Real>
   [[nodiscard]] Operator<Real> constants(const Layout& layout) const;
-  /// With the boundaries' arrays that have been sent.
+  /// Without the expression's code.
   [[nodiscard]] SweepSetup device_setup();
 
   const DistributedField& field_;
@@ -98,7 +115,9 @@ class BlockOperator {
   double time_ = 0;
   BitMask fixed_;
   Memory device_fixed_;
-  std::array<RobinTerms, max_sides> robin_;
+  RegionNodes regions_;
+  mutable std::array<RobinTerms, max_sides> robin_;
+  std::array<std::optional<RobinValues>, max_sides> uniform_robin_;
   std::array<RobinArrays, max_sides> device_robin_;
   SweepSetup setup_;
 };

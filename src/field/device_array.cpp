@@ -3,6 +3,8 @@
 #include <ranges>
 #include <utility>
 
+#include "backend/array_work.hpp"
+
 namespace exastep {
 namespace {
 
@@ -62,16 +64,18 @@ void DeviceArray::write(std::span<const Box> boxes, std::span<const double> valu
   staging_->queue().copy(data(), staged, copies, element_bytes());
 }
 
+ArrayView DeviceArray::view() const {
+  const NumberFormat format = precision_ ? format_of(*precision_) : NumberFormat{NumberFormat::Kind::unsigned_whole, 1};
+  const std::optional<GpuIdentity> gpu = staging_->device().gpu();
+  return {data() + layout_.origin * format.bytes, format, layout_.stride, gpu ? gpu->ordinal : -1};
+}
+
 void DeviceArray::fill(const Box& box, double value) {
-  for (const Box& strip : chunks(box, {patch_cells, box.extent(1), box.extent(2)})) {
-    const Box row = box_at(strip.lo).with(0, strip.lo[0], strip.hi[0]);
-    write(Patch(row, value));
-    // The other rows are copied from that one, so that no more crosses the bus.
-    std::vector<BoxCopy> copies;
-    for (const Box& rest : subtract(strip, row))
-      copies.push_back({layout_.index(rest.lo), layout_.stride, layout_.index(row.lo), {1, 0, 0}, rest.shape()});
-    staging_->queue().copy(data(), data(), copies, element_bytes());
-  }
+  staging_->device().array_work()->assign(view(), box, value, false);
+}
+
+void DeviceArray::add(const Box& box, double value) {
+  staging_->device().array_work()->assign(view(), box, value, true);
 }
 
 void DeviceArray::overwrite(const std::function<void(const Box&, const ArrayView&)>& produce) {

@@ -36,14 +36,14 @@ class DeviceArray {
     return as<Element>(memory_);
   }
   [[nodiscard]] const Layout& layout() const { return layout_; }
-  /// Only with a precision.
-  [[nodiscard]] ArrayView view() const { return ArrayView::of(data(), layout_, *precision_); }
+  [[nodiscard]] ArrayView view() const;
 
   [[nodiscard]] Patch read(const Box& box) const;
   void write(const Patch& patch) { write({&patch.box(), 1}, patch.values); }
   /// The boxes are disjoint, and `values` has one after the other.
   void write(std::span<const Box> boxes, std::span<const double> values);
   void fill(const Box& box, double value);
+  void add(const Box& box, double value);
   /// Writes the whole array slab by slab, which `produce(slab, to)` fills in the host's memory. The nodes that it
   /// leaves out get 0, or what it gave to others.
   void overwrite(const std::function<void(const Box&, const ArrayView&)>& produce);

@@ -3,12 +3,21 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
 
 #include "base/phase.hpp"
 #include "model/robin_sampler.hpp"
 
 namespace exastep {
 namespace {
+
+/// The least box around both. The first may be empty.
+Box hull_of(Box box, const Box& other) {
+  if (box.empty()) return other;
+  for (int axis = 0; axis < 3; ++axis)
+    box = box.with(axis, std::min(box.lo[axis], other.lo[axis]), std::max(box.hi[axis], other.hi[axis]));
+  return box;
+}
 
 class BlockLoader {
  public:
@@ -19,29 +28,20 @@ class BlockLoader {
     for (const CoefficientRule& rule : coefficient_rules) is_loaded_[rule.which] = load_materials(rule);
     for (const Image& image : grid_.domain.images(op_.block().layout().box)) {
       shift_ = image.shift();
-      const std::vector<CoefficientRule> pending = load_on_gpu(image.original);
+      const std::vector<CoefficientRule> pending = load_from_memory(image.original);
       const bool has_initial = load_whole_initial(image.original);
+      if (has_initial) load_held_sides(image.original);
       for (const Box& box : patch_boxes(image.original)) {
         if (model_.field.wants_stop()) return;
         for (const CoefficientRule& rule : pending) load_coefficient(rule, box);
-        const bool is_loaded = has_initial && !has_fixed_nodes(box);
-        if (!is_loaded) load_field(box);
-        for (int side = 0; side < max_sides; ++side) {
-          const Box nodes = grid_.domain.on_side(box, side);
-          load_robin(side, nodes);
-          if (is_loaded && model_.equation.boundaries[side] == BoundaryKind::dirichlet && !nodes.empty())
-            load_field(nodes);
-        }
+        load_field(box, has_initial);
         if (!problem_.taps.empty()) load_ghosts(box);
       }
     }
+    for (int side = 0; side < max_sides; ++side) load_robin(side);
   }
 
  private:
-  [[nodiscard]] Point stored(const Point& at) const {
-    return {at[0] + shift_[0], at[1] + shift_[1], at[2] + shift_[2]};
-  }
-
   [[nodiscard]] double storable(const Field& field, double value) const {
     return exastep::storable(field, value, model_.field.precision());
   }
@@ -101,21 +101,21 @@ class BlockLoader {
     return true;
   }
 
-  [[nodiscard]] bool is_on_own_gpu(const Field& field) const {
-    return field.on_gpu() != nullptr && op_.block().reaches(field.on_gpu()->view);
+  [[nodiscard]] bool is_in_reach(const Field& field) const {
+    return field.in_memory() != nullptr && op_.block().reaches(field.in_memory()->view);
   }
 
-  /// Returns the coefficients that are left to the host. That includes any with a bad value, whose place it can name.
-  std::vector<CoefficientRule> load_on_gpu(const Box& nodes) {
+  /// Returns the coefficients that are left to sampling. That includes any with a bad value, whose place it can name.
+  std::vector<CoefficientRule> load_from_memory(const Box& nodes) {
     std::vector<CoefficientRule> pending;
     for (const CoefficientRule& rule : coefficient_rules) {
       const Signature& signature = model_.equation.signature;
       if (!signature.varies(rule.which) || signature.slots[rule.which] == SlotKind::expression ||
           is_loaded_[rule.which])
         continue;
-      if (const Field& field = problem_.*rule.field; is_on_own_gpu(field)) {
+      if (const Field& field = problem_.*rule.field; is_in_reach(field)) {
         const ValueRange range = op_.block().device().array_work()->convert(
-            op_.array(rule.which).view(), shift_, *field.on_gpu(), nodes, rule.scaling(model_.unit));
+            op_.array(rule.which).view(), shift_, *field.in_memory(), nodes, rule.scaling(model_.unit));
         if (range.is_sound && obeys(range.least, rule.sign)) {
           accept(rule, range);
           continue;
@@ -126,65 +126,144 @@ class BlockLoader {
     return pending;
   }
 
+  [[nodiscard]] bool fits(const ValueRange& range) const {
+    const Precision precision = model_.field.stored_precision();
+    return range.is_sound && fits_field(range.least, precision) && fits_field(range.greatest, precision);
+  }
+
+  /// Refuses values that the solution cannot have.
+  void check_levels(const Field& from, const Patch& values) const {
+    ValueRange range;
+    for (const double value : values.values) widen(range, value);
+    if (fits(range)) return;
+    for_each_node(values.box(), [&](const Point& at) {
+      checked_level(grid_, from, values[at], model_.field.stored_precision(), at);
+    });
+  }
+
   /// Returns whether that could be done without sampling it.
   bool load_whole_initial(const Box& nodes) {
-    const auto fits = [&](double value) { return fits_field(value, model_.field.stored_precision()); };
-    if (const std::optional<double>& value = problem_.initial.constant(); value && fits(*value)) {
-      // The arrays start as +0.
-      if (*value != 0 || std::signbit(*value)) op_.block().fill(shifted(nodes, shift_), *value);
+    if (const std::optional<double>& value = problem_.initial.constant(); value && fits(range_of(*value))) {
+      if (!is_blank(*value)) op_.block().fill(shifted(nodes, shift_), *value);
       return true;
     }
-    if (!is_on_own_gpu(problem_.initial)) return false;
-    const ValueRange range = op_.block().load(*problem_.initial.on_gpu(), nodes, shift_);
-    return range.is_sound && fits(range.least) && fits(range.greatest);
+    return is_in_reach(problem_.initial) && fits(op_.block().load(*problem_.initial.in_memory(), nodes, shift_));
   }
 
-  [[nodiscard]] bool has_fixed_nodes(const Box& box) const {
-    return std::ranges::any_of(problem_.fixed, [&](const FixedRegion& region) {
-      return std::ranges::any_of(region.where.sample(box).values, [](double inside) { return inside != 0; });
-    });
-  }
+  /// Whether arrays start with that value.
+  static bool is_blank(const std::optional<double>& value) { return value == 0.0 && !std::signbit(*value); }
 
-  void load_robin(int side, const Box& nodes) {
-    if (model_.equation.boundaries[side] != BoundaryKind::robin || nodes.empty()) return;
-    RobinSampler(model_, side, nodes, shift_).write(0, op_.robin(side));
-  }
-
-  /// A fixed region wins over a side, and two sides give their shared nodes the mean. A field is checked only where
-  /// it is used, so that log(r) may be the value of a ring.
-  void load_field(const Box& box) {
-    Patch field = problem_.initial.sample(box);
-    const auto checked = [&](const Field& from, double value, const Point& at) {
-      return checked_level(grid_, from, value, model_.field.stored_precision(), at);
-    };
-
-    std::vector<std::uint8_t> sides_met(field.values.size());
-    for (int side = 0; side < max_sides; ++side) {
-      const std::optional<Field>& value = problem_.sides[side].value;
-      const Box nodes = grid_.domain.on_side(box, side);
-      if (model_.equation.boundaries[side] != BoundaryKind::dirichlet || nodes.empty()) continue;
-      const Patch values = value->sample(nodes);
-      for_each_node(nodes, [&](const Point& at) {
-        const int before = sides_met[field.layout.index(at)]++;
-        field[at] = mean_with(checked(*value, values[at], at), field[at], before);
-      });
+  void load_robin(int side) {
+    const Box& stored = op_.block().layout().box;
+    if (model_.equation.boundaries[side] != BoundaryKind::robin) return;
+    if (const std::optional<RobinValues> values = uniform_robin(model_, side)) return op_.fill_robin(side, *values);
+    for (const Image& image : grid_.domain.images(stored)) {
+      for (const Box& nodes : patch_boxes(grid_.domain.on_side(image.original, side)))
+        RobinSampler(model_, side, nodes, image.shift()).write(0, op_.robin(side));
     }
+    op_.send_robin(side, true);
+  }
 
-    std::optional<std::size_t> sampled;
-    Patch values;
+  /// Some nodes, and the values of the Dirichlet sides on which they all lie.
+  struct Held {
+    Box nodes;
+    std::vector<const Field*> values;
+  };
+
+  /// The faces, edges and corners that Dirichlet sides have in a box.
+  [[nodiscard]] std::vector<Held> held_in(const Box& box) const {
+    std::vector<Held> pieces{{box, {}}};
+    for (int side = 0; side < max_sides; ++side) {
+      if (model_.equation.boundaries[side] != BoundaryKind::dirichlet) continue;
+      for (const Held& piece : std::exchange(pieces, {})) {
+        const Box nodes = grid_.domain.on_side(piece.nodes, side);
+        for (const Box& rest : subtract(piece.nodes, nodes)) pieces.push_back({rest, piece.values});
+        if (!nodes.empty())
+          pieces.emplace_back(Held{nodes, piece.values}).values.push_back(&*problem_.sides[side].value);
+      }
+    }
+    std::erase_if(pieces, [](const Held& piece) { return piece.values.empty(); });
+    return pieces;
+  }
+
+  /// Sides give the nodes that they share the mean.
+  [[nodiscard]] Patch mean_of(std::span<const Field* const> fields, const Box& nodes) const {
+    Patch mean;
+    for (int before = 0; before < std::ssize(fields); ++before) {
+      Patch own = fields[before]->sample(nodes);
+      check_levels(*fields[before], own);
+      for (std::size_t i = 0; i < mean.values.size(); ++i)
+        own.values[i] = mean_with(own.values[i], mean.values[i], before);
+      mean = std::move(own);
+    }
+    return mean;
+  }
+
+  void load_held_sides(const Box& box) {
+    for (const auto& [nodes, values] : held_in(box)) {
+      if (std::ranges::all_of(values, [](const Field* value) { return value->constant().has_value(); })) {
+        const double value = mean_of(values, box_at(nodes.lo)).values[0];
+        if (!is_blank(value) || !is_blank(problem_.initial.constant())) op_.block().fill(shifted(nodes, shift_), value);
+      } else {
+        for (const Box& part : patch_boxes(nodes)) op_.block().write(moved(mean_of(values, part)));
+      }
+    }
+  }
+
+  /// The fixed nodes of a patch.
+  struct Fixed {
+    Layout layout;
+    std::vector<int> owners;    ///< Each node's region, or -1. Empty if there is none.
+    std::map<int, Box> around;  ///< The least box around each region.
+  };
+
+  [[nodiscard]] Fixed fixed_in(const Box& box) {
+    Fixed fixed{Layout::dense(box), {}, {}};
     for_each_fixed(problem_, box, [&](std::size_t region, const Point& at) {
-      const Field& value = problem_.fixed[region].value;
-      if (std::exchange(sampled, region) != region) values = value.sample(box);
-      field[at] = checked(value, values[at], at);
-      op_.fix(stored(at));
+      fixed.owners.resize(box.cells(), -1);
+      fixed.owners[fixed.layout.index(at)] = static_cast<int>(region);
+      Box& around = fixed.around[static_cast<int>(region)];
+      around = hull_of(around, box_at(at));
       ++region_nodes_[region];
     });
+    return fixed;
+  }
 
-    const auto fits = [&](double value) { return fits_field(value, model_.field.stored_precision()); };
-    if (!std::all_of(field.values.begin(), field.values.end(), fits)) {
-      for_each_node(box, [&](const Point& at) { checked(problem_.initial, field[at], at); });
+  /// All that the initial field and the sides, if they `are_loaded`, have left open. A fixed region wins over a side. A
+  /// field is checked only where it is used, so that log(r) may be the value of a ring.
+  void load_field(const Box& box, bool are_loaded) {
+    const Fixed fixed = fixed_in(box);
+    Patch field;
+    if (are_loaded) {
+      Box changed;
+      for (const auto& [region, around] : fixed.around) changed = hull_of(changed, around);
+      if (changed.empty()) return;
+      field = op_.block().read(shifted(changed, shift_));
+      field.move_to(changed);
+    } else {
+      field = problem_.initial.sample(box);
+      for (const Held& piece : held_in(box)) {
+        const Patch values = mean_of(piece.values, piece.nodes);
+        for_each_node(piece.nodes, [&](const Point& at) { field[at] = values[at]; });
+      }
     }
+    for (const auto& [region, around] : fixed.around) load_region(fixed, region, around, field);
+    if (!are_loaded) check_levels(problem_.initial, field);
     op_.block().write(moved(std::move(field)));
+  }
+
+  void load_region(const Fixed& fixed, int region, const Box& around, Patch& field) {
+    const Field& value = problem_.fixed[region].value;
+    const Patch values = value.sample(around);
+    const auto belongs = [&](const Point& at) { return fixed.owners[fixed.layout.index(at)] == region; };
+    std::optional<double> checked;
+    for_each_node(around, [&](const Point& at) {
+      if (!belongs(at)) return;
+      if (checked != values[at]) checked = checked_level(grid_, value, values[at], model_.field.stored_precision(), at);
+      field[at] = values[at];
+      op_.fix({at[0] + shift_[0], at[1] + shift_[1], at[2] + shift_[2]});
+    });
+    if (shift_ == Point{}) op_.regions().add(region, intersect(around, op_.owned()), belongs);
   }
 
   /// What a user's stencil reads beyond the sides that have a value: that of the nearest place on the side, and beyond
@@ -235,16 +314,6 @@ Patch source_terms(const Model& model, const Box& box, double time) {
   return patch;
 }
 
-void for_each_fixed(const Problem& problem, const Box& box,
-                    const std::function<void(std::size_t, const Point&)>& visit) {
-  for (std::size_t region = 0; region < problem.fixed.size(); ++region) {
-    const Patch inside = sample_checked(problem.grid, problem.fixed[region].where, box, Sign::any);
-    for_each_node(box, [&](const Point& at) {
-      if (inside[at] != 0) visit(region, at);
-    });
-  }
-}
-
 void load_blocks(Model& model) {
   const Phase phase("load");
   const std::vector<FixedRegion>& regions = model.problem.fixed;
@@ -258,9 +327,7 @@ void load_blocks(Model& model) {
     ValueRange& range = model.ranges[rule.which];
     if (!model.equation.signature.varies(rule.which))
       range = range_of(rule.inverse_of ? 1 : *(model.problem.*rule.field).constant());
-    std::array bounds{-range.least, -range.least_positive, range.greatest};
-    model.field.group().reduce_all(bounds, Reduce::max);
-    range = {-bounds[0], -bounds[1], bounds[2]};
+    range = merged_over(model.field.group(), range);
   }
   model.field.group().reduce_all(region_nodes, Reduce::sum);
   for (std::size_t region = 0; region < regions.size(); ++region) {

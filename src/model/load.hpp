@@ -1,6 +1,7 @@
 #pragma once
 
 #include "equation/field_checks.hpp"
+#include "model/fixed_regions.hpp"
 #include "model/model.hpp"
 
 namespace exastep {
@@ -15,9 +16,5 @@ Patch source_terms(const Model& model, const Box& box, double time);
 inline double mean_with(double value, double mean, int count) {
   return count == 0 ? value : mean + (value - mean) / (count + 1);
 }
-
-/// Calls `visit(region, node)` for each node of a box and each fixed region that it lies in, later regions last.
-void for_each_fixed(const Problem& problem, const Box& box,
-                    const std::function<void(std::size_t, const Point&)>& visit);
 
 }  // namespace exastep

@@ -21,20 +21,17 @@ const Equation& suited(Equation& equation, const DistributedField& field) {
   return equation;
 }
 
-/// In the halos too. `change(op, box, add)` reads a patch, calls `add` on it and writes it back.
-template <class Change>
-void add_to_all(Model& model, double amount, Change change) {
-  const auto add = [&](Patch patch) {
-    for (double& value : patch.values) value += amount;
-    return patch;
-  };
-  for (BlockOperator& op : model.operators) {
-    for (const Box& box : patch_boxes(model.field.domain().reach(op.owned(), model.field.placement().halo)))
-      change(op, box, add);
-  }
+Box with_halo(const Model& model, const BlockOperator& op) {
+  return model.field.domain().reach(op.owned(), model.field.placement().halo);
 }
 
 }  // namespace
+
+ValueRange merged_over(const Communicator& group, const ValueRange& range) {
+  std::array bounds{-range.least, -range.least_positive, range.greatest};
+  group.reduce_all(bounds, Reduce::max);
+  return {-bounds[0], -bounds[1], bounds[2]};
+}
 
 double default_tolerance(Precision precision) { return precision == Precision::f64 ? 1e-6 : 1e-3; }
 
@@ -90,16 +87,14 @@ Components& Model::components() {
 void Model::shift_source(double by) {
   constexpr Coefficient source = Coefficient::source;
   if (equation.signature.varies(source)) {
-    add_to_all(*this, by,
-               [](BlockOperator& op, const Box& box, auto add) { op.write(source, add(op.read(source, box))); });
+    for (BlockOperator& op : operators) op.array(source).add(with_halo(*this, op), by);
   } else {
     equation.slots[source].constant += by;
   }
 }
 
 void Model::shift_field(double by) {
-  add_to_all(*this, by,
-             [](BlockOperator& op, const Box& box, auto add) { op.block().write(add(op.block().read(box))); });
+  for (BlockOperator& op : operators) op.block().add(with_halo(*this, op), by);
 }
 
 void Model::set_time(double now) {

@@ -55,6 +55,7 @@ struct Model {
   /// Of the whole grid, as the problem gives them. A uniform conductivity or capacity counts as 1.
   ByCoefficient<ValueRange> ranges;
   double time = 0;                      ///< That of the data.
+  std::optional<double> total_absorption;  ///< Of the free nodes, once the analysis has needed it.
   std::optional<double> implicit_step;  ///< The length of the last.
 
   /// Whether some node of the grid has conductivity 0.
@@ -66,6 +67,9 @@ struct Model {
   std::optional<Components> components_;
   std::unique_ptr<ChangingData> changing_;  ///< Null if nothing changes in time.
 };
+
+/// Collective. The range of all ranks' values.
+ValueRange merged_over(const Communicator& group, const ValueRange& range);
 
 /// Throws InputError for a method that the precision does not allow. A run that `auto` began with sweeps goes on so.
 bool takes_multigrid(const Problem& problem, Precision precision, bool resumes_sweeps = false);

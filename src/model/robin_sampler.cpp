@@ -12,7 +12,7 @@ RobinSampler::RobinSampler(const Model& model, int side, const Box& nodes, const
 
 const Patch& RobinSampler::sampled(const Field& field, Sign sign, double time, Patch& kept) const {
   if (kept.values.empty() || field.changes()) {
-    kept = sample_checked(model_.problem.grid.with_nodes_on(side_), field, nodes_, sign, time);
+    kept = sample_checked(model_.problem.grid.with_nodes_on(side_), field, field.constant() ? box_at(nodes_.lo) : nodes_, sign, time);
   }
   return kept;
 }
@@ -29,15 +29,34 @@ void RobinSampler::write(double time, RobinTerms& terms) {
   const Patch& flux = sampled(given.flux, Sign::any, time, flux_);
   const Patch& transfer = sampled(given.transfer, Sign::not_negative, time, transfer_);
   const Patch& ambient = sampled(outside, Sign::any, time, ambient_);
-  for_each_node(nodes_, [&](const Point& at) {
-    double conductance = transfer[at];
-    if (grid.cells) conductance = given.value ? conductance_[at] : 1 / (1 / conductance + 1 / conductance_[at]);
-    const Point stored{at[0] + shift_[0], at[1] + shift_[1], at[2] + shift_[2]};
-    const double sink = terms.sink[stored] = storable(passage, conductance * per_volume, precision);
-    if (sink > 0) terms.ambient[stored] = storable(outside, ambient[at] + flux[at] * per_volume / sink, precision);
-    terms.rhs[stored] =
-        storable(sink > 0 ? outside : given.flux, flux[at] * per_volume + sink * ambient[at], precision);
+  const auto stored = [&](const Field& field, double value) {
+    const double own = rounded(value, precision);
+    return std::isfinite(own) ? own : storable(field, value, precision);
+  };
+  std::size_t node = 0;
+  const auto of = [&](const Patch& patch) { return patch.values[patch.values.size() == 1 ? 0 : node]; };
+  for_each_node(shifted(nodes_, shift_), [&](const Point& at) {
+    double conductance = of(transfer);
+    if (grid.cells) conductance = given.value ? of(conductance_) : 1 / (1 / conductance + 1 / of(conductance_));
+    const Index index = terms.sink.layout.index(at);
+    const double sink = terms.sink.values[index] = stored(passage, conductance * per_volume);
+    if (sink > 0) terms.ambient.values[index] = stored(outside, of(ambient) + of(flux) * per_volume / sink);
+    terms.rhs.values[index] = stored(sink > 0 ? outside : given.flux, of(flux) * per_volume + sink * of(ambient));
+    ++node;
   });
+}
+
+std::optional<RobinValues> uniform_robin(const Model& model, int side) {
+  const Problem& problem = model.problem;
+  const Side& given = problem.sides[side];
+  const bool is_uniform = given.flux.constant() && given.transfer.constant() &&
+                          (given.value ? *given.value : given.ambient).constant() &&
+                          (!problem.grid.cells || problem.conductivity.constant());
+  if (model.equation.boundaries[side] != BoundaryKind::robin || !is_uniform) return std::nullopt;
+  const Box node = box_at(problem.grid.domain.on_side(problem.grid.domain.box(), side).lo);
+  RobinTerms terms{Patch(node), Patch(node), Patch(node)};
+  RobinSampler(model, side, node, {}).write(0, terms);
+  return RobinValues{terms.rhs.values[0], terms.sink.values[0], terms.ambient.values[0]};
 }
 
 }  // namespace exastep

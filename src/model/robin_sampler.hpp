@@ -15,6 +15,7 @@ class RobinSampler {
   void write(double time, RobinTerms& terms);
 
  private:
+  /// A constant gets one value.
   const Patch& sampled(const Field& field, Sign sign, double time, Patch& kept) const;
 
   const Model& model_;
@@ -26,5 +27,8 @@ class RobinSampler {
   Patch transfer_;
   Patch ambient_;
 };
+
+/// Empty unless the side is a Robin boundary whose terms vary neither along it nor in time. Throws InputError.
+std::optional<RobinValues> uniform_robin(const Model& model, int side);
 
 }  // namespace exastep

@@ -3,29 +3,9 @@
 #include <fmt/format.h>
 
 #include "analysis/conductances.hpp"
-#include "analysis/node_walk.hpp"
+#include "analysis/surveys.hpp"
 
 namespace exastep {
-namespace {
-
-/// Of the next explicit step's changes, and what rounding would add to each. All are in last digits.
-struct LossSums {
-  ExactSum weighted;  ///< By the change.
-  ExactSum squares;   ///< Of the changes.
-  ExactSum against;   ///< By the change's sign.
-  ExactSum net;
-  double largest_change = 0;
-
-  void merge(const LossSums& other) {
-    weighted.add(other.weighted);
-    squares.add(other.squares);
-    against.add(other.against);
-    net.add(other.net);
-    largest_change = std::max(largest_change, other.largest_change);
-  }
-};
-
-}  // namespace
 
 RoundingError::RoundingError(Model& model, Index steps)
     : model_(model),
@@ -55,35 +35,18 @@ double RoundingError::range() const {
 
 /// Roundings that fall either way cancel, so only the part that goes with the change, or against it, adds up.
 double RoundingError::measure_loss() {
-  const Precision precision = model_.field.stored_precision();
   const double digit = 2 * half_digit();
-  LossSums total;
-  for (const BlockOperator& op : model_.operators) {
-    for (const Box& box : patch_boxes(op.owned())) {
-      const LocalSystem system = op.fetch(box);
-      walk_nodes(model_, op, system, box, total, [&](LossSums& sums, const Node& node) {
-        if (node.dirichlet) return;
-        const double value = system.field[node.at];
-        const double change = system.op.scale * node.inverse_capacity() * node.residual(system.field);
-        const double added = ((rounded(value + change, precision) - value) - change) / digit;
-        sums.weighted.add(added * change / digit);
-        sums.squares.add(change / digit * (change / digit));
-        sums.against.add(change < 0 ? -added : added);
-        sums.net.add(added);
-        sums.largest_change = std::max(sums.largest_change, std::abs(change) / digit);
-      });
-    }
-  }
+  const auto [found, sums] = survey_of(model_, Goal::loss, model_.field.domain().box(), digit);
   const Communicator& group = model_.field.group();
   const double nodes = model_.field.domain().nodes();
-  const double squares = total.squares.total(group);
-  const double share_lost = squares > 0 ? std::abs(total.weighted.total(group)) / squares : 0;
-  const double rate = std::min(0.5, std::max(share_lost * group.reduced(total.largest_change, Reduce::max),
-                                             std::abs(total.against.total(group)) / nodes));
+  const double squares = sums[squared_change_sum].total(group);
+  const double share_lost = squares > 0 ? std::abs(sums[weighted_loss_sum].total(group)) / squares : 0;
+  const double rate = std::min(0.5, std::max(share_lost * group.reduced(found.largest_change, Reduce::max),
+                                             std::abs(sums[opposed_loss_sum].total(group)) / nodes));
   // An error diffuses away in about this many steps. Only the mean of a box that nothing drains keeps it all.
   const Conductances conductances = conductances_of(model_);
   const double memory = std::min(steps_, conductances.resistance * model_.capacity().greatest / model_.equation.scale);
-  const double drift = conductances.drains ? 0 : steps_ * std::abs(total.net.total(group)) / nodes;
+  const double drift = conductances.drains ? 0 : steps_ * std::abs(sums[net_loss_sum].total(group)) / nodes;
   return digit * (memory * rate + drift);
 }
 

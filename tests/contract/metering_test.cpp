@@ -8,8 +8,8 @@
 namespace exastep::test {
 namespace {
 
-JobEnergy meter_sleep(double seconds, const std::vector<std::string>& used) {
-  JobMeter job(context().world, {"0000:3b:00.0", "0000:af:00.0"});
+JobEnergy meter_sleep(double seconds, const std::vector<std::string>& used, Meter::Watch watch = Meter::Watch::energy) {
+  JobMeter job(context().world, {"0000:3b:00.0", "0000:af:00.0"}, watch);
   job.meter().begin();
   const double start = seconds_now();
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
@@ -24,6 +24,12 @@ TEST(Metering, CountsACardThatRanksShareOnce) {
   const JobEnergy watts = meter_sleep(0.65, {"0000:3b:00.0"});
   EXPECT_EQ(watts.source, "nvml");
   EXPECT_NEAR(watts.energy.joules.value_or(0), 200, 60);
+}
+
+TEST(Metering, AnUnhurriedMeterTellsAsMuch) {
+  EXPECT_NEAR(meter_sleep(0.65, {"0000:3b:00.0"}, Meter::Watch::unhurried).energy.joules.value_or(0), 200, 60);
+  EXPECT_NE(meter_sleep(0, {"0000:3b:00.0"}, Meter::Watch::unhurried).energy.reason.find("too short"),
+            std::string::npos);
 }
 
 TEST(Metering, OneCardWithoutAMeterLeavesTheSumUnknown) {

@@ -49,11 +49,13 @@ TEST(Kernels, CompileForEveryTermPrecisionAndGeneration) {
       expect_compiles({dims, !steady, false, all_slots(compact)}, precision, architecture, false);
     }
   }
-  expect_compiles(cuda::array_program(Precision::f64, 90));
-  expect_compiles(cuda::array_program(Precision::bf16, 75));
   for (const auto& [name, text] : cuda::kernel_files()) {
     if (name.starts_with("backend/items/")) expect_compiles(cuda::item_program(name, 75));
   }
+  expect_compiles(cuda::array_program(75));
+  expect_compiles(cuda::survey_program(Precision::f64, Goal::start, true, 90));
+  expect_compiles(cuda::survey_program(Precision::bf16, Goal::loss, false, 75));
+  expect_compiles(cuda::flux_program(Precision::f32, 90));
   for (const int bytes : {1, 2, 4, 8, 16}) expect_compiles(cuda::copy_program(bytes, 80));
 }
 

@@ -71,6 +71,15 @@ def test_views_types_labels_and_work_on_another_stream():
         assert np.allclose(api.solve(bar(late.mul_(plain))).field.cpu(), wanted, atol=1e-6)
 
 
+def test_the_field_can_stay_on_the_gpu_without_an_array_there():
+    cupy = pytest.importorskip("cupy")
+    wanted = api.solve(heat((11, 12, 19)), backend="reference").field
+    kept = [api.solve(heat((11, 12, 19), seed=seed), on_gpu=True).field for seed in (0, 1)]
+    assert np.array_equal(cupy.from_dlpack(kept[0]).get(), wanted), "the second solve must not reuse its memory"
+    with pytest.raises(api.InputError, match="on_gpu needs a GPU"):
+        api.solve(heat((11, 12, 19)), on_gpu=True, backend="cpu")
+
+
 def test_bad_values_get_the_hosts_message():
     cupy = pytest.importorskip("cupy")
     for fault, labels in ((-1, None), (np.nan, None), (np.inf, None), (2, {1: 5})):

@@ -32,9 +32,11 @@ class Options(NamedTuple):
     out: File | Iterable[File]
     comm: Any
     gather: bool
+    on_gpu: bool = False
 
     def fill(self, request: core.Request) -> None:
         request.backend, request.transport, request.gathers = self.backend, self.transport, bool(self.gather)
+        request.stays_on_gpu = bool(self.on_gpu)
         paths = [self.out] if isinstance(self.out, str | os.PathLike) else self.out
         request.outputs = [os.fspath(path) for path in paths]
         request.devices = [operator.index(device) for device in self.devices]
@@ -50,9 +52,12 @@ class Answer(NamedTuple):
     fields: list[core.Field]
     on_gpu: Any
     """The first of the caller's arrays that lay on a GPU."""
+    stays_on_gpu: bool
 
     def array(self, kept: core.Field) -> Any:
-        return kept.as_numpy() if self.on_gpu is None else in_library_of(self.on_gpu, kept.as_dlpack())
+        if self.on_gpu is not None:
+            return in_library_of(self.on_gpu, kept.as_dlpack())
+        return kept.as_dlpack() if self.stays_on_gpu else kept.as_numpy()
 
     def region(self, kept: core.Field) -> tuple[slice, ...]:
         return tuple(slice(*ends) for ends in kept.ends())[-len(self.record["points"]) :]
@@ -106,7 +111,7 @@ def call(name: str, describe: Callable[[core.Request], list[Any]], options: Opti
         arrays = describe(request)
         options.fill(request)
         request.command = [name, *(word.encode(errors="replace").decode() for word in sys.argv)]
-        shared = "file tables labels spacing backend transport precision depth outputs keeps_fields gathers"
+        shared = "file tables labels spacing backend transport precision depth outputs keeps_fields gathers stays_on_gpu"
         asked = repr([more, *(getattr(request, key) for key in shared.split())])
     except Exception as error:
         failure = error
@@ -115,4 +120,4 @@ def call(name: str, describe: Callable[[core.Request], list[Any]], options: Opti
     text, shortfall, notes, fields = core.solve(request, arrays, communicator)
     for note in notes:
         logging.getLogger("exastep").info("%s", note)
-    return Answer(json.loads(text), shortfall, fields, next(filter(is_on_gpu, arrays), None))
+    return Answer(json.loads(text), shortfall, fields, next(filter(is_on_gpu, arrays), None), request.stays_on_gpu)

@@ -24,6 +24,7 @@ class Request:
     command: list[str]
     keeps_fields: bool
     gathers: bool
+    stays_on_gpu: bool
 
 class Field:
     def as_numpy(self) -> NDArray[Any]: ...

@@ -14,7 +14,7 @@ class Solution:
     """What `solve` returns. A notebook shows it as a picture."""
 
     field: Any
-    """Of shape (ny, nx) or (nz, ny, nx). It is NumPy's, unless an array of the problem lay on a GPU."""
+    """Of shape (ny, nx) or (nz, ny, nx). It is NumPy's, unless an array of the problem lay on a GPU, or `on_gpu` is set."""
     region: tuple[slice, ...]
     """Where `field` lies in the whole grid's array."""
     record: dict[str, Any]
@@ -57,11 +57,13 @@ def solve(
     out: File | Iterable[File] = (),
     comm: Any = None,
     gather: bool = True,
+    on_gpu: bool = False,
 ) -> Solution:
     """Solves a problem file, or a dict with the same tables, in which any field may be an array with x last.
 
     Arrays may be NumPy's, or any that speak DLPack. If one lies on a GPU, the solve runs there, and the field comes
     back there as an array of the same library. The options from `backend` to `out` are those of `exastep solve`.
+    With `on_gpu=True` the field stays on the GPU in any case, for `cupy.from_dlpack` or its like to take.
 
     With an mpi4py communicator, all its ranks call this alike and share the work. Each gets the whole field, or with
     `gather=False` its own part, which lies at `Solution.region`.
@@ -79,6 +81,7 @@ def solve(
         request.file = problem
         return []
 
-    answer = call("exastep.solve", describe, Options(backend, transport, precision, depth, devices, out, comm, gather))
+    options = Options(backend, transport, precision, depth, devices, out, comm, gather, on_gpu)
+    answer = call("exastep.solve", describe, options)
     (kept,) = answer.fields
     return answer.checked(Solution(answer.array(kept), answer.region(kept), answer.record, kept.picture))

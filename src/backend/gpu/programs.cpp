@@ -104,8 +104,17 @@ KernelSource direct_line_program(int architecture) {
   return {program_of("direct_lines.cuh", "", architecture), "multiply_lines"};
 }
 
-KernelSource array_program(Precision precision, int architecture) {
-  return {program_of("arrays.cuh", common_settings({}, precision, false, 1), architecture), "examine_nodes"};
+KernelSource array_program(int architecture) { return {program_of("arrays.cuh", "", architecture), "convert_array"}; }
+
+KernelSource survey_program(Precision precision, Goal goal, bool plain, int architecture) {
+  const std::string settings =
+      common_settings({}, precision, false, 1) +
+      fmt::format("constexpr Goal goal = Goal({});\nconstexpr bool plain = {};\n", static_cast<int>(goal), plain);
+  return {program_of("surveys.cuh", settings, architecture), "survey_boxes"};
+}
+
+KernelSource flux_program(Precision precision, int architecture) {
+  return {program_of("fluxes.cuh", common_settings({}, precision, false, 1), architecture), "sum_fluxes"};
 }
 
 KernelSource item_program(const std::string& file, int architecture) {

@@ -2,6 +2,7 @@
 
 #include "backend/gpu/cuda/compiler.hpp"
 #include "backend/gpu/tuning.hpp"
+#include "backend/survey.hpp"
 
 namespace exastep::cuda {
 
@@ -39,8 +40,12 @@ KernelSource direct_node_program(const Signature& signature, Precision precision
 /// The direct method's products. It has `solve_lines` too.
 KernelSource direct_line_program(int architecture);
 
-/// Examines a field of that precision. It has `convert_array` too.
-KernelSource array_program(Precision precision, int architecture);
+/// It has `assign_array` too.
+KernelSource array_program(int architecture);
+
+/// Both are for a field of that precision.
+KernelSource survey_program(Precision precision, Goal goal, bool plain, int architecture);
+KernelSource flux_program(Precision precision, int architecture);
 
 /// All steps of a file in backend/items/.
 KernelSource item_program(const std::string& file, int architecture);

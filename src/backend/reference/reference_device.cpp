@@ -54,6 +54,8 @@ class ReferenceSweeper final : public Sweeper {
 
 class ReferenceDevice final : public HostDevice {
  public:
+  ReferenceDevice() : HostDevice(false) {}
+
   [[nodiscard]] std::string backend() const override { return "reference"; }
 
   [[nodiscard]] int preferred_depth(const Signature& /*signature*/, Precision /*precision*/,

@@ -33,7 +33,7 @@ double DirectSolver::iterate(bool is_first) {
 void DirectSolver::judge(double correction, const Criterion& criterion, Outcome& outcome) {
   const bool is_compensated = corrector_ && corrector_->is_compensated();
   const Fluxes before = outcome.statistics.flux;
-  const FieldStatistics& now = outcome.statistics = statistics_of(model_, fluxes_of(model_, is_compensated));
+  const FieldStatistics& now = outcome.statistics = statistics_with_fluxes(model_, is_compensated);
   const Conductances& conductances = criterion.conductances();
   Deviation error{std::min(correction, 2 * conductances.resistance * now.largest_residual),
                   conductances.drains ? now.gross_residual : 0};

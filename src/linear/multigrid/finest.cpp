@@ -5,6 +5,8 @@
 
 #include "backend/items/kind_steps.hpp"
 
+#include "analysis/conductances.hpp"
+
 namespace exastep::multigrid {
 namespace {
 
@@ -12,23 +14,11 @@ using BoundarySinks = std::array<double, max_sides>;
 
 /// Empty if the sink varies along some boundary.
 std::optional<BoundarySinks> uniform_sinks(Model& model) {
-  // The negated least, then the greatest.
-  std::array<double, 2 * std::size_t{max_sides}> bounds{};
-  bounds.fill(-HUGE_VAL);
-  for (BlockOperator& op : model.operators) {
-    for (int side = 0; side < max_sides; ++side) {
-      const Patch& sink = op.robin(side).sink;
-      for_each_node(intersect(sink.box(), op.owned()), [&](const Point& at) {
-        bounds[side] = std::max(bounds[side], -sink[at]);
-        bounds[max_sides + side] = std::max(bounds[max_sides + side], sink[at]);
-      });
-    }
-  }
-  model.field.group().reduce_all(bounds, Reduce::max);
+  const auto ranges = side_sinks(model).ranges;
   BoundarySinks sinks{};
   for (int side = 0; side < max_sides; ++side) {
-    if (-bounds[side] < bounds[max_sides + side]) return std::nullopt;
-    sinks[side] = std::max(0.0, bounds[max_sides + side]);
+    if (ranges[side].least < ranges[side].greatest) return std::nullopt;
+    sinks[side] = std::max(0.0, ranges[side].greatest);
   }
   return sinks;
 }

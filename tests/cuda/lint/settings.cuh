@@ -9,6 +9,8 @@ __device__ constexpr Signature signature{2,    true, false, {{SlotKind::material
                                          true, true, true};
 constexpr bool measure = true;
 constexpr int min_blocks = 1;
+constexpr Goal goal = Goal::start;
+constexpr bool plain = false;
 constexpr int sweeps = 4;
 constexpr int lane_columns = 4;
 constexpr int thread_nodes = 4;

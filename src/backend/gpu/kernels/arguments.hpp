@@ -1,7 +1,8 @@
 // What the host passes to the kernels. Both compilers read this file, so that they agree on the layout.
 #pragma once
 
-#include "backend/findings.hpp"
+#include "backend/conversion.hpp"
+#include "backend/node_fluxes.hpp"
 
 namespace exastep::cuda {
 
@@ -129,35 +130,17 @@ struct KnownTap {
 };
 
 struct StridedArray {
-  char* data;  ///< Where node (0, 0, 0) would lie.
-  NumberFormat format;
-  Index stride[3];
+  char* data;     ///< Where node (0, 0, 0) would lie.
+  Index step[3];  ///< In bytes.
 };
 
-struct Conversion {
-  Range box;
-  StridedArray from;
-  StridedArray to;
-  const double* labels;  ///< Rising, each followed by its value.
-  Index label_count;
-  double factor;
-  bool inverts;
-};
-
-/// Of three exact sums, in two's complement.
+/// Of an exact sum, in two's complement.
 struct Digits {
-  unsigned long long net_source[exact_digits];
-  unsigned long long gross_source[exact_digits];
-  unsigned long long integral[exact_digits];
+  unsigned long long each[exact_digits];
 };
 
-template <class Stored>
-struct Examination {
-  Range box;
-  Signature signature;
-  Operator<RealOf<Stored>> op;
-  const Stored* field;
-  Digits* digits;
+struct SurveyBoxes {
+  Range each[6];
 };
 
 /// One box to copy. Offsets, strides and the extent along x count words.
