@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "base/text.hpp"
+#include "equation/grid_formula.hpp"
 #include "expr/interpreter.hpp"
 #include "expr/parser.hpp"
 
@@ -64,46 +65,15 @@ Formula formula_in(const std::string& text, int dims, const Place& place) {
   }
 }
 
-Patch sample_formula(const Formula& formula, const Grid& grid, const Box& box, double time) {
-  if ((formula.back().variables & in_space) == 0) return Patch(box, evaluate_at(formula, {0, 0, 0, time}));
-  Patch patch(box);
-  if (box.empty()) return patch;
-  // The interpreter is quick on long rows, so short ones are joined.
-  constexpr Index joined_nodes = 64;
-  const Index length = box.extent(0);
-  const Index rows = box.cells() / length;
-  const Index joined = std::clamp<Index>(joined_nodes / length, 1, rows);
-  std::vector<double> x(joined * length);
-  for (Index i = 0; i < std::ssize(x); ++i) x[i] = i < length ? grid.coordinate(0, box.lo[0] + i) : x[i - length];
-  const auto sample_rows = [&](Index first) {
-    const Index count = std::min(joined, rows - first);
-    const Index copies = count == 1 ? 1 : length;
-    std::array<double, joined_nodes> y;
-    std::array<double, joined_nodes> z;
-    for (Index i = 0; i < count; ++i) {
-      std::fill_n(&y[i * copies], copies, grid.coordinate(1, box.lo[1] + (first + i) % box.extent(1)));
-      std::fill_n(&z[i * copies], copies, grid.coordinate(2, box.lo[2] + (first + i) / box.extent(1)));
-    }
-    evaluate_row(formula, {x, std::span(y).first(count * copies), std::span(z).first(count * copies), {&time, 1}},
-                 std::span(patch.values).subspan(first * length, count * length));
-  };
-  // Even a parallel region with one thread takes as long as a few nodes.
-  if (joined == rows) {
-    sample_rows(0);
-    return patch;
-  }
-#pragma omp parallel for schedule(static) if (box.cells() > 4096)
-  for (Index first = 0; first < rows; first += joined) sample_rows(first);
-  return patch;
-}
-
 }  // namespace
 
 Field expression_field(const std::string& text, const Grid& grid, const Place& place) {
   const Formula formula = formula_in(text, grid.domain.dims, place);
   const unsigned variables = formula.back().variables;
   if (variables == 0) return Field(evaluate_at(formula, {}), place);
-  const auto sample = [=](const Box& box, double time = 0) { return sample_formula(formula, grid, box, time); };
+  const auto sample = [ready = std::make_shared<GridFormula>(formula, grid)](const Box& box, double time = 0) {
+    return ready->sample(box, time);
+  };
   if ((variables & in_time) == 0) return Field(sample, place).with(formula);
   TimeDependence dependence{sample, variables == in_time, normalised(text, place), {}};
   std::erase(dependence.definition, ' ');

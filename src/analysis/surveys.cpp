@@ -10,15 +10,15 @@ void survey_with_source(BlockOperator& op, SurveySetup block, Goal goal, const B
   Device& device = op.block().device();
   const Layout& layout = op.block().layout();
   block.setup.signature.slots[Coefficient::source] = SlotKind::stored;
-  for (const Box& slab : slab_boxes(nodes)) {
-    const Patch source = op.read(Coefficient::source, slab);
+  constexpr Index slab_nodes = Index{1} << 22;
+  for (const Box& slab : slabs_of(nodes, slab_nodes)) {
     const Index first = layout.index(slab.lo);
     const Index count = layout.index({slab.hi[0], slab.hi[1] - 1, slab.hi[2] - 1}) - first;
-    const Memory memory = device.allocate_staging(count * Index{sizeof(double)});
+    const Memory memory = device.allocate(count * Index{sizeof(double)});
     const auto lend = [&]<class Real>(Operator<Real>& own) {
       Real* values = as<Real>(memory) - first;
-      for_each_row(slab, [&](const Point& at) { std::copy_n(&source[at], slab.extent(0), values + layout.index(at)); });
       own.slots[Coefficient::source].values = values;
+      device.store_source(block.setup, slab, reinterpret_cast<std::byte*>(values));
     };
     std::visit(lend, block.setup.op);
     device.array_work()->survey(block, goal, slab, total);

@@ -92,6 +92,8 @@ class Device {
   }
 
   virtual std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) = 0;
+  /// Queues the writing of the set-up's expression, by its first sheet, to those nodes of an array like the field's.
+  virtual void store_source(const SweepSetup& setup, const Box& nodes, std::byte* source) = 0;
   /// Never null.
   virtual ArrayWork* array_work() = 0;
 

@@ -8,6 +8,9 @@
 #include <fstream>
 #include <limits>
 
+#include "base/threads.hpp"
+#include "equation/grid_formula.hpp"
+
 namespace exastep {
 namespace {
 
@@ -96,6 +99,22 @@ Memory HostDevice::allocate(Index bytes) {
 #pragma omp parallel for schedule(static) if (length > (Index{1} << 22))
   for (Index offset = 0; offset < length; offset += page) memory[offset] = std::byte{0};
   return {memory, [length](std::byte* start) { munmap(start, length); }};
+}
+
+void HostDevice::store_source(const SweepSetup& setup, const Box& nodes, std::byte* source) {
+  const auto store = [&]<class Real>(const Operator<Real>& op) {
+    const std::vector<Box> slabs = slabs_of(nodes, Index{1} << 15);
+    in_parallel(std::ssize(slabs), [&](Index i) {
+      std::vector<double> room(slabs[i].extent(0));
+      for_each_row(slabs[i], [&](const Point& at) {
+        const ScaledRow row = setup.lines->row(op.sheet, at, room);
+        std::transform(
+            row.values, row.values + room.size(), reinterpret_cast<Real*>(source) + index_in(op, at.data()),
+            [row, factor = op.sheet.factor](double value) { return static_cast<Real>(value * row.times * factor); });
+      });
+    });
+  };
+  std::visit(store, setup.op);
 }
 
 std::unique_ptr<Queue> HostDevice::make_queue() { return std::make_unique<HostQueue>(); }

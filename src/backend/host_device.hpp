@@ -20,6 +20,7 @@ class HostDevice : public Device {
   Memory allocate_staging(Index bytes) override { return allocate(bytes); }
   Queue& queue(Lane /*lane*/) override { return *queue_; }
   std::unique_ptr<Queue> make_queue() final;
+  void store_source(const SweepSetup& setup, const Box& nodes, std::byte* source) override;
   void open_path_to(Device& /*peer*/) override {}
   ArrayWork* array_work() final { return &array_work_; }
 

@@ -15,6 +15,8 @@
 
 namespace exastep {
 
+class LineTable;
+
 /// Where one block's nodes lie and which are fixed.
 struct BlockGeometry {
   Domain domain;
@@ -42,7 +44,9 @@ struct SweepSetup {
   std::optional<KernelShape> shape{};
   Precision precision = Precision::f64;  ///< Every sweep rounds its result to it.
   Taps taps{};
-  std::string expression{};  ///< SlotExpression::device_function, if a slot has that kind.
+  int depth = 1;                     ///< The sweeps of a whole round.
+  std::string expression{};          ///< SlotExpression::device_function, if the source has one.
+  const LineTable* lines = nullptr;  ///< Of that expression, as each Sheet holds them. It outlives the sweeper.
 
   /// Those of the block's arrays that lie within the boundaries, and on none with a Dirichlet value.
   [[nodiscard]] Box free_nodes() const {
@@ -68,11 +72,13 @@ struct Pass {
   SweepSet measured = 0;
   Box hole{};              ///< Within the target, and left to another pass.
   Lane lane = Lane::main;  ///< Passes on different lanes may run at once.
+  int first = 0;           ///< The sweeps before it in its round, and so the number of its first Sheet.
 
   [[nodiscard]] std::vector<Box> boxes() const { return subtract(target, hole); }
 };
 
-/// Runs one block's sweeps on its device. Dirichlet nodes must have their values in both arrays: a pass may skip them.
+/// Runs one block's sweeps on its device. Dirichlet nodes must have their values in both arrays: a pass may skip them,
+/// unless those change.
 class Sweeper {
  public:
   virtual ~Sweeper() = default;

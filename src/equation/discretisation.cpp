@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "equation/slot_expression.hpp"
+
 namespace exastep {
 namespace {
 
@@ -16,35 +18,36 @@ BoundaryKind kind_of(const Side& side, const Grid& grid) {
   return side.is_insulated() ? BoundaryKind::insulated : BoundaryKind::robin;
 }
 
+bool is_expression(const Field& field) {
+  return field.changes() && (field.formula() != nullptr || field.time_dependence()->uniform);
+}
+
 /// Sweeps are bound by memory, so they take the smallest slot. Multigrid is fastest on a stored one or on materials. A
-/// source is fastest stored, as the 2D kernels stream it, unless it has to be sampled again for every step.
-SlotKind slot_kind(const Problem& problem, const CoefficientRule& rule, Precision precision) {
+/// source that does not change is fastest stored, as the 2D kernels stream it.
+SlotKind slot_kind(const Problem& problem, const CoefficientRule& rule) {
   const Field& field = problem.*rule.field;
   if (field.constant() || !rule.counts_in(problem)) return SlotKind::constant;
-  if (rule.which == Coefficient::source && !field.changes()) return SlotKind::stored;
+  if (rule.which == Coefficient::source) return is_expression(field) ? SlotKind::expression : SlotKind::stored;
   // An array on a GPU is converted where it lies, to numbers.
   if (!field.levels().empty() && field.levels().size() <= Field::most_materials && field.on_gpu() == nullptr)
     return SlotKind::material;
   const bool only_sweeps =
       problem.time ? problem.time->scheme == Scheme::forward_euler : problem.method == Method::jacobi;
-  if (!only_sweeps) return SlotKind::stored;
-  if (field.lone_axis()) return SlotKind::per_axis;
-  if (field.changes() && suits_kernels(field, problem.grid, problem.time->end, unit_of(problem), precision))
-    return SlotKind::expression;
-  return SlotKind::stored;
+  return only_sweeps && field.lone_axis() ? SlotKind::per_axis : SlotKind::stored;
 }
 
 void fill_slot(const Problem& problem, const CoefficientRule& rule, Precision precision, Equation& equation) {
   const Field& field = problem.*rule.field;
   const Scaling scaling = rule.scaling(unit_of(problem));
-  SlotKind& kind = equation.signature.slots[rule.which] = slot_kind(problem, rule, precision);
+  SlotKind& kind = equation.signature.slots[rule.which] = slot_kind(problem, rule);
   SlotData& slot = equation.slots[rule.which];
   if (kind == SlotKind::constant) {
     slot.constant = scaling.inverts ? scaling(1) : storable(field, scaling(uniform_value(field, rule.sign)), precision);
     if (scaling.inverts || !rule.counts_in(problem)) kind = SlotKind::none;
   }
   if (kind == SlotKind::per_axis) slot.axis = *field.lone_axis();
-  if (kind == SlotKind::expression) equation.expression = {*field.formula(), problem.grid, scaling.factor};
+  if (kind == SlotKind::expression)
+    equation.expression = std::make_shared<SlotExpression>(field, problem.grid, scaling.factor);
   if (kind != SlotKind::material) return;
   for (const double level : field.levels()) slot.table.push_back(scaling(level));
   std::ranges::sort(slot.table);
@@ -77,6 +80,7 @@ Equation equation_of(const Problem& problem, Precision stored) {
   signature.dims = domain.dims;
   signature.steady = !problem.time;
   signature.has_fixed = !problem.fixed.empty();
+  signature.changing_values = std::ranges::any_of(problem.fixed, &Field::changes, &FixedRegion::value);
   for (const CoefficientRule& rule : coefficient_rules) fill_slot(problem, rule, precision, equation);
   equation.taps = problem.taps;
   for (Tap& tap : equation.taps) tap.weight = storable(Field(0, problem.taps_place), tap.weight, precision);
@@ -87,6 +91,9 @@ Equation equation_of(const Problem& problem, Precision stored) {
     equation.boundaries[side] = kind_of(problem.sides[side], problem.grid);
     if (domain.is_boundary(side) && equation.boundaries[side] != BoundaryKind::dirichlet)
       signature.natural_boundaries = true;
+    if (problem.sides[side].changes())
+      (equation.boundaries[side] == BoundaryKind::dirichlet ? signature.changing_values : signature.changing_sides) =
+          true;
   }
   equation.inner_factor = problem.grid.cells ? 1 : 2;
   equation.weight = axis_weights(problem.grid);
@@ -108,9 +115,19 @@ Equation equation_of(const Problem& problem, Precision stored) {
   return equation;
 }
 
-void store_expression(Equation& equation) {
-  std::ranges::replace(equation.signature.slots.values, SlotKind::expression, SlotKind::stored);
-  equation.expression.reset();
+const Field* changing_transfer(const Problem& problem) {
+  const auto* side = std::ranges::find_if(problem.sides, &Field::changes, &Side::transfer);
+  return side == problem.sides.end() ? nullptr : &side->transfer;
+}
+
+bool steps_singly(const Problem& problem) {
+  const auto is_unlike_first = [&](const Side& side) {
+    const TimeDependence* own = side.transfer.time_dependence();
+    return own != nullptr &&
+           (!own->uniform || own->definition != changing_transfer(problem)->time_dependence()->definition);
+  };
+  return (problem.source.changes() && !is_expression(problem.source)) ||
+         std::ranges::any_of(problem.sides, is_unlike_first);
 }
 
 std::vector<std::string> varying_fields(const Signature& signature) {

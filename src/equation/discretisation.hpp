@@ -12,8 +12,13 @@ double unit_of(const Problem& problem);
 
 Equation equation_of(const Problem& problem, Precision stored);
 
-/// For devices that run no generated code: the host then samples the expression into a stored slot.
-void store_expression(Equation& equation);
+/// The first side's that changes in time, or null.
+const Field* changing_transfer(const Problem& problem);
+
+/// Whether the host must look at the data between any two explicit steps. A source that is neither a formula nor
+/// uniform is sampled whole. Transfers that change may make any step unstable, unless one function of time gives them
+/// all.
+bool steps_singly(const Problem& problem);
 
 /// The coefficients that vary, by their keys in the problem file, and "fixed" if there are such regions.
 std::vector<std::string> varying_fields(const Signature& signature);

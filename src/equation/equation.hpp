@@ -1,14 +1,18 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
+#include "base/precision.hpp"
+#include "equation/field.hpp"
 #include "equation/signature.hpp"
-#include "equation/slot_expression.hpp"
 #include "grid/domain.hpp"
 #include "grid/taps.hpp"
 
 namespace exastep {
+
+struct SlotExpression;
 
 /// `robin` covers every side that has terms of its own: a Neumann flux, a transfer, or a value beyond cells.
 enum class BoundaryKind { insulated, dirichlet, robin };
@@ -29,7 +33,7 @@ struct SlotData {
 struct Equation {
   Signature signature;
   ByCoefficient<SlotData> slots;
-  std::optional<SlotExpression> expression;  ///< Of the slot that has that kind.
+  std::shared_ptr<const SlotExpression> expression;  ///< Of the source. Implicit steps store its values.
   std::array<BoundaryKind, max_sides> boundaries{};
   double inner_factor = 2;  ///< Of every boundary.
   std::array<double, 3> weight{};

@@ -9,7 +9,6 @@ namespace exastep {
 void Place::refuse(const std::string& cause_and_remedy) const { throw InputError(text + ": " + cause_and_remedy); }
 
 std::optional<int> Field::lone_axis() const {
-  if (time_dependence_ && time_dependence_->uniform) return 0;
   const unsigned axes = formula_ ? formula_->back().variables & in_space : 0;
   return std::has_single_bit(axes) ? std::optional(std::countr_zero(axes)) : std::nullopt;
 }

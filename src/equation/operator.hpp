@@ -26,6 +26,8 @@ struct Boundary {
   const Real* ambient = nullptr;  ///< Where there is a sink, the u at which nothing flows: rhs / sink, not rounded.
   Index origin = 0;
   Index stride[3] = {};
+  bool rhs_changes = false;  ///< It lies in the Sheet.
+  bool sink_changes = false;
 };
 
 /// A coefficient's data. Its SlotKind says which members count.
@@ -38,6 +40,89 @@ struct Slot {
   const unsigned char* materials = nullptr;
 };
 
+/// From an array that no running kernel writes.
+template <class Element>
+EXASTEP_INLINE Element read_only(const Element* from) {
+#ifdef __CUDACC__
+  return __ldg(from);
+#else
+  return *from;
+#endif
+}
+
+/// The nodes outside which an expression is constant.
+struct Support {
+  Index lo[3];
+  Index hi[3];
+  double outside;
+
+  [[nodiscard]] EXASTEP_INLINE bool contains(const Index* at) const {
+    // Without a branch, neighbouring nodes share the loads and most of the tests.
+    bool inside = true;
+    EXASTEP_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      inside &= read_only(lo + axis) <= at[axis];
+      inside &= at[axis] < read_only(hi + axis);
+    }
+    return inside;
+  }
+};
+
+/// For 64 elements of an array: a bit for each Dirichlet node whose value changes, and how many such come before.
+struct ChangingNodes {
+  static constexpr Index size = 64;
+  unsigned long bits;
+  Index before;
+};
+
+/// The data that changes in time, as one sweep needs it. Each sweep of a round has its own, and between runs the first
+/// has that of the present.
+template <class Real>
+struct Sheet {
+  Index bytes = 0;  ///< From one sweep's to the next.
+  const Support* support = nullptr;
+  const double* lines[3] = {};  ///< Of an expression, by position along each axis. They lie `pitch` apart.
+  Index pitch[3] = {};
+  const Real* values = nullptr;  ///< That the Dirichlet nodes take with the sweep. Nodes may share one.
+
+  // These are the same for every sweep.
+  double factor = 1;  ///< Of the expression.
+  const ChangingNodes* nodes = nullptr;
+  const Index* entries = nullptr;  ///< In `values`, for each of those nodes.
+
+  /// The same element in the sheet of a later sweep.
+  template <class Element>
+  [[nodiscard]] EXASTEP_INLINE const Element* later(const Element* element, int sweeps) const {
+    return reinterpret_cast<const Element*>(reinterpret_cast<const char*>(element) + sweeps * bytes);
+  }
+
+  [[nodiscard]] EXASTEP_INLINE bool changes(Index index) const {
+    return (read_only(&nodes[index >> 6].bits) >> (index & 63) & 1U) != 0;
+  }
+
+  /// What a sweep gives a node that `changes`.
+  [[nodiscard]] EXASTEP_INLINE Real value_of(Index index, int sweep = 0) const {
+    const ChangingNodes& word = nodes[index >> 6];
+    const unsigned long up_to_node = read_only(&word.bits) << (63 - (index & 63));
+#ifdef __CUDACC__
+    const int count = __popcll(up_to_node);
+#else
+    const int count = std::popcount(up_to_node);
+#endif
+    return read_only(later(values, sweep) + read_only(entries + read_only(&word.before) + count - 1));
+  }
+
+  /// Calls `visit(index)` for each such node from `first` up to `end`.
+  template <class Visit>
+  EXASTEP_INLINE void for_each_changing(Index first, Index end, Visit visit) const {
+    for (Index index = first; index < end; ++index) {
+      const unsigned long from_node = nodes[index >> 6].bits >> (index & 63);
+      if (from_node == 0) index |= 63;
+      if ((from_node & 1U) != 0) visit(index);
+    }
+  }
+};
+
 /// Each equation is divided by its node's volume. Arrays with a value for each node share the field's layout.
 template <class Real>
 struct Operator : Uniforms<Real> {
@@ -45,11 +130,24 @@ struct Operator : Uniforms<Real> {
   Index origin = 0;
   Index stride[3] = {};
   ByCoefficient<Slot<Real>> slots;
-  const double* coordinates[3] = {};   ///< By position, for a slot with an expression.
-  const double* parameters = nullptr;  ///< For that too: the time comes first.
-  const unsigned* fixed = nullptr;     ///< One bit a node, set in fixed regions.
+  const unsigned* fixed = nullptr;  ///< One bit a node, set in fixed regions.
   Boundary<Real> boundaries[6];
+  Sheet<Real> sheet;
 };
+
+/// The operator of a sweep that comes that many later in its round.
+template <class Real>
+EXASTEP_INLINE Operator<Real> after_sweeps(Operator<Real> op, int sweeps) {
+  Sheet<Real>& sheet = op.sheet;
+  sheet.support = sheet.later(sheet.support, sweeps);
+  sheet.values = sheet.later(sheet.values, sweeps);
+  for (const double*& line : sheet.lines) line = sheet.later(line, sweeps);
+  for (Boundary<Real>& boundary : op.boundaries) {
+    boundary.rhs = sheet.later(boundary.rhs, boundary.rhs_changes ? sweeps : 0);
+    boundary.sink = sheet.later(boundary.sink, boundary.sink_changes ? sweeps : 0);
+  }
+  return op;
+}
 
 /// The index of a node in an Operator's or a Boundary's arrays.
 template <class Arrays>
@@ -74,33 +172,27 @@ struct Neighbours {
   }
 };
 
-/// From an array that no running kernel writes.
-template <class Element>
-EXASTEP_INLINE Element read_only(const Element* from) {
-#ifdef __CUDACC__
-  return __ldg(from);
-#else
-  return *from;
-#endif
-}
-
 #ifdef EXASTEP_SLOT_EXPRESSION
-/// SlotExpression generates it.
-EXASTEP_INLINE double expression_value(double x, double y, double z, const double* parameters);
+/// SlotExpression generates it. `line(axis, number)` gives a line's value at the node.
+template <class Read>
+EXASTEP_INLINE double expression_value(const Support& support, const Index* at, Read line);
 #endif
 
-/// What a slot holds for the node that has this position and index.
+/// What a slot holds for the node that has this position and index, `sweep` sweeps after the operator's own.
 template <class Real>
 EXASTEP_INLINE Real slot_at(const Operator<Real>& op, const Signature& signature, Coefficient which, const Index* at,
-                            Index index) {
+                            Index index, [[maybe_unused]] int sweep = 0) {
   const Slot<Real>& slot = op.slots[which];
   const SlotKind kind = signature.slots[which];
   if (kind == SlotKind::stored) return read_only(slot.values + index);
   if (kind == SlotKind::material) return read_only(slot.values + read_only(slot.materials + index));
 #ifdef EXASTEP_SLOT_EXPRESSION
   if (kind == SlotKind::expression) {
-    const auto along = [&](int axis) EXASTEP_LAMBDA { return read_only(op.coordinates[axis] + at[axis]); };
-    return static_cast<Real>(expression_value(along(0), along(1), along(2), op.parameters));
+    const Sheet<Real>& sheet = op.sheet;
+    const auto line = [&](int axis, int number) EXASTEP_LAMBDA {
+      return read_only(sheet.later(sheet.lines[axis], sweep) + number * sheet.pitch[axis] + at[axis]);
+    };
+    return static_cast<Real>(expression_value(*sheet.later(sheet.support, sweep), at, line) * sheet.factor);
   }
 #endif
   if (kind != SlotKind::per_axis) return slot.constant;
@@ -168,7 +260,7 @@ EXASTEP_INLINE bool is_dirichlet(const Operator<Real>& op, const Signature& sign
 /// `load(element)` gives a Value. Nodes along a row differ in whether they lie on the sides before `first_side`.
 template <class Real, class Value, class Load>
 EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& signature, const Index* at,
-                                   NodeEquation<Value>& equation, Load load, int first_side) {
+                                   NodeEquation<Value>& equation, Load load, int first_side, int sweep = 0) {
   EXASTEP_UNROLL
   for (int side = 0; side < 6; ++side) {
     const Boundary<Real>& boundary = op.boundaries[side];
@@ -177,17 +269,19 @@ EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& si
     equation.weight[side] = Value();
     equation.weight[side ^ 1] = equation.weight[side ^ 1] * Value(boundary.inner_factor);
     if (boundary.rhs != nullptr) {
-      equation.rhs = equation.rhs + load(boundary.rhs + index_in(boundary, at));
-      equation.sink = equation.sink + load(boundary.sink + index_in(boundary, at));
+      const Index index = index_in(boundary, at);
+      const int later = signature.changing_sides ? sweep : 0;
+      equation.rhs = equation.rhs + load(op.sheet.later(boundary.rhs, boundary.rhs_changes ? later : 0) + index);
+      equation.sink = equation.sink + load(op.sheet.later(boundary.sink, boundary.sink_changes ? later : 0) + index);
     }
   }
 }
 
 template <class Real>
 EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& signature, const Index* at,
-                                   NodeEquation<Real>& equation) {
+                                   NodeEquation<Real>& equation, int sweep = 0) {
   const auto load = [](const Real* element) EXASTEP_LAMBDA { return *element; };
-  add_boundaries(op, signature, at, equation, load, 0);
+  add_boundaries(op, signature, at, equation, load, 0, sweep);
 }
 
 /// Without the boundaries and the scale. `slot(which, node, index)` gives what a slot holds. The analysis asks for a
@@ -209,9 +303,9 @@ EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op,
 template <class Wide, class Real>
 EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op, const Signature& signature,
                                                        const Index* at) {
-  return interior_equation_at<Wide>(op, signature, at, [&](Coefficient which, const Index* node, Index index) EXASTEP_LAMBDA {
-    return slot_at(op, signature, which, node, index);
-  });
+  return interior_equation_at<Wide>(op, signature, at,
+                                    [&](Coefficient which, const Index* node, Index index)
+                                        EXASTEP_LAMBDA { return slot_at(op, signature, which, node, index); });
 }
 
 /// Without the scale.

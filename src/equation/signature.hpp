@@ -35,7 +35,7 @@ enum class SlotKind {
   per_axis,    ///< One number for each position along an axis.
   material,    ///< One byte a node, which indexes a table.
   stored,      ///< One number a node.
-  expression,  ///< Generated code, on a GPU. An equation has at most one, and only its sweeps read it.
+  expression,  ///< Worked out from the Sheet of each sweep. Only the source has it, and only sweeps read it.
 };
 
 struct Signature {
@@ -49,6 +49,8 @@ struct Signature {
   int taps = 0;                     ///< Above 0, a user's stencil takes the place of the equation.
   int radius = 1;                   ///< How far one sweep reaches.
   bool star = true;                 ///< All taps lie on the axes.
+  bool changing_sides = false;      ///< Some Robin boundary's terms change in time.
+  bool changing_values = false;     ///< So does the value of some Dirichlet node.
 
   [[nodiscard]] EXASTEP_INLINE constexpr bool varies(Coefficient which) const {
     return slots[which] > SlotKind::constant;

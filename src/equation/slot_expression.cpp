@@ -1,70 +1,80 @@
 #include "equation/slot_expression.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "expr/bounds.hpp"
 #include "expr/device_code.hpp"
-#include "expr/interpreter.hpp"
 
 namespace exastep {
-namespace {
 
-bool rounds_alike(const Term& term) {
-  using enum Operation;
-  constexpr std::array exact{constant, variable, parameter, choose, negate,        add,   subtract,  multiply,
-                             divide,   both,     either,    less,   less_or_equal, equal, not_equal, min,
-                             max,      abs,      floor,     ceil,   rint,          sign};
-  return std::ranges::find(exact, term.operation) != exact.end();
-}
+SlotExpression::SlotExpression(const Field& given, const Grid& grid, double factor)
+    : field(given),
+      formula(given.formula() == nullptr ? parse_formula("t", 1) : *given.formula(), grid),
+      factor(factor) {}
 
-}  // namespace
-
-std::vector<double> SlotExpression::coordinates(int axis, const Box& box) const {
-  std::vector<double> values;
-  for (Index at = box.lo[axis]; at < box.hi[axis]; ++at)
-    values.push_back(
-        grid.coordinate(axis, at - (grid.domain.periodic[axis] ? round_down(at, grid.domain.points[axis]) : 0)));
-  return values;
+double SlotExpression::argument(double time) const {
+  return field.formula() == nullptr ? field.sample(box_at({}), time).values.front() : time;
 }
 
 Patch SlotExpression::sample(const Box& box, double time) const {
-  const std::array along{coordinates(0, box), coordinates(1, box), coordinates(2, box)};
-  Patch patch(box);
-  for_each_row(box, [&](const Point& at) {
-    const auto own = [&](int axis) { return std::span(along[axis]).subspan(at[axis] - box.lo[axis], 1); };
-    evaluate_row(formula, {along[0], own(1), own(2), {&time, 1}}, {&patch[at], along[0].size()});
-  });
+  Patch patch = formula.sample(box, argument(time));
   for (double& value : patch.values) value *= factor;
   return patch;
 }
 
-std::string SlotExpression::device_function() const {
-  return fmt::format(
-      "__device__ __forceinline__ double expression_value(double x, double y, double z, const double* parameters) {{\n"
-      "  return ({}) * {:a};\n}}\n",
-      device_code(formula, {{"x", "y", "z"}, "parameters"}), factor);
+std::vector<Box> SlotExpression::doubtful(const Box& box, const Interval& span, Precision precision) const {
+  constexpr Index least_nodes = 4096;
+  if (field.formula() == nullptr) return {box_at(box.lo)};
+  const unsigned variables = formula.whole.back().variables;
+  Box distinct = box;
+  for (int axis = 0; axis < 3; ++axis) {
+    if ((variables >> axis & 1U) == 0) distinct.hi[axis] = box.lo[axis] + 1;
+  }
+  Bounder bounder(formula.whole);
+  std::vector<Box> found;
+  for (std::vector<Box> pending{distinct}; !pending.empty();) {
+    const Box part = pending.back();
+    pending.pop_back();
+    // A GPU's functions may round the other way.
+    const double size = 2 * bounder.over(region_of(formula.grid, part, span)).value.magnitude();
+    if (bounder.is_finite() && std::isfinite(rounded(size * factor, precision))) continue;
+    if (part.cells() <= least_nodes) {
+      found.push_back(part);
+      continue;
+    }
+    const Point shape = part.shape();
+    const auto axis = static_cast<int>(std::ranges::max_element(shape) - shape.begin());
+    pending.insert(pending.end(), {share(part, axis, 1, 2), share(part, axis, 0, 2)});
+  }
+  return found;
 }
 
-bool suits_kernels(const Field& field, const Grid& grid, double end, double factor, Precision precision) {
-  const Formula* formula = field.formula();
-  if (formula == nullptr || !std::ranges::all_of(*formula, rounds_alike)) return false;
-  Region region;
-  for (int axis = 0; axis < 3; ++axis)
-    region[axis] = hull(grid.coordinate(axis, 0), grid.coordinate(axis, grid.domain.points[axis] - 1));
-  region[time_variable] = hull(0.0, end);
-  const auto size = [](const Interval& value) { return std::abs(value.lo) + std::abs(value.hi); };
-  Bounder bounder(*formula);
-  if (!std::isfinite(rounded(size(bounder.over(region).value) * factor, precision))) return false;
-  // A NaN comes only from an infinite term, or from a divisor of 0.
-  for (int term = 0; term < std::ssize(*formula); ++term) {
-    const Term& own = (*formula)[term];
-    if (own.operation == Operation::divide && bounder.of(own.operands[1]).value.contains(0)) return false;
-    if (!std::isfinite(size(bounder.of(term).value))) return false;
+std::string SlotExpression::device_function() const {
+  const auto& [lines, rest] = formula.parts;
+  const auto has_any = [&terms = rest](auto is_such) { return std::ranges::any_of(terms, is_such, &Term::operation); };
+  const bool is_costly = has_any([](Operation each) { return each >= Operation::divide; });
+  // Kernels unroll dozens of nodes, and would take long to compile with as many copies of much code.
+  const bool is_long = lines.size() > 24 || has_any([](Operation each) {
+                         using enum Operation;
+                         return each == power || each == hypot || each == atan2 || (sin <= each && each <= erfc);
+                       });
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (const Line& line : lines) {
+    names.push_back(fmt::format("line_{}", names.size()));
+    values.push_back(fmt::format("line({}, {})", line.axis, line.number));
   }
-  return true;
+  return fmt::format(
+      "__device__ {} double of_lines(double {}) {{\n"
+      "  const double lines[] = {{0, {}}};\n"
+      "  return {};\n}}\n"
+      "template <class Read>\n"
+      "__device__ __forceinline__ double expression_value(const Support& support, const Index* at, Read line) {{\n"
+      "  return {} && !support.contains(at) ? support.outside : of_lines({});\n}}\n",
+      is_long ? "__noinline__" : "__forceinline__", fmt::join(names, ", double "), fmt::join(names, ", "),
+      device_code(rest, {{}, "lines"}), is_costly, fmt::join(values, ", "));
 }
 
 }  // namespace exastep

@@ -2,25 +2,27 @@
 
 #include "base/precision.hpp"
 #include "equation/field.hpp"
+#include "equation/grid_formula.hpp"
 
 namespace exastep {
 
-/// A coefficient that a GPU works out at each node from the position and the time, which lies in its memory.
+/// A coefficient in time that sweeps work out at each node. The host gives them its lines for each step.
 struct SlotExpression {
-  Formula formula;
-  Grid grid;
-  double factor = 1;  ///< The slot holds the formula times this.
+  /// The field changes in time, and has a formula or is uniform.
+  SlotExpression(const Field& given, const Grid& grid, double factor);
 
-  /// Of the positions that `box` spans along an axis. Those past a periodic side have their originals'.
-  [[nodiscard]] std::vector<double> coordinates(int axis, const Box& box) const;
+  /// What the formula takes for t at a time. For a table, the formula is t alone, and this the table's value.
+  [[nodiscard]] double argument(double time) const;
   /// What the slot holds, before it is rounded.
   [[nodiscard]] Patch sample(const Box& box, double time) const;
-  /// The definition of operator.hpp's `expression_value`.
+  /// Sweeps check nothing. This has all nodes of `box` at which the slot might be out of range in that span of time.
+  [[nodiscard]] std::vector<Box> doubtful(const Box& box, const Interval& span, Precision precision) const;
+  /// The definition of operator.hpp's `expression_value`. It holds none of the formula's numbers.
   [[nodiscard]] std::string device_function() const;
-};
 
-/// Whether kernels may evaluate a field in place of the host. They must give its bits, so the formula has only
-/// operations that round alike everywhere. They check nothing, so it is proved to stay in range up to the time `end`.
-bool suits_kernels(const Field& field, const Grid& grid, double end, double factor, Precision precision);
+  Field field;
+  GridFormula formula;
+  double factor;  ///< The slot holds the formula times this.
+};
 
 }  // namespace exastep

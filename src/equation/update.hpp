@@ -32,9 +32,18 @@ EXASTEP_INLINE Real inverse_of(Real value) {
     float estimate = 0;  // NOLINT(misc-const-correctness): the assembly writes it
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(value));
     return fused(estimate, fminf(fused(-value, estimate, 1.0F), 1.0F), estimate);
+  } else {
+    // Likewise. Its estimate has those low bits.
+    double rough = 0;  // NOLINT(misc-const-correctness): the assembly writes it
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(value));
+    const double estimate = __hiloint2double(__double2hiint(rough), __double2hiint(value) + 0x300402);
+    const double error = fused(-value, estimate, 1.0);
+    const double better = fused(estimate, fused(error, error, error), estimate);
+    return __double2hiint(rough) == 0 ? 0 : fused(better, fused(-value, better, 1.0), better);
   }
-#endif
+#else
   return Real(1) / value;
+#endif
 }
 
 template <class Real>

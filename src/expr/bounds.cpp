@@ -143,6 +143,8 @@ Bounds bounds_of(const Term& term, const std::vector<Bounds>& earlier, const Reg
     using enum Operation;
     case negate:
       return {-a.value, -a.slope};
+    case square:
+      return {squared(a.value), 2 * a.value * a.slope};
     case add:
       return {a.value + b.value, a.slope + b.slope};
     case subtract:
@@ -187,6 +189,30 @@ Bounds bounds_of(const Term& term, const std::vector<Bounds>& earlier, const Reg
   }
 }
 
+/// Whether an operation is defined for all such operands.
+bool is_defined(Operation operation, const Interval& a, const Interval& b) {
+  switch (operation) {
+    using enum Operation;
+    case divide:
+      return !b.contains(0);
+    case power:
+      return a.lo >= 0 || (b.is_point() && b.lo == std::round(b.lo));
+    case sqrt:
+    case log:
+    case log2:
+    case log10:
+      return a.lo >= 0;
+    case asin:
+    case acos:
+    case atanh:
+      return a.magnitude() <= 1;
+    case acosh:
+      return a.lo >= 1;
+    default:
+      return true;
+  }
+}
+
 }  // namespace
 
 const Bounds& Bounder::over(const Region& region) {
@@ -203,6 +229,17 @@ const Bounds& Bounder::over(const Region& region) {
   region_ = region;
   started_ = true;
   return bounds_.back();
+}
+
+bool Bounder::is_finite() const {
+  for (int i = 0; i < std::ssize(formula_); ++i) {
+    const std::vector<int>& operands = formula_[i].operands;
+    const bool is_sound =
+        std::isfinite(of(i).value.magnitude()) &&
+        (operands.empty() || is_defined(formula_[i].operation, of(operands.front()).value, of(operands.back()).value));
+    if (!is_sound && reaches(i, false)) return false;
+  }
+  return true;
 }
 
 bool Bounder::reaches(int term, bool surely) const {

@@ -30,6 +30,8 @@ class Bounder {
   /// Whether the conditions of the `?:` above a term let it count: somewhere in that region, or with `surely`,
   /// everywhere in it.
   [[nodiscard]] bool reaches(int term, bool surely) const;
+  /// Whether every term that may count is sure to be a finite number in that region. Only then do the bounds hold.
+  [[nodiscard]] bool is_finite() const;
 
  private:
   const Formula& formula_;

@@ -14,7 +14,8 @@ constexpr int batch_size = 64;
 // NOLINTBEGIN(misc-no-recursion): once for each ?: within a branch, in small frames.
 struct BatchEvaluator {
   const Formula& formula;
-  const RowVariables& variables;
+  Operation leaf;                          ///< That of the terms whose values are given.
+  std::span<const double* const> leaves;   ///< Those values, by the terms' indices.
   unsigned varying;                        ///< A bit for each variable that changes along the row.
   std::array<double, batch_size>* values;  ///< Of each term.
   std::size_t first_node = 0;              ///< Of the batch, in the row.
@@ -25,8 +26,8 @@ struct BatchEvaluator {
       const Term& term = formula[i];
       double* into = &values[i][begin];
       const int distinct = (term.variables & varying) != 0 ? end - begin : 1;
-      if (term.operation == Operation::variable) {
-        std::copy_n(&variables[term.index][(term.variables & varying) != 0 ? first_node + begin : 0], distinct, into);
+      if (term.operation == leaf) {
+        std::copy_n(&leaves[term.index][(term.variables & varying) != 0 ? first_node + begin : 0], distinct, into);
       } else if (term.operands.empty()) {
         *into = term.constant;
       } else if (term.operation != Operation::choose) {
@@ -56,19 +57,33 @@ struct BatchEvaluator {
 };
 // NOLINTEND(misc-no-recursion)
 
-}  // namespace
-
-void evaluate_row(const Formula& formula, const RowVariables& variables, std::span<double> values) {
+void evaluate_batches(const Formula& formula, Operation leaf, std::span<const double* const> leaves, unsigned varying,
+                      std::span<double> values) {
   thread_local std::vector<std::array<double, batch_size>> batches;
   if (batches.size() < formula.size()) batches.resize(formula.size());
-  BatchEvaluator batch{formula, variables, 0, batches.data()};
-  for (int i = 0; i <= time_variable; ++i) batch.varying |= variables[i].size() > 1 ? 1U << i : 0;
+  BatchEvaluator batch{formula, leaf, leaves, varying, batches.data()};
   const int root = static_cast<int>(formula.size()) - 1;
   for (; batch.first_node < values.size(); batch.first_node += batch_size) {
     const int count = static_cast<int>(std::min<std::size_t>(batch_size, values.size() - batch.first_node));
     batch.evaluate(-1, root, 0, count);
     std::copy_n(batch.values[root].begin(), count, &values[batch.first_node]);
   }
+}
+
+}  // namespace
+
+void evaluate_row(const Formula& formula, const RowVariables& variables, std::span<double> values) {
+  std::array<const double*, time_variable + 1> leaves{};
+  unsigned varying = 0;
+  for (int i = 0; i <= time_variable; ++i) {
+    leaves[i] = variables[i].data();
+    varying |= variables[i].size() > 1 ? 1U << i : 0;
+  }
+  evaluate_batches(formula, Operation::variable, leaves, varying, values);
+}
+
+void evaluate_rest(const Formula& rest, std::span<const double* const> lines, int axis, std::span<double> values) {
+  evaluate_batches(rest, Operation::parameter, lines, 1U << axis, values);
 }
 
 }  // namespace exastep

@@ -10,6 +10,9 @@ using RowVariables = std::array<std::span<const double>, 4>;
 /// Only the branch of a `?:` that a node takes is worked out for it. Threads may call this at once.
 void evaluate_row(const Formula& formula, const RowVariables& variables, std::span<double> values);
 
+/// The same for Hoisted::rest, along an axis. Each of `lines` points to a line's value at the row's first node.
+void evaluate_rest(const Formula& rest, std::span<const double* const> lines, int axis, std::span<double> values);
+
 /// At x, y, z and t.
 inline double evaluate_at(const Formula& formula, const std::array<double, 4>& at) {
   const std::span all(at);

@@ -32,6 +32,7 @@ constexpr RealOperation define(Operation operation, const char* name, const char
 // clang-format off
 constexpr std::array definitions{
     EXASTEP_UNARY(negate, -a),
+    EXASTEP_UNARY(square, a * a),
     EXASTEP_BINARY(add, a + b),
     EXASTEP_BINARY(subtract, a - b),
     EXASTEP_BINARY(multiply, a * b),

@@ -10,7 +10,7 @@ namespace exastep {
 enum class Operation {
   constant, variable, parameter, choose,
   // Those that operations.cpp defines for real numbers, in its order.
-  negate, add, subtract, multiply, divide, power, both, either, less, less_or_equal, equal, not_equal,
+  negate, square, add, subtract, multiply, divide, power, both, either, less, less_or_equal, equal, not_equal,
   hypot, atan2, min, max, abs, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
   exp, log, log2, log10, sqrt, erf, erfc, floor, ceil, rint, sign,
   // A formula's front end turns these into others.

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/items/between_steps.hpp"
+#include "backend/items/items.hpp"
+#include "equation/slot_expression.hpp"
+
 namespace exastep {
 namespace {
 
@@ -39,14 +43,6 @@ BlockOperator::BlockOperator(const DistributedField& field, Block& block, const 
     values = block.make_array(Layout::guarded(entries), field.precision());
     values.write({&entries, 1}, table);
   }
-  if (equation.expression) {
-    parameters_ = block.make_array(Layout::dense(box_at({})), Precision::f64);
-    for (int axis = 0; axis < 3; ++axis) {
-      const Box line = line_of(axis, layout.box);
-      coordinates_[axis] = block.make_array(Layout::guarded(line), Precision::f64);
-      coordinates_[axis].write({&line, 1}, equation.expression->coordinates(axis, line));
-    }
-  }
   if (equation.signature.has_fixed) fixed_ = BitMask(layout.size);
   for (int side = 0; side < max_sides; ++side) {
     const Box nodes = field.domain().on_side(layout.box, side);
@@ -56,9 +52,19 @@ BlockOperator::BlockOperator(const DistributedField& field, Block& block, const 
   }
 }
 
-void BlockOperator::set_time(double time) {
-  time_ = time;
-  parameters_.write(Patch(box_at({}), time));
+void BlockOperator::take_sheet() {
+  const Signature& signature = equation_.signature;
+  const SweepSetup setup = device_setup();
+  const Layout& layout = block_.layout();
+  if (equation_.expression && signature.slots[Coefficient::source] == SlotKind::stored)
+    block_.device().store_source(setup, field_.domain().away_from_boundaries(layout.box, 0),
+                                 array(Coefficient::source).data());
+  if (!signature.changing_values) return;
+  with_stored(setup.precision, [&]<class Stored>(Stored) {
+    const GiveValues<Stored> step{std::get<Operator<RealOf<Stored>>>(setup.op).sheet, block_.field().data<Stored>(),
+                                  block_.spare().data<Stored>()};
+    for_each_item(block_.device(), step, divide_up(layout.size, ChangingNodes::size));
+  });
 }
 
 Box BlockOperator::nodes_to_write(Coefficient which, const Box& box) const {
@@ -74,7 +80,7 @@ Patch BlockOperator::read(Coefficient which, const Box& box) const {
   if (kind == SlotKind::stored) return values.read(box);
   const auto round = [&](double value) { return rounded(value, field_.precision()); };
   if (kind == SlotKind::expression) {
-    Patch patch = equation_.expression->sample(box, time_);
+    Patch patch = equation_.expression->sample(box, time);
     map_values(patch, round);
     return patch;
   }
@@ -191,12 +197,9 @@ LocalSystem BlockOperator::fetch(const Box& box) const {
 SweepSetup BlockOperator::device_setup() {
   const bool has_fixed = equation_.signature.has_fixed;
   if (has_fixed && !device_fixed_) device_fixed_ = block_.device().upload(std::as_bytes(std::span(fixed_.words())));
-  return with_real(field_.precision(), [&]<class Real>(Real) {
+  SweepSetup setup = with_real(field_.precision(), [&]<class Real>(Real) {
     Operator<Real> op = constants<Real>(block_.layout());
     op.fixed = as<unsigned>(device_fixed_);
-    op.parameters = parameters_.data<double>();
-    for (int axis = 0; axis < 3; ++axis)
-      op.coordinates[axis] = coordinates_[axis].data<double>() + coordinates_[axis].layout().origin;
     for (const CoefficientRule& rule : coefficient_rules) {
       const auto& [values, materials] = slots_[rule.which];
       Slot<Real>& slot = op.slots[rule.which];
@@ -216,8 +219,11 @@ SweepSetup BlockOperator::device_setup() {
                       op,
                       field_.placement().shape,
                       field_.stored_precision(),
-                      equation_.taps};
+                      equation_.taps,
+                      field_.placement().depth};
   });
+  if (sheets) sheets->lend(setup);
+  return setup;
 }
 
 SurveySetup BlockOperator::survey_setup() {
@@ -226,10 +232,7 @@ SurveySetup BlockOperator::survey_setup() {
   return survey;
 }
 
-void BlockOperator::start() {
-  setup_ = device_setup();
-  if (equation_.expression) setup_.expression = equation_.expression->device_function();
-}
+void BlockOperator::start() { setup_ = device_setup(); }
 
 Operators make_operators(DistributedField& field, const Equation& equation) {
   Operators operators;

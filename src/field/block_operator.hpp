@@ -4,6 +4,7 @@
 
 #include "field/distributed_field.hpp"
 #include "field/region_nodes.hpp"
+#include "field/sheets.hpp"
 
 namespace exastep {
 
@@ -58,8 +59,8 @@ class BlockOperator {
   /// Of a slot of that kind.
   [[nodiscard]] DeviceArray& materials(Coefficient which) { return slots_[which].materials; }
 
-  /// For a slot with an expression. It compiles nothing, and CUDA graphs stay valid.
-  void set_time(double time);
+  /// Queues what the first sheet means for the arrays: the Dirichlet values in both copies, and a stored expression.
+  void take_sheet();
 
   void fix(const Point& at) { fixed_.set(block_.layout().index(at)); }
   [[nodiscard]] bool is_fixed(const Point& at) const { return count_fixed(box_at(at)) != 0; }
@@ -88,6 +89,9 @@ class BlockOperator {
   /// The equations as the device holds them since `start`.
   [[nodiscard]] const SweepSetup& setup() const { return setup_; }
 
+  std::optional<Sheets> sheets;  ///< If any data changes in time.
+  double time = 0;               ///< That `read` takes for an expression.
+
  private:
   struct SlotArrays {
     DeviceArray values;
@@ -103,16 +107,12 @@ class BlockOperator {
   /// Everything but the arrays. The constants are rounded as the device holds them, even where Real is wider.
   template <class Real>
   [[nodiscard]] Operator<Real> constants(const Layout& layout) const;
-  /// Without the expression's code.
   [[nodiscard]] SweepSetup device_setup();
 
   const DistributedField& field_;
   Block& block_;
   const Equation& equation_;
   ByCoefficient<SlotArrays> slots_;
-  std::array<DeviceArray, 3> coordinates_;  ///< With `parameters_` and `time_`, only for an expression.
-  DeviceArray parameters_;
-  double time_ = 0;
   BitMask fixed_;
   Memory device_fixed_;
   RegionNodes regions_;

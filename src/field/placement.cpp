@@ -41,7 +41,9 @@ double level_bytes_per_node(const Signature& signature) {
   };
   const bool is_nodal = std::ranges::any_of(
       std::array{Coefficient::conductivity, Coefficient::capacity, Coefficient::absorption}, has_many_values);
-  return sizeof(float) * (4 + coarse_arrays + (is_nodal ? 2 : 0)) + (couplings_vary(signature) ? 1 : 0);
+  // Implicit steps store an expression.
+  const double source = signature.slots[Coefficient::source] == SlotKind::expression ? sizeof(double) : 0;
+  return source + sizeof(float) * (4 + coarse_arrays + (is_nodal ? 2 : 0)) + (couplings_vary(signature) ? 1 : 0);
 }
 
 struct MemoryNeed {
@@ -85,9 +87,9 @@ double block_bytes(const Domain& domain, const Box& owned, int depth, Precision 
   const int real_bytes = bytes_of(arithmetic_of(precision));
   double node_bytes =
       (needs_spare(signature, multigrid) ? 2 : 1) * bytes_of(precision) + (signature.has_fixed ? 0.25 : 0);
+  if (signature.changing_values) node_bytes += 0.25;
   for (const SlotKind kind : signature.slots.values) {
-    // An expression needs no array on a GPU, but the host stores it.
-    if (kind == SlotKind::stored || kind == SlotKind::expression) node_bytes += real_bytes;
+    if (kind == SlotKind::stored) node_bytes += real_bytes;
     if (kind == SlotKind::material) node_bytes += 1;
   }
   if (multigrid) node_bytes += level_bytes_per_node(signature);

@@ -17,7 +17,7 @@ struct Effort {
 };
 
 Effort sweeping(double sweeps, const Problem& problem) {
-  const double each = problem.changes() ? 4e-9 : 1e-9;
+  const double each = steps_singly(problem) ? 4e-9 : 1e-9;
   return {sweeps * each * std::max(1.0, static_cast<double>(problem.taps.size()) / 7), sweeps / 2};
 }
 

@@ -6,18 +6,6 @@
 namespace exastep {
 namespace {
 
-/// Bounds leave out the values that are not numbers, so they prove something only if there are none.
-bool is_defined(const Term& term, const Bounder& bounder) {
-  if (term.operands.empty()) return true;
-  const Interval& first = bounder.of(term.operands.front()).value;
-  const Interval& last = bounder.of(term.operands.back()).value;
-  if (!std::isfinite(first.magnitude() + last.magnitude())) return false;
-  if (term.operation == Operation::divide) return !last.contains(0);
-  if (term.operation == Operation::power) return first.lo > 0 || (last.is_point() && last.lo == std::abs(std::round(last.lo)));
-  return term.function == nullptr || term.operands.size() > 1 ||
-         std::isfinite(term.function(first.lo) + term.function(first.hi));
-}
-
 bool is_zero_throughout(const Formula& formula, const Grid& grid, const Box& box) {
   Region region;
   for (int axis = 0; axis < grid.domain.dims; ++axis) {
@@ -26,8 +14,7 @@ bool is_zero_throughout(const Formula& formula, const Grid& grid, const Box& box
     region[axis] = {grid.coordinate(axis, box.lo[axis]) - margin, grid.coordinate(axis, box.hi[axis] - 1) + margin};
   }
   Bounder bounder(formula);
-  return bounder.over(region).value == 0.0 &&
-         std::ranges::all_of(formula, [&](const Term& term) { return is_defined(term, bounder); });
+  return bounder.over(region).value == 0.0 && bounder.is_finite();
 }
 
 /// Takes from each end of each axis as many nodes as surely lie outside the region.

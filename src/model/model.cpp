@@ -11,14 +11,8 @@ namespace {
 
 RunSettings settings_for(const Communicator& group, const Problem& problem, RunSettings settings) {
   if (is_sooner_on_cpu(group, problem, settings)) settings.backend = "cpu";
-  // New data comes between any two steps, so a deeper halo would be of no use.
-  if (problem.changes()) settings.depth = 1;
+  if (steps_singly(problem)) settings.depth = 1;
   return settings;
-}
-
-const Equation& suited(Equation& equation, const DistributedField& field) {
-  if (!field.placement().devices.front()->gpu()) store_expression(equation);
-  return equation;
 }
 
 Box with_halo(const Model& model, const BlockOperator& op) {
@@ -57,12 +51,14 @@ Model::Model(const Communicator& group, const Problem& problem, const RunSetting
       unit(unit_of(problem)),
       equation(equation_of(problem, settings.precision)),
       field(group, problem.grid.domain, equation, settings_for(group, problem, settings)),
-      operators(make_operators(field, suited(equation, field))),
+      operators(make_operators(field, equation)),
       iterations(field),
       sweeps(field, iterations),
       uses_multigrid(settings.multigrid) {
   load_blocks(*this);
-  if (problem.changes()) changing_ = std::make_unique<ChangingData>(*this);
+  if (!problem.changes()) return;
+  changing_ = std::make_unique<ChangingData>(*this);
+  sweeps.longest_round = changing_->most_steps();
 } catch (const TooLarge& error) {
   throw TooLarge(problem.grid_place.text + ": " + error.what());
 }
@@ -102,11 +98,22 @@ void Model::set_time(double now) {
   if (changing_) changing_->set_time(now);
 }
 
-bool Model::transfer_changes() const {
-  return std::ranges::any_of(problem.sides, [](const Side& side) { return side.transfer.changes(); });
-}
+void Model::feed(std::span<const double> times) { changing_->feed(times); }
+
+bool Model::transfer_changes() const { return changing_transfer(problem) != nullptr; }
 
 void Model::start() {
+  // Multigrid reads the source many times a step, and runs no generated code.
+  if (SlotKind& source = equation.signature.slots[Coefficient::source];
+      uses_multigrid && source == SlotKind::expression) {
+    source = SlotKind::stored;
+    field.placement().allocate(field.group(), [&] {
+      for (BlockOperator& op : operators)
+        op.array(Coefficient::source) = op.block().make_array(op.block().layout(), field.precision());
+    });
+    changing_->forget_time();
+    set_time(time);
+  }
   field.group().agree([&] {
     for (BlockOperator& op : operators) op.start();
   });

@@ -33,6 +33,9 @@ struct Model {
   /// Brings the sources, the Robin terms and the Dirichlet values to that time, in place: in the halos too, and in both
   /// copies of the field. They start at time 0. The devices must be idle, and are left so. Throws InputError.
   void set_time(double now);
+  /// Queues the data of the next round, whose steps lead from each of these times to the next. It waits for no device.
+  /// Only `set_time` brings the model back to one time. Not for a problem that `steps_singly`. Throws InputError.
+  void feed(std::span<const double> times);
   /// Whether `set_time` changes any sink, and so the matrix.
   [[nodiscard]] bool transfer_changes() const;
 
@@ -54,9 +57,9 @@ struct Model {
   bool is_field_wanted = true;  ///< Otherwise only the record's figures are.
   /// Of the whole grid, as the problem gives them. A uniform conductivity or capacity counts as 1.
   ByCoefficient<ValueRange> ranges;
-  double time = 0;                      ///< That of the data.
+  double time = 0;                         ///< That of the data.
   std::optional<double> total_absorption;  ///< Of the free nodes, once the analysis has needed it.
-  std::optional<double> implicit_step;  ///< The length of the last.
+  std::optional<double> implicit_step;     ///< The length of the last.
 
   /// Whether some node of the grid has conductivity 0.
   [[nodiscard]] bool has_insulators() const { return conductivity().least == 0; }

@@ -11,12 +11,15 @@ class RobinSampler {
   /// `shift` leads from the nodes to their image in the block.
   RobinSampler(const Model& model, int side, const Box& nodes, const Point& shift);
 
-  /// Throws InputError.
-  void write(double time, RobinTerms& terms);
+  /// Of the nodes' image. Throws InputError. Threads may call it at once.
+  [[nodiscard]] RobinTerms terms_at(double time) const;
+  /// Puts those among the whole side's.
+  void write(double time, RobinTerms& terms) const;
+  [[nodiscard]] int side() const { return side_; }
 
  private:
   /// A constant gets one value.
-  const Patch& sampled(const Field& field, Sign sign, double time, Patch& kept) const;
+  [[nodiscard]] Patch sampled(const Field& field, Sign sign, double time) const;
 
   const Model& model_;
   int side_;

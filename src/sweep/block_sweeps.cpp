@@ -19,7 +19,9 @@ std::vector<BlockSweeps::Step> BlockSweeps::steps_of(int sweeps, SweepSet measur
   for (int first = 0; first < sweeps; first += sweeper_->max_sweeps()) {
     const int now = std::min(sweeps - first, sweeper_->max_sweeps());
     const SweepSet own = measured >> first & ~(~SweepSet() << now);
-    steps.push_back({Stage::whole, {domain_.reach(block_.owned(), (sweeps - first - now) * radius_), now, own}, first});
+    steps.push_back(
+        {Stage::whole,
+         {domain_.reach(block_.owned(), (sweeps - first - now) * radius_), now, own, {}, Lane::main, first}});
   }
   if (!edges_first_ || steps.empty()) return steps;
 
@@ -40,10 +42,10 @@ void BlockSweeps::prepare(int sweeps, SweepSet measured) {
 
 void BlockSweeps::queue(Stage stage, int sweeps, SweepSet measured, double* squares) const {
   constexpr std::array names{"pass", "edges", "interior"};
-  for (const auto& [its_stage, pass, first] : steps_of(sweeps, measured)) {
+  for (const auto& [its_stage, pass] : steps_of(sweeps, measured)) {
     if (its_stage != stage) continue;
     const Phase phase(names[static_cast<int>(stage)]);
-    sweeper_->run(pass, field_after(first), field_after(first + pass.sweeps), squares + first);
+    sweeper_->run(pass, field_after(pass.first), field_after(pass.first + pass.sweeps), squares + pass.first);
   }
 }
 

@@ -45,7 +45,6 @@ class BlockSweeps {
   struct Step {
     Stage stage;
     Pass pass;
-    int first_sweep;
   };
 
   [[nodiscard]] Index passes_for(int sweeps) const { return divide_up(sweeps, sweeper_->max_sweeps()); }

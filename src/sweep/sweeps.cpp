@@ -3,6 +3,10 @@
 #include <cmath>
 #include <limits>
 
+#include "backend/items/between_steps.hpp"
+#include "backend/items/items.hpp"
+#include "base/error.hpp"
+
 namespace exastep {
 namespace {
 
@@ -14,20 +18,6 @@ std::vector<int> round_lengths(Index from, Index to, Index depth) {
     if (sweeps > 0) lengths.push_back(static_cast<int>(sweeps));
   }
   return lengths;
-}
-
-/// Comes after one sweep. Takes the owned nodes back to that share of the way from their old values.
-void shorten_sweep(Block& block, double share) {
-  for (const Box& box : slab_boxes(block.owned())) {
-    const Patch before = block.spare().read(box);
-    Patch after = block.read(box);
-    for (std::size_t i = 0; i < after.values.size(); ++i) {
-      // A Dirichlet node keeps its bits, down to the sign of a zero.
-      const double change = after.values[i] - before.values[i];
-      if (change != 0) after.values[i] = before.values[i] + share * change;
-    }
-    block.field().write(after);
-  }
 }
 
 }  // namespace
@@ -58,16 +48,23 @@ void Sweeps::sweep_once() {
 void Sweeps::look_ahead(double share, const std::function<void()>& look) {
   prepare_single();
   sweep_once();
-  for (Block& block : field_.blocks()) shorten_sweep(block, share);
-  field_.wait_for_devices();
-  field_.exchange_halos();
+  field_.group().agree([&] {
+    // Both copies have their halos, so these come out right too.
+    for (Block& block : field_.blocks()) {
+      with_stored(field_.stored_precision(), [&]<class Stored>(Stored) {
+        const ShortenSweep<Stored> step{block.spare().data<Stored>(), block.field().data<Stored>(), share};
+        for_each_item(block.device(), step, block.layout().size);
+      });
+    }
+    field_.wait_for_devices();
+  });
   look();
   // The sweep only read the other copy, so that still has the field and its halos.
   for (Block& block : field_.blocks()) block.count_passes(1);
 }
 
-void Sweeps::run(std::optional<Index> limit, Monitor& monitor) {
-  const Index depth = field_.placement().depth;
+void Sweeps::run(std::optional<Index> limit, Monitor& monitor, const std::function<void(Index, Index)>& feed) {
+  const Index depth = std::min(field_.placement().depth, longest_round);
   const Index end = limit.value_or(round_down(std::numeric_limits<Index>::max(), depth));
   const auto unfinished = [&] { return iterations_.done() < end && !monitor.says_stop(); };
   if (unfinished()) rounds_.prepare(round_lengths(iterations_.done(), end, depth));
@@ -77,6 +74,12 @@ void Sweeps::run(std::optional<Index> limit, Monitor& monitor) {
     const Index sweeps = std::min(depth - done % depth, end - done);
     SweepSet measured;
     for (Index i = 0; i < sweeps; ++i) measured[i] = monitor.wants(done + i);
+    try {
+      if (feed) feed(done, sweeps);
+    } catch (const Error&) {
+      collect(0);  // All ranks have this error, and the last round's messages are still under way.
+      throw;
+    }
     rounds_.queue(done, static_cast<int>(sweeps), measured);
     collect(1);
     // What the monitor has heard depends on the count alone, so a run that is cut anywhere goes on as an unbroken one.

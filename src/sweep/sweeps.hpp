@@ -42,8 +42,8 @@ class Sweeps {
 
   /// Sweeps until `limit` are done in all, or the monitor says stop. Rounds end at multiples of the depth. The monitor
   /// hears of each while the next one runs, so no device waits for it, and one more round may follow its "stop". In the
-  /// end it has heard of all, and the halos are current.
-  void run(std::optional<Index> limit, Monitor& monitor);
+  /// end it has heard of all, and the halos are current. `feed(done, sweeps)` comes before each round, if there is one.
+  void run(std::optional<Index> limit, Monitor& monitor, const std::function<void(Index, Index)>& feed = {});
 
   /// Compiles what `sweep_once` needs, which would otherwise count as its time.
   void prepare_single() { rounds_.prepare({1}); }
@@ -55,6 +55,7 @@ class Sweeps {
   /// Measured, but not yet told to the monitor. With the field, the count and the monitor's state, they decide all that
   /// follows.
   std::vector<SweepSquares> unheard;
+  int longest_round = max_depth;  ///< Takes the place of a greater depth.
 
  private:
   void collect(std::size_t keep);

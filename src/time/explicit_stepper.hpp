@@ -4,7 +4,7 @@
 
 namespace exastep {
 
-/// Forward Euler, or the steps of a user's stencil. Unless data changes between them, many share a pass over memory.
+/// Forward Euler, or the steps of a user's stencil. Many share a pass over memory.
 class ExplicitStepper final : public TimeStepper {
  public:
   /// Starts the model, for steps of that length.
@@ -14,6 +14,7 @@ class ExplicitStepper final : public TimeStepper {
 
  private:
   void set_length(double length);
+  void advance_singly(const Schedule& schedule, Index goal, Monitor& monitor);
 
   Model& model_;
   std::optional<double> length_;  ///< What the model was last started with.

@@ -72,6 +72,13 @@ Index Schedule::end_of_leg(Index step) const {
   return step >= steps() ? steps() : std::ranges::upper_bound(stretches_, step, {}, &Stretch::first)->first;
 }
 
+Index Schedule::end_of_equal_steps(Index step, Index most) const {
+  const Stretch* stretch = &stretch_of(step);
+  const double length = stretch->length;
+  while (stretch != &stretches_.back() && stretch->first < most && stretch->length == length) ++stretch;
+  return std::min(stretch->first, most);
+}
+
 Index Schedule::next_of_evenly_spread(Index step, Index count) const {
   if (step >= steps()) return steps();
   const Index legs = std::ssize(stretches_) - 1;

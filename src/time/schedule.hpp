@@ -43,6 +43,8 @@ class Schedule {
   [[nodiscard]] Index next_of_evenly_spread(Index step, Index count) const;
   /// The steps that are done when the leg of this one ends.
   [[nodiscard]] Index end_of_leg(Index step) const;
+  /// The steps that are done when those of this one's length end, in its leg or a later one; or `most`.
+  [[nodiscard]] Index end_of_equal_steps(Index step, Index most) const;
   /// A time within rounding of a step's end is at that end.
   [[nodiscard]] Moment moment_of(double time) const;
 

@@ -10,7 +10,7 @@ class TimeStepper {
  public:
   virtual ~TimeStepper() = default;
 
-  /// Collective. Steps until `goal` are done, which lies in the leg that the model is in. It may come again, also with
+  /// Collective. Steps until `goal` are done, up to which the steps are equally long. It may come again, also with
   /// another schedule. The monitor hears of some steps, and its norms mean nothing. The halos are left current.
   virtual void advance(const Schedule& schedule, Index goal, Monitor& monitor) = 0;
 };

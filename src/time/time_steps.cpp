@@ -112,6 +112,24 @@ StepPlan plan_steps(Model& model, std::optional<Scheme> begun_with) {
                                      *time.step, limits.stable));
 }
 
+bool are_all_stable(Model& model, const Schedule& schedule, Index first, Index end) {
+  const Field* transfer = changing_transfer(model.problem);
+  if (transfer == nullptr) return true;
+  std::pair peak{0.0, schedule.time_at(first)};
+  for (Index step = first; step < end; ++step) {
+    const double value = transfer->sample(box_at({}), schedule.time_at(step)).values.front();
+    if (!obeys(value, Sign::not_negative)) return false;
+    peak = std::max(peak, {value, schedule.time_at(step)});
+  }
+  model.set_time(peak.second);
+  for (int side = 0; side < max_sides; ++side) {
+    if (model.problem.sides[side].transfer.changes() &&
+        !is_stable(schedule.length_of(first), limits_on(model, side), model.field.precision()))
+      return false;
+  }
+  return true;
+}
+
 void check_changed_transfer(Model& model, double step, double time) {
   for (int side = 0; side < max_sides; ++side) {
     const Field& transfer = model.problem.sides[side].transfer;

@@ -13,4 +13,8 @@ StepPlan plan_steps(Model& model, std::optional<Scheme> begun_with);
 /// This throws InputError if the step is unstable with the data that the model has now, which is that of `time`.
 void check_changed_transfer(Model& model, double step, double time);
 
+/// Collective. Whether that check is sure to pass for the schedule's steps from `first` up to `end`, which are equally
+/// long. Not for a problem that `steps_singly`. It leaves the model at any time.
+bool are_all_stable(Model& model, const Schedule& schedule, Index first, Index end);
+
 }  // namespace exastep

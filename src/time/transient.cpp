@@ -108,12 +108,13 @@ class Stepping final : private SparseMonitor {
   void advance_to(Index goal) {
     while (done() < goal) {
       const Index look = next_look();
-      run_to(std::min({goal, look, schedule_.end_of_leg(done())}));
+      // Each run drains the devices and reads the meters, so legs that are alike share one.
+      run_to(schedule_.end_of_equal_steps(done(), std::min(goal, look)));
       if (done() == look && look < steps_) rounding_.look(statistics_of(model_));
     }
   }
 
-  /// Within one leg.
+  /// In equal steps.
   void run_to(Index goal) {
     stepper_->advance(schedule_, goal, *this);
     arrive();

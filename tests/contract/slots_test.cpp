@@ -1,5 +1,7 @@
-// Every kind of slot gives the bits of a stored field.
+// Every kind of slot gives the bits of a stored field, and fused steps with data in time those of single ones.
+#include "base/error.hpp"
 #include "contract/random_problem.hpp"
+#include "support/expressions.hpp"
 #include "time/transient.hpp"
 
 namespace exastep::test {
@@ -12,12 +14,35 @@ Field opaque(const Field& field) {
   return {[field](const Box& box) { return field.sample(box); }, {}};
 }
 
-std::string slots_trial() {
-  Problem problem = draw_problem(draw_one_in(2) ? draw_domain(2, {150, 40, 1}) : draw_domain(3, {40, 9, 7}));
-  problem.time = TimeSpan{0.2, 0.04, {}, {}};
-  const std::array sources{"sin(t)", "exp(-y) * t", "abs(x - 20 * t) < 3 && y > 1 ? x * y / 7 : t",
-                           "min(x, y / 3) - t"};
-  problem.source = expression_field(sources[draw(0, 3)], problem.grid, {"source"});
+void let_data_change(Problem& problem) {
+  const auto change = [&](Field& field, const Grid& grid) {
+    constexpr std::array data{"cos(9 * t)", "t * x - y / 9", "exp(-((x - 40 * t)^2 + y^2) / 30)"};
+    if (field.constant() != 0.0 && draw_one_in(2)) field = expression_field(draw_from(data), grid, {"data"});
+  };
+  for (FixedRegion& region : problem.fixed) change(region.value, problem.grid);
+  for (int number = 0; number < max_sides; ++number) {
+    Side& side = problem.sides[number];
+    const Grid grid = problem.grid.with_nodes_on(number);
+    if (side.value) change(*side.value, grid);
+    for (Field* field : {&side.flux, &side.ambient}) change(*field, grid);
+    if (side.has_transfer() && draw_one_in(2)) side.transfer = expression_field("sin(9 * t)^2", grid, {"transfer"});
+  }
+}
+
+std::string slots_trial(const Point& plane, const Point& volume) {
+  Problem problem = draw_problem(draw_one_in(2) ? draw_domain(2, plane) : draw_domain(3, volume));
+  problem.time = TimeSpan{0.04 * static_cast<double>(draw(1, 11)), 0.04, {}, {}};
+  // A GPU gives the host's bits for all of these: the host evaluates their functions.
+  const std::array sources{"sin(t)",
+                           "exp(-y) * t",
+                           "abs(x - 20 * t) < 3 && y > 1 ? x * y / 7 : t",
+                           "min(x, y / 3) - t",
+                           "2 * exp(-((x - 90 * t)^2 + (y - 3)^2) / 50)",
+                           "(x - 90 * t)^2 + y^2 < 70 ? cos(t) : 0.5",
+                           "x + y > 50 * t ? sqrt(x + y - 50 * t) : 0"};
+  problem.source = expression_field(draw_from(sources), problem.grid, {"source"});
+  if (draw_one_in(2)) let_data_change(problem);
+  // The host then writes all data anew between any two steps.
   Problem stored = problem;
   for (const CoefficientRule& rule : coefficient_rules) stored.*rule.field = opaque(problem.*rule.field);
 
@@ -27,6 +52,9 @@ std::string slots_trial() {
   Model oracle({}, stored, settings);
   settings.backend = context().backend;
   settings.split = Point{draw(1, 2), draw(1, 2), 1};
+  if (draw_one_in(2)) settings.depth = draw(1, 9);
+  if (draw_one_in(3)) settings.transport = context().world.size() == 1 ? "peer" : "mpi-staged";
+  settings.overlap = draw_one_in(2);
   Model model(context().world, problem, settings);
   Checkpointer none;
   const Outcome wanted = solve_transient(oracle, none, {}, {});
@@ -39,7 +67,34 @@ std::string slots_trial() {
   return "";
 }
 
-TEST(Slots, GiveTheBitsOfStoredFields) { for_all(context().world.size() == 1 ? 32 : 8, slots_trial); }
+TEST(Slots, GiveTheBitsOfStoredFields) {
+  const bool does_all = context().world.size() == 1 && context().backend != "cuda";
+  for_all(does_all ? 32 : 8, [] { return slots_trial({150, 40, 1}, {40, 9, 7}); });
+  for_all(does_all ? 12 : 4, [] { return slots_trial({700, 120, 1}, {130, 80, 14}); });
+}
+
+TEST(Slots, AnExpressionThatLeavesItsRangeIsRefusedAtThatStep) {
+  for (const auto& [source, cause] : {std::pair{"sqrt(x + y - 3 * t)", "NaN at (0, 0) and t = 0.125"},
+                                      {"exp(-(x - t)^2 - y^2) / (0.625 - t)", "and t = 0.625"},
+                                      {"t > 0.5 ? 1e300 * x * y : 0", "beyond the range of f32"}}) {
+    Problem problem;
+    problem.grid = {{2, {90, 60, 1}}, {89, 59, 1}};
+    problem.time = TimeSpan{4, 0.125, {}, {}};
+    problem.source = expression_field(source, problem.grid, {"source"});
+    RunSettings settings;
+    settings.backend = context().backend;
+    settings.precision = Precision::f32;
+    try {
+      Model model(context().world, problem, settings);
+      Checkpointer none;
+      solve_transient(model, none, {}, {});
+      ADD_FAILURE() << source;
+    } catch (const Error& error) {
+      EXPECT_EQ(error.status(), Status::bad_input);
+      EXPECT_TRUE(std::string(error.what()).find(cause) != std::string::npos) << error.what();
+    }
+  }
+}
 
 TEST(Slots, AreTheSmallestThatKeepTheBitsAndTheChecks) {
   Problem problem;
@@ -51,11 +106,9 @@ TEST(Slots, AreTheSmallestThatKeepTheBitsAndTheChecks) {
     return equation_of(problem, Precision::f32).signature.slots[Coefficient::source];
   };
   EXPECT_EQ(kind_of("2"), SlotKind::constant);
-  EXPECT_EQ(kind_of("exp(-z) * t"), SlotKind::per_axis);
-  EXPECT_EQ(kind_of("x * y * t"), SlotKind::expression);
-  for (const char* source :
-       {"x * y", "sin(x) * y * t", "x * y / (t - 0.5)", "min(1, x * y / (t - 0.5))", "1e300 * x * y * t"})
-    EXPECT_EQ(kind_of(source), SlotKind::stored) << source;
+  EXPECT_EQ(kind_of("x * y"), SlotKind::stored);
+  for (const char* source : {"t", "exp(-z) * t", "x * y * t", "sin(x * y) * t", "x * y / (t - 0.5)"})
+    EXPECT_EQ(kind_of(source), SlotKind::expression) << source;
   EXPECT_EQ(equation_of(problem, Precision::f32).signature.slots[Coefficient::capacity], SlotKind::material);
 }
 

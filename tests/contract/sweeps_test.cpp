@@ -127,6 +127,7 @@ TEST(Sweeps, VolumesMatchTheReference) {
 
 TEST(Sweeps, VolumesOfManyTilesMatchTheReference) {
   for_all(cases(8), [] { return random_trial(3, {600, 80, 8}); });
+  for_all(cases(16), [] { return random_trial(3, {150, 110, 14}, true); });
 }
 
 /// Large enough for the paths that back ends take far from boundaries, which few random problems reach.

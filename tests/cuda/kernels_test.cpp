@@ -1,6 +1,7 @@
 // NVRTC needs no GPU, so every kind of kernel is at least compiled on any machine that has the toolkit.
 #include <gtest/gtest.h>
 
+#include "app/problem/expression.hpp"
 #include "backend/gpu/cuda/kernel_cache.hpp"
 #include "backend/gpu/cuda_tasks.hpp"
 #include "backend/gpu/kernels/arguments.hpp"
@@ -32,6 +33,7 @@ void expect_compiles(const Signature& signature, Precision precision, int archit
   expect_compiles(signature.dims == 2 ? programs.tiles(measure) : programs.columns(measure));
   if (signature.dims == 3 && signature.natural_boundaries) expect_compiles(programs.frames(measure));
   if (cuda::has_walks(signature)) expect_compiles(programs.walks(programs.tuning.depth, measure));
+  if (cuda::has_towers(signature)) expect_compiles(programs.towers(measure, measure));
   if (cuda::has_strips(signature)) expect_compiles(programs.strips(programs.tuning.depth, measure));
 }
 
@@ -73,16 +75,19 @@ TEST(Kernels, CompileForHalfFieldsAndUsersStencils) {
   }
 }
 
-TEST(Kernels, CompileWithAnExpressionInASlot) {
-  const SlotExpression source{parse_formula("abs(x - t) < 0.1 ? y * z : -1", 3), {}, 0.25};
-  for (const int dims : {2, 3}) {
-    Signature signature{.dims = dims, .steady = false, .natural_boundaries = true};
+TEST(Kernels, CompileWithDataInTime) {
+  for (const auto& [dims, text] : {std::pair{2, "hypot(x - t, y) < 0.1 ? y : -1"}, {3, "exp(-(x - t)^2 - y^2 - z)"}}) {
+    const SlotExpression source(expression_field(text, {{dims}}, {}), {{dims}}, 0.25);
+    Signature signature{
+        .dims = dims, .steady = false, .natural_boundaries = true, .changing_sides = true, .changing_values = true};
     signature.slots[Coefficient::source] = SlotKind::expression;
-    const cuda::Tuning tuning = cuda::tuning_for(signature, Precision::f32, {99, 99, 99});
-    const cuda::SweepPrograms programs{signature, Precision::f32, tuning, 90, {}, source.device_function()};
+    const cuda::Tuning tuning = cuda::tuning_for(signature, Precision::f64, {99, 99, 99});
+    const cuda::SweepPrograms programs{signature, Precision::f64, tuning, 90, {}, source.device_function()};
     expect_compiles(dims == 2 ? programs.tiles(false) : programs.columns(false));
-    expect_compiles(programs.frames(false));
+    expect_compiles(dims == 2 ? programs.strips(2, false) : programs.towers(false, true));
+    expect_compiles(dims == 2 ? programs.source() : programs.frames(false));
   }
+  EXPECT_TRUE(gpu::compile(cuda::item_program("backend/items/between_steps.hpp", 90).program).starts_with("\177ELF"));
 }
 
 TEST(Kernels, WalksFitTheSharedMemoryAtEveryRadiusAndDepth) {

@@ -135,7 +135,7 @@ Work::Work(const Problem& problem, Precision precision)
       steps(steps_of(problem, precision)),
       kind{method_of(problem, precision, steps), domain.dims, std::string(name_of(precision)),
            fmt::format("{}", fmt::join(varying_fields(equation.signature), " ")), equation.signature.taps},
-      is_single_sweeps(problem.changes()) {
+      is_single_sweeps(steps_singly(problem)) {
   if (domain.nodes() > Domain::most_nodes)
     problem.grid_place.refuse(fmt::format("the grid has more than {:g} nodes; give fewer", Domain::most_nodes));
 }

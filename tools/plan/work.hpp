@@ -35,7 +35,7 @@ struct Work {
   Equation equation;
   std::optional<StepPlan> steps;  ///< Empty if the problem is steady.
   WorkKind kind;
-  bool is_single_sweeps;  ///< Its data changes in time, so that no two steps can be fused.
+  bool is_single_sweeps;  ///< Its data changes in such a way that no two steps can be fused.
 };
 
 struct Estimate {

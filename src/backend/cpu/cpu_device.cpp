@@ -88,8 +88,11 @@ class CpuSweeper final : public Sweeper {
   void prepare(const Pass& pass) override { tiles_for(pass); }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
+    while (op_.sheet.bytes > 0 && std::ssize(by_sweep_) < pass.first + pass.sweeps)
+      by_sweep_.push_back(after_sweeps(op_, static_cast<int>(by_sweep_.size())));
     const cpu::PassContext<Real> context{
-        geometry_, signature_, op_, pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out), halves_};
+        geometry_, signature_,   op_,      pass, reinterpret_cast<const Real*>(in), reinterpret_cast<Real*>(out),
+        halves_,   setup_.lines, by_sweep_};
     std::vector<Tile>& tiles = tiles_for(pass);
 #pragma omp parallel for schedule(dynamic) num_threads(threads_for(pass))
     for (Tile& tile : tiles) sweep(context, tile, scratch_[omp_get_thread_num()]);
@@ -146,6 +149,7 @@ class CpuSweeper final : public Sweeper {
   const BlockGeometry& geometry_ = setup_.geometry;
   const Signature& signature_ = setup_.signature;
   Operator<Real> op_;
+  std::vector<Operator<Real>> by_sweep_;
   KernelShape shape_;
   cpu::RowKernels<Real> row_kernels_;
   cpu::PlainTileKernel<Real> plain_kernel_;

@@ -17,6 +17,13 @@ struct PassContext {
   const Real* in;  ///< As does `out`, it really points to values of two bytes if the field is half.
   Real* out;
   HalfRows halves;
+  const LineTable* lines;
+  std::span<const Operator<Real>> by_sweep;  ///< Of the round. It is empty if no data changes.
+
+  /// Sweeps count from 0.
+  [[nodiscard]] const Operator<Real>& operator_of(int sweep) const {
+    return by_sweep.empty() ? op : by_sweep[pass.first + sweep];
+  }
 
   [[nodiscard]] bool is_half() const { return halves.round != nullptr; }
 

@@ -6,6 +6,7 @@
 
 #include "backend/cpu/pass_context.hpp"
 #include "backend/cpu/row_kernels.hpp"
+#include "equation/grid_formula.hpp"
 
 namespace exastep::cpu {
 
@@ -14,7 +15,7 @@ namespace exastep::cpu {
 /// A slice is a row in 2D and a plane in 3D. Each sweep follows one slice behind the sweep before it, in a ring of
 /// slices. It writes over the earlier sweep's slice that it reads last, so the ring holds only two slices a sweep.
 /// Where the conductivity varies, further rings keep the faces' weights, whose divisions all sweeps then share. So
-/// they do for a coefficient that is not stored for each node.
+/// they do for a coefficient that is not stored for each node. An expression is worked out for each row and sweep.
 /// A half field is first widened into the ring, as if by a sweep before the first.
 template <class Real, int Dims>
 class Pipeline {
@@ -35,13 +36,15 @@ class Pipeline {
       if (is_expanded(which)) ring_of_[which] = rings++;
     }
     has_rings_ = rings > 0;
+    resistance_slice_ = ring_slices_ + rings * face_slices_;
     const Box widest = faces_of(nodes_of(1));
     const Index x = context.geometry.owned.lo[0];
-    const Box slices =
-        widest.with(1, widest.lo[1], widest.hi[1] + 1).with(outer, 0, ring_slices_ + rings * face_slices_);
+    const Box slices = widest.with(1, widest.lo[1], widest.hi[1] + 1).with(outer, 0, resistance_slice_ + 2);
     ring_ = Layout::padded(slices.with(0, widest.lo[0], widest.hi[0] + 1), x);
-    // After the rings comes a row of zeros, the neighbour beyond a boundary, and two for resistances.
-    ring_data_ = aligned_room(scratch, ring_.size + 3 * ring_.stride[1]);
+    // After the rings comes a row of zeros, the neighbour beyond a boundary, and one for an expression.
+    ring_data_ = aligned_room(scratch, ring_.size + 2 * ring_.stride[1]);
+    if (has_expression_) expression_room_.resize(widest.extent(0));
+    first_face_ = widest.lo;
     std::fill_n(ring_data_ + ring_.size, ring_.stride[1], Real{0});
   }
 
@@ -84,9 +87,30 @@ class Pipeline {
     return {{nodes.lo[0] - kernels_.lanes, nodes.lo[1] - 1, Dims == 3 ? nodes.lo[2] - 1 : 0}, nodes.hi};
   }
 
+  [[nodiscard]] const Real* zeros() const { return ring_data_ + ring_.size; }
+
   /// A row of one of the further rings. The first have the weights of the high faces, by axis.
   [[nodiscard]] Real* ring_row(Point at, int ring) const {
     at[outer] += ring_slices_ + ring * face_slices_ - round_down(at[outer], face_slices_);
+    return ring_data_ + ring_.index(at);
+  }
+
+  /// The row whose weights a row's faces have. Within a layer of the conductivity, all share those of the first.
+  [[nodiscard]] Point weighed_at(Point at) const {
+    for (int axis = 1; axis < Dims; ++axis) {
+      if (is_within_layer(axis)) at[axis] = first_face_[axis];
+    }
+    return at;
+  }
+
+  [[nodiscard]] bool is_within_layer(int axis) const {
+    return context_.signature.slots[Coefficient::conductivity] == SlotKind::per_axis &&
+           context_.op.slots[Coefficient::conductivity].axis != axis;
+  }
+
+  /// Where a row's resistances are kept, if they are a material's. Two slices have room.
+  [[nodiscard]] Real* resistance_row(Point at) const {
+    at[outer] = resistance_slice_ + (at[outer] & 1);
     return ring_data_ + ring_.index(at);
   }
 
@@ -111,22 +135,34 @@ class Pipeline {
   }
 
   void fill_rings(const Box& faces, Index from, Index to) const {
+    constexpr Coefficient conductivity = Coefficient::conductivity;
     const Index length = faces.extent(0);
-    Real* const room = ring_data_ + ring_.size + ring_.stride[1];
-    for_each_row(intersect(faces, faces.with(outer, from, to)), [&](const Point& at) {
-      for (const Coefficient which : node_coefficient_list) {
-        if (is_expanded(which)) slot_row(which, at, length, ring_row(at, ring_of_[which]));
-      }
-      if (!has_faces_) return;
-      const Real* own = slot_row(Coefficient::conductivity, at, length + 1, room);
-      for (int axis = 0; axis < Dims; ++axis) {
-        Point next = at;
-        ++next[axis];
-        const Real* other =
-            axis == 0 ? own + 1 : slot_row(Coefficient::conductivity, next, length, room + ring_.stride[1]);
-        kernels_.weigh_faces(own, other, context_.op.weight[axis], length, ring_row(at, axis));
-      }
-    });
+    const bool has_materials = context_.signature.slots[conductivity] == SlotKind::material;
+    // Each material is looked up once, though three faces need it.
+    const auto look_up = [&](Index slice) {
+      for_each_row(faces.with(1, faces.lo[1], faces.hi[1] + 1).with(outer, slice, slice + 1),
+                   [&](const Point& at) { slot_row(conductivity, at, length + 1, resistance_row(at)); });
+    };
+    const auto resistances = [&](const Point& at) {
+      return has_materials ? resistance_row(at) : slot_row(conductivity, at, length + 1, resistance_row(at));
+    };
+    for (Index slice = from; slice < std::min(to, faces.hi[outer]); ++slice) {
+      if (has_materials && slice == faces.lo[outer]) look_up(slice);
+      if (has_materials) look_up(slice + 1);
+      for_each_row(faces.with(outer, slice, slice + 1), [&](const Point& at) {
+        for (const Coefficient which : node_coefficient_list) {
+          if (is_expanded(which)) slot_row(which, at, length, ring_row(at, ring_of_[which]));
+        }
+        if (!has_faces_ || weighed_at(at) != at) return;
+        const Real* own = resistances(at);
+        for (int axis = 0; axis < Dims; ++axis) {
+          Point next = at;
+          ++next[axis];
+          kernels_.weigh_faces(own, axis == 0 ? own + 1 : resistances(next), context_.op.weight[axis], length,
+                               ring_row(at, axis));
+        }
+      });
+    }
   }
 
   void widen(const Box& first_sweep, Index from, Index to) const {
@@ -157,6 +193,8 @@ class Pipeline {
 
   double sweep_slices(int sweep, const Box& box, Index from, Index to) {
     const Layout& layout = context_.geometry.layout;
+    const Operator<Real>& op = context_.operator_of(sweep - 1);
+    const Index weight_pitch = is_within_layer(1) ? 0 : ring_.stride[1];
     Row<Real> row;
     row.length = box.extent(0);
     Point corner = box.lo;
@@ -190,9 +228,11 @@ class Pipeline {
           row.beside = {row.centre - in_pitch, row.centre + in_pitch, in[0] + y * in_pitch, in[2] + y * in_pitch};
         }
         if (has_coefficients_) point_at_coefficients(row);
-        squares += sweep_row(row, context_.pass.measured[sweep - 1]);
+        if (has_expression_) evaluate_source(op, row);
+        squares += sweep_row(op, row, context_.pass.measured[sweep - 1]);
+        if (context_.signature.changing_values) give_values(op, row);
         if (Dims == 3 && has_faces_) {
-          for (const Real*& weights : row.weights) weights += ring_.stride[1];
+          for (const Real*& weights : row.weights) weights += weight_pitch;
         }
         if (sweep == context_.pass.sweeps) {
           const Index skipped = tile_.lo[0] - row.at[0];
@@ -207,22 +247,38 @@ class Pipeline {
 
   void point_at_coefficients(Row<Real>& row) const {
     for (const Coefficient which : node_coefficient_list) {
-      if (!context_.signature.varies(which)) continue;
+      if (!has_array(which)) continue;
       row.coefficients[which] =
           is_expanded(which) ? ring_row(row.at, ring_of_[which]) : slot_row(which, row.at, 0, nullptr);
     }
+  }
+
+  void evaluate_source(const Operator<Real>& op, Row<Real>& row) {
+    const auto [values, times] = context_.lines->row(op.sheet, row.at, std::span(expression_room_).first(row.length));
+    Real* const source = ring_data_ + ring_.size + ring_.stride[1];
+    if (times != 0) kernels_.scale(values, times, op.sheet.factor, row.length, source);
+    row.coefficients[Coefficient::source] = times != 0 ? source : zeros();
+  }
+
+  static void give_values(const Operator<Real>& op, const Row<Real>& row) {
+    const Index first = index_in(op, row.at.data());
+    op.sheet.for_each_changing(first, first + row.length,
+                               [&](Index index) { row.out[index - first] = op.sheet.value_of(index); });
+  }
+
+  [[nodiscard]] bool has_array(Coefficient which) const {
+    return context_.signature.varies(which) && context_.signature.slots[which] != SlotKind::expression;
   }
 
   void point_at_faces(Row<Real>& row) const {
     for (int side = 0; side < 2 * Dims; ++side) {
       Point at = row.at;
       at[side / 2] -= 1 - side % 2;
-      row.weights[side] = ring_row(at, side / 2);
+      row.weights[side] = ring_row(weighed_at(at), side / 2);
     }
   }
 
-  double sweep_row(Row<Real>& row, bool measured) const {
-    const Operator<Real>& op = context_.op;
+  double sweep_row(const Operator<Real>& op, Row<Real>& row, bool measured) const {
     bool on_boundary = false;
     for (int side = 2; side < 2 * Dims; ++side) {
       if (op.boundaries[side].position != row.at[side / 2]) continue;
@@ -231,7 +287,7 @@ class Pipeline {
         return 0;
       }
       on_boundary = true;
-      row.beside[side - 2] = ring_data_ + ring_.size;
+      row.beside[side - 2] = zeros();
     }
 
     const bool counted = measured && counted_.spans(1, row.at[1]) && counted_.spans(2, row.at[2]);
@@ -244,24 +300,25 @@ class Pipeline {
     const Index high = op.boundaries[1].position - row.at[0];
     const bool has_low = 0 <= low && low < row.length;
     const bool has_high = 0 <= high && high < row.length && high != low;
-    const Real low_value = has_low ? boundary_node(row, low, 0, squares) : 0;
-    const Real high_value = has_high ? boundary_node(row, high, 1, squares) : 0;
+    const Real low_value = has_low ? boundary_node(op, row, low, 0, squares) : 0;
+    const Real high_value = has_high ? boundary_node(op, row, high, 1, squares) : 0;
     if (has_low) row.counted_from = std::max(row.counted_from, low + 1);
     if (has_high) row.counted_to = std::min(row.counted_to, high);
 
     const BitMask* fixed = context_.geometry.fixed;
     const bool plain = !counted && (fixed == nullptr || fixed->count(index_in(op, row.at.data()), row.length) == 0);
-    const auto inner_kernel = plain ? kernels_.plain : kernels_.inner;
+    const auto plain_kernel = row.coefficients[Coefficient::source] == zeros() ? kernels_.sourceless : kernels_.plain;
+    const auto inner_kernel = plain ? plain_kernel : kernels_.inner;
     squares += (on_boundary ? kernels_.boundary : inner_kernel)(op, context_.signature, row);
     if (has_low) row.out[low] = low_value;
     if (has_high) row.out[high] = high_value;
     return squares;
   }
 
-  Real boundary_node(const Row<Real>& row, Index x, int side, double& squares) const {
-    if (context_.op.boundaries[side].dirichlet) return row.centre[x];
-    const Update<Real> result = kernels_.boundary_node(context_.op, context_.signature, row, x);
-    const double scaled = result.residual * context_.op.norm_scale;
+  Real boundary_node(const Operator<Real>& op, const Row<Real>& row, Index x, int side, double& squares) const {
+    if (op.boundaries[side].dirichlet) return row.centre[x];
+    const Update<Real> result = kernels_.boundary_node(op, context_.signature, row, x);
+    const double scaled = result.residual * op.norm_scale;
     if (row.counted_from <= x && x < row.counted_to) squares += scaled * scaled;
     return result.value;
   }
@@ -274,9 +331,13 @@ class Pipeline {
   Index face_slices_;
   bool has_faces_ = context_.signature.varies(Coefficient::conductivity);
   bool has_coefficients_ =
-      std::ranges::any_of(node_coefficient_list, [&](Coefficient which) { return context_.signature.varies(which); });
+      std::ranges::any_of(node_coefficient_list, [&](Coefficient which) { return has_array(which); });
+  bool has_expression_ = context_.signature.slots[Coefficient::source] == SlotKind::expression;
   bool has_rings_ = false;
   ByCoefficient<int> ring_of_;
+  Index resistance_slice_ = 0;
+  Point first_face_{};
+  std::vector<double> expression_room_;
   Layout ring_;
   Real* ring_data_ = nullptr;
 };

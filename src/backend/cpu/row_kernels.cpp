@@ -129,19 +129,28 @@ void look_up(const Slot<Real>& slot, Index first, Index length, Real* values) {
   }
 }
 
+template <class Real>
+void scale(const double* __restrict from, double times, double factor, Index length, Real* __restrict to) {
+  for (Index x = 0; x < length; ++x) to[x] = static_cast<Real>(from[x] * times * factor);
+}
+
 template <class Real, int Dims, Form Kind>
 RowKernels<Real> kernels_of(const Signature& signature) {
   Signature of_nodes = signature;
   of_nodes.slots[Coefficient::conductivity] = SlotKind::none;
   const bool is_bare = of_nodes.is_uniform() && !signature.has_interior_sinks();
+  of_nodes.slots[Coefficient::source] = SlotKind::none;
+  const bool has_only_source = of_nodes.is_uniform() && !signature.has_interior_sinks();
   const auto general = sweep_row<Real, Dims, Kind, Extras::coefficients>;
   return {Vector<Real>::lanes,
           is_bare ? sweep_row<Real, Dims, Kind, Extras::none> : general,
+          has_only_source ? sweep_row<Real, Dims, Kind, Extras::none> : general,
           is_bare ? sweep_row<Real, Dims, Kind, Extras::fixed_and_counted> : general,
           sweep_row<Real, Dims, Form::boundary, Extras::coefficients>,
           boundary_node<Real, Dims>,
           weigh_faces<Real>,
-          look_up<Real>};
+          look_up<Real>,
+          scale<Real>};
 }
 
 template <class Real>

@@ -24,9 +24,10 @@ template <class Real>
 struct RowKernels {
   using Kernel = Real (*)(const Operator<Real>&, const Signature&, const Row<Real>&);
   Index lanes = 1;
-  Kernel plain = nullptr;     ///< Off the boundaries, with no fixed node and no residual to count.
-  Kernel inner = nullptr;     ///< Off the boundaries.
-  Kernel boundary = nullptr;  ///< On a boundary in y or z that has no Dirichlet value.
+  Kernel plain = nullptr;       ///< Off the boundaries, with no fixed node and no residual to count.
+  Kernel sourceless = nullptr;  ///< The same, where an expression is 0.
+  Kernel inner = nullptr;       ///< Off the boundaries.
+  Kernel boundary = nullptr;    ///< On a boundary in y or z that has no Dirichlet value.
 
   /// Node `x` of a row, on a boundary in x that has no Dirichlet value.
   Update<Real> (*boundary_node)(const Operator<Real>&, const Signature&, const Row<Real>&, Index x) = nullptr;
@@ -37,6 +38,9 @@ struct RowKernels {
 
   /// What a slot of materials holds from the index `first` on. It may write up to the end of the last vector.
   void (*look_up)(const Slot<Real>&, Index first, Index length, Real* values) = nullptr;
+
+  /// from[i] * times * factor, rounded to Real.
+  void (*scale)(const double* from, double times, double factor, Index length, Real* to) = nullptr;
 };
 
 /// For the widest instruction set of this processor. The argument's type selects the precision.

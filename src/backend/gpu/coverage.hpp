@@ -7,17 +7,23 @@ namespace exastep::cuda {
 
 /// Whether the strip kernel can run where no boundary or fixed node is near.
 inline bool has_strips(const Signature& signature) {
-  const bool streams_source = signature.slots[Coefficient::source] == SlotKind::stored;
+  const SlotKind source = signature.slots[Coefficient::source];
+  const bool takes_source = source == SlotKind::stored || source == SlotKind::expression;
   return signature.dims == 2 && signature.taps == 0 &&
-         (streams_source ? signature.has_uniform_matrix() : signature.is_uniform());
+         (takes_source ? signature.has_uniform_matrix() : signature.is_uniform());
 }
 
 /// Whether the walk kernel can run where no boundary is near. It unrolls all taps, so too many would take long to
 /// compile.
 inline bool has_walks(const Signature& signature) {
   constexpr int most_taps = 125;
-  if (signature.has_fixed || !signature.is_uniform()) return false;
+  if (signature.has_fixed || signature.changing_values || !signature.is_uniform()) return false;
   return signature.taps > 0 ? signature.taps <= most_taps : signature.dims == 3;
+}
+
+/// Whether the tower kernel fuses the sweeps.
+inline bool has_towers(const Signature& signature) {
+  return signature.dims == 3 && signature.taps == 0 && !has_walks(signature);
 }
 
 /// Whether a pass takes every register of the GPU in one wave.

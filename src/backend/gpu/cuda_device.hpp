@@ -33,6 +33,7 @@ class CudaDevice final : public Device {
   ArrayWork* array_work() override;
   bool launch_items(const ItemKernel& wanted, const void* step, Index count) override;
   std::unique_ptr<Sweeper> make_sweeper(const SweepSetup& setup) override;
+  void store_source(const SweepSetup& setup, const Box& nodes, std::byte* source) override;
   std::unique_ptr<multigrid::TaskRunner> make_task_runner(int dims, Precision precision) override;
   std::unique_ptr<direct::Kernels> make_direct_kernels() override;
 

@@ -12,13 +12,14 @@ struct Job {
   unsigned blocks = 0;
 };
 
-/// The launches of one kind of pass: tiles and strips, or columns or walks with the frames around them.
+/// The launches of one kind of pass: tiles and strips, towers, or columns or walks with the frames around them.
 struct Schedule {
   Job tiles;
   Job strips;
   const gpu::Kernel* inner_kernel = nullptr;
   std::vector<Columns> columns;
   std::vector<Walks> walks;
+  std::vector<Towers> towers;
   const gpu::Kernel* frame_kernel = nullptr;
   std::vector<Frame> frames;
   unsigned blocks = 0;  ///< Of all launches.
@@ -43,16 +44,16 @@ class CudaSweeper final : public Sweeper {
   void prepare(const Pass& pass) override { schedule_of(pass); }
 
   void run(const Pass& pass, const std::byte* in, std::byte* out, double* squares) override {
-    const auto& [tiles, strips, inner_kernel, columns, walks, frame_kernel, frames, blocks] = schedule_of(pass);
+    const auto& [tiles, strips, inner_kernel, columns, walks, towers, frame_kernel, frames, blocks] = schedule_of(pass);
     // A half field's arguments differ only in what their pointers point to.
-    const PassArguments<Real> arguments{op_,
-                                        reinterpret_cast<const Real*>(in),
-                                        reinterpret_cast<Real*>(out),
-                                        range_of(setup_.geometry.owned),
-                                        pass.sweeps,
-                                        as<Tally>(tallies_) + static_cast<int>(pass.lane),
-                                        blocks,
-                                        squares};
+    PassArguments<Real> arguments{after_sweeps(op_, pass.first),
+                                  reinterpret_cast<const Real*>(in),
+                                  reinterpret_cast<Real*>(out),
+                                  range_of(setup_.geometry.owned),
+                                  pass.sweeps,
+                                  as<Tally>(tallies_) + static_cast<int>(pass.lane),
+                                  blocks,
+                                  squares};
     const gpu::Stream& stream = device_.queue(pass.lane).stream();
     if (tiles.blocks > 0) stream.launch(*tiles.kernel, {tiles.blocks, 1, tile_threads}, arguments, tiles.items.get());
     if (strips.blocks > 0) {
@@ -62,8 +63,11 @@ class CudaSweeper final : public Sweeper {
       stream.launch(*inner_kernel, {static_cast<unsigned>(count_blocks(work)), 1, column_threads}, arguments, work);
     }
     for (const Walks& work : walks) stream.launch(*inner_kernel, {work.blocks, 1, walk_threads()}, arguments, work);
-    for (const Frame& work : frames)
+    for (const Towers& work : towers) stream.launch(*inner_kernel, {work.blocks, 1, tower_threads}, arguments, work);
+    for (const Frame& work : frames) {
+      arguments.op = after_sweeps(op_, pass.first + work.sweep);
       stream.launch(*frame_kernel, {work.blocks_x, work.count, frame_threads}, arguments, work);
+    }
   }
 
  private:
@@ -76,6 +80,9 @@ class CudaSweeper final : public Sweeper {
     const auto key = std::tuple(pass.target, pass.hole, pass.sweeps, pass.measured.any(), pass.lane);
     const auto found = schedules_.find(key);
     if (found != schedules_.end()) return found->second;
+    // Columns and frames do a lone sweep sooner, but write no Dirichlet node, and are not worth compiling for a rest.
+    if (has_towers(signature) && (std::min(setup_.depth, max_sweeps()) > 1 || signature.changing_values))
+      return schedules_[key] = schedule_towers(pass);
     if (signature.taps > 0 || (signature.dims == 3 && pass.sweeps > 1)) return schedules_[key] = schedule_walks(pass);
     return schedules_[key] = signature.dims == 2 ? schedule_plane(pass) : schedule_columns(pass);
   }
@@ -105,6 +112,23 @@ class CudaSweeper final : public Sweeper {
     return schedule;
   }
 
+  Schedule schedule_towers(const Pass& pass) {
+    Schedule schedule;
+    schedule.inner_kernel = &device_.kernel(programs_.towers(pass.measured.any(), robin_sides_of(setup_) != 0));
+    for (const Box& box : pass.boxes()) {
+      schedule.towers.push_back(
+          plan_towers(setup_, box, pass.sweeps, programs_.tuning, resident(*schedule.inner_kernel, tower_threads)));
+      schedule.blocks += schedule.towers.back().blocks;
+    }
+    return schedule;
+  }
+
+  /// The blocks that the GPU runs at once.
+  [[nodiscard]] Index resident(const gpu::Kernel& kernel, unsigned threads) const {
+    return Index{device_.context().multiprocessors()} *
+           device_.context().resident_blocks(kernel, static_cast<int>(threads));
+  }
+
   Schedule schedule_walks(const Pass& pass) {
     Schedule schedule;
     std::vector<Box> rest;
@@ -113,10 +137,8 @@ class CudaSweeper final : public Sweeper {
       for (const Box& part : subtract(box, region)) rest.push_back(part);
       if (region.empty()) continue;
       schedule.inner_kernel = &device_.kernel(programs_.walks(pass.sweeps, pass.measured.any()));
-      const gpu::Context& context = device_.context();
-      const Index resident =
-          Index{context.multiprocessors()} * context.resident_blocks(*schedule.inner_kernel, walk_threads());
-      schedule.walks.push_back(plan_walks(setup_.signature, region, pass.sweeps, programs_.tuning, resident));
+      schedule.walks.push_back(plan_walks(setup_.signature, region, pass.sweeps, programs_.tuning,
+                                          resident(*schedule.inner_kernel, walk_threads())));
       schedule.blocks += schedule.walks.back().blocks;
     }
     add_frames(pass, rest, schedule);
@@ -157,6 +179,15 @@ class CudaSweeper final : public Sweeper {
 };
 
 }  // namespace
+
+void CudaDevice::store_source(const SweepSetup& setup, const Box& nodes, std::byte* source) {
+  const SweepPrograms programs{{}, setup.precision, {}, context_.architecture(), {}, setup.expression};
+  const auto blocks = static_cast<unsigned>(divide_up(nodes.extent(1) * nodes.extent(2) * warp_size, source_threads));
+  const auto launch = [&](const auto& op) {
+    main_.stream().launch(kernel(programs.source()), {blocks, 1, source_threads}, op, range_of(nodes), source);
+  };
+  std::visit(launch, setup.op);
+}
 
 std::unique_ptr<Sweeper> make_cuda_sweeper(CudaDevice& device, const SweepSetup& setup) {
   return std::visit(

@@ -19,18 +19,18 @@ std::string constant(const char* name, int value) { return fmt::format("constexp
 
 std::string common_settings(const Signature& signature, Precision precision, bool measure, int min_blocks) {
   // Binding every member makes this fail to compile when Signature gains one.
-  const auto& [dims, steady, averaging, slots, has_fixed, natural_boundaries, scaled_norm, taps, radius, star] =
-      signature;
+  const auto& [dims, steady, averaging, slots, has_fixed, natural_boundaries, scaled_norm, taps, radius, star,
+               changing_sides, changing_values] = signature;
   std::string kinds;
   for (const SlotKind kind : slots.values) kinds += fmt::format("SlotKind({}), ", static_cast<int>(kind));
   constexpr std::array types{"float", "double", "F16", "Bf16"};
   return fmt::format(
              "using Stored = {};\n"
              "using Real = RealOf<Stored>;\n"
-             "__device__ constexpr Signature signature{{{}, {}, {}, {{{{{}}}}}, {}, {}, {}, {}, {}, {}}};\n"
+             "__device__ constexpr Signature signature{{{}, {}, {}, {{{{{}}}}}, {}, {}, {}, {}, {}, {}, {}, {}}};\n"
              "constexpr bool measure = {};\n",
              types[static_cast<int>(precision)], dims, steady, averaging, kinds, has_fixed, natural_boundaries,
-             scaled_norm && measure, taps, radius, star, measure) +
+             scaled_norm && measure, taps, radius, star, changing_sides, changing_values, measure) +
          constant("min_blocks", min_blocks);
 }
 
@@ -53,10 +53,10 @@ gpu::Program SweepPrograms::with_expression(gpu::Program program) const {
 KernelSource SweepPrograms::strips(int sweeps, bool measure) const {
   // Strips meet no boundary and no fixed node, so problems that differ only in those share a kernel.
   Signature inner = signature;
-  inner.has_fixed = inner.natural_boundaries = false;
+  inner.has_fixed = inner.natural_boundaries = inner.changing_sides = inner.changing_values = false;
   const std::string settings = common_settings(inner, precision, measure, strip_blocks) + constant("sweeps", sweeps) +
                                constant("lane_columns", tuning.lane_columns);
-  return {program_of("strips.cuh", settings, architecture), "sweep_strips"};
+  return {with_expression(program_of("strips.cuh", settings, architecture)), "sweep_strips"};
 }
 
 KernelSource SweepPrograms::tiles(bool measure) const {
@@ -72,7 +72,7 @@ KernelSource SweepPrograms::columns(bool measure) const {
 
 KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
   Signature inner = signature;
-  inner.natural_boundaries = false;
+  inner.natural_boundaries = inner.changing_sides = false;
   // In this order, each sum can take the registers of the one that was finished before it.
   Taps last_first = taps;
   std::ranges::stable_sort(last_first, std::greater<>(),
@@ -82,6 +82,20 @@ KernelSource SweepPrograms::walks(int sweeps, bool measure) const {
                                constant("thread_rows", tuning.thread_rows) + tap_settings(last_first) +
                                fmt::format("using Level = class {}Level;\n", taps.empty() ? "Diffusion" : "Tap");
   return {program_of("walks.cuh", settings, architecture), "sweep_walks"};
+}
+
+KernelSource SweepPrograms::towers(bool measure, bool has_robin_sides) const {
+  const std::string settings = common_settings(signature, precision, measure, 1) + constant("sweeps", tuning.depth) +
+                               constant("thread_rows", tuning.thread_rows) +
+                               fmt::format("constexpr bool has_robin_sides = {};\n", has_robin_sides);
+  return {with_expression(program_of("towers.cuh", settings, architecture)), "sweep_towers"};
+}
+
+KernelSource SweepPrograms::source() const {
+  Signature of_source;
+  of_source.slots[Coefficient::source] = SlotKind::expression;
+  return {with_expression(program_of("source.cuh", common_settings(of_source, precision, false, 1), architecture)),
+          "store_source"};
 }
 
 KernelSource SweepPrograms::frames(bool measure) const {

@@ -25,7 +25,10 @@ struct SweepPrograms {
   [[nodiscard]] KernelSource tiles(bool measure) const;
   [[nodiscard]] KernelSource columns(bool measure) const;
   [[nodiscard]] KernelSource walks(int sweeps, bool measure) const;
+  [[nodiscard]] KernelSource towers(bool measure, bool has_robin_sides) const;
   [[nodiscard]] KernelSource frames(bool measure) const;
+  /// For Device::store_source.
+  [[nodiscard]] KernelSource source() const;
 
   /// Of a kernel that reads slots of any kind.
   [[nodiscard]] gpu::Program with_expression(gpu::Program program) const;

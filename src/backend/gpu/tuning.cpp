@@ -8,6 +8,7 @@ namespace {
 
 /// Registers bound them, and in 3D the 48 kB of shared memory that every GPU has.
 int most_walked_sweeps(const Signature& signature) {
+  if (has_towers(signature)) return 3;
   if (!has_walks(signature)) return 1;
   const int in_volumes = signature.star ? 4 : 3;
   return std::max(1, (signature.dims == 2 ? 8 : in_volumes) / signature.radius);
@@ -22,14 +23,37 @@ void shape_walks(const Signature& signature, Precision precision, Tuning& tuning
   tuning.thread_rows = std::clamp(rows_in_registers / slices, signature.radius, 6);
 }
 
+/// As many rows as the registers and the shared memory hold.
+void shape_towers(const Signature& signature, Precision precision, Tuning& tuning) {
+  const auto count = [&](SlotKind kind, int first) {
+    return static_cast<int>(std::ranges::count(std::span(signature.slots.values).subspan(first), kind));
+  };
+  const int faces = signature.varies(Coefficient::conductivity) ? 1 : 0;
+  // The values that a thread keeps for each node and sweep. A row of one value takes four registers.
+  const int kept = 2 + faces * (signature.steady ? 5 : 4) + count(SlotKind::stored, 1) + count(SlotKind::material, 1);
+  const int rows_in_registers = precision == Precision::f64 ? 44 : 48;
+  const int rows_in_shared = most_shared_bytes / (16 * tower_threads) - 2 * (tuning.depth + faces);
+  tuning.thread_rows = std::clamp(
+      std::min(rows_in_registers / (kept * tuning.depth + 4), rows_in_shared / (1 + count(SlotKind::stored, 0))), 1, 4);
+}
+
 }  // namespace
 
 Tuning tuning_for(const Signature& signature, Precision precision, const Point& shape) {
   const bool single = precision != Precision::f64;
   Tuning tuning;
   tuning.thread_nodes = single ? 8 : 4;
-  if (signature.dims == 3 || signature.taps > 0) {
-    tuning.column_blocks = signature.varies(Coefficient::conductivity) && !single ? 3 : 4;
+  tuning.column_blocks = signature.varies(Coefficient::conductivity) && !single ? 3 : 4;
+  tuning.skips_fixed = !signature.changing_values;
+  if (has_towers(signature)) {
+    // Most of a tile would lie outside a thinner block.
+    constexpr Index least_extent = 32;
+    if (std::min(shape[0], shape[1]) >= least_extent) tuning.depth = single ? 3 : 2;
+    shape_towers(signature, precision, tuning);
+    // With one row a thread, the overlap of a third sweep costs more than it saves.
+    if (tuning.thread_rows == 1) tuning.depth = std::min(tuning.depth, 2);
+    shape_towers(signature, precision, tuning);
+  } else if (signature.dims == 3 || signature.taps > 0) {
     // On a smaller block, the frame along the boundaries takes longer than fusing saves.
     constexpr Index least_extent = 200;
     if (*std::min_element(shape.begin(), shape.begin() + signature.dims) >= least_extent)
@@ -39,6 +63,8 @@ Tuning tuning_for(const Signature& signature, Precision precision, const Point& 
     tuning.depth = 6;
     tuning.thread_nodes = 4;
     tuning.tile_blocks = single ? 2 : 1;
+  } else if (signature.slots[Coefficient::source] == SlotKind::expression) {
+    tuning.depth = single ? 8 : 6;
   } else if (signature.varies(Coefficient::source)) {
     tuning.depth = single && signature.averaging ? 16 : 12;
     tuning.lane_columns = single ? 4 : 2;
@@ -75,7 +101,7 @@ Tuning tuning_for(const SweepSetup& setup) {
   tuning.depth = std::min(setup.shape->sweeps, choices_for(signature, precision).most_sweeps);
   if (signature.dims == 3 || signature.taps > 0) {
     tuning.column_planes = setup.shape->tile;
-    shape_walks(signature, precision, tuning);
+    has_towers(signature) ? shape_towers(signature, precision, tuning) : shape_walks(signature, precision, tuning);
   } else if (has_strips(signature)) {
     tuning.lane_columns = setup.shape->tile / warp_size;
   } else {

@@ -9,8 +9,9 @@ namespace exastep::cuda {
 struct Tuning {
   int depth = 1;  ///< Sweeps in a pass, and the most that one launch does.
 
-  int lane_columns = 4;  ///< Strip and walk kernels: neighbouring nodes in a lane.
-  int thread_rows = 1;   ///< Walk kernel.
+  int lane_columns = 4;     ///< Strip and walk kernels: neighbouring nodes in a lane.
+  int thread_rows = 1;      ///< Walk and tower kernels.
+  bool skips_fixed = true;  ///< In 2D, whether fixed nodes need no kernel.
 
   int thread_nodes = 8;  ///< Tile kernel.
   int tile_blocks = 1;   ///< That must fit a multiprocessor, which caps their registers.

@@ -29,6 +29,17 @@ Index add_frames(const SweepSetup& setup, std::span<const Box> boxes, int sweep,
   return sweeps > 1 ? taken : 0;
 }
 
+/// The slices that each block takes. Short walks waste their start; long ones leave the last wave of blocks part empty.
+int slices_of_walk(Index tiles, Index length, Index start, Index resident, Index most = most_walked_slices) {
+  Index soonest = std::numeric_limits<Index>::max();
+  Index best = 1;
+  for (Index slices = std::min(length, most); slices > 0; --slices) {
+    const Index steps = divide_up(tiles * divide_up(length, slices), resident) * (slices + start);
+    if (steps < soonest) std::tie(soonest, best) = std::pair(steps, slices);
+  }
+  return static_cast<int>(best);
+}
+
 }  // namespace
 
 Box walk_region(const SweepSetup& setup, const Box& target, int sweeps, const Tuning& tuning) {
@@ -46,16 +57,40 @@ Walks plan_walks(const Signature& signature, const Box& region, int sweeps, cons
   if (signature.dims == 3)
     walks.blocks_y = divide_up(region.extent(1), Index{walk_warps} * tuning.thread_rows - 2 * reach);
 
-  // Short walks waste their start; long ones leave the last wave of blocks part empty.
   const Index tiles = Index{walks.blocks_x} * walks.blocks_y;
   const Index length = region.extent(signature.dims - 1);
-  Index soonest = std::numeric_limits<Index>::max();
-  for (Index slices = std::min(length, most_walked_slices); slices > 0; --slices) {
-    const Index blocks = tiles * divide_up(length, slices);
-    const Index steps = divide_up(blocks, resident) * (slices + 2 * reach + 2);
-    if (steps < soonest) std::tie(soonest, walks.slices, walks.blocks) = std::tuple(steps, slices, blocks);
-  }
+  walks.slices = slices_of_walk(tiles, length, 2 * reach + 2, resident);
+  walks.blocks = tiles * divide_up(length, walks.slices);
   return walks;
+}
+
+unsigned robin_sides_of(const SweepSetup& setup) {
+  unsigned sides = 0;
+  for (int side = 0; side < max_sides; ++side) {
+    if (std::visit([&](const auto& op) { return op.boundaries[side].rhs != nullptr; }, setup.op)) sides |= 1U << side;
+  }
+  return sides;
+}
+
+Towers plan_towers(const SweepSetup& setup, const Box& target, int sweeps, const Tuning& tuning, Index resident) {
+  const auto& [domain, owned, layout, fixed] = setup.geometry;
+  const Index packet = 16 / bytes_of(arithmetic_of(setup.precision));
+  const Index depth = tuning.depth;
+  const Box readable = domain.reach(target, sweeps, 1);
+  Towers towers{};
+  towers.target = range_of(target);
+  towers.readable = range_of(readable);
+  towers.free = range_of(intersect(readable, setup.free_nodes()));
+  towers.robin_sides = robin_sides_of(setup);
+  towers.first_x = owned.lo[0] + round_down(target.lo[0] - owned.lo[0], packet);
+  towers.blocks_x = divide_up(target.hi[0] - towers.first_x, tower_lanes * packet - 2 * round_up(depth, packet));
+  towers.blocks_y = divide_up(target.extent(1), Index{tower_threads} / tower_lanes * tuning.thread_rows - 2 * depth);
+  const Index tiles = Index{towers.blocks_x} * towers.blocks_y;
+  // Tiles on a boundary take longer, which only many short towers even out.
+  constexpr Index most_planes = 256;
+  towers.planes = slices_of_walk(tiles, target.extent(2), 2 * depth + 2, resident, most_planes);
+  towers.blocks = tiles * divide_up(target.extent(2), towers.planes);
+  return towers;
 }
 
 void FrameWork::point_at(std::byte* scratch, int node_bytes, int sweeps) {

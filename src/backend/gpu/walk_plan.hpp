@@ -10,6 +10,11 @@ Box walk_region(const SweepSetup& setup, const Box& target, int sweeps, const Tu
 /// `resident` is how many blocks the GPU runs at once.
 Walks plan_walks(const Signature& signature, const Box& region, int sweeps, const Tuning& tuning, Index resident);
 
+/// Towers::robin_sides.
+unsigned robin_sides_of(const SweepSetup& setup);
+
+Towers plan_towers(const SweepSetup& setup, const Box& target, int sweeps, const Tuning& tuning, Index resident);
+
 /// The launches that take some boxes through all sweeps of a pass, in their order.
 struct FrameWork {
   std::vector<Frame> launches;

@@ -97,7 +97,8 @@ PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuni
     for (Index x = region.lo[0]; x < region.hi[0] && !region.empty(); x += width) {
       for (const auto& [kind, box] :
            classify(geometry, region.with(0, x, std::min(x + width, region.hi[0])), pass.sweeps)) {
-        if (kind != Rows::all_fixed) (kind == Rows::free ? for_strips : for_tiles).push_back(box);
+        if (kind != Rows::all_fixed || !tuning.skips_fixed)
+          (kind == Rows::free ? for_strips : for_tiles).push_back(box);
       }
     }
   }
@@ -109,8 +110,8 @@ PlaneWork plan_plane(const BlockGeometry& geometry, const Pass& pass, const Tuni
   const Index height = strip_height(for_strips, pass.sweeps, slots, std::ssize(work.tiles));
   for (const Box& column : for_strips) {
     for (const Box& box : chunks(column, {width, height, 1})) {
-      work.strips.push_back(
-          {geometry.layout.index(box.lo), static_cast<int>(box.extent(0)), static_cast<int>(box.extent(1))});
+      work.strips.push_back({geometry.layout.index(box.lo), static_cast<int>(box.extent(0)),
+                             static_cast<int>(box.extent(1)), box.lo[0], box.lo[1]});
     }
   }
   // Strips that run together then lie side by side, and find their overlap in the cache.

@@ -3,6 +3,7 @@
 #include "backend/host_device.hpp"
 #include "backend/reference/reference_direct.hpp"
 #include "backend/reference/reference_tasks.hpp"
+#include "equation/grid_formula.hpp"
 
 namespace exastep {
 namespace {
@@ -34,12 +35,22 @@ class ReferenceSweeper final : public Sweeper {
 
   template <class Stored>
   double sweep(const Pass& pass, const Stored* in, Stored* out) const {
-    const auto& op = std::get<Operator<RealOf<Stored>>>(setup_.op);
-    const Signature& signature = setup_.signature;
+    auto op = after_sweeps(std::get<Operator<RealOf<Stored>>>(setup_.op), pass.first);
+    Signature signature = setup_.signature;
+    const bool has_expression = signature.slots[Coefficient::source] == SlotKind::expression;
+    if (has_expression) signature.slots[Coefficient::source] = SlotKind::constant;
     long double squares = 0;  // Many small terms would each lose their last bits to a double.
     for_each_node(pass.target, [&](const Point& at) {
-      if (pass.hole.contains(at) || is_dirichlet(op, signature, at.data())) return;
+      if (pass.hole.contains(at)) return;
       const Index index = index_in(op, at.data());
+      if (signature.changing_values && op.sheet.changes(index))
+        out[index] = static_cast<Stored>(op.sheet.value_of(index));
+      if (is_dirichlet(op, signature, at.data())) return;
+      if (has_expression) {
+        double room = 0;
+        const auto [values, times] = setup_.lines->row(op.sheet, at, {&room, 1});
+        op.slots[Coefficient::source].constant = static_cast<RealOf<Stored>>(*values * times * op.sheet.factor);
+      }
       const auto result =
           signature.taps > 0 ? sum_taps(op, in, at) : update_at(op, signature, at.data(), in + index, op.stride);
       out[index] = static_cast<Stored>(result.value);

@@ -1,15 +1,13 @@
 #include "time/planning/step_choice.hpp"
 
+#include "equation/discretisation.hpp"
+
 namespace exastep {
 namespace {
 
 /// How many explicit steps take as long as an implicit one.
 double cost_of_implicit_step(const Problem& problem) {
-  if (!problem.changes()) return 400;  // Many explicit steps share a pass over memory.
-  const TimeDependence* source = problem.source.time_dependence();
-  // A source in space and time is sampled once for an explicit step and twice for an implicit one, and little else
-  // counts.
-  return source != nullptr && !source->uniform ? 5 : 50;
+  return steps_singly(problem) ? 50 : 400;  // Many explicit steps can share a pass over memory.
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ constexpr int sweeps = 4;
 constexpr int lane_columns = 4;
 constexpr int thread_nodes = 4;
 constexpr int thread_rows = 1;
+constexpr bool has_robin_sides = true;
 __device__ constexpr KnownTap<Real> taps[] = {{}};
 using Level = class TapLevel;
 }  // namespace exastep::cuda

@@ -22,6 +22,12 @@ constexpr int frame_run = 8;
 /// In a block of the walk kernel in 3D. In 2D it has one.
 constexpr int walk_warps = 8;
 constexpr int column_threads = 256;
+constexpr int tower_threads = 256;
+/// The threads of the tower kernel that lie side by side along x.
+constexpr int tower_lanes = 16;
+/// That a block can have on every GPU.
+constexpr int most_shared_bytes = 48 << 10;
+constexpr int source_threads = 256;
 constexpr int copy_threads = 256;
 constexpr int task_threads = 256;
 constexpr int array_threads = 256;
@@ -36,6 +42,8 @@ struct Strip {
   Index first;  ///< The array index of its first node.
   int columns;
   int rows;
+  Index x;  ///< Of its first node.
+  Index y;
 };
 
 /// The rectangle that one block of the tile kernel reads, and within it the one that it writes.
@@ -100,6 +108,19 @@ struct Walks {
   int slices;  ///< That one block writes.
   unsigned blocks_x;
   unsigned blocks_y;  ///< 1 in 2D.
+  unsigned blocks;
+};
+
+/// The tower kernel's work: the nodes to write, and how blocks share them, x fastest.
+struct Towers {
+  Range target;
+  Range readable;        ///< As far as the pass reaches, with the layer beyond a boundary.
+  Range free;            ///< Of those, the nodes within the boundaries, and on none with a Dirichlet value.
+  Index first_x;         ///< The aligned column at or before the target's first.
+  int planes;            ///< That one block writes.
+  unsigned robin_sides;  ///< A bit for each side with terms of its own.
+  unsigned blocks_x;
+  unsigned blocks_y;
   unsigned blocks;
 };
 

@@ -78,10 +78,6 @@ struct Neighbourhood {
   }
 };
 
-EXASTEP_INLINE bool on_boundary(const Operator<Real>& op, int axis, Index position) {
-  return position == op.boundaries[2 * axis].position || position == op.boundaries[2 * axis + 1].position;
-}
-
 /// Returns the sum of squared residuals.
 EXASTEP_INLINE Real sweep_column(const PassArguments<Stored>& pass, const Range& target, const Index* first,
                                  int planes) {

@@ -112,6 +112,10 @@ EXASTEP_INLINE bool contains(const Range& range, const Index* at) {
   return spans(range, 0, at[0]) && spans(range, 1, at[1]) && spans(range, 2, at[2]);
 }
 
+EXASTEP_INLINE bool on_boundary(const Operator<Real>& op, int axis, Index position) {
+  return position == op.boundaries[2 * axis].position || position == op.boundaries[2 * axis + 1].position;
+}
+
 EXASTEP_INLINE Real add_square(const Operator<Real>& op, Real residual, Real sum) {
   const Real scaled = signature.scaled_norm ? residual * op.norm_scale : residual;
   return fused(scaled, scaled, sum);

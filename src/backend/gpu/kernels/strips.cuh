@@ -10,7 +10,8 @@ namespace exastep::cuda {
 constexpr int overlap = (sweeps + lane_columns - 1) / lane_columns * lane_columns;
 constexpr int row_packets = lane_packets * warp_size;
 constexpr int step_rows = strip_step_rows;
-constexpr bool streams_source = signature.varies(Coefficient::source);
+constexpr bool streams_source = signature.slots[Coefficient::source] == SlotKind::stored;
+constexpr bool has_expression = signature.slots[Coefficient::source] == SlotKind::expression;
 
 /// Streams a strip's rows through shared memory some steps ahead of their use, which costs no registers.
 template <class Value>
@@ -72,7 +73,7 @@ EXASTEP_INLINE Row sweep_row(const Operator<Real>& op, Row& above, Row& centre, 
     const Real neighbours[4] = {x == 0 ? left : centre[x - 1], x == lane_columns - 1 ? right : centre[x + 1], above[x],
                                 below[x]};
     ByCoefficient<Real> coefficients = constants_of<Real>(op);
-    if (streams_source) coefficients[Coefficient::source] = source[x];
+    if (streams_source || has_expression) coefficients[Coefficient::source] = source[x];
     const Update<Real> result = update(signature, uniform_equation(op, signature, coefficients), centre[x],
                                        [&](int side) { return neighbours[side]; });
     next[x] = as_stored<Stored>(result.value);
@@ -93,6 +94,17 @@ struct SourceWindow {
       rows[row] = row < sweeps ? rows[row + step_rows] : fresh[row - sweeps];
   }
 };
+
+/// Of a lane's columns from `x` on. A sheet has room for what a strip reads beyond its lines.
+EXASTEP_INLINE Row expression_row(const Operator<Real>& op, Index x, Index y, int sweep) {
+  Row row;
+  EXASTEP_UNROLL
+  for (int column = 0; column < lane_columns; ++column) {
+    const Index at[3] = {x + column, y, 0};
+    row[column] = slot_at(op, signature, Coefficient::source, at, 0, sweep);
+  }
+  return row;
+}
 
 EXASTEP_INLINE void sweep_strip(const PassArguments<Stored>& pass, const Strip strip, Real (&squares)[sweeps]) {
   __shared__ RowReader<Real>::Buffer buffers[streams_source ? 2 : 1];
@@ -123,8 +135,10 @@ EXASTEP_INLINE void sweep_strip(const PassArguments<Stored>& pass, const Strip s
       EXASTEP_UNROLL
       for (int row = 0; row < step_rows; ++row) {
         Real sum = squares[sweep];
-        const Row next =
-            sweep_row(pass.op, above[sweep], centre[sweep], rows[row], window.rows[sweeps + row - sweep - 1], sum);
+        Row source = has_expression ? expression_row(pass.op, strip.x - overlap + Index{lane} * lane_columns,
+                                                     strip.y + newest + row - sweep - 1, sweep)
+                                    : window.rows[sweeps + row - sweep - 1];
+        const Row next = sweep_row(pass.op, above[sweep], centre[sweep], rows[row], source, sum);
         if (is_written(newest + row - sweep - 1)) squares[sweep] = sum;
         above[sweep] = centre[sweep];
         centre[sweep] = rows[row];

@@ -43,6 +43,7 @@ class TileNodes {
       if (within(column, 1, tile_.columns - 2) && within(row, 1, tile_.rows - 2) && !fixed) updated_ |= 1U << i;
       if (within(column, tile_.write_x, tile_.write_columns) && within(row, tile_.write_y, tile_.write_rows))
         written_ |= 1U << i;
+      if (signature.changing_values && op.sheet.changes(index)) changing_ |= 1U << i;
       if (measure && contains(pass_.counted, at)) counted_ |= 1U << i;
     });
 
@@ -69,8 +70,33 @@ class TileNodes {
     for (int i = 0; i < thread_nodes; ++i) {
       if (has(updated_, i)) set_scale(op, signature, equations_[i]);
     }
-    written_ &= updated_;
-    counted_ &= written_;
+    counted_ &= written_ & updated_;
+    written_ &= updated_ | changing_;
+  }
+
+  /// Gives the equations the source and the Robin terms of a sweep after the first.
+  EXASTEP_INLINE void renew(int sweep) {
+    const Operator<Real>& op = pass_.op;
+    constexpr bool has_expression = signature.slots[Coefficient::source] == SlotKind::expression;
+    if (!has_expression && !(signature.changing_sides && tile_.near_boundary)) return;
+    for_each([&](int i, int column, int row, Index index) {
+      if (!has(updated_, i)) return;
+      const Index at[3] = {tile_.x + column, tile_.y + row, 0};
+      const bool has_terms = signature.changing_sides && equations_[i].on_boundary;
+      NodeEquation<Real> fresh = local_equation(signature, equations_[i].coefficients);
+      if (has_expression) fresh.rhs = slot_at(op, signature, Coefficient::source, at, index, sweep);
+      if (signature.natural_boundaries && equations_[i].on_boundary) add_boundaries(op, signature, at, fresh, sweep);
+      equations_[i].rhs = fresh.rhs;
+      if (has_terms) equations_[i].sink = fresh.sink;
+    });
+  }
+
+  /// Comes after that sweep.
+  EXASTEP_INLINE void give_values(int sweep) {
+    if (changing_ == 0) return;
+    for_each([&](int i, int /*column*/, int /*row*/, Index index) {
+      if (has(changing_, i)) value_[i] = pass_.op.sheet.value_of(index, sweep);
+    });
   }
 
   /// Returns the sum of squared residuals.
@@ -124,6 +150,7 @@ class TileNodes {
   unsigned updated_ = 0;
   unsigned written_ = 0;
   unsigned counted_ = 0;
+  unsigned changing_ = 0;
 };
 
 extern "C" __global__ void __launch_bounds__(tile_threads, min_blocks)
@@ -137,7 +164,9 @@ extern "C" __global__ void __launch_bounds__(tile_threads, min_blocks)
   TileNodes nodes(pass, tiles[blockIdx.x]);
   nodes.load(values);
   for (int sweep = 0; sweep < pass.sweeps; ++sweep) {
+    if (sweep > 0) nodes.renew(sweep);
     const Real squares = nodes.sweep(first_own(values, sweep % 2));
+    nodes.give_values(sweep);
     if (measure) sums.add(sweep, squares);
   }
   nodes.store();
