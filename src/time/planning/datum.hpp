@@ -1,7 +1,6 @@
 #pragma once
 
-#include "expr/bounds.hpp"
-#include "time/planning/signals.hpp"
+#include "time/planning/product_survey.hpp"
 
 namespace exastep {
 
@@ -32,19 +31,20 @@ class Datum {
   [[nodiscard]] SpanBounds survey(double from, double to, double negligible) const;
 
  private:
-  struct Sums;
-
-  [[nodiscard]] Region region_of(const Box& box, const Interval& span) const;
   [[nodiscard]] std::vector<Box> active_parts(const Box& box, const Interval& span, double negligible) const;
   [[nodiscard]] Bounds scaled(const Bounds& bounds) const;
-  void add_box(const Box& box, const Interval& span, Sums& sums) const;
-  void add_bounds(const Box& box, const Interval& span, Sums& sums) const;
+  [[nodiscard]] SpanSums sums_of_box(const Box& box, const Interval& span) const;
+  void add_bounds(const Box& box, const Interval& span, SpanSums& sums) const;
+  /// Collective.
+  [[nodiscard]] SpanSums sums_of_nodes(const Interval& span, double negligible) const;
 
   Communicator group_;  ///< This rank alone, if all nodes have one value.
   const Field& field_;
   Grid grid_;
   std::optional<double> log_unit_;
-  std::vector<Box> boxes_;  ///< This rank's share. How the nodes are cut up does not depend on the ranks.
+  Box all_;
+  std::vector<Product> products_;  ///< If there are any, they stand for the nodes.
+  std::vector<Box> boxes_;         ///< This rank's share. How the nodes are cut up does not depend on the ranks.
   double nodes_ = 0;
   int signals_;
 };

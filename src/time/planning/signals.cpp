@@ -16,7 +16,14 @@ class Resolver {
  public:
   Resolver(const Datum& datum, double end, double tolerance) : datum_(datum), end_(end), tolerance_(tolerance) {
     const std::vector<double> times = datum.breaks(end);
-    for (std::size_t i = 1; i < times.size(); ++i) add(spans, times[i - 1], times[i]);
+    for (std::size_t i = 1; i < times.size(); ++i) {
+      const double length = times[i] - times[i - 1];
+      // One instant needs no bounds, and tells what is too small to need them either.
+      const double middle = std::midpoint(times[i - 1], times[i]);
+      if (gross == 0) gross = length * datum.survey(middle, middle, 0).size;
+      add(spans, times[i - 1], times[i]);
+      gross = std::max(gross, length * spans.back().size);
+    }
   }
 
   /// Returns false if there was nothing to halve.
