@@ -77,12 +77,33 @@ TEST(Direct, SolvesLargeRandomGrids) {
   for_all(3, [] { return direct_trial(3, {150, 150, 20}); });
 }
 
+/// Their periods have small factors, so a CPU takes them by Fourier transforms.
+TEST(Direct, SolvesAxesBetweenMirrors) {
+  for_all(direct_cases(60), [] {
+    const Index intervals = std::array{128, 160, 192, 210, 225}[draw(0, 4)];
+    Problem problem;
+    problem.method = Method::direct;
+    problem.grid.cells = draw_one_in(2);
+    const int dims = draw_one_in(2) ? 2 : 3;
+    const Index axis = draw(0, dims - 2);
+    Domain& domain = problem.grid.domain = {dims, {draw(2, 19), draw(2, 9), dims == 2 ? 1 : 3}};
+    domain.periodic[axis] = draw_one_in(4);
+    domain.points[axis] = intervals + (problem.grid.cells || domain.periodic[axis] ? 0 : 1);
+    problem.initial = noise(draw(1, 99), -1, 1);
+    problem.absorption = expression_field(dims == 2 ? "1 + y" : "1 + z", problem.grid, {"layers"});
+    for (const Index side : {2 * axis, 2 * axis + 1}) {
+      if (!domain.periodic[axis] && draw_one_in(2)) problem.sides[side].value = Field(1);
+    }
+    return check_correction(problem, settings_with_devices(1));
+  });
+}
+
 TEST(Direct, SolvesWithEveryInstructionSet) {
   if (context().backend != "cpu" || context().world.size() > 1) GTEST_SKIP() << "one rank of the cpu back end tests it";
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
-    for_all(16, [] { return direct_trial(3, {40, 30, 9}); });
+    for_all(16, [] { return draw_one_in(2) ? direct_trial(3, {40, 30, 9}) : direct_trial(2, {200, 200, 1}); });
   }
   hwy::SetSupportedTargetsForTest(0);
 }

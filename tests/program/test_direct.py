@@ -27,10 +27,10 @@ class Layered(Steady):
         self.add_array("conductivity", self.conductivity)
 
 
-def check_layered(exastep, seed, precision="f64", ranks=None):
+def check_layered(exastep, seed, ranks):
     """Returns the method."""
     problem = Layered(seed)
-    result = exastep.solve(problem.text, "--out", "u.npy", "--precision", precision, ranks=ranks)
+    result = exastep.solve(problem.text, "--out", "u.npy", ranks=ranks)
     field, fluxes = problem.solution()
     error = np.abs(np.load("u.npy").ravel() - field).max() / np.ptp(field)
     assert error <= 1e-6 and result["error_estimate"] <= 1e-6, seed
@@ -40,7 +40,7 @@ def check_layered(exastep, seed, precision="f64", ranks=None):
 
 
 def test_random_layers_contrasts_offsets_and_aspect_ratios(exastep):
-    seeds = range(12 if exastep.backend == "cuda" else 120)
+    seeds = [1192, *range(12 if exastep.backend == "cuda" else 120)]
     methods = [check_layered(exastep, seed, ranks=3 if seed % 60 == 1 else None) for seed in seeds]
     assert methods.count("direct") > len(methods) / 2
 
@@ -116,6 +116,13 @@ def test_what_does_not_separate_is_named(exastep, text, expected):
     problem = f"grid.cells = [10, 10]\nboundary.x_min.value = 1\n{text}\n"
     assert expected in exastep.refusal("solve", exastep.write(problem + DIRECT))
     assert exastep.solve(problem)["method"] == "multigrid"
+
+
+def test_layers_of_labels_separate_though_a_label_is_unused(exastep):
+    np.save("k.npy", np.broadcast_to(np.array([0, 0, 7, 0], np.uint8)[:, None], (3, 4, 5)))
+    problem = 'equation.conductivity = { file = "k.npy", labels = { 0 = 1, 7 = 4, 9 = 50, 8 = 0 } }\n'
+    result = exastep.solve(problem + "boundary = { y_min.value = 1, y_max.value = 0 }\n" + DIRECT)
+    assert result["flux"]["y_min"] == approx(15 / 3.25)
 
 
 def open_space(exastep, source, spacing, kind="cells", more="", **options):

@@ -19,6 +19,7 @@ double relative_cost(const WorkKind& kind, bool on_gpu) {
   const bool has_material = kind.varies("conductivity") || kind.varies("capacity");
   if (kind.is_multigrid()) {
     const double iteration = has_material ? on(600, 120) : on(230, 77);
+    if (kind.method == "direct") return 2 * iteration;
     return iteration * (kind.method == "implicit" ? cycles_of_a_step : 1);
   }
   double cost = kind.varies("source") ? on(1.35, 1.5) : 1;

@@ -14,7 +14,10 @@ struct WorkKind {
   std::string fields;  ///< Those that vary, with spaces between.
   int taps = 0;
 
-  [[nodiscard]] bool is_multigrid() const { return method == "multigrid" || method == "implicit"; }
+  /// The direct method is planned as multigrid, and its records count as such.
+  [[nodiscard]] bool is_multigrid() const {
+    return method == "multigrid" || method == "direct" || method == "implicit";
+  }
   [[nodiscard]] bool varies(const char* field) const { return fields.find(field) != std::string::npos; }
 
   /// "3D explicit in f32 with conductivity source"

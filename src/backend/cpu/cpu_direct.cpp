@@ -3,6 +3,8 @@
 
 #include <omp.h>
 
+#include "backend/cpu/cpu_fourier.hpp"
+#include "backend/cpu/line_runs.hpp"
 #include "backend/cpu/targets.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/cpu_direct.cpp"
@@ -22,15 +24,8 @@ constexpr Index least_nodes_for_threads = Index{1} << 13;
 /// The nodes of a row that go through a step together.
 constexpr Index run_nodes = 512;
 
-/// Not inlined, so that all instruction sets share the general code.
-template <NodeJob Job, class Real>
-[[gnu::noinline]] void measure_nodes(const NodeStep& step, const Operator<Real>& op, const Signature& signature,
-                                     Point at, Index end) {
-  for (; at[0] < end; ++at[0]) run_node<Job>(step, op, signature, at.data());
-}
-
 /// For nodes on no boundary, which share their equation but for the source.
-template <int Dims, bool Steady, class Real>
+template <bool Steady, class Real>
 [[gnu::flatten]] void measure_uniform(const NodeStep& step, const Operator<Real>& op, const Signature& whole, Point at,
                                       Index count) {
   Signature signature = whole;
@@ -40,56 +35,44 @@ template <int Dims, bool Steady, class Real>
   std::array<double, run_nodes> residuals;  // NOLINT(cppcoreguidelines-pro-type-member-init): written before it is read
   for (Index i = 0; i < count; ++i, ++at[0])
     residuals[i] = slot_at(op, signature, Coefficient::source, at.data(), index + i);
-  // Known at compile time, these leave the loop without a branch.
-  signature.dims = Dims;
+  // Known at compile time, these leave the loop without a branch. In a plane, a node is its own neighbour along z.
+  const std::array strides{op.stride[0], op.stride[1], signature.dims == 3 ? op.stride[2] : 0};
+  signature.dims = 3;
   signature.steady = Steady;
   equation.on_boundary = true;
   const Real* field = static_cast<const Real*>(step.field) + index;
   const Real* anchor = static_cast<const Real*>(step.spare) + index;
   for (Index i = 0; i < count; ++i) {
     equation.rhs = residuals[i];
-    residuals[i] = stage_residual(signature, equation, step.mass, {field + i, op.stride}, anchor + i);
+    residuals[i] = stage_residual(signature, equation, step.mass, {field + i, strides.data()}, anchor + i);
   }
   for (Index i = 0; i < count; ++i) work[i * step.in_work.stride[0]] = residuals[i];
 }
 
-/// Returns the bits of the greatest correction.
 template <NodeJob Job, class Real>
-long run_row(const NodeStep& shared, const Operator<Real>& op, const SweepSetup& setup, const Box& row) {
-  const Signature& signature = setup.signature;
+long run_plain(const NodeStep& shared, const Operator<Real>& op, const Box& row) {
+  const NodeStep step = shared;  // No store can then seem to change it.
+  const auto [first, y, z] = row.lo;
   long greatest = 0;
-  if constexpr (Job == NodeJob::measure || Job == NodeJob::measure_compensated) {
-    const Box inner = setup.geometry.domain.away_from_boundaries(row, 1);
-    if (Job != NodeJob::measure || !shared.rows_are_uniform || inner.empty()) {
-      measure_nodes<Job>(shared, op, signature, row.lo, row.hi[0]);
-      return 0;
-    }
-    constexpr std::array<std::array<decltype(&measure_uniform<2, true, Real>), 2>, 2> uniform{
-        {{measure_uniform<2, false, Real>, measure_uniform<2, true, Real>},
-         {measure_uniform<3, false, Real>, measure_uniform<3, true, Real>}}};
-    measure_nodes<Job>(shared, op, signature, row.lo, inner.lo[0]);
-    uniform[signature.dims - 2][signature.steady ? 1 : 0](shared, op, signature, inner.lo, inner.extent(0));
-    measure_nodes<Job>(shared, op, signature, {inner.hi[0], row.lo[1], row.lo[2]}, row.hi[0]);
-  } else {
-    const NodeStep step = shared;  // No store can then seem to change it.
-    const auto [first, y, z] = row.lo;
-    for (Index x = first, end = row.hi[0]; x < end; ++x)
-      greatest = std::max(greatest, size_bits(run_node<Job>(step, op, signature, Point{x, y, z}.data())));
-  }
+  for (Index x = first, end = row.hi[0]; x < end; ++x)
+    greatest = std::max(greatest, size_bits(run_node<Job>(step, op, {}, Point{x, y, z}.data())));
   return greatest;
 }
 
-struct RunRow {
-  const NodeStep& step;
-  const SweepSetup& setup;
-  Box row;
-  long& greatest;
-
-  template <NodeJob Job, class Real>
-  void operator()(const Operator<Real>& op) const {
-    greatest = std::max(greatest, run_row<Job>(step, op, setup, row));
-  }
-};
+/// Returns the `size_bits` of the greatest correction.
+template <class Real>
+long run_row(const NodeStep& step, const SweepSetup& setup, const Box& row) {
+  const auto& op = std::get<Operator<Real>>(setup.op);
+  if (step.job == NodeJob::correct) return run_plain<NodeJob::correct>(step, op, row);
+  if (step.job == NodeJob::move_anchor) return run_plain<NodeJob::move_anchor>(step, op, row);
+  const Box inner = setup.geometry.domain.away_from_boundaries(row, 1);
+  if (step.job != NodeJob::measure || !step.rows_are_uniform || inner.empty())
+    return run_node_by_node(step, setup, row);
+  if (row.lo[0] < inner.lo[0]) run_node_by_node(step, setup, row.with(0, row.lo[0], inner.lo[0]));
+  const auto measure = setup.signature.steady ? measure_uniform<true, Real> : measure_uniform<false, Real>;
+  measure(step, op, setup.signature, inner.lo, inner.extent(0));
+  return inner.hi[0] < row.hi[0] ? run_node_by_node(step, setup, row.with(0, inner.hi[0], row.hi[0])) : 0;
+}
 
 /// Multiplies some lines at a time, each in a lane. Their inputs stay in L1 while the matrix streams past.
 class TileProduct {
@@ -109,16 +92,13 @@ class TileProduct {
 
   void multiply(Index first) {
     gather(first);
-    const double* next =
-        product_.from + product_.start_of(std::min(first + width, product_.lines - 1), product_.inputs);
-    const Index next_stride = product_.stride == 1 ? width : product_.stride;
+    const NextLines<width> next(product_, first);
     const Index fetched_at_once = divide_up(product_.inputs * Product::row_group, 2 * rows_);
     Index fetched = 0;
     for (const int half : {0, 1}) {
       for (Index row = 0; row < rows_; row += Product::row_group) {
-        for (const Index end = std::min(fetched + fetched_at_once, product_.inputs); fetched < end; ++fetched) {
-          for (Index i = 0; i < width + 7; i += 8) __builtin_prefetch(next + fetched * next_stride + i, 0, 2);
-        }
+        for (const Index end = std::min(fetched + fetched_at_once, product_.inputs); fetched < end; ++fetched)
+          next.fetch(fetched);
         multiply_group(product_.matrix + product_.entry(half, row, 0), &inputs_[half * depth_ * width],
                        &sums_[(half * rows_ + row) * width]);
       }
@@ -143,18 +123,6 @@ class TileProduct {
     }
   }
 
-  /// Calls `move<Count>(lane, start)` for runs of lanes whose lines lie side by side. A lane past the last line repeats
-  /// that.
-  template <class Move>
-  void for_each_run(Index first, Index length, Move move) const {
-    if (first % product_.stride + width <= product_.stride) {
-      move.template operator()<width>(0, product_.start_of(first, length));
-      return;
-    }
-    for (Index lane = 0; lane < width; ++lane)
-      move.template operator()<1>(lane, product_.start_of(std::min(first + lane, product_.lines - 1), length));
-  }
-
   template <Index Count>
   static void move_pairs(const Product& product, Fold mixed, const double* __restrict__ first,
                          const double* __restrict__ second, double* first_to, double* second_to) {
@@ -168,7 +136,7 @@ class TileProduct {
   }
 
   [[gnu::flatten]] void gather(Index first) {
-    for_each_run(first, product_.inputs, [&]<Index Count>(Index lane, Index start) {
+    for_each_run<width>(product_, first, product_.inputs, [&]<Index Count>(Index lane, Index start) {
       const Product own = product_;
       const double* from = own.from + start;
       double* to = &inputs_[lane];
@@ -180,7 +148,7 @@ class TileProduct {
   }
 
   [[gnu::flatten]] void scatter(Index first) {
-    for_each_run(first, product_.outputs, [&]<Index Count>(Index lane, Index start) {
+    for_each_run<width>(product_, first, product_.outputs, [&]<Index Count>(Index lane, Index start) {
       const Product own = product_;
       const double* from = &sums_[lane];
       double* to = own.to + start;
@@ -210,6 +178,7 @@ constexpr int lines_at_once = 128;
 class CpuKernels final : public HostKernels {
  public:
   void run(const NodeStep& step, const SweepSetup& setup, const Box& box) override {
+    const auto run_own = setup.precision == Precision::f64 ? run_row<double> : run_row<float>;
     long greatest = greatest_bits;
     const Index runs = divide_up(box.extent(0), run_nodes);
 #pragma omp parallel for collapse(3) reduction(max : greatest) if (box.cells() > least_nodes_for_threads)
@@ -218,11 +187,15 @@ class CpuKernels final : public HostKernels {
         for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
           const Index x = box.lo[0] + part * run_nodes;
           const Box row{{x, y, z}, {std::min(x + run_nodes, box.hi[0]), y + 1, z + 1}};
-          visit_job(step.job, setup, RunRow{step, setup, row, greatest});
+          greatest = std::max(greatest, run_own(step, setup, row));
         }
       }
     }
     greatest_bits = greatest;
+  }
+
+  std::unique_ptr<Fourier> make_fourier(const Period& period, std::span<const Wave> waves) override {
+    return make_cpu_fourier(period, waves);
   }
 
   void multiply(const Product& product) override {

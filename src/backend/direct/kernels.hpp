@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/direct/line_steps.hpp"
+#include "backend/direct/fourier.hpp"
 #include "backend/direct/node_steps.hpp"
 #include "backend/sweeper.hpp"
 
@@ -18,6 +18,11 @@ class Kernels {
   /// The size of the greatest correction since the last call. It waits for the queue.
   virtual double take_greatest_correction() = 0;
 
+  /// Null on all but the `cpu` back end.
+  virtual std::unique_ptr<Fourier> make_fourier(const Period& /*period*/, std::span<const Wave> /*waves*/) {
+    return nullptr;
+  }
+  virtual void tabulate(const Tabulation& tabulation) = 0;
   virtual void multiply(const Product& product) = 0;
   /// `scratch` is as large as the values. Only a GPU uses it.
   virtual void solve(const LineSystems& systems, double* scratch) = 0;
@@ -27,18 +32,13 @@ class Kernels {
 class HostKernels : public Kernels {
  public:
   double take_greatest_correction() final { return std::bit_cast<double>(std::exchange(greatest_bits, 0)); }
+  void tabulate(const Tabulation& tabulation) final;
 
  protected:
   long greatest_bits = 0;  ///< As `size_bits` gives them.
 };
 
-/// Calls `visit.operator()<Job>(op)`.
-template <int First = 0, class Visit>
-void visit_job(NodeJob job, const SweepSetup& setup, Visit visit) {
-  if constexpr (First + 1 < node_job_count) {
-    if (static_cast<int>(job) != First) return visit_job<First + 1>(job, setup, visit);
-  }
-  std::visit([&](const auto& op) { visit.template operator()<static_cast<NodeJob>(First)>(op); }, setup.op);
-}
+/// On the host. Returns the `size_bits` of the greatest correction.
+long run_node_by_node(const NodeStep& step, const SweepSetup& setup, const Box& box);
 
 }  // namespace exastep::direct

@@ -20,6 +20,11 @@ struct MatrixShape {
   Index inputs = 0;
   Index outputs = 0;
 
+  /// Of the way back from modes.
+  [[nodiscard]] EXASTEP_INLINE MatrixShape reversed() const {
+    return {fold == Fold::none ? Fold::none : Fold::outputs, outputs, inputs};
+  }
+
   [[nodiscard]] EXASTEP_INLINE Index rows() const { return (outputs + 1) / 2; }
   [[nodiscard]] EXASTEP_INLINE Index depth() const { return fold == Fold::none ? inputs : (inputs + 1) / 2; }
   [[nodiscard]] EXASTEP_INLINE Index padded_rows() const { return (rows() + row_unit - 1) / row_unit * row_unit; }

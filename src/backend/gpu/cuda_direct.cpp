@@ -15,6 +15,7 @@ class CudaDirectKernels final : public direct::Kernels {
       : device_(device),
         stream_(device.queue(Lane::main).stream()),
         multiply_(device.kernel(direct_line_program(device.context().architecture()))),
+        tabulate_(device.context().sibling(multiply_, "tabulate_modes")),
         solve_(device.context().sibling(multiply_, "solve_lines")),
         greatest_bits_(device.allocate(sizeof(double))) {}
 
@@ -46,6 +47,10 @@ class CudaDirectKernels final : public direct::Kernels {
     return size;
   }
 
+  void tabulate(const direct::Tabulation& tabulation) override {
+    stream_.launch(tabulate_, {blocks(tabulation.shape.outputs, line_threads), 1, line_threads}, tabulation);
+  }
+
   void multiply(const direct::Product& product) override {
     const unsigned tiles = blocks(product.rows(), product_tile) * blocks(product.lines, product_tile);
     stream_.launch(multiply_, {tiles, 1, product_threads}, product);
@@ -61,6 +66,7 @@ class CudaDirectKernels final : public direct::Kernels {
   CudaDevice& device_;
   const gpu::Stream& stream_;
   const gpu::Kernel& multiply_;
+  gpu::Kernel tabulate_;
   gpu::Kernel solve_;
   std::vector<gpu::Kernel> jobs_;
   Memory greatest_bits_;

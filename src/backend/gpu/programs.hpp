@@ -40,7 +40,7 @@ KernelSource task_program(int dims, Precision precision, int architecture);
 /// The direct method's steps on the nodes of such equations, `node_job_0` and on. No slot has an expression.
 KernelSource direct_node_program(const Signature& signature, Precision precision, int architecture);
 
-/// The direct method's products. It has `solve_lines` too.
+/// The direct method's products. It has `tabulate_modes` and `solve_lines` too.
 KernelSource direct_line_program(int architecture);
 
 /// It has `assign_array` too.

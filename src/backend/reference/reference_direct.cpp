@@ -6,11 +6,7 @@ namespace {
 class ReferenceKernels final : public HostKernels {
  public:
   void run(const NodeStep& step, const SweepSetup& setup, const Box& box) override {
-    visit_job(step.job, setup, [&]<NodeJob Job>(const auto& op) {
-      for_each_node(box, [&](const Point& at) {
-        greatest_bits = std::max(greatest_bits, size_bits(run_node<Job>(step, op, setup.signature, at.data())));
-      });
-    });
+    greatest_bits = std::max(greatest_bits, run_node_by_node(step, setup, box));
   }
 
   void multiply(const Product& product) override {

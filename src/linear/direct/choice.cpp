@@ -8,27 +8,28 @@
 namespace exastep::direct {
 namespace {
 
-/// Nanoseconds on one device. docs/direct.md has the timings that they come from.
+/// Nanoseconds on one device. They are from an H200 and a Zen 3 core, and only their ratios count.
 struct Costs {
   double cycle_node;  ///< With `cycle`, of an iteration of multigrid.
   double cycle;
   double node;  ///< Of a correction's passes over memory.
   double multiplication;
+  double entry;           ///< Of the two matrices of modes.
   double line_step;       ///< From one node of a line to the next, however few lines there are.
   double exchanged_node;  ///< Each way.
 };
 
-/// On the host: an entry of a matrix of modes, a node of an array that is checked for layers, and a message.
-constexpr double entry_cost = 4;
+/// On the host: a mode, a node of an array that is checked for layers, and a message.
+constexpr double mode_cost = 1000;
 constexpr double checked_node_cost = 3;
 constexpr double message_cost = 1e4;
 
 Costs costs_on(const Device& device, double threads) {
   const std::optional<GpuIdentity> gpu = device.gpu();
-  if (!gpu) return {12 / threads, 2e4, 10 / threads, 0.06 / threads, 15, 3};
+  if (!gpu) return {12 / threads, 2e4, 10 / threads, 0.06 / threads, 10 / threads, 15, 3};
   // Only the data centre's GPUs are fast in f64.
   const bool is_fast = gpu->architecture % 10 == 0 && gpu->architecture <= 100;
-  return {0.06, 3e5, 0.04, is_fast ? 7e-5 : 3e-3, 400, 0.2};
+  return {0.06, 4e5, 0.04, is_fast ? 7e-5 : 3e-3, 0.05, 500, 0.2};
 }
 
 bool is_sooner(const Model& model, const Separation& separation, const std::vector<Pencils>& way) {
@@ -52,9 +53,12 @@ bool is_sooner(const Model& model, const Separation& separation, const std::vect
       set_up += 10 * devices * devices * devices;
       continue;
     }
-    const MatrixShape shape = separation.modal_axis(separation.order()[*pencils.transformed]).shape();
-    correction += 2 * costs.multiplication * most_nodes(pencils) * static_cast<double>(shape.depth());
-    set_up += 2 * entry_cost * static_cast<double>(shape.outputs * shape.depth()) / std::min(threads, 4.0);
+    const ModalAxis axis = separation.modal_axis(separation.order()[*pencils.transformed]);
+    const std::optional<Period> period = fourier_period(model, axis);
+    const auto depth = static_cast<double>(axis.shape().depth());
+    const double multiplications = period ? period->multiplications(axis.chain.nodes) : depth;
+    correction += 2 * costs.multiplication * most_nodes(pencils) * multiplications;
+    set_up += static_cast<double>(axis.shape().outputs) * (mode_cost / threads + (period ? 0 : costs.entry * depth));
   }
   // In f32 a steady solve needs a second correction to vouch for the first. Steps share the set-up.
   const bool is_f64 = model.field.precision() == Precision::f64;

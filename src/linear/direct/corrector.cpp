@@ -15,6 +15,10 @@ Memory uploaded(Device& device, const std::vector<Value>& values) {
 
 }  // namespace
 
+std::optional<Period> fourier_period(const Model& model, const ModalAxis& axis) {
+  return model.field.placement().backend() == "cpu" ? axis.fast_period() : std::nullopt;
+}
+
 std::optional<std::string> lack_of_room(const Model& model, const Separation& separation,
                                         const std::vector<Pencils>& way) {
   const Site& site = model.field.transport().site();
@@ -25,10 +29,11 @@ std::optional<std::string> lack_of_room(const Model& model, const Separation& se
     const std::array<Index, 2> sizes = buffer_sizes(model, way, device);
     Index doubles = sizes[0] + sizes[1];
     for (std::size_t stage = 1; stage < way.size(); ++stage) {
-      // The host makes the matrices before the device gets them. Each way has a send buffer, and up to two to receive.
       if (const std::optional<int> axis = way[stage].transformed) {
-        doubles += (site.on_gpu ? 2 : 4) * separation.modal_axis(separation.order()[*axis]).shape().entries();
+        const ModalAxis modal = separation.modal_axis(separation.order()[*axis]);
+        doubles += fourier_period(model, modal) ? 0 : 2 * modal.shape().entries();
       } else if (site.group.size() * site.slots() > 1) {
+        // Each way has a send buffer, and up to two to receive.
         doubles += 3 * (way[stage - 1].nodes_on(device) + way[stage].nodes_on(device));
       }
     }
@@ -95,6 +100,20 @@ void Corrector::connect(std::size_t stage) {
   }
 }
 
+Corrector::Transform Corrector::make_transform(int slot, const ModalAxis& axis, const AxisModes& modes) {
+  Kernels& kernels = *workers_[slot].kernels;
+  if (const auto period = fourier_period(model_, axis)) return {kernels.make_fourier(*period, modes.waves), {}, {}};
+  Device& device = *model_.field.transport().site().devices[slot];
+  const MatrixShape shape = axis.shape();
+  Transform made{nullptr, device.allocate(shape.entries() * Index{sizeof(double)}),
+                 device.allocate(shape.reversed().entries() * Index{sizeof(double)})};
+  const Memory waves = uploaded(device, modes.waves);
+  const Memory listed = modes.listed.empty() ? Memory() : uploaded(device, modes.listed);
+  kernels.tabulate({shape, as<Wave>(waves), as<double>(listed), as<double>(made.forward), as<double>(made.backward)});
+  device.queue(Lane::main).wait();
+  return made;
+}
+
 void Corrector::build(double mass, double least_mass) {
   mass_ = mass;
   solved_mass_ = std::max(mass, least_mass);
@@ -112,8 +131,10 @@ void Corrector::build(double mass, double least_mass) {
       const std::vector<Mode> modes = separation_.scaled_modes(axis, found->modes);
       for (int slot = 0; slot < site.slots(); ++slot) {
         Worker& worker = workers_[slot];
-        worker.forward[i] = is_like_first ? worker.forward[0] : uploaded(*site.devices[slot], found->forward);
-        worker.backward[i] = is_like_first ? worker.backward[0] : uploaded(*site.devices[slot], found->backward);
+        if (wanted.chain.nodes > 1) {
+          worker.transforms[i] =
+              is_like_first ? worker.transforms[0] : std::make_shared<Transform>(make_transform(slot, wanted, *found));
+        }
         worker.modes[i] = uploaded(*site.devices[slot], modes);
       }
     }
@@ -173,9 +194,11 @@ void Corrector::pass(std::size_t stage, bool is_forward) {
     const Part& from = parts_[is_forward ? stage - 1 : stage][i];
     const Part& to = parts_[is_forward ? stage : stage - 1][i];
     const Worker& worker = workers_[from.slot];
-    const auto* matrix = reinterpret_cast<const double*>((is_forward ? worker.forward : worker.backward)[axis].get());
-    worker.kernels->multiply({is_forward ? shape : reversed(shape), matrix, from.values, to.values,
-                              axis == 0 ? 1 : from.box.extent(0), from.box.cells() / from.box.extent(axis)});
+    const auto& [fourier, forward, backward] = *worker.transforms[axis];
+    const Product product{
+        is_forward ? shape : shape.reversed(), as<double>(is_forward ? forward : backward), from.values, to.values,
+        axis == 0 ? 1 : from.box.extent(0),    from.box.cells() / from.box.extent(axis)};
+    fourier ? fourier->multiply(product, is_forward) : worker.kernels->multiply(product);
   }
 }
 

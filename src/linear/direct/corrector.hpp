@@ -28,11 +28,16 @@ class Corrector {
   double correct();
 
  private:
+  /// Either a Fourier transform or two matrices.
+  struct Transform {
+    std::unique_ptr<Fourier> fourier;
+    Memory forward;
+    Memory backward;
+  };
   struct Worker {
     std::unique_ptr<Kernels> kernels;
     std::array<Memory, 2> buffers;
-    std::array<std::shared_ptr<std::byte>, 2> forward;  ///< With the next two, by axis. Like axes share their matrices.
-    std::array<std::shared_ptr<std::byte>, 2> backward;
+    std::array<std::shared_ptr<Transform>, 2> transforms;  ///< With `modes`, by axis. Like axes share one.
     std::array<Memory, 2> modes;
     Memory layers;
   };
@@ -43,6 +48,7 @@ class Corrector {
     double* values;
   };
 
+  Transform make_transform(int slot, const ModalAxis& axis, const AxisModes& modes);
   void connect(std::size_t stage);
   void run_on_nodes(NodeJob job, double beyond = 0);
   /// From the pencils before `stage` to its own, or back.
@@ -60,6 +66,9 @@ class Corrector {
   double solved_mass_ = 0;
   bool is_compensated_ = false;
 };
+
+/// Empty where the axis takes matrices.
+std::optional<Period> fourier_period(const Model& model, const ModalAxis& axis);
 
 /// Collective. Says what is lacking, unless a corrector's arrays and messages fit the memory that is free.
 std::optional<std::string> lack_of_room(const Model& model, const Separation& separation,

@@ -44,6 +44,9 @@ void DirectSolver::judge(double correction, const Criterion& criterion, Outcome&
     for (const auto& [name, flux] : now.flux.totals) change += std::abs(flux - before.of(name));
     error.flux = std::min(is_compensated ? HUGE_VAL : error.flux, criterion.flux_in_unit(change));
   }
+  // The residual rounds a side's sink times its ambient, and times the field. The fluxes' own rounding leaves those
+  // out.
+  if (!is_compensated) error.flux += 2 * criterion.flux_in_unit(now.flux.rounding);
   outcome.error_estimate = criterion.estimate(now, error);
 }
 

@@ -13,17 +13,11 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 double eigenvalue_of(double wave) { return 4 * std::pow(std::sin(wave / 2), 2); }
 
-/// Writes the real part of (real + i imaginary) * exp(i * wave * position). Each turn is added to the last value, so
-/// that the rounding of a long wave's cosine does not build up.
-template <class Iterator>
-void write_wave(double wave, double real, double imaginary, Iterator from, Iterator to) {
-  const double shrink = eigenvalue_of(wave) / 2;
-  const double sine = std::sin(wave);
-  for (; from != to; ++from) {
-    *from = real;
-    real -= shrink * *from + sine * imaginary;
-    imaginary -= shrink * imaginary - sine * *from;
-  }
+/// The halves of a spacing from an end's node to a mirror, if the end is one. It is an odd one if it has a sink.
+std::optional<Index> way_to_mirror(const Chain& chain, int end) {
+  if (chain.sinks[end] == 0) return chain.shares[end] == 1 ? 1 : 0;
+  if (chain.shares[end] != 1 || (chain.sinks[end] != 1 && chain.sinks[end] != 2)) return std::nullopt;
+  return chain.sinks[end] == 1 ? 2 : 1;
 }
 
 /// The modes of a chain, by the number of their changes of sign. Small eigenvalues, and the small values beside a high
@@ -32,30 +26,56 @@ class ChainModes {
  public:
   explicit ChainModes(const Chain& chain) : chain_(chain), last_(chain.nodes - 1) {}
 
-  /// Returns the eigenvalue. `values` has one for each node.
-  double find(Index number, std::span<double> values) const {
+  /// Returns false for one that is no wave.
+  bool find_as_wave(Index number, Wave& wave, Mode& mode) const {
+    wave = {.nodes = chain_.nodes, .from_first = chain_.nodes};
+    const auto nodes = static_cast<double>(chain_.nodes);
+    const double volume = last_ == 0 ? share_at(0) : nodes - 2 + chain_.shares[0] + chain_.shares[1];
     if (last_ == 0 || (number == 0 && chain_.sinks[0] + chain_.sinks[1] == 0)) {
-      std::ranges::fill(values, 1);
-      return sink_at(0) / share_at(0);
+      mode = {sink_at(0) / share_at(0), 1 / volume};
+      return true;
     }
-    if (mismatch(number, shortest_wave()) <= 0) return find_beyond_waves(number, values);
-    const double wave = find_wave(number);
-    const auto write_from = [&](int end, double sign, auto from, auto to) {
-      const double size = sign / std::hypot(std::sin(wave), pull(end, wave));
-      write_wave(wave, size * std::sin(wave), -size * pull(end, wave), from, to);
-    };
-    write_from(0, 1, values.begin(), values.begin() + chain_.nodes / 2);
-    write_from(1, number % 2 == 0 ? 1 : -1, values.rbegin(), values.rend() - chain_.nodes / 2);
-    return eigenvalue_of(wave);
+    if (mismatch(number, shortest_wave()) <= 0) {
+      wave.wave = pi;
+      mode = {4, 1 / volume};
+      return way_to_mirror(chain_, 0) && way_to_mirror(chain_, 1);
+    }
+    wave.wave = find_wave(number);
+    wave.from_first = chain_.nodes / 2;
+    double squares = nodes / 2;
+    for (const int end : {0, 1}) {
+      const double size = std::hypot(std::sin(wave.wave), pull(end, wave.wave));
+      const double cosine = std::sin(wave.wave) / size;
+      const double sine = pull(end, wave.wave) / size;
+      const double sign = end == 1 && number % 2 == 1 ? -1 : 1;
+      wave.real[end] = sign * cosine;
+      wave.imaginary[end] = -sign * sine;
+      squares += (chain_.shares[end] - 0.5) * cosine * cosine - 0.25 + std::cos(wave.wave) * sine / (2 * size);
+    }
+    mode = {eigenvalue_of(wave.wave), 1 / squares};
+    return true;
   }
 
+  /// One of the last two, which may cling to an end.
+  Mode find_as_list(Index number, std::span<double> values) const {
+    const double eigenvalue = find_beyond_waves(number, values);
+    if (number + 1 == last_ && number > 0) {
+      // They may cling to one end each, with nearly one eigenvalue.
+      std::vector<double> last(chain_.nodes);
+      find_beyond_waves(last_, last);
+      const double common = product(values, last) / product(last, last);
+      for (Index at = 0; at <= last_; ++at) values[at] -= common * last[at];
+    }
+    return {eigenvalue, 1 / product(values, values)};
+  }
+
+ private:
   [[nodiscard]] double product(std::span<const double> one, std::span<const double> other) const {
     double sum = 0;
     for (Index at = 0; at <= last_; ++at) sum += share_at(at) * one[at] * other[at];
     return sum;
   }
 
- private:
   [[nodiscard]] double sink_at(Index at) const {
     return (at == 0 ? chain_.sinks[0] : 0) + (at == last_ ? chain_.sinks[1] : 0);
   }
@@ -107,8 +127,7 @@ class ChainModes {
     }
   }
 
-  /// One of the last two modes, which may cling to an end: by bisection on the count of negative pivots, and a twisted
-  /// factorisation.
+  /// By bisection on the count of negative pivots, and a twisted factorisation. Returns the eigenvalue.
   double find_beyond_waves(Index number, std::span<double> values) const {
     std::array<std::vector<double>, 2> pivots{std::vector<double>(chain_.nodes), std::vector<double>(chain_.nodes)};
     std::array<std::vector<double>, 2> handed = pivots;
@@ -179,49 +198,35 @@ class OpenQuadrature {
   Index points_;
 };
 
-/// Writes a mode's values into both matrices. With a fold, they are those of the axis's first half.
-void enter(AxisModes& into, Index number, std::span<const double> values) {
-  const MatrixShape& there = into.shape;
-  const MatrixShape back = reversed(there);
-  const int half = number < there.rows() ? 0 : 1;
-  const Index row = number - half * there.rows();
-  for (Index at = 0; at < std::ssize(values); ++at) {
-    // A fold adds the middle node to itself.
-    const bool is_middle = there.fold != Fold::none && there.second_input(at) == at;
-    into.forward[there.entry(half, row, at)] = is_middle ? values[at] / 2 : values[at];
-    const int second = at < back.rows() ? 0 : 1;
-    into.backward[there.fold == Fold::none ? back.entry(second, at - second * back.rows(), number)
-                                           : back.entry(half, at, row)] = values[at];
-  }
-}
-
-Mode write_open_mode(const ModalAxis& axis, Index number, std::vector<double>& values) {
+void find_open_modes(const ModalAxis& axis, AxisModes& into) {
   const OpenQuadrature rule(axis);
-  const double wave = rule.wave(number % rule.points());
-  const double phase = wave * static_cast<double>(1 - axis.chain.nodes % 2) / 2;
-  const auto [cosine, sine] = std::pair(std::cos(phase), std::sin(phase));
-  const bool is_even = number < rule.points();
-  values.resize((axis.chain.nodes + 1) / 2);
-  write_wave(wave, is_even ? cosine : sine, is_even ? sine : -cosine, values.rbegin(), values.rend());
-  return {eigenvalue_of(wave), rule.weight(number % rule.points())};
+  for (Index point = 0; point < rule.points(); ++point) {
+    const double wave = rule.wave(point);
+    // Cosines and sines about the middle, which lies between two nodes if their number is even.
+    const double phase = wave * static_cast<double>(1 - axis.chain.nodes % 2) / 2;
+    const Index nodes = (axis.chain.nodes + 1) / 2;
+    into.waves[point] = {wave, {0, std::cos(phase)}, {0, std::sin(phase)}, nodes};
+    into.waves[rule.points() + point] = {wave, {0, std::sin(phase)}, {0, -std::cos(phase)}, nodes};
+    into.modes[point] = into.modes[rule.points() + point] = {eigenvalue_of(wave), rule.weight(point)};
+  }
 }
 
-Mode write_closed_mode(const ModalAxis& axis, Index number, std::vector<double>& values) {
-  const bool is_folded = is_symmetric(axis);
-  const Index evens = (axis.chain.nodes + 1) / 2;
-  const int parity = is_folded && number >= evens ? 1 : 0;
-  const Chain chain = is_folded ? half_of(axis, parity) : axis.chain;
+/// They come from `first` on. The whole axis is `copies` times as long as the chain.
+void find_closed_modes(const Chain& chain, Index first, double copies, AxisModes& into) {
   const ChainModes modes(chain);
-  values.resize(chain.nodes);
-  const double eigenvalue = modes.find(number - parity * evens, values);
-  if (!is_folded && number + 2 == chain.nodes && number > 0) {
-    // The last two may cling to one end each, with nearly one eigenvalue.
-    std::vector<double> last(chain.nodes);
-    modes.find(number + 1, last);
-    const double common = modes.product(values, last) / modes.product(last, last);
-    for (Index at = 0; at < chain.nodes; ++at) values[at] -= common * last[at];
+#pragma omp parallel for schedule(static) if (chain.nodes > 200)
+  for (Index number = 0; number < chain.nodes; ++number) {
+    if (!modes.find_as_wave(number, into.waves[first + number], into.modes[first + number]))
+      into.waves[first + number].listed = 0;
   }
-  return {eigenvalue, (is_folded ? 0.5 : 1) / modes.product(values, values)};
+  for (Index number = 0; number < chain.nodes; ++number) {
+    if (Index& listed = into.waves[first + number].listed; listed == 0) {
+      listed = std::ssize(into.listed);
+      into.listed.resize(listed + chain.nodes);
+      into.modes[first + number] = modes.find_as_list(number, std::span(into.listed).last(chain.nodes));
+    }
+    into.modes[first + number].weight /= copies;
+  }
 }
 
 }  // namespace
@@ -231,20 +236,23 @@ MatrixShape ModalAxis::shape() const {
   return {is_symmetric(*this) ? Fold::inputs : Fold::none, chain.nodes, chain.nodes};
 }
 
-MatrixShape reversed(const MatrixShape& shape) {
-  return {shape.fold == Fold::none ? Fold::none : Fold::outputs, shape.outputs, shape.inputs};
+std::optional<Period> ModalAxis::fast_period() const {
+  const std::optional<Index> low = way_to_mirror(chain, 0);
+  const std::optional<Index> high = way_to_mirror(chain, 1);
+  if (ends == Ends::open || !low || !high || chain.nodes < 2) return std::nullopt;
+  const Period period{ends == Ends::periodic ? chain.nodes : 2 * (chain.nodes - 1) + *low + *high,
+                      (chain.sinks[0] == 0) != (chain.sinks[1] == 0)};
+  return period.multiplications(chain.nodes) < static_cast<double>(shape().depth()) ? std::optional(period)
+                                                                                    : std::nullopt;
 }
 
-AxisModes::AxisModes(const ModalAxis& axis)
-    : shape(axis.shape()), forward(shape.entries()), backward(reversed(shape).entries()), modes(shape.outputs) {
-#pragma omp parallel if (shape.outputs > 100)
-  {
-    std::vector<double> values;
-#pragma omp for schedule(static)
-    for (Index number = 0; number < shape.outputs; ++number) {
-      modes[number] = (axis.ends == Ends::open ? write_open_mode : write_closed_mode)(axis, number, values);
-      enter(*this, number, values);
-    }
+AxisModes::AxisModes(const ModalAxis& axis) : waves(axis.shape().outputs), modes(waves.size()) {
+  if (axis.ends == Ends::open) {
+    find_open_modes(axis, *this);
+  } else if (is_symmetric(axis)) {
+    for (const int parity : {0, 1}) find_closed_modes(half_of(axis, parity), parity * axis.shape().rows(), 2, *this);
+  } else {
+    find_closed_modes(axis.chain, 0, 1, *this);
   }
 }
 

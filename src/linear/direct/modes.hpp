@@ -1,8 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "backend/direct/line_steps.hpp"
+#include "backend/direct/fourier.hpp"
 #include "grid/box.hpp"
 
 namespace exastep::direct {
@@ -22,22 +23,20 @@ struct ModalAxis {
   Chain chain;
   double least_wave = 0;  ///< Of an open axis, in radians a node: longer waves add too little to count.
 
-  /// Into modes. The way back has the inputs and outputs swapped.
+  /// Of the way into modes.
   [[nodiscard]] MatrixShape shape() const;
+  /// Empty unless it has one, and a CPU's Fourier transform is then sooner than the matrix.
+  [[nodiscard]] std::optional<Period> fast_period() const;
   bool operator==(const ModalAxis&) const = default;
 };
 
-MatrixShape reversed(const MatrixShape& shape);
-
-/// The matrices that take loads to modes, and modes to values. An open axis has a continuum of modes, and gets those of
-/// a quadrature over it.
+/// An open axis has a continuum of modes, and gets those of a quadrature over it.
 struct AxisModes {
   explicit AxisModes(const ModalAxis& axis);
 
-  MatrixShape shape;
-  std::vector<double> forward;
-  std::vector<double> backward;
-  std::vector<Mode> modes;  ///< With a fold the even ones come first, and of an open axis the longest wave does.
+  std::vector<Wave> waves;
+  std::vector<double> listed;  ///< The values of the modes that are no waves.
+  std::vector<Mode> modes;     ///< With a fold the even ones come first, and of an open axis the longest wave does.
 };
 
 }  // namespace exastep::direct

@@ -40,6 +40,7 @@ T __shfl_sync(unsigned, T, int, int = 32);
 template <class T>
 T max(T, T);
 double sqrt(double);
+double sin(double);
 template <class T>
 T fma(T, T, T);
 float fminf(float, float);

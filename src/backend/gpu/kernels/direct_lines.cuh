@@ -1,6 +1,6 @@
 // The direct method's steps on lines. The products run on the tensor cores, and fold their inputs or outputs on the
 // way, which a library's product could not. It uses no settings.
-#include "backend/direct/line_steps.hpp"
+#include "backend/direct/mode_steps.hpp"
 #include "backend/gpu/kernels/arguments.hpp"
 
 namespace exastep::cuda {
@@ -135,6 +135,11 @@ extern "C" __global__ void __launch_bounds__(product_threads, 2)
     to[row * product.stride] = first;
     if (product.second_output(row) < product.outputs) to[product.second_output(row) * product.stride] = second;
   });
+}
+
+extern "C" __global__ void __launch_bounds__(line_threads) tabulate_modes(const direct::Tabulation tabulation) {
+  const Index number = Index{blockIdx.x} * line_threads + threadIdx.x;
+  if (number < tabulation.shape.outputs) tabulation.run(number);
 }
 
 extern "C" __global__ void __launch_bounds__(line_threads)
