@@ -203,6 +203,8 @@ EXASTEP_ITEM_KERNEL(group_steps, accept, Accept)
 /// Each group that is still single chooses a pair. The whole pair counts, or a poor conductor could tie two good ones
 /// together.
 struct ChoosePair {
+  /// Several may choose one pair at once, so none may outweigh it by more.
+  static constexpr float most_over_pair = 4;
   GroupState state;
   float bound;
 
@@ -211,7 +213,8 @@ struct ChoosePair {
     if (state.leaders[node] != node || state.partners[node] != no_node) return;
     int host = state.best_partner(node, bound, [&](int other) {
       const int partner = state.partners[other];
-      return partner == no_node ? 0 : state.diagonals[other] + state.diagonals[partner];
+      const float pair = partner == no_node ? 0 : state.diagonals[other] + state.diagonals[partner];
+      return state.diagonals[node] > most_over_pair * pair ? 0 : pair;
     });
     if (host != no_node && state.partners[host] < host) host = state.partners[host];
     state.choices[node] = host;
