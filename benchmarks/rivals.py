@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times other solvers on the cases of solution.py, which starts it. The last line that it prints is a JSON object."""
+"""Times other solvers on the cases of solution.py and stencils.py. The last line that it prints is a JSON object."""
 
 import ctypes
 import itertools
@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from timing import NOT_INSTALLED, later_calls, read_stack
 
 
 class Hypre:
@@ -18,7 +19,10 @@ class Hypre:
 
     def __init__(self, shape: list[int]) -> None:
         self.mpi = import_module("mpi4py.MPI")
-        self.library = ctypes.CDLL("libHYPRE.so")
+        try:
+            self.library = ctypes.CDLL("libHYPRE.so")
+        except OSError as failure:
+            raise ImportError(failure) from None
         self.library.HYPRE_Init()
         world = self.mpi.COMM_WORLD
         self.world = ctypes.c_void_p(self.mpi._handleof(world))
@@ -93,18 +97,61 @@ def hypre(*counts: str) -> dict[str, Any] | None:
     best = world.bcast(min(itertools.product((False, True), (0, 1), (1, 2)), key=lambda way: trial.solve(*way)))
     seconds, largest = Hypre(shape).solve(*best)
     settings = f"{'in CG, ' * best[0]}{'skipping, ' * best[1]}V({best[2]},{best[2]})"
-    return {"seconds": seconds, "max": largest, "settings": settings} if world.rank == 0 else None
+    return {"seconds": seconds, "answer": largest, "settings": settings} if world.rank == 0 else None
 
 
-def taufactor(image: str, label: str) -> dict[str, Any]:
-    """Only the solve is timed, after a first one that loads the kernels."""
-    pores = (import_module("tifffile").imread(image) == int(label)).astype(np.uint8)
-    make = import_module("taufactor").Solver
-    make(pores).solve(iter_limit=100, verbose=False)
-    solver = make(pores)
-    started = time.perf_counter()
-    factor = solver.solve(conv_crit=1e-4, verbose=False)
-    return {"seconds": time.perf_counter() - started, "tortuosity_factor": float(np.ravel(factor)[0])}
+def taufactor(path: str, device: str, repeats: str, *conductivities: str) -> dict[str, Any]:
+    """From the labelled array to the figure, along the first index, at TauFactor's default criterion."""
+    module, image = import_module("taufactor"), read_stack(path)
+    labels = {int(label): float(value) for label, _, value in (each.partition("=") for each in conductivities)}
+    conducting = {label: value for label, value in labels.items() if value > 0}
+
+    def call() -> float:
+        if len(conducting) == 1:
+            solver = module.Solver((image == min(conducting)).astype(np.uint8), device=device)
+        else:  # It keeps the label 0 for an insulator.
+            solver = module.MultiPhaseSolver(image + 1, {key + 1: k for key, k in conducting.items()}, device=device)
+        solver.solve(verbose=False)
+        return float(np.ravel(solver.D_eff)[0])
+
+    seconds, conductivity = later_calls(call, int(repeats))
+    return {"seconds": seconds, "answer": conductivity}
+
+
+def dstn(count: str, workers: str, repeats: str) -> dict[str, Any]:
+    """Poisson's equation on a cube with held sides, by SciPy's sine transforms."""
+    fft, n = import_module("scipy.fft"), int(count)
+    source = np.random.default_rng(1).random((n + 2,) * 3)[1:-1, 1:-1, 1:-1].copy()
+
+    def call() -> Any:
+        rates = 4 * np.sin(np.pi * np.arange(1, n + 1) / (2 * n + 2)) ** 2
+        modes = fft.dstn(source, 1, workers=int(workers))
+        modes /= rates[:, None, None] + (rates[:, None] + rates)
+        return fft.idstn(modes, 1, workers=int(workers), overwrite_x=True)
+
+    seconds, field = later_calls(call, int(repeats))
+    return {"seconds": seconds, "answer": float(field.max())}
+
+
+def jax_laser(count: str, steps: str, repeats: str) -> dict[str, Any]:
+    """solution.py's laser, with all steps in one compiled loop, and the field back on the host."""
+    jax, n = import_module("jax"), int(count)
+    jax.config.update("jax_enable_x64", True)
+    z, y, x = np.ogrid[0.0:n, 0.0:n, 0.0:n]
+    k = np.where(z < n // 2, 1, 0.3)
+    beside = np.pad(k, [(1, 1), (0, 0), (0, 0)], "reflect")
+    below, above = (2 / (1 / k + 1 / other) for other in (beside[:-2], beside[2:]))
+
+    def step(number: Any, u: Any) -> Any:
+        p = jax.numpy.pad(u, 1, "reflect")
+        across = p[1:-1, 1:-1, 2:] + p[1:-1, 1:-1, :-2] + p[1:-1, 2:, 1:-1] + p[1:-1, :-2, 1:-1] - 4 * u
+        along = below * (p[:-2, 1:-1, 1:-1] - u) + above * (p[2:, 1:-1, 1:-1] - u)
+        source = jax.numpy.exp(-((x - 30 - 0.1 * number) ** 2 + (y - n // 2) ** 2 + (z - (n - 1)) ** 2) / 50)
+        return u + 0.1 * (k * across + along + source)
+
+    run = jax.jit(lambda u: jax.lax.fori_loop(0, int(steps), step, u))
+    seconds, field = later_calls(lambda: np.asarray(run(jax.numpy.zeros((n,) * 3))), int(repeats))
+    return {"seconds": seconds, "answer": float(field.max())}
 
 
 def devito(steps: str, *counts: str) -> dict[str, Any]:
@@ -122,5 +169,9 @@ def devito(steps: str, *counts: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    if found := globals()[sys.argv[1]](*sys.argv[2:]):
-        print(json.dumps(found))
+    try:
+        if found := globals()[sys.argv[1]](*sys.argv[2:]):
+            print(json.dumps(found))
+    except ImportError as failure:
+        print(f"{sys.argv[1]} is left out: {failure}", file=sys.stderr)
+        sys.exit(NOT_INSTALLED)

@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""Measures time to solution, fused sweeps and half fields beside other solvers, and prints docs/performance.md's rows.
+"""Times whole calls beside other solvers, and prints the rows of docs/performance.md's table.
 
-hypre (libHYPRE.so and mpi4py), Devito and TauFactor (with tifffile) must be within reach of --python.
+A time is that of a later call in one Python process, from arrays in the host's memory to the answer, at the default
+accuracy. Each solver has a process of its own. Those that --python lacks are left out: TauFactor, JAX, SciPy, and hypre
+(libHYPRE.so and mpi4py). The electrode is read with Pillow.
 """
 
 import argparse
-import itertools
+import ctypes
 import json
 import math
 import re
@@ -13,168 +15,218 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from speed import BIN, MIXED_SIDES, Bench, output_of
+from speed import BIN
+from timing import later_calls, read_stack, rival
 
-RIVALS = Path(__file__).with_name("rivals.py")
-
-
-def held_sides(dims: int) -> str:
-    return "".join(f"{axis}_{end} = {{ value = 0 }}\n" for axis in "xyz"[:dims] for end in ("min", "max"))
-
-
-def stencil(dims: int, radius: int, star: bool, steps: int) -> str:
-    offsets = itertools.product(range(-radius, radius + 1), repeat=dims)
-    kept = [offset for offset in offsets if not star or np.count_nonzero(offset) <= 1]
-    weights = np.random.default_rng(1).dirichlet([9] * len(kept))
-    taps = ",\n".join(str([*offset, float(weight)]) for offset, weight in zip(kept, weights, strict=True))
-    return f"{held_sides(dims)}[stencil]\nsteps = {steps}\ntaps = [{taps}]\n"
+PORES = {0: 1.0, 85: 0.0, 170: 0.0}
+THREE_PHASES = {0: 1e-4, 85: 1e-2, 170: 1.0}
+HELD = {f"{axis}_{end}": {"value": 0} for axis in "xyz" for end in ("min", "max")}
+LASER_POINTS = 257
 
 
-def name_of(shape: tuple[int, ...]) -> str:
-    return f"{shape[0]}{'²³'[len(shape) - 2]}"
+class Timed(NamedTuple):
+    seconds: float
+    answer: float | None
+    """What another solver must find too."""
+    remark: str
+    updates: int = 0
 
 
-class Solutions(Bench):
-    def write(self, text: str) -> Path:
-        (self.folder / "problem.toml").write_text(text)
-        return self.folder / "problem.toml"
+class Peer(NamedTuple):
+    name: str
+    arguments: tuple[object, ...]
+    tolerance: float
+    """Of its answer."""
 
-    def run_once(self, problem: Path, *flags: object) -> Any:
-        """Rounding may end a half field with status 3. Its speed is measured all the same."""
-        done = subprocess.run(self.command("solve", problem, *flags), capture_output=True, text=True, check=False)
-        if done.returncode != 0 and not (done.returncode == 3 and {"f16", "bf16"} & set(flags)):
-            raise SystemExit(done.stderr)
-        return json.loads((self.folder / "record.json").read_text())
 
-    def record(self, problem: Path, *flags: object) -> Any:
-        """Of the run whose time is the median."""
-        records = [self.run_once(problem, *flags) for _ in range(self.options.repeats)]
-        return sorted(records, key=lambda record: record["seconds"])[len(records) // 2]
+class Row(NamedTuple):
+    name: str
+    measure: Callable[..., Timed]
+    arguments: tuple[Any, ...]
+    peer: Peer | None = None
 
-    def rival(self, *arguments: object, launcher: str = "") -> Any:
-        return json.loads(output_of(*shlex.split(launcher), self.options.python, RIVALS, *arguments).splitlines()[-1])
 
-    def on_noise(self, shape: tuple[int, ...], rest: str) -> Path:
-        noise = self.folder / f"{name_of(shape)}.npy"
-        if not noise.exists():
-            np.save(noise, np.random.default_rng(1).integers(1, 256, shape, np.uint8))
-        return self.write(
-            f'[grid]\npoints = {list(shape)}\n[equation]\ninitial.file = "{noise.name}"\n[boundary]\n{rest}'
+def peak_gpu_bytes(call: Callable[[], object]) -> int:
+    """What the call adds to the first GPU's memory in use. NVML is only read."""
+    nvml, device = ctypes.CDLL("libnvidia-ml.so.1"), ctypes.c_void_p()
+    if nvml.nvmlInit_v2() or nvml.nvmlDeviceGetHandleByIndex_v2(0, ctypes.byref(device)):
+        raise SystemExit("NVML found no GPU")
+
+    def used() -> int:
+        total_free_used = (ctypes.c_ulonglong * 3)()
+        if nvml.nvmlDeviceGetMemoryInfo(device, total_free_used):
+            raise SystemExit("NVML does not tell the GPU's memory")
+        return int(total_free_used[2])
+
+    before = peak = used()
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(call)
+        while not running.done():
+            peak = max(peak, used())
+            time.sleep(0.001)
+        running.result()
+    return peak - before
+
+
+class Calls:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.on_gpu = options.backend == "cuda"
+
+    def package(self) -> Any:
+        """That of the program's build, if it has one."""
+        sys.path.insert(0, str(self.options.program.resolve().parent.parent / "python"))
+        return import_module("exastep")
+
+    def scan(self, labels: dict[int, float], side: int | None = None) -> Timed:
+        """With `side`, the image is mirrored to that size, and the GPU's memory is watched."""
+        effective, image = self.package().effective, read_stack(self.options.electrode)
+
+        def call() -> Any:
+            return effective(image, labels, axis="z", backend=self.options.backend).axes["z"]
+
+        memory = ""
+        if side:
+            call()  # The context and the kernels do not grow with the image.
+            image = np.pad(image, [(0, side - count) for count in image.shape], "symmetric")
+            memory = f", {peak_gpu_bytes(call) / image.size:.1f} bytes a voxel"
+        seconds, found = later_calls(call, 1 if side else self.options.repeats)
+        return Timed(seconds, found["effective_conductivity"], f"{found['iterations']} iterations{memory}")
+
+    def command(self, *arguments: object) -> tuple[float, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            record = Path(folder, "record.json")
+            line = [*map(str, (self.options.program, *arguments, "--backend", self.options.backend, "--json", record))]
+            seconds, _ = later_calls(lambda: subprocess.check_output(line), self.options.repeats)
+            return seconds, json.loads(record.read_text())
+
+    def scan_command(self) -> Timed:
+        seconds, record = self.command("effective", self.options.electrode, "--labels", str(PORES), "--axis", "z")
+        return Timed(seconds, record["axes"]["z"]["effective_conductivity"], f"{record['iterations']} iterations")
+
+    def jacobi(self, side: int) -> Timed:
+        """The benchmark's own clock leaves out its start, as NVIDIA's does."""
+        _, record = self.command("jacobi", "--initial", "random", "-nx", side, "-ny", side, "-niter", 1000)
+        return Timed(record["seconds"], None, "its own time", (side - 2) ** 2 * 1000)
+
+    def solve(self, problem: dict[str, Any], repeats: int, **options: Any) -> Timed:
+        solve = self.package().solve
+        seconds, solution = later_calls(lambda: solve(problem, backend=self.options.backend, **options), repeats)
+        record = solution.record
+        updates = math.prod(record["points"]) * record["iterations"] if "time" in problem else 0
+        return Timed(
+            seconds, record["max"], f"{record['method']}, whose solver takes {record['seconds']:.3g} s", updates
         )
 
-    def poisson(self, shape: tuple[int, ...]) -> str:
-        def problem(counts: tuple[int, ...], solver: str = "") -> Path:
-            points = [count + 2 for count in counts]
-            return self.write(
-                f"[grid]\npoints = {points}\n[equation]\nsource = 1\n[boundary]\n{held_sides(len(shape))}{solver}"
-            )
+    def poisson(self, count: int, has_array: bool) -> Timed:
+        source = np.random.default_rng(1).random((count + 2,) * 3) if has_array else 1
+        problem = {"grid": {"points": [count + 2] * 3}, "equation": {"source": source}, "boundary": HELD}
+        return self.solve(problem, self.options.repeats, on_gpu=self.on_gpu)
 
-        ours = self.record(problem(shape))
-        seconds = ours["seconds"]
-        row = f"{seconds:.3g} s, {ours['iterations']} iterations, {math.prod(shape) / seconds / 1e6:.4g} M/s"
-        if self.on_gpu:
-            large, small = (self.peak_of(self.command("solve", problem(counts))) for counts in (shape, (31,) * 3))
-            return f"{row}, {(large - small) / math.prod(shape):.1f} bytes an unknown | |"
-        theirs = self.rival("hypre", *shape, launcher=self.options.launcher)
-        # hypre stops at a residual of 1e-8, so it is held against the first tolerance that gets as far.
-        for digits in range(7, 14):
-            ours = self.record(problem(shape, f"[solver]\ntolerance = 1e-{digits}\n"))
-            if ours["residual"] <= 1e-8:
-                break
-        seconds = ours["seconds"]
-        row += f"; to a residual of 1e-8, {seconds:.3g} s, {ours['iterations']} iterations"
-        if not math.isclose(ours["max"], theirs["max"], rel_tol=1e-6):
-            raise SystemExit(f"the largest value is {ours['max']}, and hypre's {theirs['max']}")
-        return f"{row} | hypre, {theirs['settings']}: {theirs['seconds']:.3g} s | {theirs['seconds'] / seconds:.1f}"
+    def laser(self, count: int, steps: int) -> Timed:
+        equation = {
+            "conductivity": f"z < {count // 2} ? 1 : 0.3",
+            "source": f"exp(-((x - 30 - t)^2 + (y - {count // 2})^2 + (z - {count - 1})^2) / 50)",
+        }
+        span = {"end": steps / 10, "step": 0.1, "scheme": "explicit"}
+        return self.solve({"grid": {"points": [count] * 3}, "equation": equation, "time": span}, self.options.repeats)
 
-    def electrode(self, image: Path) -> str:
-        problem = self.write(
-            f"[grid]\ncells = [256, 256, 256]\n[equation]\nconductivity.file = {json.dumps(str(image.resolve()))}\n"
-            "conductivity.labels = { 0 = 1, 85 = 0, 170 = 0 }\n[boundary]\nz_min.value = 1\nz_max.value = 0\n"
-        )
-        ours, whole = self.record(problem), self.record(problem, "--out", self.folder / "u.npy")
-        factor = ours["conduction"]["tortuosity_factor"]
-        row = f"{ours['seconds']:.3g} s, {ours['iterations']} iterations, factor {factor:.5f}"
-        row += f"; with its field, {whole['seconds']:.3g} s, {whole['iterations']} iterations"
+    def heat(self, count: int, steps: int) -> Timed:
+        """The same noise is the conductivity and the start. It repeats, since drawing it all takes seconds."""
+        noise = np.tile(np.random.default_rng(1).random((count // 8, count, count), np.float32) + 0.5, (8, 1, 1))
+        problem = {
+            "grid": {"points": [count] * 3},
+            "equation": {"conductivity": noise, "initial": noise},
+            "boundary": HELD,
+            "time": {"end": steps / 10, "step": 0.1, "scheme": "explicit"},
+        }
+        return self.solve(problem, 1, precision="f32")
+
+    def rows(self) -> list[Row]:
+        def taufactor(labels: dict[int, float], repeats: int) -> Peer:
+            given = (f"{label}={value}" for label, value in labels.items())
+            return Peer("TauFactor", ("taufactor", self.options.electrode, self.options.backend, repeats, *given), 0.03)
+
+        repeats = self.options.repeats
         if not self.on_gpu:
-            return f"{row} | |"
-        theirs = self.rival("taufactor", image, 0)
-        beside = f"TauFactor: {theirs['seconds']:.3g} s, factor {theirs['tortuosity_factor']:.5f}"
-        return f"{row} | {beside} | {theirs['seconds'] / ours['seconds']:.1f}"
+            scipy = Peer("SciPy's dstn, 2 workers", ("dstn", 255, 2, repeats), 1e-6)
+            return [
+                Row("Poisson, 255³, source array", self.poisson, (255, True), scipy),
+                Row("Poisson, 255³", self.poisson, (255, False), Peer("hypre", ("hypre", 255, 255, 255), 2e-6)),
+                Row("electrode, whole command", self.scan_command, (), taufactor(PORES, 0)),
+            ]
+        jax = Peer("JAX", ("jax_laser", LASER_POINTS, 2000, 1), 1e-9)
+        return [
+            Row("electrode, 256³, one axis", self.scan, (PORES,), taufactor(PORES, 1)),
+            Row("electrode, mirrored to 1024³", self.scan, (PORES, 1024)),
+            Row("electrode, three phases", self.scan, (THREE_PHASES,), taufactor(THREE_PHASES, 1)),
+            *(
+                Row(f"Poisson, {count}³{', source array' * has_array}", self.poisson, (count, has_array))
+                for count in (255, 511)
+                for has_array in (False, True)
+            ),
+            Row("moving laser, 257³", self.laser, (LASER_POINTS, 2000), jax),
+            Row("heat with a conductivity field, 1024³, f32, 1,000 steps", self.heat, (1024, 1000)),
+            Row("Jacobi benchmark, 16384², f32", self.jacobi, (16384,)),
+        ]
 
-    def sweeps(self, shape: tuple[int, ...], rest: str, devito_steps: int = 0) -> str:
-        rate = self.record(self.on_noise(shape, rest), "--precision", "f32")["cell_updates_per_second"] / 1e9
-        if not devito_steps:
-            return f"{rate:.4g} G updates/s | |"
-        theirs = self.rival("devito", devito_steps, *shape)["rate"]
-        return f"{rate:.4g} G updates/s | Devito: {theirs:.3g} | {rate / theirs:.1f}"
+    def beside(self, row: Row, peer: Peer, ours: Timed) -> str:
+        launcher = shlex.split(self.options.launcher) if peer.name == "hypre" else []
+        started = time.perf_counter()
+        theirs = rival([*launcher, self.options.python], *peer.arguments)
+        if theirs is None:
+            return f"{peer.name} is not installed |"
+        # A whole command stands beside a whole script, with its imports and its reading.
+        seconds = time.perf_counter() - started if row.measure == self.scan_command else theirs["seconds"]
+        difference = abs(theirs["answer"] / ours.answer - 1)
+        verdict = "differs by" if difference <= peer.tolerance else "**disagrees** by"
+        name = ", ".join([peer.name, *filter(None, [theirs.get("settings")])])
+        remark = f"its answer {verdict} {difference:.0e}"
+        return f"{name}: {figures(seconds, ours.updates)}; {remark} | {seconds / ours.seconds:.1f}"
 
-    def storage(self, shape: tuple[int, ...], precision: str, steps: int) -> str:
-        """The error is that of 100 steps on a small grid, and the rest is from a long run on a large one."""
-
-        def heat(counts: tuple[int, ...], steps: int) -> Path:
-            return self.on_noise(counts, f"{held_sides(len(shape))}[time]\nstep = 0.125\nend = {steps / 8}\n")
-
-        fields = []
-        for kind in ("f64", precision):
-            small = heat((512, 512), 100)
-            self.run_once(small, "--precision", kind, "--out", self.folder / "u.npy")
-            fields.append(np.load(self.folder / "u.npy"))
-        ours = self.record(heat(shape, steps), "--precision", precision)
-        updates = ours["cell_updates_per_second"] * ours["seconds"]
-        energy = f"{ours['joules'] / updates * 1e12:.0f} pJ" if ours["joules"] else "energy not measured"
-        error = np.abs(fields[1] - fields[0]).max() / fields[0].max()
-        return f"{ours['cell_updates_per_second'] / 1e9:.4g} G updates/s, {energy}, error {error:.1e} | |"
+    def line(self, row: Row) -> str:
+        # The package keeps a GPU's memory between calls, and neither the next row nor a peer may find it taken.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            ours = process.submit(row.measure, *row.arguments).result()
+        beside = self.beside(row, row.peer, ours) if row.peer and not self.options.alone else "|"
+        return f"{figures(ours.seconds, ours.updates)} | {ours.remark} | {beside}"
 
 
-def measure(bench: Solutions) -> None:
-    def row(name: str, method: Any, *arguments: object) -> None:
-        if re.search(bench.options.only, name):
-            print(f"| {name} | {method(*arguments)} |", flush=True)
-
-    print("| case | exastep | beside | times |\n|---|---|---|---|")
-    for shape in [(511,) * 3, (4095,) * 2] if bench.on_gpu else [(4095,) * 2, (255,) * 3]:
-        row(f"Poisson, {name_of(shape)}", bench.poisson, shape)
-    if bench.options.electrode:
-        row("electrode", bench.electrode, bench.options.electrode)
-    plane, cube, steps = ((16384,) * 2, (1024,) * 3, 240) if bench.on_gpu else ((8192,) * 2, (384,) * 3, 96)
-    time = f"[time]\nstep = 0.125\nend = {steps / 8}\n"
-    for shape in [cube] if bench.on_gpu else [plane, cube]:
-        rest = held_sides(len(shape)) + time
-        row(f"heat, {name_of(shape)}, held sides", bench.sweeps, shape, rest, 0 if bench.on_gpu else steps)
-    row(f"heat, {name_of(cube)}, mixed sides", bench.sweeps, cube, MIXED_SIDES + time)
-    smaller = (512,) * 3 if bench.on_gpu else cube
-    for shape, radius, star in [(plane, 1, False), (plane, 4, True), (smaller, 1, False), (smaller, 4, True)]:
-        name = f"{'star' if star else 'box'} of radius {radius}, {name_of(shape)}"
-        row(name, bench.sweeps, shape, stencil(len(shape), radius, star, steps))
-    for precision in ("f32", "f16", "bf16"):
-        row(
-            f"storage in {precision}, {name_of(plane)}",
-            bench.storage,
-            plane,
-            precision,
-            12000 if bench.on_gpu else steps,
-        )
+def figures(seconds: float, updates: int) -> str:
+    return f"{seconds:.3g} s" + (f", {updates / seconds / 1e9:.4g} G updates/s" if updates else "")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("backend", choices=["cpu", "cuda"])
+    parser.add_argument("--electrode", type=Path, help="TauFactor's example electrode.tiff, for the rows that need it")
+    parser.add_argument("--only", default="", metavar="REGEX", help="the rows to measure")
+    parser.add_argument("--alone", action="store_true", help="leave the other solvers out")
+    parser.add_argument("--repeats", type=int, default=3, help="later calls, of which the median counts")
     parser.add_argument("--program", type=Path, default=BIN / "exastep")
     parser.add_argument("--python", default=sys.executable, help="the interpreter that runs the other solvers")
     parser.add_argument("--launcher", default="mpirun -np 2", help="for hypre: one rank a core")
-    parser.add_argument("--electrode", type=Path, help="TauFactor's example electrode.tiff")
-    parser.add_argument("--only", default="", metavar="REGEX", help="the rows to measure")
-    parser.add_argument("--repeats", type=int, default=3)
-    with tempfile.TemporaryDirectory() as folder:
+    options = parser.parse_args()
+    calls, failed = Calls(options), False
+    print("| case | exastep | of which | beside | times |\n|---|---|---|---|---|")
+    for row in calls.rows():
+        if not re.search(options.only, row.name) or (row.name.startswith("electrode") and not options.electrode):
+            continue
         try:
-            measure(Solutions(parser.parse_args(), Path(folder)))
-        except subprocess.CalledProcessError as failure:
-            raise SystemExit(failure) from None
+            print(f"| {row.name} | {calls.line(row)} |", flush=True)
+        except Exception as failure:  # The other rows are still worth their time.
+            print(f"{row.name}: {failure!r}", file=sys.stderr)
+            failed = True
+    sys.exit(failed)
 
 
 if __name__ == "__main__":
