@@ -78,7 +78,7 @@ Command parse_effective(Options& options, const Invocation& invocation) {
   options.value(
       "--tolerance", "ERROR",
       [&](const std::string& text) {
-        asked.tolerance = number_in(text, 0.0, 1.0);
+        asked.tolerance = number_in(text, -HUGE_VAL, HUGE_VAL);
         if (!asked.tolerance) throw InputError(fmt::format("--tolerance {}: give a share, such as 1e-4", text));
       },
       "Of each effective conductivity, relative (1e-6)");

@@ -1,3 +1,4 @@
+#include "app/io/formats.hpp"
 #include "app/run/refinement.hpp"
 #include "app/run/tuned.hpp"
 #include "cli/commands.hpp"
@@ -20,10 +21,15 @@ struct SolveArguments {
 
 void choose_outputs(const Communicator& world, const std::filesystem::path& file, const Problem& problem,
                     Outputs& outputs) {
+  const bool has_default = outputs.fields.empty() && outputs.histories.empty() && outputs.records.empty();
+  const auto gets_flux = [](const FieldOutput& output) { return holds_flux(output.field); };
+  if (problem.writes_flux && !has_default && std::ranges::none_of(outputs.field_outputs(problem), gets_flux))
+    notes_of(world)("no output has room for the flux; for that, add --out u.vti, u.h5 or u.npz");
   if (!outputs.fields.empty() || !outputs.histories.empty()) return;
   const bool has_times = !problem.output_times.empty();
-  if (outputs.records.empty()) {
-    for (const char* ending : {".out.npy", ".out.png"}) outputs.add(file.stem().string() + ending);
+  if (has_default) {
+    for (const char* ending : {problem.writes_flux ? ".out.npz" : ".out.npy", ".out.png"})
+      outputs.add(file.stem().string() + ending);
     if (has_times) outputs.add(file.stem().string() + ".out.csv");
   } else if (has_times) {
     notes_of(world)("nothing is written at the [output] times; for that, add --out u.vti or --out history.csv");

@@ -7,6 +7,11 @@
 namespace exastep::embed {
 namespace {
 
+Box widened(Box box, const Point& beyond) {
+  for (int axis = 0; axis < 3 && !box.empty(); ++axis) box.hi[axis] += beyond[axis];
+  return box;
+}
+
 Box own_nodes(DistributedField& field) {
   if (field.blocks().empty()) return {};
   // Blocks are dealt in storage order.
@@ -27,10 +32,7 @@ Box own_nodes(DistributedField& field) {
 KeptField::KeptField(DistributedField& field, const Problem& problem, int gpu, bool whole)
     : grid_(problem.grid), y_down_(problem.y_down), precision_(field.precision()), gpu_(gpu) {
   field.group().agree([&] {
-    layout_ = Layout::dense(whole ? grid_.domain.box() : own_nodes(field));
-    device_ = make_device(gpu < 0 ? "cpu" : "cuda", gpu);
-    memory_ = device_->allocate(layout_.size * bytes_of(precision_));
-    device_->queue(Lane::main).wait();
+    allocate(whole ? grid_.domain.box() : own_nodes(field));
     for (Block& block : field.blocks()) {
       if (block.reaches(view())) {
         block.store(view());
@@ -39,7 +41,33 @@ KeptField::KeptField(DistributedField& field, const Problem& problem, int gpu, b
       }
     }
   });
-  if (whole && field.group().size() > 1) gather(field);
+  if (whole && field.group().size() > 1)
+    gather(field, {},
+           [&](std::ptrdiff_t block, const Box& box) { return std::next(field.blocks().begin(), block)->read(box); });
+}
+
+KeptField::KeptField(const FaceFluxes& fluxes, int axis, int gpu, bool whole)
+    : grid_(fluxes.model.problem.grid), y_down_(false), precision_(fluxes.model.field.precision()), gpu_(gpu) {
+  Model& model = fluxes.model;
+  Point beyond{};
+  beyond[axis] = 1;
+  model.field.group().agree([&] {
+    allocate(widened(whole ? grid_.domain.box() : own_nodes(model.field), beyond));
+    for (const BlockOperator& op : model.operators) {
+      for (const Box& box : patch_boxes(op.owned())) put(fluxes.on_faces(op, box, axis));
+    }
+  });
+  if (!whole || model.field.group().size() == 1) return;
+  gather(model.field, beyond, [&](std::ptrdiff_t block, const Box& box) {
+    return fluxes.on_faces(*std::next(model.operators.begin(), block), box, axis);
+  });
+}
+
+void KeptField::allocate(const Box& box) {
+  layout_ = Layout::dense(box);
+  device_ = make_device(gpu_ < 0 ? "cpu" : "cuda", gpu_);
+  memory_ = device_->allocate(layout_.size * bytes_of(precision_));
+  device_->queue(Lane::main).wait();
 }
 
 KeptField::~KeptField() {
@@ -62,15 +90,17 @@ LentArray KeptField::array() const {
 void KeptField::put(const Patch& patch) {
   // The view only reads.
   auto* values = reinterpret_cast<std::byte*>(const_cast<double*>(patch.values.data()));
-  device_->array_work()->convert(view(), {}, {ArrayView::of(values, patch.layout, Precision::f64), {}}, patch.box(), {});
+  device_->array_work()->convert(view(), {}, {ArrayView::of(values, patch.layout, Precision::f64), {}}, patch.box(),
+                                 {});
 }
 
-void KeptField::gather(DistributedField& field) {
-  auto block = field.blocks().begin();
+void KeptField::gather(DistributedField& field, const Point& beyond,
+                       const std::function<Patch(std::ptrdiff_t, const Box&)>& read) {
+  std::ptrdiff_t block = 0;
   for (const Subdomain& part : field.placement().subdomains) {
     const bool is_own = part.owner.rank == field.group().rank();
     for (const Box& box : slab_boxes(part.box)) {
-      Patch patch = is_own ? block->read(box) : Patch(box);
+      Patch patch = is_own ? read(block, box) : Patch(widened(box, beyond));
       field.group().broadcast(std::as_writable_bytes(std::span(patch.values)), part.owner.rank);
       if (!is_own) put(patch);
     }

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "analysis/face_fluxes.hpp"
 #include "app/embed/lent_array.hpp"
-#include "equation/problem.hpp"
-#include "sweep/sweeps.hpp"
 
 namespace exastep::embed {
 
@@ -11,6 +10,8 @@ class KeptField {
  public:
   /// Collective. It lies on that GPU, or for -1 on the host. Unless it is `whole`, it has only this rank's nodes.
   KeptField(DistributedField& field, const Problem& problem, int gpu, bool whole);
+  /// The same for the flux through the faces across an axis, which are one more than the nodes.
+  KeptField(const FaceFluxes& fluxes, int axis, int gpu, bool whole);
   KeptField(const KeptField&) = delete;
   KeptField& operator=(const KeptField&) = delete;
   ~KeptField();
@@ -22,9 +23,12 @@ class KeptField {
   [[nodiscard]] std::string picture() const;
 
  private:
+  void allocate(const Box& box);
   [[nodiscard]] ArrayView view() const;
   void put(const Patch& patch);
-  void gather(DistributedField& field);
+  /// `read(block, box)` gives the values of this rank's nodes, which reach `beyond` them.
+  void gather(DistributedField& field, const Point& beyond,
+              const std::function<Patch(std::ptrdiff_t, const Box&)>& read);
 
   Grid grid_;
   bool y_down_;

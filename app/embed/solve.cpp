@@ -41,7 +41,8 @@ RunSettings settings_of(const Request& request) {
     throw InputError(
         fmt::format("devices names GPUs, which the back end {} does not use; leave one out", settings.backend));
   if (request.stays_on_gpu && !settings.may_use_gpus())
-    throw InputError(fmt::format("on_gpu needs a GPU, which the back end {} does not use; leave one out", settings.backend));
+    throw InputError(
+        fmt::format("on_gpu needs a GPU, which the back end {} does not use; leave one out", settings.backend));
   if (request.stays_on_gpu) settings.backend = "cuda";
   settings.recall_tuned = apply_tuned_choice;
   settings.gpu_start_seconds = library_gpu_start_seconds;
@@ -86,9 +87,12 @@ Answer run(const Communicator& group, const Request& request) {
   Answer answer;
   Listener listener{[&](const std::string& text) { answer.notes.push_back(text); }, {}};
   if (request.keeps_fields) {
-    listener.solved = [&](Model& model) {
+    listener.solved = [&](Model& model, const FaceFluxes* fluxes) {
       const int place = gpu < 0 && request.stays_on_gpu ? model.field.placement().devices.front()->gpu()->ordinal : gpu;
-      answer.fields.push_back(std::make_shared<KeptField>(model.field, model.problem, place, request.gathers));
+      auto& kept = answer.fields.emplace_back(
+          1, std::make_shared<KeptField>(model.field, model.problem, place, request.gathers));
+      for (int axis = 0; fluxes != nullptr && axis < model.field.domain().dims; ++axis)
+        kept.push_back(std::make_shared<KeptField>(*fluxes, axis, place, request.gathers));
     };
   }
   const auto take = [&](const Problem& problem, const auto& result) {

@@ -28,7 +28,7 @@ struct Request {
   std::vector<std::string> command;  ///< For the record.
   bool keeps_fields = true;
   bool gathers = true;
-  bool stays_on_gpu = false;  ///< The solve runs on a GPU, and leaves its fields there.
+  bool stays_on_gpu = false;         ///< The solve runs on a GPU, and leaves its fields there.
   std::function<bool()> wants_stop;  ///< As in RunSettings.
 };
 
@@ -36,8 +36,9 @@ struct Answer {
   std::string record;
   std::optional<std::string> shortfall;
   std::vector<std::string> notes;
-  /// One for each solve: on the GPU of the first array that lies on one, or else on the host.
-  std::vector<std::shared_ptr<KeptField>> fields;
+  /// For each solve its field, and then any face fluxes: on the GPU of the first array that lies on one, or else on the
+  /// host.
+  std::vector<std::vector<std::shared_ptr<KeptField>>> fields;
 };
 
 /// Collective. InputError and Interrupted reach every rank; a RunError may not.

@@ -28,6 +28,10 @@ bool names_hdf5(const fs::path& path) { return extension_of(path) == ".h5" || ex
 
 bool names_vti(const fs::path& path) { return extension_of(path) == ".vti"; }
 
+bool names_npz(const fs::path& path) { return extension_of(path) == ".npz"; }
+
+bool holds_flux(const fs::path& path) { return names_hdf5(path) || names_vti(path) || names_npz(path); }
+
 bool names_picture(const fs::path& path) { return extension_of(path) == ".png"; }
 
 }  // namespace exastep

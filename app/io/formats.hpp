@@ -9,6 +9,9 @@
 
 namespace exastep {
 
+/// What field files call the field.
+constexpr const char* field_name = "u";
+
 /// Where the values of a field file lie in space and time. Axes are x first.
 struct Frame {
   int dims = 2;
@@ -18,7 +21,14 @@ struct Frame {
   Coordinates spacing{1, 1, 1};
   Precision precision = Precision::f64;
   std::optional<double> time;
+  bool has_flux = false;
 
+  /// Of the arrays, which all have this frame.
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all{field_name, "flux_x", "flux_y", "flux_z"};
+    all.resize(has_flux ? 1 + dims : 1);
+    return all;
+  }
   [[nodiscard]] Shape shape() const { return shape_of({{}, counts}, all_axes(dims)); }
   [[nodiscard]] Index bytes() const { return Box{{}, counts}.cells() * bytes_of(precision); }
   /// The points of a viewer's mesh.
@@ -29,8 +39,11 @@ struct Frame {
   }
 };
 
-/// What field files call the field.
-constexpr const char* field_name = "u";
+/// A field file without its values.
+struct FileLayout {
+  std::vector<Index> offsets;                        ///< At which each array's values belong, in C's order.
+  std::vector<std::pair<Index, std::string>> texts;  ///< All other bytes, at their offsets.
+};
 
 /// Of the layout of our HDF5 and VTK files, and of the indexes of series.
 constexpr int field_format_version = 1;
@@ -43,9 +56,8 @@ struct TiffModule {
 struct Hdf5Module {
   /// Without a name, the file's only dataset.
   std::unique_ptr<StoredArray> (*open)(const std::filesystem::path& path, const std::optional<std::string>& dataset);
-  /// Writes all of a field file but the values, and returns the offset at which they belong, in C's order.
-  /// Nothing comes back if that failed.
-  std::optional<Index> (*lay_out)(const std::filesystem::path& path, const Frame& frame);
+  /// Writes all of a field file but the values, and returns the offsets of a FileLayout, or none if that failed.
+  std::vector<Index> (*lay_out)(const std::filesystem::path& path, const Frame& frame);
 };
 
 /// Both throw RunError, with the remedy, if this build or this machine lacks the library.
@@ -57,6 +69,9 @@ std::string extension_of(const std::filesystem::path& path);
 bool names_tiff(const std::filesystem::path& path);
 bool names_hdf5(const std::filesystem::path& path);
 bool names_vti(const std::filesystem::path& path);
+bool names_npz(const std::filesystem::path& path);
 bool names_picture(const std::filesystem::path& path);
+/// Whether the format has room for more arrays than the field.
+bool holds_flux(const std::filesystem::path& path);
 
 }  // namespace exastep

@@ -33,12 +33,17 @@ std::string xdmf_entry(const std::string& name, Frame frame) {
     return fmt::format(R"(<DataItem Format="XML" Dimensions="3" NumberType="Float" Precision="8">{}</DataItem>)",
                        reversed(values));
   };
-  return fmt::format(
-      R"(<Grid Name="{0}"><Time Value="{1}"/><Topology TopologyType="3DCoRectMesh" Dimensions="{2}"/>)"
-      R"(<Geometry GeometryType="ORIGIN_DXDYDZ">{3}{4}</Geometry><Attribute Name="{0}" Center="{5}">)"
-      R"(<DataItem Format="HDF" Dimensions="{6}" NumberType="Float" Precision="{7}">{8}:/{0}</DataItem></Attribute></Grid>)",
-      field_name, frame.time.value_or(0), reversed(frame.corners()), item(frame.origin), item(frame.spacing),
-      frame.cells ? "Cell" : "Node", reversed(frame.counts), bytes_of(frame.precision), name);
+  std::string entry = fmt::format(
+      R"(<Grid Name="{}"><Time Value="{}"/><Topology TopologyType="3DCoRectMesh" Dimensions="{}"/>)"
+      R"(<Geometry GeometryType="ORIGIN_DXDYDZ">{}{}</Geometry>)",
+      field_name, frame.time.value_or(0), reversed(frame.corners()), item(frame.origin), item(frame.spacing));
+  for (const std::string& array : frame.names()) {
+    entry +=
+        fmt::format(R"(<Attribute Name="{0}" Center="{1}"><DataItem Format="HDF" Dimensions="{2}" NumberType="Float" )"
+                    R"(Precision="{3}">{4}:/{0}</DataItem></Attribute>)",
+                    array, frame.cells ? "Cell" : "Node", reversed(frame.counts), bytes_of(frame.precision), name);
+  }
+  return entry + "</Grid>";
 }
 
 auto time_reader(const char* before, char after, std::string ending) {

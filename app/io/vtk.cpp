@@ -7,7 +7,7 @@
 
 namespace exastep {
 
-std::string vti_header(const Frame& frame) {
+FileLayout vti_layout(const Frame& frame) {
   const Point corners = frame.corners();
   const std::string extent = fmt::format("0 {} 0 {} 0 {}", corners[0] - 1, corners[1] - 1, corners[2] - 1);
   const auto fact = [](const char* type, const char* name, auto value) {
@@ -16,6 +16,15 @@ std::string vti_header(const Frame& frame) {
   };
   std::string facts = fact("Int32", "exastep_version", field_format_version);
   if (frame.time) facts += fact("Float64", "TimeValue", *frame.time);
+  // Each array's values follow their length.
+  const auto length = std::bit_cast<std::array<char, 8>>(frame.bytes());
+  const Index step = std::ssize(length) + frame.bytes();
+  const std::vector<std::string> names = frame.names();
+  std::string arrays;
+  for (Index i = 0; i < std::ssize(names); ++i) {
+    arrays += fmt::format("<DataArray type=\"Float{}\" Name=\"{}\" format=\"appended\" offset=\"{}\"/>\n",
+                          8 * bytes_of(frame.precision), names[i], i * step);
+  }
 
   const std::string text = fmt::format(
       R"(<?xml version="1.0"?>
@@ -25,8 +34,7 @@ std::string vti_header(const Frame& frame) {
 {facts}</FieldData>
 <Piece Extent="{extent}">
 <{place}Data Scalars="{name}">
-<DataArray type="Float{bits}" Name="{name}" format="appended" offset="0"/>
-</{place}Data>
+{arrays}</{place}Data>
 </Piece>
 </ImageData>
 <AppendedData encoding="raw">
@@ -34,10 +42,15 @@ _)",
       fmt::arg("order", std::endian::native == std::endian::little ? "Little" : "Big"), fmt::arg("extent", extent),
       fmt::arg("origin", fmt::to_string(fmt::join(frame.origin, " "))),
       fmt::arg("spacing", fmt::to_string(fmt::join(frame.spacing, " "))), fmt::arg("facts", facts),
-      fmt::arg("place", frame.cells ? "Cell" : "Point"), fmt::arg("name", field_name),
-      fmt::arg("bits", 8 * bytes_of(frame.precision)));
-  const auto length = std::bit_cast<std::array<char, 8>>(frame.bytes());
-  return text + std::string(length.data(), length.size());
+      fmt::arg("place", frame.cells ? "Cell" : "Point"), fmt::arg("name", field_name), fmt::arg("arrays", arrays));
+  FileLayout layout{{}, {{0, text}}};
+  Index end = std::ssize(text);
+  for (std::size_t i = 0; i < names.size(); ++i, end += step) {
+    layout.texts.emplace_back(end, std::string(length.data(), length.size()));
+    layout.offsets.push_back(end + std::ssize(length));
+  }
+  layout.texts.emplace_back(end, "\n</AppendedData>\n</VTKFile>\n");
+  return layout;
 }
 
 }  // namespace exastep

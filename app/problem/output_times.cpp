@@ -55,8 +55,7 @@ std::vector<double> listed(const Entry& list, double end) {
 
 }  // namespace
 
-std::vector<double> output_times(const Entry& output, double end) {
-  const Section table = output.table({"every", "times"});
+std::vector<double> output_times(const Section& table, double end) {
   const auto every = table.find("every");
   if (every && table.find("times")) every->refuse("the table has times too; keep one of the two");
   return every ? multiples(*every, end) : listed(table.require("times", "times = [0.5, 1] or every = 0.1"), end);

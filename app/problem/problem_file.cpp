@@ -23,8 +23,6 @@ namespace {
 
 constexpr Index format_version = 1;
 
-std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1}; }
-
 class ProblemReader {
  public:
   ProblemReader(std::filesystem::path folder, LentArrays lent, int refinement)
@@ -183,8 +181,16 @@ class ProblemReader {
   }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): each Field's std::function owns what it allocated
 
   void read_output(const Entry& entry) {
+    const Section table = entry.table({"every", "times", "flux"});
+    if (const auto flux = table.find("flux")) {
+      if (!flux->node().is_boolean()) flux->refuse("write true or false, without quotes");
+      problem_.writes_flux = flux->node().as_boolean()->get();
+      if (problem_.writes_flux && !problem_.taps.empty())
+        flux->refuse("a stencil's weights do not say what flows; remove this");
+      if (entry.members().size() == 1) return;
+    }
     if (!problem_.time) entry.refuse("a steady problem has no times; add a [time] table, or remove this and use --out");
-    problem_.output_times = output_times(entry, problem_.time->end);
+    problem_.output_times = output_times(table, problem_.time->end);
   }
 
   void read_probes(const Entry& entry) {

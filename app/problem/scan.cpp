@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "app/io/kept_array.hpp"
+#include "app/io/raw_array.hpp"
 #include "app/problem/array_field.hpp"
 #include "app/problem/grid_keys.hpp"
 #include "app/problem/labels.hpp"
@@ -10,90 +12,124 @@
 namespace exastep {
 namespace {
 
-/// The words between the separators. Brackets and quotes, as a dict or a table pasted whole has them, count as blanks.
-std::vector<std::string> listed_words(const std::string& text, const std::string& separators) {
-  const std::string between = separators + " \t\r\n{}[]\"'";
-  std::vector<std::string> words;
-  for (std::size_t start = text.find_first_not_of(between); start != std::string::npos;) {
-    const std::size_t end = text.find_first_of(between, start);
-    words.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(between, end);
-  }
-  return words;
-}
+/// Brackets and quotes are those of a dict or a table that was pasted whole.
+constexpr std::string_view typed_blanks = " \t{}[]\"'";
+constexpr std::string_view typed_separators = ",;\r\n";
+constexpr std::string_view label_signs = "=:";
 
-/// A label's text and its value's. Blanks around a sign join, and all others part two labels.
+bool is_among(char letter, std::string_view letters) { return letters.find(letter) != std::string_view::npos; }
+
+/// From "0=1,85=0". A blank parts two labels once the first has its value.
 toml::table label_table(const std::string& text) {
   const auto refuse = [&](const std::string& cause) {
     Place{"labels"}.refuse(cause + "; give each label its conductivity, with a decimal point: 0=1,85=0.5,100-255=0");
   };
-  std::vector<std::string> pairs;
-  for (const std::string& word : listed_words(text, ",;")) {
-    constexpr std::string_view signs = "=:-";
-    const bool joins =
-        !pairs.empty() && (signs.find(pairs.back().back()) != std::string_view::npos || word.front() == '=' ||
-                           word.front() == ':' || pairs.back().find_first_of("=:") == std::string::npos);
-    if (joins && pairs.back().find_first_of("=:") == std::string::npos && word.front() != '=' && word.front() != ':' &&
-        word.front() != '-' && pairs.back().back() != '-')
-      refuse(fmt::format("'{}' has no value", pairs.back()));
-    joins ? pairs.back() += word : pairs.emplace_back(word);
-  }
-  if (pairs.empty()) refuse("the list is empty");
   toml::table table;
-  for (const std::string& pair : pairs) {
-    const std::size_t sign = pair.find_first_of("=:");
-    if (sign == std::string::npos || sign + 1 == pair.size()) refuse(fmt::format("'{}' has no value", pair));
-    if (!table.insert(pair.substr(0, sign), pair.substr(sign + 1)).second)
-      refuse(fmt::format("the label {} is given twice", pair.substr(0, sign)));
+  std::string label;
+  std::optional<std::string> value;
+  const auto finish = [&] {
+    label.erase(label.find_last_not_of(' ') + 1);
+    if (label.empty() && !value) return;
+    if (label.empty()) refuse(fmt::format("'{}' has no label", *value));
+    if (!value || value->empty()) refuse(fmt::format("'{}' has no value", label));
+    if (!table.insert(label, *value).second) refuse(fmt::format("the label {} is given twice", label));
+    label.clear();
+    value.reset();
+  };
+  for (const char letter : text) {
+    const bool is_blank = is_among(letter, typed_blanks);
+    if (is_among(letter, typed_separators) || (is_blank && value && !value->empty())) {
+      finish();
+    } else if (is_blank) {
+      if (!value && !label.empty()) label += ' ';
+    } else if (value) {
+      *value += letter;
+    } else if (is_among(letter, label_signs)) {
+      value.emplace();
+    } else {
+      label += letter;
+    }
   }
+  finish();
+  if (table.empty()) refuse("the list is empty");
   return table;
 }
 
-toml::table grid_table_of(const ScanSource& source, std::size_t dims) {
-  toml::table grid;
-  toml::array cells;
-  for (const Index count : source.cells) cells.push_back(count);
-  if (!cells.empty()) grid.insert("cells", cells);
-  if (!source.spacing) return grid;
-  std::vector<std::string> words = listed_words(lower_case(*source.spacing), ",;x()");
-  if (words == std::vector<std::string>{"file"}) {
-    grid.insert("spacing", "file");
-    return grid;
-  }
-  if (words.size() == 1) words.resize(dims, std::string(words[0]));
+/// A [grid] table's, from "1,1,2.5" or "1x1x2.5".
+void insert_spacing(const std::string& text, int dims, toml::table& grid) {
   toml::array lengths;
-  for (const std::string& word : words) lengths.push_back(word);
-  grid.insert("spacing", lengths);
-  return grid;
+  std::string word;
+  for (const char letter : lower_case(text) + ' ') {
+    if (!is_among(letter, typed_blanks) && !is_among(letter, typed_separators) && !is_among(letter, "x()")) {
+      word += letter;
+    } else if (!word.empty()) {
+      lengths.push_back(std::exchange(word, {}));
+    }
+  }
+  const std::string only = lengths.size() == 1 ? lengths[0].ref<std::string>() : "";
+  if (!only.empty()) lengths.resize(dims, only);
+  only == "file" ? grid.insert("spacing", only) : grid.insert("spacing", lengths);
+}
+
+std::shared_ptr<const StoredArray> open_image(const ScanSource& source, InputFiles& inputs) {
+  toml::table keys{{"file", source.file->string()}};
+  for (const auto& [key, value] : source.keys) keys.insert(key, value);
+  const Entry entry(keys, "image", "");
+  const Shape shape(source.cells.rbegin(), source.cells.rend());
+  const auto array =
+      FieldArrays({}, {}, inputs).open(entry, shape.empty() ? std::vector<Shape>() : std::vector<Shape>{shape}).array;
+  if (!array) entry.refuse("a raw file does not know its shape; add --cells NXxNYxNZ");
+  if (!shape.empty() && array->shape() != shape)
+    entry.refuse(fmt::format("the file has shape {}, with x last; leave --cells out", shape_text(array->shape())));
+  // The system keeps what is read from a file that needs no decoding.
+  return dynamic_cast<const RawArray*>(array.get()) != nullptr ? array : decoded_once(array);
 }
 
 }  // namespace
 
 Scan open_scan(const ScanSource& source) {
-  toml::table keys;
-  for (const auto& [key, value] : source.keys) keys.insert(key, value);
-  if (source.file) keys.insert("file", source.file->string());
-  if (!source.file) keys.insert("array", 0);
+  toml::table keys{{"array", 0}};
   if (source.labels) keys.insert("labels", label_table(*source.labels));
-  const Entry entry(keys, "image", "");
-
   Scan scan;
   Problem& problem = scan.problem;
-  FieldArrays arrays({}, source.file ? LentArrays() : LentArrays{source.array}, problem.inputs);
-  const FieldArray opened = arrays.open(entry, {});
-  if (!opened.array && source.cells.empty()) entry.refuse("a raw file does not know its shape; add --cells NXxNYxNZ");
-  std::vector<FieldArray> shaped;
-  if (opened.array) shaped.push_back(opened);
-
-  const std::size_t dims = source.cells.empty() ? opened.array->shape().size() : source.cells.size();
-  const toml::table document{{"grid", grid_table_of(source, dims)}};
-  const Section root = Entry(document, "image", "").table({"grid"});
-  read_grid_counts(root, shaped, problem);
-  read_grid_extent(root, shaped, problem.grid);
   problem.place = {source.file ? source.file->string() : "image"};
+  FieldArrays arrays({}, {source.file ? open_image(source, problem.inputs) : source.array}, problem.inputs);
+  const Entry entry(keys, problem.place.text, "");
+  const std::vector<FieldArray> image{arrays.open(entry, {})};
+  problem.y_down = image[0].array->metadata().is_image;
+
+  toml::table grid;
+  if (source.spacing) insert_spacing(*source.spacing, static_cast<int>(image[0].array->shape().size()), grid);
+  const toml::table document{{"grid", grid}};
+  const Section root = Entry(document, problem.place.text, "").table({"grid"});
+  read_grid_counts(root, image, problem);
+  read_grid_extent(root, image, problem.grid);
   problem.conductivity = array_field(entry, problem.grid, arrays, std::nullopt, 1);
-  scan.image = arrays.open(entry, {}).array;
-  problem.y_down = scan.image->metadata().is_image;
+
+  if (!source.labels) {
+    for (const double level : problem.conductivity.levels()) scan.labels.emplace_back(fmt::to_string(level), level);
+    if (!scan.labels.empty()) scan.phases = problem.conductivity;
+    return scan;
+  }
+  // The same labels with their numbers for values, since two phases may conduct alike.
+  std::vector<std::string> typed;
+  toml::table numbered;
+  for (const auto& [label, value] : image[0].keys.find("labels")->members()) {
+    if (value.number() < 0) value.refuse("a conductivity cannot be negative; give 0 for an insulator");
+    numbered.insert(label, static_cast<double>(typed.size()));
+    typed.push_back(label);
+  }
+  if (typed.size() > Field::most_materials) return scan;
+  for (const auto& [first, place] : Labels(Entry(numbered, problem.place.text, "")).listed()) {
+    std::string label = typed[static_cast<std::size_t>(place)];
+    numbered.insert_or_assign(label, static_cast<double>(scan.labels.size()));
+    const double conductivity = Entry(*keys["labels"][label].node(), problem.place.text, "").number();
+    std::erase(label, ' ');
+    scan.labels.emplace_back(label, conductivity);
+  }
+  const toml::table phases{{"array", 0}, {"labels", numbered}};
+  scan.phases = array_field(Entry(phases, problem.place.text, ""), problem.grid, arrays, std::nullopt, 1);
+  scan.lists_labels = true;
   return scan;
 }
 

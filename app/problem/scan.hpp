@@ -16,17 +16,12 @@ struct ScanSource {
   std::optional<std::string> spacing;        ///< "1,1,2.5", one length for all axes, or "file".
 };
 
-/// The labels from `first` to `last`.
-struct LabelRange {
-  double first = 0;
-  double last = 0;
-  double conductivity = 0;
-};
-
 struct Scan {
   Problem problem;  ///< A grid of cells and its conductivity, with all sides insulated.
-  std::shared_ptr<const StoredArray> image;
-  std::vector<LabelRange> labels;  ///< Rising.
+  /// It has a level for each of `labels`. Empty for more than 256, and for wide numbers without any.
+  std::optional<Field> phases;
+  std::vector<std::pair<std::string, double>> labels;  ///< Rising, each with its conductivity.
+  bool lists_labels = false;                           ///< They are the user's, and not all that a byte can hold.
 };
 
 /// Throws InputError.

@@ -7,7 +7,7 @@
 namespace exastep {
 namespace {
 
-constexpr const char* state_spacing = "give spacing = [...] or size = [...] in [grid]";
+constexpr const char* state_spacing = "give spacing = [...] or size = [...] in [grid], or --spacing to effective";
 
 /// ImageJ stores a resolution with six decimals, which may be only four digits.
 bool is_same_length(double one, double other) { return std::abs(one - other) <= 1e-4 * one; }

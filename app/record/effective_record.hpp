@@ -16,7 +16,7 @@ struct PhaseFigures {
   std::string label;
   double conductivity = 0;
   double volume_fraction = 0;
-  NamedValues surface_area;          ///< To each other phase that it touches, by that one's label.
+  NamedValues surface_area;          ///< To each other phase, by that one's label.
   double specific_surface_area = 0;  ///< All of those, over the image's volume.
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/io/npy.hpp"
+#include "app/io/npz.hpp"
 #include "app/io/vtk.hpp"
 #include "app/run/plane_samples.hpp"
 #include "base/error.hpp"
@@ -13,64 +14,101 @@ namespace exastep {
 namespace fs = std::filesystem;
 namespace {
 
-template <class Real>
-void write_patch(const Patch& patch, const Layout& file, Index data_offset, const WriteAt& write) {
-  const std::vector<Real> values(patch.values.begin(), patch.values.end());
-  for_each_run(patch.box(), file.box, [&](const Point& at, Index count) {
-    write(data_offset + file.index(at) * Index{sizeof(Real)},
-          {reinterpret_cast<const char*>(&values[patch.layout.index(at)]), count * sizeof(Real)});
-  });
-}
+/// Gets some bytes of an array, and their place among all of it.
+using WriteValues = std::function<void(std::size_t array, Index place, std::string_view bytes)>;
 
-void write_own_values(DistributedField& field, const Box& view, Index data_offset, const WriteAt& write) {
+/// The field, and then its flux along each axis.
+void write_own_values(DistributedField& field, const Box& view, const FaceFluxes* fluxes, const WriteValues& write) {
+  const Layout file = Layout::dense(view);
   for (const Image& image : field.domain().images(view)) {
+    const auto write_patch = [&](std::size_t array, Patch patch) {
+      patch.move_to(shifted(patch.box(), image.shift()));
+      with_real(field.precision(), [&]<class Real>(Real) {
+        const std::vector<Real> values(patch.values.begin(), patch.values.end());
+        for_each_run(patch.box(), view, [&](const Point& at, Index count) {
+          write(array, file.index(at) * Index{sizeof(Real)},
+                {reinterpret_cast<const char*>(&values[patch.layout.index(at)]), count * sizeof(Real)});
+        });
+      });
+    };
     for (const Block& block : field.blocks()) {
-      for (const Box& box : slab_boxes(intersect(image.original, block.owned()))) {
-        Patch patch = block.read(box);
-        patch.move_to(shifted(box, image.shift()));
-        with_real(field.precision(),
-                  [&]<class Real>(Real) { write_patch<Real>(patch, Layout::dense(view), data_offset, write); });
+      for (const Box& box : slab_boxes(intersect(image.original, block.owned()))) write_patch(0, block.read(box));
+    }
+    if (fluxes == nullptr) continue;
+    for (const BlockOperator& op : fluxes->model.operators) {
+      for (const Box& box : slab_boxes(intersect(image.original, op.owned()))) {
+        for (int axis = 0; axis < field.domain().dims; ++axis) write_patch(1 + axis, fluxes->at_nodes(op, box, axis));
       }
     }
   }
 }
 
-void write_between(DistributedField& field, const Box& view, const fs::path& path, const std::string& header,
-                   const Trailer& trailer) {
+WriteValues values_at(const std::vector<Index>& offsets, const WriteAt& write) {
+  return [&](std::size_t array, Index place, std::string_view bytes) { write(offsets[array] + place, bytes); };
+}
+
+void write_laid_out(DistributedField& field, const Box& view, const FaceFluxes* fluxes, const fs::path& path,
+                    const FileLayout& layout) {
   write_shared_file(field.group(), path, [&](const WriteAt& write) {
-    if (field.group().is_root()) write(0, header);
-    if (field.group().is_root() && trailer) {
-      write(std::ssize(header) + view.cells() * bytes_of(field.precision()), trailer(header));
+    for (const auto& [offset, text] : layout.texts) {
+      if (field.group().is_root()) write(offset, text);
     }
-    write_own_values(field, view, std::ssize(header), write);
+    write_own_values(field, view, fluxes, values_at(layout.offsets, write));
   });
 }
 
-void write_hdf5(DistributedField& field, const Box& view, const fs::path& path, const Frame& frame) {
+void write_hdf5(DistributedField& field, const Box& view, const FaceFluxes* fluxes, const fs::path& path,
+                const Frame& frame) {
   const Communicator& group = field.group();
-  Index offset = 0;
+  std::vector<Index> offsets(frame.names().size());
   const auto lay_out = [&](const fs::path& temporary) {
     group.on_root([&] {
-      const std::optional<Index> found = hdf5_module().lay_out(temporary, frame);
-      if (!found)
+      offsets = hdf5_module().lay_out(temporary, frame);
+      if (offsets.empty())
         throw RunError(fmt::format("{}: writing failed; free some space or choose another path", path.string()));
-      offset = *found;
     });
-    offset = group.reduced(offset, Reduce::max);
+    group.reduce_all(offsets, Reduce::max);
   };
   write_shared_file(
-      group, path, [&](const WriteAt& write) { write_own_values(field, view, offset, write); }, lay_out);
+      group, path, [&](const WriteAt& write) { write_own_values(field, view, fluxes, values_at(offsets, write)); },
+      lay_out);
+}
+
+void write_npz(DistributedField& field, const Box& view, const FaceFluxes* fluxes, const fs::path& path,
+               const Frame& frame) {
+  std::vector<std::uint32_t> checksums(frame.names().size());
+  const std::vector<Index> offsets = npz_layout(frame, checksums).offsets;
+  const auto fill = [&](const WriteAt& write) {
+    write_own_values(field, view, fluxes, [&](std::size_t array, Index place, std::string_view bytes) {
+      checksums[array] ^= checksum_part(bytes, frame.bytes() - place - std::ssize(bytes));
+      write(offsets[array] + place, bytes);
+    });
+  };
+  const auto finish = [&](const WriteAt& write) {
+    std::vector<std::vector<std::uint32_t>> to_root(field.group().size());
+    to_root[0] = checksums;
+    const std::vector<std::uint32_t> parts = field.group().all_to_all(to_root);
+    for (std::size_t i = checksums.size(); i < parts.size(); ++i) checksums[i % checksums.size()] ^= parts[i];
+    for (const auto& [offset, text] : npz_layout(frame, checksums).texts) write(offset, text);
+  };
+  write_shared_file(field.group(), path, fill, {}, finish);
 }
 
 }  // namespace
 
 void write_npy(DistributedField& field, const Box& view, const fs::path& path, const Trailer& trailer) {
-  write_between(field, view, path, npy_header(shape_of(view, all_axes(field.domain().dims)), field.precision()),
-                trailer);
+  const std::string header = npy_header(shape_of(view, all_axes(field.domain().dims)), field.precision());
+  FileLayout layout{{std::ssize(header)}, {{0, header}}};
+  field.group().on_root([&] {
+    if (trailer)
+      layout.texts.emplace_back(std::ssize(header) + view.cells() * bytes_of(field.precision()), trailer(header));
+  });
+  write_laid_out(field, view, nullptr, path, layout);
 }
 
-Frame frame_of(const DistributedField& field, const Grid& grid, const Box& view, std::optional<double> time) {
-  Frame frame{grid.domain.dims, view.shape(), grid.cells, {}, {1, 1, 1}, field.precision(), time};
+Frame frame_of(const DistributedField& field, const Grid& grid, const Box& view, std::optional<double> time,
+               bool has_flux) {
+  Frame frame{grid.domain.dims, view.shape(), grid.cells, {}, {1, 1, 1}, field.precision(), time, has_flux};
   for (int axis = 0; axis < frame.dims; ++axis) {
     frame.spacing[axis] = grid.spacing(axis);
     frame.origin[axis] = grid.origin[axis] + static_cast<double>(view.lo[axis]) * grid.spacing(axis);
@@ -92,8 +130,8 @@ void check_field_format(const fs::path& path, const Grid& grid) {
   } else if (names_vti(path)) {
     if (std::ranges::max(grid.domain.points) > most_vtk_intervals)
       refuse(fmt::format("VTK holds at most {} nodes along an axis; write .npy or .h5", most_vtk_intervals));
-  } else if (extension_of(path) != ".npy") {
-    refuse("unknown format; end the name in .npy, .png, .vti, .pvd, .h5, .xdmf, .csv or .json");
+  } else if (extension_of(path) != ".npy" && !names_npz(path)) {
+    refuse("unknown format; end the name in .npy, .npz, .png, .vti, .pvd, .h5, .xdmf, .csv or .json");
   }
 }
 
@@ -104,15 +142,17 @@ Plane picture_plane(DistributedField& field, const Problem& problem) {
 }
 
 void write_field(DistributedField& field, const Problem& problem, const Box& view, std::optional<double> time,
-                 const fs::path& path) {
-  const Frame frame = frame_of(field, problem.grid, view, time);
+                 const fs::path& path, const FaceFluxes* fluxes) {
+  const Frame frame = frame_of(field, problem.grid, view, time, fluxes != nullptr);
   if (names_picture(path)) {
     const Plane plane = picture_plane(field, problem);
     field.group().on_root([&] { write_file(path, draw_png(plane)); });
   } else if (names_hdf5(path)) {
-    write_hdf5(field, view, path, frame);
+    write_hdf5(field, view, fluxes, path, frame);
   } else if (names_vti(path)) {
-    write_between(field, view, path, vti_header(frame), [](const std::string&) { return std::string(vti_footer); });
+    write_laid_out(field, view, fluxes, path, vti_layout(frame));
+  } else if (names_npz(path)) {
+    write_npz(field, view, fluxes, path, frame);
   } else {
     write_npy(field, view, path);
   }

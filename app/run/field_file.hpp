@@ -2,10 +2,9 @@
 
 #include <filesystem>
 
+#include "analysis/face_fluxes.hpp"
 #include "app/io/formats.hpp"
 #include "app/io/picture.hpp"
-#include "equation/problem.hpp"
-#include "sweep/sweeps.hpp"
 
 namespace exastep {
 
@@ -16,7 +15,8 @@ using Trailer = std::function<std::string(const std::string& header)>;
 void write_npy(DistributedField& field, const Box& view, const std::filesystem::path& path,
                const Trailer& trailer = {});
 
-Frame frame_of(const DistributedField& field, const Grid& grid, const Box& view, std::optional<double> time);
+Frame frame_of(const DistributedField& field, const Grid& grid, const Box& view, std::optional<double> time,
+               bool has_flux);
 
 /// Throws InputError unless the name's extension is that of a format which this build can write for this grid.
 void check_field_format(const std::filesystem::path& path, const Grid& grid);
@@ -25,7 +25,8 @@ void check_field_format(const std::filesystem::path& path, const Grid& grid);
 Plane picture_plane(DistributedField& field, const Problem& problem);
 
 /// Collective. Like `write_npy`, in the format that the name says. A picture shows the grid, whatever the view.
+/// Unless `fluxes` is null, a format that has room for them gets them too.
 void write_field(DistributedField& field, const Problem& problem, const Box& view, std::optional<double> time,
-                 const std::filesystem::path& path);
+                 const std::filesystem::path& path, const FaceFluxes* fluxes);
 
 }  // namespace exastep

@@ -129,16 +129,16 @@ void Outputs::check(const Communicator& group, const Problem& problem) const {
   });
 }
 
-void Outputs::write_fields(DistributedField& field, const Problem& problem, const Box& view,
-                           std::optional<double> time) const {
+void Outputs::write_fields(DistributedField& field, const Problem& problem, const Box& view, std::optional<double> time,
+                           const FaceFluxes* fluxes) const {
   const Phase phase("write");
   for (const FieldOutput& output : field_outputs(problem)) {
-    write_field(field, problem, view, time, output.field);
+    write_field(field, problem, view, time, output.field, fluxes);
     if (names_picture(output.field) && output.index)
       field.group().on_root([&] { share_colour_scale(listed_snapshots(*output.index, output.field)); });
     if (!output.index || !problem.output_times.empty()) continue;
     const TimeLogForm form = index_form(output.field);
-    const std::string entry = index_entry(output.field, frame_of(field, problem.grid, view, time));
+    const std::string entry = index_entry(output.field, frame_of(field, problem.grid, view, time, fluxes != nullptr));
     field.group().on_root([&] { write_file(*output.index, form.header + entry + '\n' + form.footer); });
   }
 }

@@ -4,6 +4,7 @@
 #include <vector>
 #include "base/output_file.hpp"
 
+#include "analysis/face_fluxes.hpp"
 #include "app/record/record.hpp"
 #include "app/run/checkpoints.hpp"
 
@@ -35,8 +36,8 @@ struct Outputs {
 
   /// `view` is the nodes of a field file. It may reach past periodic sides. The pictures of a series get
   /// their common colour scale here.
-  void write_fields(DistributedField& field, const Problem& problem, const Box& view,
-                    std::optional<double> time = {}) const;
+  void write_fields(DistributedField& field, const Problem& problem, const Box& view, std::optional<double> time = {},
+                    const FaceFluxes* fluxes = nullptr) const;
 
   template <class Record>
   void write_records(const Communicator& group, const Record& record) const {

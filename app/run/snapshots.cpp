@@ -95,13 +95,14 @@ void Snapshots::add_to(Series& series, double time) {
     const Plane plane = picture_plane(field, problem);
     field.group().on_root([&] { write_file(path, series.pictures.draw_next(plane)); });
   } else {
-    write_field(field, problem, view, time, path);
+    const FaceFluxes fluxes{model_};
+    write_field(field, problem, view, time, path, problem.writes_flux ? &fluxes : nullptr);
   }
   field.group().on_root([&] {
     std::error_code without_modes;
     if (const auto old = series.old_modes.extract(path))
       std::filesystem::permissions(path, old.mapped(), without_modes);
-    series.index->add(index_entry(path, frame_of(field, problem.grid, view, time)));
+    series.index->add(index_entry(path, frame_of(field, problem.grid, view, time, problem.writes_flux)));
   });
 }
 

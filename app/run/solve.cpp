@@ -93,9 +93,11 @@ Solution solve(const Communicator& group, const Problem& problem, const RunSetti
                      .conduction = conduction_of(model, outcome),
                      .refinement = std::nullopt};
   record.run.converged = !outcome.shortfall;
-  outputs.write_fields(model.field, problem, grid.domain.box(), outcome.time);
+  const FaceFluxes faces{model};
+  const FaceFluxes* fluxes = problem.writes_flux ? &faces : nullptr;
+  outputs.write_fields(model.field, problem, grid.domain.box(), outcome.time, fluxes);
   outputs.write_records(group, record);
-  if (listener.solved) listener.solved(model);
+  if (listener.solved) listener.solved(model, fluxes);
   return {record, outcome.shortfall, snapshots.taken()};
 }
 

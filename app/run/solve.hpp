@@ -15,7 +15,9 @@ struct Solution {
 struct Listener {
   std::function<void(const std::string&)> note;
   ProgressReport progress;
-  std::function<void(Model&)> solved{};  // NOLINT(readability-redundant-member-init): lists may leave it out
+  /// The fluxes are null unless they are asked for.
+  std::function<void(Model&, const FaceFluxes*)>
+      solved{};  // NOLINT(readability-redundant-member-init): lists may leave it out
 };
 
 /// Collective. Only rank 0 reads the file; every rank opens the arrays that it names.

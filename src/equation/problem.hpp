@@ -11,6 +11,8 @@ namespace exastep {
 
 constexpr std::array<const char*, max_sides> side_names{"x_min", "x_max", "y_min", "y_max", "z_min", "z_max"};
 
+inline std::string axis_name(int axis) { return {side_names[std::size_t{2} * axis], 1}; }
+
 /// A side has a Dirichlet `value`. Or else flux + transfer * (ambient - u) flows in through it: a Neumann or Robin
 /// term.
 struct Side {

@@ -38,15 +38,13 @@ void balance_sources(Model& model, const SystemProperties& found, Outcome& outco
   }
 }
 
-/// Multigrid's f32 would take a poorer conductor for an insulator, and the residual is too small there to tell.
 void check_contrast(Model& model, Outcome& outcome) {
-  constexpr double most_contrast = 1e30;
   if (!model.uses_multigrid || model.problem.method == Method::direct ||
-      model.conductivity().greatest <= most_contrast * model.conductivity().least_positive)
+      model.conductivity().greatest <= most_multigrid_contrast * model.conductivity().least_positive)
     return;
   const std::string cause = fmt::format(
       "the conductivity goes from {:g} to {:g}, and multigrid takes a contrast of at most {:g}; give an insulator 0",
-      model.conductivity().least_positive, model.conductivity().greatest, most_contrast);
+      model.conductivity().least_positive, model.conductivity().greatest, most_multigrid_contrast);
   if (model.problem.method) model.problem.conductivity.place().refuse(cause);
   model.uses_multigrid = false;
   outcome.warnings.push_back("Jacobi was used, since " + cause);

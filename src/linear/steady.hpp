@@ -4,6 +4,9 @@
 
 namespace exastep {
 
+/// Multigrid's f32 would take a poorer conductor for an insulator, and the residual is too small there to tell.
+constexpr double most_multigrid_contrast = 1e30;
+
 /// Collective. Balances the sources where that is needed, and solves by the model's method to the problem's tolerance.
 Outcome solve_steady(Model& model, Checkpointer& checkpointer, const ProgressReport& progress);
 

@@ -52,7 +52,8 @@ void fill_through_mpi(const Communicator& group, const std::filesystem::path& pa
 
 void write_shared_file(const Communicator& group, const std::filesystem::path& path,
                        const std::function<void(const WriteAt&)>& fill,
-                       const std::function<void(const std::filesystem::path&)>& prepare) {
+                       const std::function<void(const std::filesystem::path&)>& prepare,
+                       const std::function<void(const WriteAt&)>& finish) {
   std::optional<OutputFile> file;
   group.on_root([&] { file.emplace(path); });
   const std::string temporary = group.broadcast(file ? file->path().string() : "");
@@ -62,7 +63,12 @@ void write_shared_file(const Communicator& group, const std::filesystem::path& p
   } else {
     fill_through_mpi(group, path, temporary, fill);
   }
-  group.on_root([&] { file->commit(); });
+  std::vector<std::pair<std::int64_t, std::string>> last;
+  if (finish) finish([&](std::int64_t offset, std::string_view bytes) { last.emplace_back(offset, bytes); });
+  group.on_root([&] {
+    for (const auto& [offset, bytes] : last) file->write(bytes, offset);
+    file->commit();
+  });
 }
 
 }  // namespace exastep

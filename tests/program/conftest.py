@@ -76,7 +76,7 @@ class Exastep:
 
     def command(self, *args, ranks=None, own_hosts=False):
         launcher = self.launch(ranks, own_hosts)
-        backend = ["--backend", self.backend] if args and args[0] in ("solve", "jacobi") else []
+        backend = ["--backend", self.backend] if args and args[0] in ("solve", "effective", "jacobi") else []
         return [*launcher, *self.wrapper, self.program, *map(str, args[:1]), *backend, *map(str, args[1:])]
 
     def start(self, *args, ranks=None, own_hosts=False):

@@ -32,6 +32,7 @@ def test_commands_flags_and_choices_are_offered(exastep):
     assert offered(exastep, "p") == ["plan", "profile"]
     assert offered(exastep, "solve", "a.toml", "--prec") == ["--precision"]
     assert offered(exastep, "jacobi", "--transport", "nv") == ["nvshmem", "nvshmem-device"]
+    assert offered(exastep, "effective", "a.tif", "--axis", "") == ["x", "y", "z"]
     assert "get_bw" in offered(exastep, "bench", "get")
     for words in (["solve", "pl"], ["energy", "--", "./app", "--"], ["nothing", "--"], ["bench", "nothing", "-"]):
         assert offered(exastep, *words) == []

@@ -234,6 +234,14 @@ def test_ranks_share_a_solve_on_the_callers_communicator(exastep):
         own = exastep.solve(problem, backend=BACKEND, comm=pair, gather=False)
         assert np.array_equal(own.field, alone.field[own.region]) and pair.allreduce(own.field.size) == start.size
 
+        start = world.bcast(start)
+        whole = exastep.effective(start, sides="periodic", fields=True, backend=BACKEND).solutions["y"].face_flux
+        for gather in (True, False):
+            part = exastep.effective(start, sides="periodic", fields=True, backend=BACKEND, comm=world, gather=gather)
+            rows, columns = part.solutions["y"].region
+            faces = whole["y"][rows.start : rows.stop + 1, columns]
+            assert part.solutions["y"].face_flux["y"] == pytest.approx(faces, abs=1e-5)
+
         for odd in (np.full((30, 20), np.nan), start[1:], "1 +", start.astype(complex)):
             with pytest.raises(exastep.InputError):
                 faulty = problem | {"equation": {"initial": odd if world.rank == 1 else start}}
@@ -268,3 +276,50 @@ def test_load_flattens_every_kind_of_record(path):
 def test_a_missing_library_is_named_with_its_package():
     remedy = api._native.remedy_for("libhwy.so.1: cannot open shared object file: No such file or directory")
     assert "apt-get install libhwy-dev" in remedy and "conda-forge libhwy" in remedy
+
+
+def test_face_fluxes_balance_each_cells_source(solve):
+    k, source = np.random.default_rng(1).uniform(0.1, 1, (2, 3, 5, 7))
+    problem = {"equation": {"conductivity": k, "source": source}, "boundary": ENDS | {"y": "periodic"}}
+    assert solve(problem).face_flux is None
+    solution = solve(problem | {"output": {"flux": True}, "solver": {"tolerance": 1e-10}})
+    flux = pickle.loads(pickle.dumps(solution)).face_flux
+    assert sum(np.diff(flux[name], axis=axis) for axis, name in enumerate("zyx")) == pytest.approx(source, abs=1e-7)
+    assert flux["x"][..., 0].sum() == pytest.approx(solution.flux["x_min"]) and not flux["z"][[0, -1]].any()
+    assert flux["y"][:, 0] == pytest.approx(flux["y"][:, -1])
+
+
+def test_effective_gives_what_the_program_gives(exastep):
+    image = np.random.default_rng(2).choice(np.uint8([0, 85, 170]), (9, 8, 7), p=[0.7, 0.2, 0.1])
+    np.save("image.npy", image)
+    wanted = exastep.record("effective", "image.npy", "--labels", "0=1,1-255=0", "--spacing", "1,1,2", "--electrode")
+    assert [row["axis"] for row in api.load("record.json")] == ["x", "y", "z"]
+    options = {"spacing": np.array([1, 1, 2]), "electrode": True, "backend": exastep.backend}
+    for given in (image, np.asfortranarray(image), image.astype(float), image.tolist(), Path("image.npy")):
+        found = api.effective(given, {np.uint8(0): 1, "1-255": np.float32(0)}, **options)
+        assert found.phases == wanted["phases"] and found.tensor is None and not found.solutions
+        assert found.axes["z"] == pytest.approx(wanted["axes"]["z"])
+    assert "7 x 8 x 9" in repr(pickle.loads(pickle.dumps(found)))
+    found = api.effective(image > 0, {False: 2, True: 0}, "periodic", ["z", "x"], fields=True, backend=exastep.backend)
+    assert list(found.solutions) == ["x", "z"] and found.solutions["z"].field.shape == image.shape
+    assert found.solutions["z"].face_flux["z"].mean((1, 2)) * 9 == pytest.approx(found.tensor[2][2], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"labels": [0, 1]}, "is no dict"),
+        ({"labels": {0: "high"}}, "is no number"),
+        ({"labels": {1: 1}}, "has the label 0"),
+        ({"labels": {0: float("nan")}}, "labels.0"),
+        ({"axis": 0}, "x is an array's last index"),
+        ({"axis": "z"}, "a 2D image has x and y"),
+        ({"sides": "periodik"}, "did you mean 'periodic'"),
+        ({"array": np.ones(5)}, "which is no grid's"),
+        ({"array": np.ones((0, 5))}, "which is no grid's"),
+        ({"array": -np.ones((2, 5))}, "-1"),
+    ],
+)
+def test_effective_refuses_bad_input(exastep, options, words):
+    with pytest.raises(api.InputError, match=words):
+        api.effective(**{"array": np.zeros((3, 4), np.uint8), "backend": exastep.backend} | options)

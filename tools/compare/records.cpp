@@ -8,18 +8,25 @@ namespace exastep {
 std::optional<Run> comparing::solver_run(const Source& source) {
   const JsonView record = source.record();
   const std::string kind = source.kind();
-  if (kind != "solve" && kind != "jacobi") return std::nullopt;
+  if (kind != "solve" && kind != "effective" && kind != "jacobi") return std::nullopt;
 
   Run run{kind, "exastep", record["ranks"].whole(), {}, {}, {}};
   if (record.json().contains("points")) run.settings.emplace_back("points", record["points"].json().dump());
   for (const char* key : {"precision", "problem", "backend", "transport", "threads", "devices", "depth", "nccheck"}) {
     run.settings.emplace_back(key, record[key].value());
   }
+  if (kind == "effective") {
+    std::string solves;
+    for (const auto& [axis, figures] : record["axes"].members())
+      solves += axis + (figures["electrode_tortuosity_factor"].number() ? "e" : "");
+    run.settings.insert(run.settings.end(),
+                        {{"image", record["image"].value()}, {"sides", record["sides"].value()}, {"axes", solves}});
+  }
 
   // A solve is judged by its time to the answer, since a better method does fewer and slower updates. The benchmark,
   // whose number of sweeps is the user's choice, and the rest of a restarted solve are judged by their rate.
-  Facts row{{"valid", record[kind == "solve" ? "converged" : "verified"].value()}};
-  const bool is_whole_solve = kind == "solve" && record["restarted_at"].value() == Value();
+  Facts row{{"valid", record[kind == "jacobi" ? "verified" : "converged"].value()}};
+  const bool is_whole_solve = kind != "jacobi" && record["restarted_at"].value() == Value();
   if (is_whole_solve) row.emplace_back("seconds", record["seconds"].value());
   row.emplace_back("cell_updates_per_second", record["cell_updates_per_second"].value());
   run.rows.add(row);

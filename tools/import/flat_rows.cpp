@@ -25,6 +25,34 @@ Run run_of_solver(JsonView record, const std::string& kind) {
   return run;
 }
 
+/// A row for each axis, which also has what holds for the whole image.
+Run run_of_image(JsonView record) {
+  Run run{"effective", "exastep", record["ranks"].whole(), {}, {}, {}};
+  Facts shared;
+  for (const char* key : {"image", "sides", "backend", "precision", "converged", "seconds"})
+    shared.emplace_back(key, record[key].value());
+  for (const auto& [label, phase] : record["phases"].members()) {
+    for (const char* key : {"volume_fraction", "specific_surface_area"})
+      shared.emplace_back(std::string(key) + '_' + label, phase[key].value());
+    for (const auto& [other, area] : phase["surface_area"].facts())
+      shared.emplace_back(("surface_area_" + label + '_').append(other), area);
+  }
+  for (const auto& [name, value] : record["triple_phase_boundary"].facts())
+    shared.emplace_back("triple_phase_" + name, value);
+  const std::vector<JsonView> tensor = record["tensor"].items();
+  constexpr std::string_view letters = "xyz";
+  for (const auto& [axis, figures] : record["axes"].members()) {
+    Facts row = figures.facts(true);
+    const std::vector<JsonView> entries =
+        letters.find(axis) < tensor.size() ? tensor[letters.find(axis)].items() : std::vector<JsonView>();
+    for (std::size_t i = 0; i < std::min(entries.size(), letters.size()); ++i)
+      row.emplace_back(std::string("tensor_") + letters[i], entries[i].value());
+    row.insert(row.end(), shared.begin(), shared.end());
+    run.rows.add(row);
+  }
+  return run;
+}
+
 /// An object's members and theirs. A list of numbers is an extent, as in 4x2, and other lists are left out.
 Facts flattened(const Json& object) {
   Facts row;
@@ -78,6 +106,7 @@ void for_each_table(const Source& source, bool with_any_kind,
   };
   const std::string kind = source.kind();
   if (kind == "solve" || kind == "jacobi") take(run_of_solver(source.record(), kind));
+  if (kind == "effective") take(run_of_image(source.record()));
   if (with_any_kind || kind == "plan") std::ranges::for_each(listed_runs(source.record().json(), kind), take);
   std::ranges::for_each(source.runs, take);
 }

@@ -30,6 +30,13 @@ std::vector<JsonView> JsonView::items() const {
   return views;
 }
 
+std::vector<std::pair<std::string, JsonView>> JsonView::members() const {
+  std::vector<std::pair<std::string, JsonView>> views;
+  if (!json().is_object()) return views;
+  for (const auto& [key, member] : json().get_ref<const Json::object_t&>()) views.emplace_back(key, &member);
+  return views;
+}
+
 std::vector<std::string> JsonView::texts() const {
   std::vector<std::string> found;
   for (const JsonView& item : items()) {

@@ -22,6 +22,7 @@ class JsonView {
   [[nodiscard]] std::optional<std::string> text() const { return as<std::string>(); }
   [[nodiscard]] bool is(bool truth) const { return as<bool>() == truth; }
   [[nodiscard]] std::vector<JsonView> items() const;
+  [[nodiscard]] std::vector<std::pair<std::string, JsonView>> members() const;
   /// Those of a list's items that are text.
   [[nodiscard]] std::vector<std::string> texts() const;
   /// Those of an object's members that are neither a list nor an object, nor null unless `with_nulls`.

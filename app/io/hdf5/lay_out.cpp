@@ -26,7 +26,7 @@ bool describe(hid_t dataset, const Frame& frame) {
 
 }  // namespace
 
-std::optional<Index> lay_out(const std::filesystem::path& path, const Frame& frame) {
+std::vector<Index> lay_out(const std::filesystem::path& path, const Frame& frame) {
   const Object access = file_access();
   const Object file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.get()));
   const Shape shape = frame.shape();
@@ -40,11 +40,15 @@ std::optional<Index> lay_out(const std::filesystem::path& path, const Frame& fra
   H5Pset_fill_time(creation.get(), H5D_FILL_TIME_NEVER);
   H5Pset_obj_track_times(creation.get(), false);
   const hid_t type = frame.precision == Precision::f32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-  const Object dataset(H5Dcreate2(file.get(), field_name, type, space.get(), H5P_DEFAULT, creation.get(), H5P_DEFAULT));
-  const haddr_t offset = H5Dget_offset(dataset.get());
-  if (offset == HADDR_UNDEF || !describe(dataset.get(), frame) || H5Fflush(file.get(), H5F_SCOPE_LOCAL) < 0)
-    return std::nullopt;
-  return static_cast<Index>(offset);
+  std::vector<Index> offsets;
+  for (const std::string& name : frame.names()) {
+    const Object dataset(
+        H5Dcreate2(file.get(), name.c_str(), type, space.get(), H5P_DEFAULT, creation.get(), H5P_DEFAULT));
+    const haddr_t offset = H5Dget_offset(dataset.get());
+    if (offset == HADDR_UNDEF || !describe(dataset.get(), frame)) return {};
+    offsets.push_back(static_cast<Index>(offset));
+  }
+  return H5Fflush(file.get(), H5F_SCOPE_LOCAL) < 0 ? std::vector<Index>() : offsets;
 }
 
 }  // namespace exastep::hdf5

@@ -17,6 +17,6 @@ Object file_access();
 std::string last_error();
 
 std::unique_ptr<StoredArray> open(const std::filesystem::path& path, const std::optional<std::string>& dataset);
-std::optional<Index> lay_out(const std::filesystem::path& path, const Frame& frame);
+std::vector<Index> lay_out(const std::filesystem::path& path, const Frame& frame);
 
 }  // namespace exastep::hdf5

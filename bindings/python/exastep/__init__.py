@@ -12,5 +12,15 @@ from exastep._load import load
 from exastep._native import core
 from exastep._solve import Solution, solve
 
-__all__ = ["EffectiveProperties", "Error", "InputError", "NotConverged", "RunError", "Solution", "effective", "load", "solve"]
+__all__ = [
+    "EffectiveProperties",
+    "Error",
+    "InputError",
+    "NotConverged",
+    "RunError",
+    "Solution",
+    "effective",
+    "load",
+    "solve",
+]
 __version__: str = core.version

@@ -49,7 +49,7 @@ class Options(NamedTuple):
 class Answer(NamedTuple):
     record: dict[str, Any]
     shortfall: str | None
-    fields: list[core.Field]
+    fields: list[list[core.Field]]
     on_gpu: Any
     """The first of the caller's arrays that lay on a GPU."""
     stays_on_gpu: bool
@@ -111,7 +111,9 @@ def call(name: str, describe: Callable[[core.Request], list[Any]], options: Opti
         arrays = describe(request)
         options.fill(request)
         request.command = [name, *(word.encode(errors="replace").decode() for word in sys.argv)]
-        shared = "file tables labels spacing backend transport precision depth outputs keeps_fields gathers stays_on_gpu"
+        shared = (
+            "file tables labels spacing backend transport precision depth outputs keeps_fields gathers stays_on_gpu"
+        )
         asked = repr([more, *(getattr(request, key) for key in shared.split())])
     except Exception as error:
         failure = error

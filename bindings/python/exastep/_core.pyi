@@ -35,7 +35,10 @@ class Field:
 
 def solve(
     request: Request, arrays: list[Any], communicator: tuple[int, str] | None, /
-) -> tuple[str, str | None, list[str], list[Field]]:
-    """Takes a Fortran handle with its MPI's version. Returns the record, the shortfall, notes and the fields."""
+) -> tuple[str, str | None, list[str], list[list[Field]]]:
+    """Takes a Fortran handle with its MPI's version. Returns the record, the shortfall, notes and the fields.
+
+    Each solve has its field, and then any face fluxes.
+    """
 
 def rows(path: str | PathLike[str], /) -> str: ...

@@ -8,7 +8,7 @@ from typing import Any
 from exastep._call import File, Options, call
 from exastep._errors import InputError
 from exastep._native import core
-from exastep._solve import Solution
+from exastep._solve import Solution, solution_of
 from exastep._tables import file_behind, lendable
 
 
@@ -118,7 +118,6 @@ def effective(
     options = Options(backend, transport, precision, None, devices, out, comm, gather)
     answer = call("exastep.effective", describe, options, (sides, letters, tolerance, electrode))
     solutions = {
-        name: Solution(answer.array(kept), answer.region(kept), answer.record, kept.picture)
-        for name, kept in zip(answer.record["axes"], answer.fields, strict=False)
+        name: solution_of(answer, kept) for name, kept in zip(answer.record["axes"], answer.fields, strict=False)
     }
     return answer.checked(EffectiveProperties(answer.record, solutions))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from exastep._call import File, Options, call
+from exastep._call import Answer, File, Options, call
 from exastep._errors import InputError
 from exastep._native import core
 from exastep._tables import Tables
@@ -14,23 +14,32 @@ class Solution:
     """What `solve` returns. A notebook shows it as a picture."""
 
     field: Any
-    """Of shape (ny, nx) or (nz, ny, nx). It is NumPy's, unless an array of the problem lay on a GPU, or `on_gpu` is set."""
+    """Of shape (ny, nx) or (nz, ny, nx). NumPy's, unless an array of the problem lay on a GPU, or with `on_gpu`."""
     region: tuple[slice, ...]
     """Where `field` lies in the whole grid's array."""
     record: dict[str, Any]
     """The result record, as `exastep solve --json` writes it."""
+    face_flux: dict[str, Any] | None
+    """With `[output] flux`, the flux density through the faces across each axis, one more than the nodes along it."""
 
-    def __init__(self, field: Any, region: tuple[slice, ...], record: dict[str, Any], png: Callable[[], bytes] | bytes):
-        self.field, self.region, self.record, self._png = field, region, record, png
+    def __init__(
+        self,
+        field: Any,
+        region: tuple[slice, ...],
+        record: dict[str, Any],
+        png: Callable[[], bytes] | bytes,
+        face_flux: dict[str, Any] | None = None,
+    ) -> None:
+        self.field, self.region, self.record, self._png, self.face_flux = field, region, record, png, face_flux
 
     @property
     def probes(self) -> dict[str, float]:
-        return dict(self.record["probes"])
+        return dict(self.record.get("probes", {}))
 
     @property
     def flux(self) -> dict[str, float]:
         """Into the domain, through each side and from each fixed region."""
-        return dict(self.record["flux"])
+        return dict(self.record.get("flux", {}))
 
     def __repr__(self) -> str:
         grid = " x ".join(map(str, self.record["points"]))
@@ -43,7 +52,13 @@ class Solution:
         return (self._png if isinstance(self._png, bytes) else self._png()) or None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Solution, (self.field, self.region, self.record, self._repr_png_() or b"")
+        return Solution, (self.field, self.region, self.record, self._repr_png_() or b"", self.face_flux)
+
+
+def solution_of(answer: Answer, kept: list[core.Field]) -> Solution:
+    field, *faces = kept
+    face_flux = dict(zip("xyz", map(answer.array, faces), strict=False)) or None
+    return Solution(answer.array(field), answer.region(field), answer.record, field.picture, face_flux)
 
 
 def solve(
@@ -83,5 +98,4 @@ def solve(
 
     options = Options(backend, transport, precision, depth, devices, out, comm, gather, on_gpu)
     answer = call("exastep.solve", describe, options)
-    (kept,) = answer.fields
-    return answer.checked(Solution(answer.array(kept), answer.region(kept), answer.record, kept.picture))
+    return answer.checked(solution_of(answer, answer.fields[0]))

@@ -69,15 +69,19 @@ class RecordFilter {
       if (key == "transports") return table(value, "transport seconds wait_seconds verified obstacle");
       if (key == "conduction")
         return flat(value, among("axis connected effective_conductivity conducting_fraction tortuosity_factor"));
+      if (key == "axes" || key == "phases")
+        return members(value, [&](auto&, const Json& each) { return figures_of_image(each); });
+      if (key == "triple_phase_boundary") return flat(value, among("length length_per_volume edge_fraction"));
       if (key == "refinement")
         return nested(value, among("grids figures name values convergence order extrapolated error_estimate gci"));
       if (key == "route") return route(value);
       if (key == "command" || key == "warnings" || key == "fields") return Json(JsonView(&value).texts());
-      if (among("points split residuals residual_iterations preview norms norm_iterations")(key)) return numbers(value);
+      if (among("points split spacing tensor residuals residual_iterations preview norms norm_iterations")(key))
+        return numbers(value);
       const auto is_known = among(
           "schema kind version started ended output backend transport precision depth ranks threads devices overlap "
           "graphs converged iterations restarted_at seconds cell_updates_per_second joules joules_uncertainty "
-          "joules_source joules_reason tuned problem method cells taps integral min max "
+          "joules_source joules_reason tuned problem image sides method cells taps integral min max "
           "time time_step tolerance error_estimate residual y_down nccheck verified one_rank_seconds");
       return value.is_primitive() && is_known(key) ? std::optional(value) : std::nullopt;
     });
@@ -137,6 +141,17 @@ class RecordFilter {
       }
     }
     return kept;
+  }
+
+  /// Of an axis or a phase.
+  Json figures_of_image(const Json& given) {
+    const Test allows = among(
+        "axis connected effective_conductivity conducting_fraction tortuosity_factor electrode_tortuosity_factor "
+        "error_estimate iterations conductivity volume_fraction specific_surface_area");
+    return members(given, [&](const std::string& key, const Json& value) -> std::optional<Json> {
+      if (key == "surface_area") return members(value, [](auto&, const Json& each) { return numbers(each); });
+      return value.is_primitive() && allows(key) ? std::optional(value) : std::nullopt;
+    });
   }
 
   Json table(const Json& given, const std::string& keys) {

@@ -4,7 +4,8 @@ namespace exastep::report {
 
 Section files_section(const Inputs& inputs, Document& document) {
   const std::set<std::string> of_runs{"log", "import", "bench"};
-  const std::set<std::string> shown{"solve", "jacobi", "profile", "tune", "plan", "doctor", "clocks", "energy"};
+  const std::set<std::string> shown{"solve", "effective", "jacobi", "profile", "tune",
+                                    "plan",  "doctor",    "clocks", "energy"};
   Listing files{"What this report was made from", {"Label", "File", "Kind", "Ended", "Command"}};
   for (const Input& input : inputs) {
     const JsonView record = input.record();

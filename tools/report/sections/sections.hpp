@@ -13,6 +13,7 @@ Section acceptance_section(const Inputs& inputs, Document& document);
 Section curves_section(const Inputs& inputs, Document& document);
 Section pairs_section(const Inputs& inputs, Document& document);
 Section solve_section(const Inputs& inputs, Document& document);
+Section effective_section(const Inputs& inputs, Document& document);
 Section jacobi_section(const Inputs& inputs, Document& document);
 Section tuning_section(const Inputs& inputs, Document& document);
 Section clocks_section(const Inputs& inputs, Document& document);

@@ -78,8 +78,9 @@ void add_field(const Input& input, Section& section) {
                std::move(map)});
 }
 
+std::string digits(JsonView node) { return node.number() ? fmt::format("{:.9g}", *node.number()) : ""; }
+
 void add_refinement(const Input& input, Listing& listing) {
-  const auto digits = [](JsonView node) { return node.number() ? fmt::format("{:.9g}", *node.number()) : ""; };
   for (const JsonView& figure : input.record()["refinement"]["figures"].items()) {
     const std::vector<JsonView> values = figure["values"].items();
     listing.add({{input.label, cell(figure, "name"), values.empty() ? "" : digits(values.back()),
@@ -129,6 +130,43 @@ Section solve_section(const Inputs& inputs, Document& document) {
   section.add(history_chart("solve: convergence", std::move(residuals)));
   section.listings = {speeds, results, refinements};
   return section;
+}
+
+Section effective_section(const Inputs& inputs, Document& document) {
+  Listing speeds = blank_speeds();
+  Listing axes{
+      "Conduction",
+      {"Run", "Sides", "Axis", "Effective conductivity", "Tortuosity factor", "Electrode tortuosity factor", "Error"}};
+  Listing tensors{"Tensor", {"Run", "x", "y", "z"}};
+  Listing phases{"Phases", {"Run", "Label", "Conductivity", "Volume fraction", "Surface per volume", "Surface areas"}};
+  Listing triples{"Triple-phase boundaries", {"Run", "Length", "Length per volume", "Share of all edges"}};
+  for (const Input& input : of_kind(inputs, "effective")) {
+    const JsonView record = input.record();
+    add_run(input, speeds, document);
+    if (record["converged"].is(false))
+      document.add(Level::failure, "not-converged", input, "A solve missed its tolerance");
+    for (const auto& [axis, along] : record["axes"].members()) {
+      axes.add({{input.label, cell(record, "sides"), axis, digits(along["effective_conductivity"]),
+                 digits(along["tortuosity_factor"]), digits(along["electrode_tortuosity_factor"]),
+                 cell(along, "error_estimate")}});
+      if (along["connected"].is(false))
+        document.add(Level::warning, "no-path", input, "No conducting path connects the sides along " + axis);
+    }
+    for (const JsonView& row : record["tensor"].items()) {
+      std::vector<JsonView> entries = row.items();
+      entries.resize(3);
+      tensors.add({{input.label, digits(entries[0]), digits(entries[1]), digits(entries[2])}});
+    }
+    for (const auto& [label, phase] : record["phases"].members()) {
+      std::vector<std::string> areas;
+      for (const auto& [other, area] : phase["surface_area"].members()) areas.push_back(digits(area) + " to " + other);
+      phases.add({{input.label, label, cell(phase, "conductivity"), digits(phase["volume_fraction"]),
+                   digits(phase["specific_surface_area"]), fmt::to_string(fmt::join(areas, ", "))}});
+    }
+    if (const JsonView triple = record["triple_phase_boundary"]; triple["length"].number() > 0)
+      triples.add({cells({input.label}, triple, {"length", "length_per_volume", "edge_fraction"})});
+  }
+  return {.title = "Effective properties", .listings = {speeds, axes, tensors, phases, triples}};
 }
 
 Section jacobi_section(const Inputs& inputs, Document& document) {

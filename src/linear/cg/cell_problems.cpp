@@ -1,0 +1,191 @@
+#include "linear/cg/cell_problems.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "analysis/closed_components.hpp"
+#include "base/phase.hpp"
+#include "base/threads.hpp"
+
+namespace exastep {
+namespace {
+
+Box with_nodes_above(const Box& box, int dims) { return {box.lo, grown(box, 1, dims).hi}; }
+
+/// A field, and the axis along which it falls.
+struct FallingField {
+  const Patch* values;
+  int axis;
+};
+
+/// Adds what the faces above a row's nodes dissipate: the first field's with each one's. All patches have one layout.
+void add_dissipation(const Model& model, const Patch& resistance, std::span<const FallingField> fields,
+                     const Point& row, Index count, Coordinates& sums) {
+  const Domain& domain = model.field.domain();
+  const Index first = resistance.layout.index(row);
+  for (int axis = 0; axis < domain.dims; ++axis) {
+    const Index step = resistance.layout.stride[axis];
+    // The faces from here on lie on the side.
+    const Index wraps = axis == 0 ? domain.points[0] - 1 - row[0] : (row[axis] + 1 == domain.points[axis] ? 0 : count);
+    const auto fall = [&](const FallingField& field, Index x) {
+      const double* node = &field.values->values[first + x];
+      return (node[0] - node[step]) + (field.axis == axis && x >= wraps ? 1 : 0);
+    };
+    for (Index x = 0; x < count; ++x) {
+      const double* own = &resistance.values[first + x];
+      const double flux = face_weight(model.equation.weight[axis], own[0], own[step]) * fall(fields[0], x);
+      for (const FallingField& field : fields) sums[field.axis] += flux * fall(field, x);
+    }
+  }
+}
+
+}  // namespace
+
+Problem CellProblems::posed(Problem medium) {
+  Domain& domain = medium.grid.domain;
+  std::fill_n(domain.periodic.begin(), domain.dims, true);
+  medium.source = Field([](const Box& box) { return Patch(box); }, medium.place);
+  medium.method = Method::multigrid;
+  return medium;
+}
+
+CellProblems::CellProblems(Model& model, ProgressReport progress) : model_(model), progress_(std::move(progress)) {
+  model.start();
+  conductances_ = conductances_of(model);
+  for (BlockOperator& op : model.operators) {
+    for (const Box& box : patch_boxes(op.owned())) parts_.emplace_back(&op, box);
+  }
+  solver_.emplace(model, conductances_.medium);
+  model.iterations.timed([&] {
+    solver_->build(0);
+    // The grid's own levels need the correction smaller by the contrast. Nothing holds these fields, so rounding soon
+    // moves them by more.
+    if (conductances_.medium.contrast() > 1e3) solver_->change_to_algebraic();
+  });
+}
+
+void CellProblems::write_drop(int axis, double drop) {
+  const Index last = model_.field.domain().points[axis] - 1;
+  model_.field.group().agree([&] {
+    for (const auto& [op, part] : parts_) {
+      // A lone node gains what it loses.
+      for (const Index position : last == 0 ? std::vector<Index>() : std::vector{Index{0}, last}) {
+        if (!part.spans(axis, position)) continue;
+        const Box nodes = part.with(axis, position, position + 1);
+        const Index inward = position == 0 ? 1 : -1;
+        const Patch beyond =
+            op->read(Coefficient::conductivity, nodes.with(axis, position - inward, position - inward + 1));
+        Patch source = op->read(Coefficient::conductivity, nodes);
+        std::ranges::transform(source.values, beyond.values, source.values.begin(), [&](double own, double other) {
+          return static_cast<double>(inward) * drop * face_weight(model_.equation.weight[axis], own, other);
+        });
+        op->write(Coefficient::source, std::move(source));
+      }
+    }
+    model_.field.wait_for_devices();
+  });
+}
+
+Coordinates CellProblems::dissipation(int axis) const {
+  const Phase phase("survey");
+  Coordinates total{};
+  model_.field.group().agree([&] {
+    for (std::size_t number = 0; number < parts_.size() && !model_.field.wants_stop(); ++number) {
+      const auto& [op, part] = parts_[number];
+      const Box nodes = with_nodes_above(part, model_.field.domain().dims);
+      const Patch resistance = op->read(Coefficient::conductivity, nodes);
+      const Patch field = op->block().read(nodes);
+      std::vector<FallingField> fields{{&field, axis}};
+      for (const auto& [other, patches] : kept_) fields.push_back({&patches[number], other});
+      const std::vector<Box> slabs = slabs_of(part, 8192);
+      std::vector<Coordinates> sums(slabs.size());
+      in_parallel(std::ssize(slabs), [&](Index slab) {
+        Coordinates own{};
+        for_each_row(slabs[slab], [&](const Point& row) {
+          add_dissipation(model_, resistance, fields, row, slabs[slab].extent(0), own);
+        });
+        sums[slab] = own;
+      });
+      for (const Coordinates& sum : sums) std::ranges::transform(total, sum, total.begin(), std::plus());
+    }
+  });
+  model_.field.stop_if_wanted();
+  model_.field.group().reduce_all(total, Reduce::sum);
+  return total;
+}
+
+double CellProblems::energy_error() const {
+  // The cycle gets residuals in f32, whose rounding may hide the net one of an island that conducts well.
+  const double unseen = epsilon_of(Precision::f32) * solver_->norm();
+  return std::pow(solver_->error().energy, 2) + unseen * unseen / conductances_.least;
+}
+
+Outcome CellProblems::solve(int axis, bool keep) {
+  const Grid& grid = model_.problem.grid;
+  const double tolerance = model_.tolerance();
+  write_drop(axis, 1);
+  for (Block& block : model_.field.blocks()) block.fill(block.layout().box, 0);
+  model_.field.wait_for_devices();
+  const ClosedLevels levels(model_, 0);
+  model_.iterations.timed([&] { solver_->restart(); });
+
+  // Any field dissipates at least what the solution does, and that at least what one path through all nodes would. So a
+  // field that dissipates less proves that no path goes round the axis.
+  const double least = std::min(conductances_.least, model_.equation.weight[axis] * conductances_.medium.least) /
+                       grid.domain.nodes() / 2;
+  Coordinates found{};
+  found[axis] = conductances_.medium.greatest * model_.equation.weight[axis] * grid.domain.nodes() /
+                std::pow(static_cast<double>(grid.domain.points[axis]), 2);
+  // Aiming lower spares most solves a second look at the dissipation, which costs more than an iteration.
+  double aim = found[axis] / 16;
+  const auto error = [&](double dissipated) {
+    return std::max(energy_error() / std::max(dissipated, least), model_.is_field_wanted ? solver_->error().field : 0);
+  };
+  const auto can_go_on = [&] { return solver_->state() == multigrid::PreconditionedSolver::State::falling; };
+  const auto is_done = [&] {
+    return (found[axis] < least && !model_.is_field_wanted) || error(found[axis]) <= tolerance;
+  };
+  const double first_norm = solver_->norm();
+  do {
+    model_.iterations.run([&] { return !(error(aim) <= tolerance) && can_go_on(); },
+                          [&] {
+                            if (progress_) progress_({model_.iterations.done(), solver_->norm() / first_norm, {}, {}});
+                            solver_->iterate();
+                          });
+    found = dissipation(axis);
+    aim = std::min(aim, found[axis] / 2);
+  } while (!is_done() && can_go_on());
+
+  Outcome outcome;
+  outcome.method = "multigrid";
+  const bool is_connected = !(found[axis] < least);
+  outcome.error_estimate = is_connected || model_.is_field_wanted ? error(found[axis]) : 0;
+  if (!is_done() || !std::isfinite(found[axis]) || (is_connected && solver_->hides_errors())) {
+    outcome.shortfall = fmt::format(
+        "the error's estimate stalled at {:.3g}, above the tolerance {:g}; lower the contrast of the conductivity{}, "
+        "or "
+        "raise the tolerance",
+        *outcome.error_estimate, tolerance, model_.field.precision() == Precision::f64 ? "" : ", use f64");
+  } else {
+    for (int other = 0; other < grid.domain.dims; ++other) {
+      if (other != axis && !tensor_[other][other]) continue;
+      const double entry = found[other] / model_.unit * grid.size[axis] * grid.size[other] / grid.domain.nodes();
+      tensor_[axis][other] = tensor_[other][axis] = is_connected && tensor_[other][other] != 0.0 ? entry : 0;
+    }
+  }
+  if (keep && tensor_[axis][axis] > 0.0) {
+    model_.field.group().agree([&] {
+      for (const auto& [op, part] : parts_)
+        kept_[axis].push_back(op->block().read(with_nodes_above(part, grid.domain.dims)));
+    });
+  }
+  if (model_.is_field_wanted) {
+    levels.restore();
+    if (!model_.has_insulators()) model_.shift_field(-statistics_of(model_).integral / grid.volume());
+  }
+  write_drop(axis, 0);
+  return outcome;
+}
+
+}  // namespace exastep
