@@ -85,10 +85,8 @@ void RawArray::for_each_stretch(const Box& box, const StretchVisitor& visit) con
   // Whole rows of the file are read at once, whichever way they run.
   for_each_slab({in_file(box.lo), in_file(box.hi)}, [&](const Box& slab) {
     std::string bytes = elements_in(slab, in_file(extents));
-    const Layout stored = Layout::dense(slab);
-    const ArrayView view{reinterpret_cast<std::byte*>(bytes.data()) + stored.origin * layout_.element.bytes,
-                         {.bytes = static_cast<int>(layout_.element.bytes)},
-                         in_file(stored.stride)};
+    ArrayView view = view_of(reinterpret_cast<std::byte*>(bytes.data()), Layout::dense(slab), layout_.element);
+    view.stride = in_file(view.stride);
     visit_rows(view, {in_file(slab.lo), in_file(slab.hi)}, visit);
   });
 }

@@ -95,6 +95,11 @@ class StoredArray {
 /// Calls `visit` from all threads, for parts of the box that are worth a thread each.
 void for_each_slab(const Box& box, const std::function<void(const Box&)>& visit);
 
+/// For `visit_rows`, of elements that lie in the host's memory from `first` on.
+inline ArrayView view_of(std::byte* first, const Layout& layout, const Element& element) {
+  return {first + layout.origin * element.bytes, {.bytes = static_cast<int>(element.bytes)}, layout.stride};
+}
+
 /// Gives a visitor the rows of a box of an array in the host's memory.
 void visit_rows(const ArrayView& view, const Box& box, const StretchVisitor& visit);
 

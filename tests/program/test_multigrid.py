@@ -148,3 +148,15 @@ def test_implicit_steps_end_on_the_output_times_and_restart(exastep):
 def test_a_method_that_the_scheme_cannot_use_is_refused(exastep, scheme, method):
     problem = f'[grid]\npoints = [5, 5]\n[time]\nend = 1\nscheme = "{scheme}"\n[solver]\nmethod = "{method}"\n'
     assert "solver.method: implicit steps take multigrid" in exastep.refusal("solve", exastep.write(problem))
+
+
+def test_labels_solve_as_their_values_do(exastep):
+    """Materials, a stored field of few values and one of many each take another path to the finest level."""
+    phases = np.digitize(blobs((30, 40, 50)), [-0.01, 0.01]).astype("u1")
+    values = np.array([0, 1e-3, 1])[phases]
+    np.save("phases.npy", phases)
+    labelled = '[equation]\nconductivity = { file = "phases.npy", labels = { 0 = 0, 1 = 1e-3, 2 = 1 } }\n'
+    wanted = exastep.solve(ACROSS + labelled)["flux"]["x_min"]
+    for factor in (1, 1 + 1e-7 * np.random.default_rng(0).integers(-99, 99, values.shape)):
+        np.save("k.npy", values * factor)
+        assert exastep.solve(ACROSS + FROM_FILE)["flux"]["x_min"] == approx(wanted, rel=2e-5)

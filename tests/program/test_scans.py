@@ -215,3 +215,41 @@ def test_a_dataset_of_a_later_format_is_not_called_absent(exastep, h5py):
     Path("a.h5").write_bytes(Path("a.h5").read_bytes().replace(layout, b"\x63" + layout[1:]))
     for keys in ("", 'dataset = "k"'):
         assert "'k' is damaged, or in a newer format" in refusal(exastep, "a.h5", keys)
+
+
+def conduct(exastep, field, shape, more="", **options):
+    """Explicit steps, whose bits tell every node's conductivity."""
+    text = f"[grid]\ncells = {list(shape[::-1])}\n[boundary]\nx = 'periodic'\n[time]\nend = 0.01\nstep = 0.005\n"
+    text += f"[equation]\ninitial = 'sin(x + 2 * y + 3 * z)'\nconductivity = {{ {field} }}\n{more}"
+    exastep.solve(text, "--out", "u.npy", "--split", "2x1x2", **options)
+    return np.load("u.npy")
+
+
+def test_a_scan_of_any_type_gives_the_bits_of_its_values(exastep, h5py, tifffile):
+    shape = (9, 70, 130)
+    phases = np.random.default_rng(5).integers(0, 3, shape)
+    np.save("k.npy", np.array([2.0, 0.0, 5.0])[phases])
+    wanted = conduct(exastep, 'file = "k.npy"', shape)
+    grey = np.array([3, 85, 120])[phases]
+    np.save("u1.npy", grey.astype("u1"))
+    np.save("fortran.npy", np.asfortranarray(grey.astype(">i2")))
+    np.save("i8.npy", grey)
+    tifffile.imwrite("tiles.tif", grey.astype("u2"), tile=(16, 32), compression="zlib")
+    tifffile.imwrite("turned.tif", grey[:, ::-1].astype("u1"), rowsperstrip=7, extratags=[(274, "H", 1, 4, False)])
+    with h5py.File("u1.h5", "w") as file:
+        file.create_dataset("scan", data=grey.astype("u1"), chunks=(4, 16, 64), compression="gzip")
+    labels = 'labels = { "0-9" = 2, 85 = 0, 120 = 5, 121 = -1 }'
+    for name in ("u1.npy", "fortran.npy", "i8.npy", "tiles.tif", "turned.tif", "u1.h5"):
+        assert np.array_equal(conduct(exastep, f'file = "{name}", {labels}', shape), wanted), name
+    np.save("values.npy", np.array([2, 0, 5], "u1")[phases])
+    assert np.array_equal(conduct(exastep, 'file = "values.npy"', shape, ranks=2), wanted)
+
+
+def test_a_bad_material_is_named_with_its_place(exastep):
+    np.save("scan.npy", STACK)
+    problem = '[boundary]\nx_min.value = 1\n[equation]\nconductivity = {{ file = "scan.npy", labels = {{ {} }} }}\n'
+    for labels, expected in {
+        '"0-16" = 1, "18-99" = 2': "has the label 17 at index (1, 0, 2)",
+        '"0-16" = 1, 17 = -2, "18-99" = 2': "this is -2 at (2.5, 0.5, 1.5)",
+    }.items():
+        assert expected in exastep.refusal("solve", exastep.write(problem.format(labels)))

@@ -1,5 +1,6 @@
 #include "tools/plan/cycle_cost.hpp"
 
+#include "field/placement.hpp"
 #include "linear/multigrid/thresholds.hpp"
 
 namespace exastep::plan {
@@ -33,7 +34,7 @@ std::vector<LevelShape> levels_of(Tiling tiling, const Predictor& predictor) {
     }
   } while (tiling.domain.nodes() > static_cast<double>(multigrid::Thresholds().most_dense_nodes));
   const Signature& signature = predictor.work.equation.signature;
-  const std::vector<int> visits = multigrid::visits_of(nodes, signature.has_uniform_matrix() && !signature.has_fixed);
+  const std::vector<int> visits = multigrid::visits_of(nodes, !couplings_vary(signature));
   for (std::size_t number = 1; number < levels.size(); ++number) {
     levels[number].entries = levels[number - 1].visits;
     levels[number].visits = levels[number].entries * visits[number];

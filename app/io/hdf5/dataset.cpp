@@ -49,7 +49,9 @@ class Dataset final : public StoredArray {
   [[nodiscard]] const Shape& shape() const override { return shape_; }
   [[nodiscard]] Metadata metadata() const override { return metadata_; }
 
-  [[nodiscard]] Patch read(const Box& box) const override {
+  [[nodiscard]] const Element* element() const override { return &element_; }
+
+  void for_each_stretch(const Box& box, const StretchVisitor& visit) const override {
     const int rank = static_cast<int>(shape_.size());
     const Point extents = box.shape();
     const std::vector<hsize_t> start(box.lo.rend() - rank, box.lo.rend());
@@ -57,10 +59,11 @@ class Dataset final : public StoredArray {
     const Object memory(H5Screate_simple(rank, count.data(), nullptr));
     const Object part(H5Dget_space(dataset_.get()));
     H5Sselect_hyperslab(part.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
-    Patch patch(box);
-    if (H5Dread(dataset_.get(), H5T_NATIVE_DOUBLE, memory.get(), part.get(), H5P_DEFAULT, patch.values.data()) >= 0) {
-      if (is_boolean_) make_boolean(patch);
-      return patch;
+    std::vector<std::byte> bytes(box.cells() * element_.bytes);
+    if (H5Dread(dataset_.get(), memory_type_, memory.get(), part.get(), H5P_DEFAULT, bytes.data()) >= 0) {
+      const ArrayView view = view_of(bytes.data(), Layout::dense(box), element_);
+      for_each_slab(box, [&](const Box& slab) { visit_rows(view, slab, visit); });
+      return;
     }
     if (missing_filter_.empty()) refuse_damaged();
     refuse_file(path_, fmt::format("'{}' needs the filter {}, which this HDF5 lacks; save it with gzip, or set "
@@ -86,13 +89,26 @@ class Dataset final : public StoredArray {
                 fmt::format("it holds the datasets {}; choose one, as in dataset = \"{}\"", listed(names), names[0]));
   }
 
+  /// The narrow whole numbers of scans stay as they are. HDF5 turns all others into doubles.
+  void choose_element(hid_t type) {
+    const std::size_t bytes = H5Tget_size(type);
+    const auto choose = [&](const char* code, hid_t native) {
+      std::tie(element_, memory_type_) = std::pair(*element_of(code), native);
+    };
+    choose("f8", H5T_NATIVE_DOUBLE);
+    if (is_boolean(type)) choose("b1", H5T_NATIVE_INT8);
+    if (H5Tget_class(type) != H5T_INTEGER || H5Tget_sign(type) != H5T_SGN_NONE) return;
+    if (bytes == 1) choose("u1", H5T_NATIVE_UINT8);
+    if (bytes == 2) choose("u2", H5T_NATIVE_UINT16);
+  }
+
   /// Closes the dataset again, since the size of its cache is fixed while it is open.
   void inspect() {
     const Object dataset = open_dataset(file_.get(), name_, metadata_.files);
     if (dataset.get() < 0)
       refuse_file(path_, fmt::format("it has no dataset '{}'; choose one of {}", name_, listed(all_datasets())));
     const Object type(H5Dget_type(dataset.get()));
-    is_boolean_ = is_boolean(type.get());
+    choose_element(type.get());
     if (const H5T_class_t kind = H5Tget_class(type.get()); kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_ENUM)
       refuse_file(path_, fmt::format("'{}' does not hold real numbers; save integers or floats", name_));
 
@@ -161,7 +177,8 @@ class Dataset final : public StoredArray {
   std::string missing_filter_;
   Shape shape_;
   Metadata metadata_;
-  bool is_boolean_ = false;
+  Element element_;
+  hid_t memory_type_ = 0;
   Object file_;
   Object access_{H5Pcreate(H5P_DATASET_ACCESS)};
   Object dataset_;

@@ -164,11 +164,7 @@ std::unique_ptr<Level> make_level(Workers& workers, const Decomposition& parts, 
     }
     LevelBlock& block = blocks.emplace_back(workers.device(owner.slot), owner.slot, box,
                                             Layout::dense(box.with(0, box.lo[0], outbox + std::ssize(sent))));
-    block.a.form = Form::algebraic;
-    block.a.sink = block.keep(std::move(matrix.sink));
-    block.a.starts = block.keep(std::move(matrix.starts));
-    block.a.neighbours = block.keep(std::move(matrix.neighbours));
-    block.a.weights = block.keep(std::move(matrix.weights));
+    block.set_matrix(std::move(matrix));
     packing.push_back({Pack{block.upload(sent), outbox - box.lo[0], nullptr}, line_of(std::ssize(sent))});
   }
   return std::make_unique<Level>(workers, parts, std::move(blocks), std::move(packing),

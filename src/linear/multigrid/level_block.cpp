@@ -23,6 +23,14 @@ std::vector<int> LevelBlock::node_indices() const {
   return indices;
 }
 
+void LevelBlock::set_matrix(DeviceMatrix matrix) {
+  a.form = Form::algebraic;
+  a.sink = keep(std::move(matrix.sink));
+  a.starts = keep(std::move(matrix.starts));
+  a.neighbours = keep(std::move(matrix.neighbours));
+  a.weights = keep(std::move(matrix.weights));
+}
+
 ArrayList arrays_of(const LevelBlocks& blocks, float* LevelBlock::*array) {
   ArrayList arrays;
   for (const LevelBlock& block : blocks) arrays.push_back(block.*array);

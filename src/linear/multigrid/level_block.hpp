@@ -8,6 +8,15 @@
 
 namespace exastep::multigrid {
 
+/// An algebraic block's equations on its device, as MatrixBlock has them on the host.
+struct DeviceMatrix {
+  DeviceVector<float> sink;
+  DeviceVector<Index> starts;
+  DeviceVector<int> neighbours;
+  DeviceVector<float> weights;
+  std::vector<Index> ghosts;
+};
+
 /// One part of a level, and its arrays on one of this rank's devices. An algebraic level's nodes lie along x.
 class LevelBlock {
  public:
@@ -44,6 +53,9 @@ class LevelBlock {
   [[nodiscard]] std::vector<Value> download(const Value* array) const {
     return device_->download(array, sizes_.at(array));
   }
+
+  /// Gives the block the algebraic form.
+  void set_matrix(DeviceMatrix matrix);
 
   Couplings a;
   float* rhs = nullptr;

@@ -26,15 +26,6 @@ struct MatrixBlock {
   [[nodiscard]] double diagonal(int node) const;
 };
 
-/// A MatrixBlock with its arrays on a device.
-struct DeviceMatrix {
-  DeviceVector<float> sink;
-  DeviceVector<Index> starts;
-  DeviceVector<int> neighbours;
-  DeviceVector<float> weights;
-  std::vector<Index> ghosts;
-};
-
 DeviceMatrix upload(Device& device, const MatrixBlock& part);
 MatrixBlock download(const DeviceMatrix& matrix, Index first);
 
