@@ -58,7 +58,7 @@ class ArraySampler {
       return std::make_shared<LabelledView>(LabelledView{*array_->on_host(), {}});
     if (array_->on_gpu() == nullptr) return nullptr;
     LabelledView found{*array_->on_gpu(), {}};
-    if (metadata_.is_boolean || (labels_ && labels_->has_ranges())) {
+    if (found.view.format.bytes == 1 || (labels_ && labels_->has_ranges())) {
       found.labels = values_of_all_numbers(found.view.format);
     } else if (labels_) {
       found.labels = labels_->listed();
@@ -73,6 +73,8 @@ class ArraySampler {
     std::set<double> values;
     if (labels_) {
       for (const auto& [label, value] : labels_->listed()) values.insert(value);
+    } else if (const ArrayView* view = array_->on_gpu(); view != nullptr && view->format.bytes == 1) {
+      for (const auto& [number, value] : values_of_all_numbers(view->format)) values.insert(value);
     } else if (const Element* element = array_->element(); element != nullptr && element->bytes == 1) {
       for (int bits = 0; bits < 256; ++bits) {
         const auto stored = static_cast<char>(bits);

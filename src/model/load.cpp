@@ -105,6 +105,25 @@ class BlockLoader {
     return field.in_memory() != nullptr && op_.block().reaches(field.in_memory()->view);
   }
 
+  /// Empty if the device cannot take the coefficient's array as it lies.
+  std::optional<ValueRange> convert(const CoefficientRule& rule, const Box& nodes) {
+    const Field& field = problem_.*rule.field;
+    if (!is_in_reach(field)) return std::nullopt;
+    ArrayWork& work = *op_.block().device().array_work();
+    const Scaling scaling = rule.scaling(model_.unit);
+    LabelledView from = *field.in_memory();
+    if (model_.equation.signature.slots[rule.which] != SlotKind::material)
+      return work.convert(op_.array(rule.which).view(), shift_, from, nodes, scaling);
+    if (from.labels.empty()) return std::nullopt;
+    // A conversion tells the range of what it looks up, so the values go first, and are written as 0.
+    const ArrayView to = op_.materials(rule.which).view();
+    const ValueRange range = work.convert(to, shift_, from, nodes, {0});
+    for (auto& [label, value] : from.labels)
+      value = static_cast<double>(model_.equation.slots[rule.which].material_of(scaling(value)));
+    work.convert(to, shift_, from, nodes, {});
+    return range;
+  }
+
   /// Returns the coefficients that are left to sampling. That includes any with a bad value, whose place it can name.
   std::vector<CoefficientRule> load_from_memory(const Box& nodes) {
     std::vector<CoefficientRule> pending;
@@ -113,13 +132,10 @@ class BlockLoader {
       if (!signature.varies(rule.which) || signature.slots[rule.which] == SlotKind::expression ||
           is_loaded_[rule.which])
         continue;
-      if (const Field& field = problem_.*rule.field; is_in_reach(field)) {
-        const ValueRange range = op_.block().device().array_work()->convert(
-            op_.array(rule.which).view(), shift_, *field.in_memory(), nodes, rule.scaling(model_.unit));
-        if (range.is_sound && obeys(range.least, rule.sign)) {
-          accept(rule, range);
-          continue;
-        }
+      if (const std::optional<ValueRange> range = convert(rule, nodes);
+          range && range->is_sound && obeys(range->least, rule.sign)) {
+        accept(rule, *range);
+        continue;
       }
       pending.push_back(rule);
     }

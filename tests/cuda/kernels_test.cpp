@@ -105,8 +105,11 @@ TEST(Kernels, WalksFitTheSharedMemoryAtEveryRadiusAndDepth) {
 
 TEST(Kernels, HaveEveryStepOfMultigrid) {
   for (const auto& [dims, precision, architecture] : {std::tuple{2, Precision::f32, 75}, {3, Precision::f64, 90}}) {
-    const std::string cubin = gpu::compile(cuda::task_program(dims, precision, architecture).program);
-    for (const std::string& name : cuda::task_kernel_names()) EXPECT_NE(cubin.find(".text." + name), std::string::npos);
+    for (int form = 0; form < multigrid::all_forms; ++form) {
+      const std::string cubin = gpu::compile(cuda::task_program(dims, precision, form, architecture).program);
+      for (const std::string& name : cuda::task_kernel_names())
+        EXPECT_NE(cubin.find(".text." + name), std::string::npos);
+    }
   }
 }
 

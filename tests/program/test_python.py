@@ -323,3 +323,10 @@ def test_effective_gives_what_the_program_gives(exastep):
 def test_effective_refuses_bad_input(exastep, options, words):
     with pytest.raises(api.InputError, match=words):
         api.effective(**{"array": np.zeros((3, 4), np.uint8), "backend": exastep.backend} | options)
+
+
+def test_a_bad_byte_is_named_with_its_place():
+    capacity = np.ones((300, 400), "u1")
+    capacity[200, 7] = 0
+    with pytest.raises(api.InputError, match=r"this is 0 at \(7.5, 200.5\)"):
+        api.solve({"equation": {"capacity": capacity}, "time": {"end": 1}})

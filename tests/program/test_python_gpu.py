@@ -63,6 +63,7 @@ def test_views_types_labels_and_work_on_another_stream():
     forms = [plain.to(kind) for kind in (torch.uint8, torch.int32, torch.half, torch.bfloat16, torch.double)]
     forms += [plain.T.contiguous().T, plain.repeat_interleave(2, 1)[:, 1::2], plain.float().requires_grad_()]
     forms += [{"array": 10 * plain, "labels": {30: 3, 10: 1, 20: 2}}]
+    forms += [{"array": (10 * plain).to(torch.uint8), "labels": {"25-99": 3, 10: 1, 20: 2, 0: 0}}]
     for form in forms:
         assert np.allclose(api.solve(bar(form)).field.cpu(), wanted, atol=1e-6)
     with torch.cuda.stream(torch.cuda.Stream()):

@@ -101,21 +101,19 @@ std::unique_ptr<direct::Kernels> CudaDevice::make_direct_kernels() { return make
 
 const gpu::Kernel& CudaDevice::kernel(const KernelSource& source) {
   const std::string key = source.name + source.program.files.at("settings.cuh");
-  std::shared_ptr<const gpu::Kernel>& own = kernels_[key];
-  if (own) return *own;
   auto& [mutex, loaded] = context_.kept<LoadedKernels>();
-  const std::scoped_lock lock(mutex);
+  std::unique_lock lock(mutex);
+  if (const auto found = loaded.find(key); found != loaded.end()) return *(kernels_[key] = found->second);
+  const Phase phase("compile");
+  lock.unlock();  // Several threads may compile at once.
+  const std::string binary = gpu::compile_cached(source.program);
+  lock.lock();
   // Every expression has kernels of its own, so a long study would fill the GPU with them.
   constexpr std::size_t most_kernels = 256;
   if (loaded.size() >= most_kernels)
     std::erase_if(loaded, [](const auto& each) { return each.second.use_count() <= 1; });
-  std::shared_ptr<const gpu::Kernel>& shared = loaded[key];
-  if (!shared) {
-    const Phase phase("compile");
-    shared = std::make_shared<gpu::Kernel>(context_.load(gpu::compile_cached(source.program), source.name));
-  }
-  own = shared;
-  return *own;
+  if (!loaded.contains(key)) loaded.emplace(key, std::make_shared<gpu::Kernel>(context_.load(binary, source.name)));
+  return *(kernels_[key] = loaded.at(key));
 }
 
 const gpu::Kernel& CudaDevice::copy_kernel(int word_bytes) {

@@ -3,6 +3,7 @@
 #include "backend/gpu/cuda_device.hpp"
 #include "backend/gpu/kernels/arguments.hpp"
 #include "backend/gpu/work_plan.hpp"
+#include "base/threads.hpp"
 
 namespace exastep::cuda {
 namespace {
@@ -10,7 +11,6 @@ namespace {
 using multigrid::Form;
 using multigrid::Task;
 
-constexpr std::size_t form_count = multigrid::all_forms;
 constexpr Index most_slices = 8;
 /// On each multiprocessor. Threads walk only if this many are left.
 constexpr Index least_threads = 4096;
@@ -21,8 +21,13 @@ class CudaRunner final : public multigrid::TaskRunner {
       : stream_(device.queue(Lane::main).stream()),
         dims_(dims),
         enough_threads_(least_threads * device.context().multiprocessors()) {
-    const gpu::Kernel& all = device.kernel(task_program(dims, precision, device.context().architecture()));
-    for (const std::string& name : task_kernel_names()) kernels_.push_back(device.context().sibling(all, name.c_str()));
+    // One thread would compile for ten seconds.
+    in_parallel(multigrid::all_forms, [&](Index form) {
+      const gpu::Kernel& all =
+          device.kernel(task_program(dims, precision, static_cast<int>(form), device.context().architecture()));
+      for (const std::string& name : task_kernel_names())
+        kernels_[form].push_back(device.context().sibling(all, name.c_str()));
+    });
     device.copy_kernel(sizeof(float));
   }
 
@@ -31,8 +36,7 @@ class CudaRunner final : public multigrid::TaskRunner {
       if (task.box.empty()) continue;
       multigrid::visit_step(task.step, dims_, [&]<int, Form Kind, class Step>(const Step& step) {
         const auto [launch, blocks] = plan(task, multigrid::is_wide<Step, Kind> ? quad_nodes : 1, sums);
-        stream_.launch(kernels_[task.step.index() * form_count + static_cast<int>(Kind)], {blocks, 1, task_threads},
-                       step, launch);
+        stream_.launch(kernels_[static_cast<int>(Kind)][task.step.index()], {blocks, 1, task_threads}, step, launch);
       });
     }
   }
@@ -54,25 +58,17 @@ class CudaRunner final : public multigrid::TaskRunner {
   const gpu::Stream& stream_;
   int dims_;
   Index enough_threads_;
-  std::vector<gpu::Kernel> kernels_;  ///< By step, then by form.
+  std::array<std::vector<gpu::Kernel>, multigrid::all_forms> kernels_;  ///< By form, then by step.
 };
 
 template <class... Steps>
-std::vector<multigrid::Traits> traits_of(const std::variant<Steps...>* /*any*/) {
-  return {Steps::traits...};
+std::vector<std::string> names_of(const std::variant<Steps...>* /*any*/) {
+  return {std::string(Steps::traits.name) + "_task" ...};
 }
 
 }  // namespace
 
-std::vector<std::string> task_kernel_names() {
-  std::vector<std::string> names;
-  for (const multigrid::Traits& traits : traits_of(static_cast<const multigrid::Step*>(nullptr))) {
-    for (int form = 0; std::cmp_less(form, form_count); ++form) {
-      names.push_back(std::string(traits.name) + "_" + std::to_string(form < traits.forms ? form : 0));
-    }
-  }
-  return names;
-}
+std::vector<std::string> task_kernel_names() { return names_of(static_cast<const multigrid::Step*>(nullptr)); }
 
 std::unique_ptr<multigrid::TaskRunner> make_cuda_runner(CudaDevice& device, int dims, Precision precision) {
   return std::make_unique<CudaRunner>(device, dims, precision);

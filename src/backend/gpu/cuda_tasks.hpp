@@ -10,7 +10,7 @@ namespace exastep::cuda {
 
 class CudaDevice;
 
-/// The name of every kernel that a runner may launch.
+/// The name of each step's kernel.
 std::vector<std::string> task_kernel_names();
 
 std::unique_ptr<multigrid::TaskRunner> make_cuda_runner(CudaDevice& device, int dims, Precision precision);

@@ -106,8 +106,9 @@ KernelSource SweepPrograms::frames(bool measure) const {
           "sweep_frame"};
 }
 
-KernelSource task_program(int dims, Precision precision, int architecture) {
-  return {program_of("tasks.cuh", common_settings({.dims = dims}, precision, false, 1), architecture), "smooth_0"};
+KernelSource task_program(int dims, Precision precision, int form, int architecture) {
+  const std::string settings = common_settings({.dims = dims}, precision, false, 1) + constant("task_form", form);
+  return {program_of("tasks.cuh", settings, architecture), "smooth_task"};
 }
 
 KernelSource direct_node_program(const Signature& signature, Precision precision, int architecture) {

@@ -34,8 +34,8 @@ struct SweepPrograms {
   [[nodiscard]] gpu::Program with_expression(gpu::Program program) const;
 };
 
-/// All steps of multigrid. Each is named by its traits and its form, and the source's own name is that of one.
-KernelSource task_program(int dims, Precision precision, int architecture);
+/// All steps of multigrid for one form. Each is named by its traits, and the source's own name is that of one.
+KernelSource task_program(int dims, Precision precision, int form, int architecture);
 
 /// The direct method's steps on the nodes of such equations, `node_job_0` and on. No slot has an expression.
 KernelSource direct_node_program(const Signature& signature, Precision precision, int architecture);

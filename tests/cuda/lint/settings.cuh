@@ -11,6 +11,7 @@ constexpr bool measure = true;
 constexpr int min_blocks = 1;
 constexpr Goal goal = Goal::start;
 constexpr bool plain = false;
+constexpr int task_form = 2;
 constexpr int sweeps = 4;
 constexpr int lane_columns = 4;
 constexpr int thread_nodes = 4;

@@ -1,5 +1,6 @@
 // Multigrid's steps. A thread takes one node or one quad, and walks with it through a few slices of the last axis, so
-// that its neighbours along that axis are in L1. Of the settings it uses Real and terms.dims.
+// that its neighbours along that axis are in L1. Of the settings it uses Real, signature.dims and task_form.
+// Each form is a program of its own, and the first has the steps that have none.
 #include "backend/gpu/kernels/common.cuh"
 #include "backend/gpu/kernels/quads.cuh"
 #include "backend/multigrid/setup_steps.hpp"
@@ -58,7 +59,7 @@ EXASTEP_INLINE void walk(const Step& step, const TaskLaunch& task, const Lanes& 
 }
 
 template <Form Kind, class Step>
-EXASTEP_INLINE void run_task(const Step& step, const TaskLaunch& task) {
+EXASTEP_INLINE void run_thread(const Step& step, const TaskLaunch& task) {
   constexpr bool wide = multigrid::is_wide<Step, Kind>;
   const unsigned thread = blockIdx.x * task_threads + threadIdx.x;
   const unsigned row = thread / task.columns;
@@ -76,36 +77,36 @@ EXASTEP_INLINE void run_task(const Step& step, const TaskLaunch& task) {
   }
 }
 
+template <Form Kind, class Step>
+EXASTEP_INLINE void run_task(const Step& step, const TaskLaunch& task) {
+  if constexpr (Kind == Form::separable || static_cast<int>(Kind) < Step::traits.forms) run_thread<Kind>(step, task);
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define EXASTEP_TASK(name, form, ...)                                                             \
-  extern "C" __global__ void __launch_bounds__(task_threads)                                      \
-      name##_##form(const __grid_constant__ multigrid::__VA_ARGS__ step, const TaskLaunch task) { \
-    run_task<static_cast<Form>(form)>(step, task);                                                \
+#define EXASTEP_TASK(name, ...)                                                                 \
+  extern "C" __global__ void __launch_bounds__(task_threads)                                    \
+      name##_task(const __grid_constant__ multigrid::__VA_ARGS__ step, const TaskLaunch task) { \
+    run_task<static_cast<Form>(task_form)>(step, task);                                         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-#define EXASTEP_TASK_IN_FINEST_FORMS(name, ...) \
-  EXASTEP_TASK(name, 0, __VA_ARGS__) EXASTEP_TASK(name, 1, __VA_ARGS__) EXASTEP_TASK(name, 2, __VA_ARGS__)
-#define EXASTEP_TASK_IN_ALL_FORMS(name, Step) \
-  EXASTEP_TASK_IN_FINEST_FORMS(name, Step) EXASTEP_TASK(name, 3, Step) EXASTEP_TASK(name, 4, Step)
 
-EXASTEP_TASK_IN_ALL_FORMS(smooth, Smooth)
-EXASTEP_TASK_IN_ALL_FORMS(restrict, Restrict)
-EXASTEP_TASK_IN_ALL_FORMS(invert, Invert)
-EXASTEP_TASK_IN_FINEST_FORMS(products, Products)
-EXASTEP_TASK_IN_FINEST_FORMS(measure, Measure<Real, false>)
-EXASTEP_TASK_IN_FINEST_FORMS(measure_general, Measure<Real, true>)
-EXASTEP_TASK_IN_FINEST_FORMS(coarsen, Coarsen)
-EXASTEP_TASK(coarsen, 3, Coarsen)
-EXASTEP_TASK(prolong, 0, Prolong)
-EXASTEP_TASK(collect, 0, Collect)
-EXASTEP_TASK(spread, 0, Spread)
-EXASTEP_TASK(pack, 0, Pack)
-EXASTEP_TASK(multiply_columns, 0, MultiplyColumns)
-EXASTEP_TASK(add_columns, 0, AddColumns)
-EXASTEP_TASK(advance, 0, Advance<Real>)
-EXASTEP_TASK(move_anchor, 0, MoveAnchor<Real>)
-EXASTEP_TASK(compare, 0, Compare<Real>)
-EXASTEP_TASK(weigh, 0, Weigh<Real>)
-EXASTEP_TASK(describe, 0, Describe<Real>)
+EXASTEP_TASK(smooth, Smooth)
+EXASTEP_TASK(restrict, Restrict)
+EXASTEP_TASK(invert, Invert)
+EXASTEP_TASK(products, Products)
+EXASTEP_TASK(measure, Measure<Real, false>)
+EXASTEP_TASK(measure_general, Measure<Real, true>)
+EXASTEP_TASK(coarsen, Coarsen)
+EXASTEP_TASK(prolong, Prolong)
+EXASTEP_TASK(collect, Collect)
+EXASTEP_TASK(spread, Spread)
+EXASTEP_TASK(pack, Pack)
+EXASTEP_TASK(multiply_columns, MultiplyColumns)
+EXASTEP_TASK(add_columns, AddColumns)
+EXASTEP_TASK(advance, Advance<Real>)
+EXASTEP_TASK(move_anchor, MoveAnchor<Real>)
+EXASTEP_TASK(compare, Compare<Real>)
+EXASTEP_TASK(weigh, Weigh<Real>)
+EXASTEP_TASK(describe, Describe<Real>)
 
 }  // namespace exastep::cuda
