@@ -28,9 +28,7 @@ SlotKind slot_kind(const Problem& problem, const CoefficientRule& rule) {
   const Field& field = problem.*rule.field;
   if (field.constant() || !rule.counts_in(problem)) return SlotKind::constant;
   if (rule.which == Coefficient::source) return is_expression(field) ? SlotKind::expression : SlotKind::stored;
-  // An array on a GPU is converted where it lies, to numbers.
-  if (!field.levels().empty() && field.levels().size() <= Field::most_materials && field.on_gpu() == nullptr)
-    return SlotKind::material;
+  if (!field.levels().empty() && field.levels().size() <= Field::most_materials) return SlotKind::material;
   const bool only_sweeps =
       problem.time ? problem.time->scheme == Scheme::forward_euler : problem.method == Method::jacobi;
   return only_sweeps && field.lone_axis() ? SlotKind::per_axis : SlotKind::stored;
