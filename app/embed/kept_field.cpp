@@ -2,6 +2,7 @@
 
 #include "app/run/plane_samples.hpp"
 #include "backend/backends.hpp"
+#include "backend/host_arrays.hpp"
 #include "base/error.hpp"
 
 namespace exastep::embed {
@@ -34,7 +35,9 @@ KeptField::KeptField(DistributedField& field, const Problem& problem, int gpu, b
   field.group().agree([&] {
     allocate(whole ? grid_.domain.box() : own_nodes(field));
     for (Block& block : field.blocks()) {
-      if (block.reaches(view())) {
+      if (gpu < 0 && !block.device().gpu() && field.stored_precision() == precision_) {
+        copy_numbers(view(), block.field().view(), block.owned());
+      } else if (block.reaches(view())) {
         block.store(view());
       } else {
         for (const Box& box : slab_boxes(block.owned())) put(block.read(box));

@@ -1,6 +1,8 @@
 #include "backend/host_device.hpp"
 
+#include <omp.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstring>
@@ -8,6 +10,7 @@
 #include <fstream>
 #include <limits>
 
+#include "backend/memory_pool.hpp"
 #include "base/threads.hpp"
 #include "equation/grid_formula.hpp"
 
@@ -26,7 +29,7 @@ std::optional<Index> number_in(const std::filesystem::path& path, const std::str
 }
 
 /// Batch systems and containers limit memory through a cgroup or one of its parents.
-Index free_in_cgroups() {
+Index free_in_cgroups(Index kept_bytes) {
   Index least = unlimited;
   std::ifstream memberships("/proc/self/cgroup");
   for (std::string line; std::getline(memberships, line);) {
@@ -36,11 +39,31 @@ Index free_in_cgroups() {
     for (std::filesystem::path group = line.substr(line.find('/') + 1);; group = group.parent_path()) {
       const auto limit = number_in(root / group / (version_2 ? "memory.max" : "memory.limit_in_bytes"));
       const auto used = number_in(root / group / "memory.stat", version_2 ? "anon" : "total_rss");
-      if (limit) least = std::min(least, *limit - used.value_or(0));
+      if (limit) least = std::min(least, *limit - std::max<Index>(0, used.value_or(0) - kept_bytes));
       if (!group.has_relative_path()) break;
     }
   }
   return least;
+}
+
+/// From this size on, memory is spread over the threads, and kept for the next solve: the system takes longer to supply
+/// fresh pages than a direct solve takes to use them.
+constexpr Index large_bytes = Index{1} << 22;
+
+MemoryPool& host_pool() {
+  static MemoryPool& pool = *new MemoryPool();  // A field may be freed after static objects have ended.
+  return pool;
+}
+
+void unmap(const std::vector<MemoryPool::Entry>& entries) {
+  for (const auto& [memory, bytes] : entries) munmap(memory, bytes);
+}
+
+void free_pages(std::byte* memory, Index length) {
+  static const auto most_kept = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 16);
+  // The system may take such pages back whenever it runs short, and counts them as available.
+  const bool keeps = length >= large_bytes && madvise(memory, length, MADV_FREE) == 0;
+  unmap(host_pool().give(memory, length, keeps ? most_kept : 0));
 }
 
 class ClockMarker final : public Marker {
@@ -85,20 +108,35 @@ class HostQueue final : public Queue {
 
 Index free_host_bytes() {
   const auto kibibytes = number_in("/proc/meminfo", "MemAvailable:");
-  return std::min(kibibytes ? *kibibytes * 1024 : unlimited, free_in_cgroups());
+  return std::min(kibibytes ? *kibibytes * 1024 : unlimited, free_in_cgroups(static_cast<Index>(host_pool().bytes())));
 }
 
 Memory HostDevice::allocate(Index bytes) {
   constexpr Index page = 4096;
   const Index length = std::max(bytes, page);
-  void* mapped = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const auto owned = [](std::byte* memory, Index mapped_bytes) {
+    return Memory(memory, [=](std::byte* start) { free_pages(start, mapped_bytes); });
+  };
+  if (const MemoryPool::Entry used = host_pool().take(length, length / 4); used.memory != nullptr) {
+#pragma omp parallel
+    {
+      const Box own = share({{}, {length, 1, 1}}, 0, omp_get_thread_num(), omp_get_num_threads());
+      std::memset(used.memory + own.lo[0], 0, own.extent(0));
+    }
+    return owned(used.memory, static_cast<Index>(used.bytes));
+  }
+  // What is kept then never adds to the process's peak.
+  if (length >= large_bytes) unmap(host_pool().release(length));
+  // Pages that are not touched cost nothing, and with a few more, an array can later take the place of one with a halo.
+  const Index room = length + (length >= large_bytes ? length / 16 : 0);
+  void* mapped = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) throw std::bad_alloc();
-  madvise(mapped, length, MADV_HUGEPAGE);
+  madvise(mapped, room, MADV_HUGEPAGE);
   // A page settles on the NUMA node that touches it first, so this spreads the pages over those of all threads.
   auto* memory = static_cast<std::byte*>(mapped);
-#pragma omp parallel for schedule(static) if (length > (Index{1} << 22))
+#pragma omp parallel for schedule(static) if (length >= large_bytes)
   for (Index offset = 0; offset < length; offset += page) memory[offset] = std::byte{0};
-  return {memory, [length](std::byte* start) { munmap(start, length); }};
+  return owned(memory, room);
 }
 
 void HostDevice::store_source(const SweepSetup& setup, const Box& nodes, std::byte* source) {

@@ -8,7 +8,7 @@
 #include <charconv>
 #include <map>
 
-#include "backend/gpu/cuda/memory_pool.hpp"
+#include "backend/memory_pool.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/watchdog.hpp"
@@ -107,11 +107,11 @@ std::size_t Context::free_bytes() const {
 
 std::byte* Context::allocate(std::size_t bytes) const {
   MemoryPool& pool = kept<Pools>().device;
-  if (std::byte* used = pool.take(bytes)) return used;
+  if (std::byte* used = pool.take(bytes).memory) return used;
   CUdeviceptr address = 0;
   CUresult result = current().cuMemAlloc(&address, bytes);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    for (const std::byte* unused : pool.take_all()) current().cuMemFree(address_of(unused));
+    for (const auto& unused : pool.release()) current().cuMemFree(address_of(unused.memory));
     result = current().cuMemAlloc(&address, bytes);
   }
   check(result, "allocating memory");
@@ -119,7 +119,7 @@ std::byte* Context::allocate(std::size_t bytes) const {
 }
 
 std::byte* Context::allocate_host(std::size_t bytes) const {
-  if (std::byte* used = kept<Pools>().host.take(bytes)) return used;
+  if (std::byte* used = kept<Pools>().host.take(bytes).memory) return used;
   void* memory = nullptr;
   check(current().cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
         "pinning memory");
@@ -134,14 +134,14 @@ void Context::drain() const noexcept {
 
 void Context::free(std::byte* memory, std::size_t bytes) const noexcept {
   drain();
-  for (const std::byte* unused : kept<Pools>().device.give(memory, bytes, most_kept_bytes_))
-    driver().cuMemFree(address_of(unused));
+  for (const auto& unused : kept<Pools>().device.give(memory, bytes, most_kept_bytes_))
+    driver().cuMemFree(address_of(unused.memory));
 }
 
 void Context::free_host(std::byte* memory, std::size_t bytes) const noexcept {
   drain();
-  for (std::byte* unused : kept<Pools>().host.give(memory, bytes, std::min(most_kept_bytes_, most_kept_pinned_bytes)))
-    driver().cuMemFreeHost(unused);
+  for (const auto& unused : kept<Pools>().host.give(memory, bytes, std::min(most_kept_bytes_, most_kept_pinned_bytes)))
+    driver().cuMemFreeHost(unused.memory);
 }
 
 void Context::open_path_to(const Context& peer) const {
