@@ -98,9 +98,13 @@ Energy CounterLog::energy() const {
 }
 
 Energy CounterLog::steady_energy() const {
+  return at_power_between(first_step_after(spans_.back().from), first_step_after(spans_.back().to));
+}
+
+Energy CounterLog::rough_energy() const { return at_power_between(0, steps_.size()); }
+
+Energy CounterLog::at_power_between(std::size_t first, std::size_t after) const {
   const Span& span = spans_.back();
-  const std::size_t first = first_step_after(span.from);
-  const std::size_t after = first_step_after(span.to);
   if (was_reset_ || after < first + 2) return {.reason = "the energy counter does not move"};
   const Step& from = steps_[first];
   const Step& to = steps_[after - 1];

@@ -29,6 +29,9 @@ class CounterLog {
   [[nodiscard]] Energy energy() const;
   /// Of one span of steady work, from the power between the steps that lie within it.
   [[nodiscard]] Energy steady_energy() const;
+  /// Of one span, from the power between the first and the last step. It needs no step after the span.
+  [[nodiscard]] Energy rough_energy() const;
+  [[nodiscard]] bool has_one_span() const { return spans_.size() == 1; }
 
  private:
   struct Step {
@@ -44,6 +47,7 @@ class CounterLog {
 
   [[nodiscard]] std::size_t first_step_after(double seconds) const;
   [[nodiscard]] double watts_before(std::size_t step) const;
+  [[nodiscard]] Energy at_power_between(std::size_t first, std::size_t after) const;
   [[nodiscard]] Energy energy_of(const Span& span) const;
   [[nodiscard]] Energy part_before(std::size_t step, double seconds, std::optional<double> likely_watts) const;
 

@@ -19,6 +19,8 @@ constexpr Seconds slow_poll(10);
 constexpr Seconds telemetry_poll(0.05);
 /// A counter that has not moved in this many of its periods is taken to be dead.
 constexpr double patience_steps = 5;
+/// An unhurried channel joins spans that are less far apart, since readings would take as long.
+constexpr double short_gap_seconds = 0.02;
 
 std::string causes_of(unsigned long long clock_limits) {
   std::string faults = throttling_text(clock_limits);
@@ -37,7 +39,7 @@ Meter::Meter(std::vector<Gauge> gauges, Watch watch) : watch_(watch) {
   for (Gauge& gauge : gauges) {
     const CounterLog log(gauge.step_seconds);
     Channel& channel = channels_.emplace_back(Channel{std::move(gauge), log});
-    channel.is_put_off = watch == Watch::unhurried && channel.gauge.telemetry;
+    channel.is_unhurried = channel.is_put_off = watch == Watch::unhurried && channel.gauge.telemetry;
     if (!channel.is_put_off) read(channel);
   }
   const auto speaks = [&](const Channel& each) {
@@ -79,8 +81,9 @@ void Meter::Channel::read_telemetry() {
 }
 
 double Meter::seconds_of_rest(const Channel& channel) const {
-  if (watch_ != Watch::unhurried || !channel.gauge.telemetry || !first_begun_at_) return 0;
-  return *first_begun_at_ + channel.gauge.least_seconds - seconds_now();
+  if (!channel.is_unhurried || !first_begun_at_) return 0;
+  return std::max(*first_begun_at_ + channel.gauge.least_seconds, is_inside_ ? 0 : ended_at_ + short_gap_seconds) -
+         seconds_now();
 }
 
 bool Meter::awaits_step(const Channel& channel) const {
@@ -128,7 +131,13 @@ void Meter::begin() {
     read(channels_[i]);
   }
   const double seconds = seconds_now();
-  for (std::size_t i = 0; i < channels_.size(); ++i) channels_[i].log.begin(seconds, watts[i]);
+  for (std::size_t i = 0; i < channels_.size(); ++i) {
+    if (channels_[i].is_unhurried && first_begun_at_ && seconds - ended_at_ < short_gap_seconds) {
+      channels_[i].gap_seconds += seconds - ended_at_;
+    } else {
+      channels_[i].log.begin(seconds, watts[i]);
+    }
+  }
   is_inside_ = true;
   begun_at_ = seconds;
   if (!first_begun_at_) first_begun_at_ = seconds;
@@ -140,26 +149,40 @@ void Meter::end() {
   const std::scoped_lock lock(mutex_);
   for (Channel& channel : channels_) {
     channel.log.end(seconds);
-    if (channel.log.has_readings() && watch_ != Watch::steady && seconds_of_rest(channel) <= 0) read(channel);
+    if (channel.log.has_readings() && watch_ != Watch::steady && !channel.is_unhurried) read(channel);
   }
   is_inside_ = false;
   ended_at_ = seconds;
   wake_.notify_all();
 }
 
+Energy Meter::energy_of(const Channel& channel) const {
+  const CounterLog& log = channel.log;
+  if (watch_ == Watch::steady) return log.steady_energy();
+  const bool is_rough = channel.is_unhurried && log.has_one_span() && !log.is_complete();
+  Energy energy = is_rough ? log.rough_energy() : log.energy();
+  if (!energy.joules) return energy;
+  // The gaps drew anything from nothing to the mean power.
+  const double half = *energy.joules * channel.gap_seconds / log.seconds() / 2;
+  energy += {-half, half};
+  return energy;
+}
+
 std::vector<Metered> Meter::finish() {
   const bool steady = watch_ == Watch::steady;
   const auto holds_up = [&](const Channel& each) {
-    return !steady && each.log.seconds() >= each.gauge.least_seconds && awaits_step(each);
+    return !steady && !(each.is_unhurried && each.log.has_one_span()) && each.seconds() >= each.gauge.least_seconds &&
+           awaits_step(each);
   };
   std::unique_lock lock(mutex_);
   wake_.wait(lock, [&] { return std::none_of(channels_.begin(), channels_.end(), holds_up); });
   stops_ = true;
   std::vector<Metered> all;
-  for (const Channel& channel : channels_) {
+  for (Channel& channel : channels_) {
     const Gauge& gauge = channel.gauge;
+    if (channel.is_unhurried && channel.seconds() >= gauge.least_seconds) read(channel);
     Metered& metered = all.emplace_back(Metered{gauge.source, gauge.name, gauge.place});
-    metered.seconds = channel.log.seconds();
+    metered.seconds = channel.seconds();
     metered.is_readable = channel.log.has_readings();
     if (!metered.is_readable && !channel.is_put_off) {
       metered.energy.reason = gauge.if_silent;
@@ -168,7 +191,7 @@ std::vector<Metered> Meter::finish() {
           fmt::format("{:.2g} s is too short for a counter that moves every {:g} s; run for {:g} s or more",
                       metered.seconds, gauge.step_seconds, gauge.least_seconds);
     } else {
-      metered.energy = steady ? channel.log.steady_energy() : channel.log.energy();
+      metered.energy = energy_of(channel);
     }
     if (channel.peak_watts > 0) metered.peak_watts = std::max(channel.peak_watts, metered.mean_watts().value_or(0));
     metered.sensor_watts = channel.watts.value();

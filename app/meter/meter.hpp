@@ -36,7 +36,7 @@ class Meter {
  public:
   enum class Watch {
     energy,
-    unhurried,  ///< Energy, but work that is too short to be metered does not wait for a GPU's readings.
+    unhurried,  ///< Energy, with as little waiting for a GPU's counter as can be.
     telemetry,  ///< Power, clock and throttling too.
     steady,     ///< Telemetry, of one span of work that goes on alike before and after it.
   };
@@ -70,16 +70,20 @@ class Meter {
     unsigned long long clock_limits = 0;
     double read_at = 0;
     double joules = 0;
+    bool is_unhurried = false;
     bool is_put_off = false;  ///< Its first reading is still to come.
+    double gap_seconds = 0;   ///< Between spans, but within those of the log.
 
+    [[nodiscard]] double seconds() const { return log.seconds() - gap_seconds; }
     void read_telemetry();
   };
 
   void read(Channel& channel) const;
-  /// Above 0 while the work may still turn out too short for an unhurried channel.
+  /// Above 0 while an unhurried channel's work may still turn out too short, or go on after a short gap.
   [[nodiscard]] double seconds_of_rest(const Channel& channel) const;
   [[nodiscard]] bool awaits_step(const Channel& channel) const;
   [[nodiscard]] bool has_telemetry() const { return watch_ == Watch::telemetry || watch_ == Watch::steady; }
+  [[nodiscard]] Energy energy_of(const Channel& channel) const;
   void poll();
 
   Watch watch_;

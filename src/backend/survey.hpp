@@ -175,6 +175,9 @@ class NodeSurvey {
   using Mask = decltype(Value() > Value());
 
   [[nodiscard]] EXASTEP_INLINE Value if_free(Value value) const { return chosen(held_, Value(), value); }
+  [[nodiscard]] EXASTEP_INLINE bool all_held() const {
+    return (!is_inner_ || signature_.has_fixed) && is_zero(if_free(Value(1.0)));
+  }
   [[nodiscard]] EXASTEP_INLINE Value own() const { return Lanes::load(block_.field + index_); }
   [[nodiscard]] EXASTEP_INLINE Value neighbour(int side) const {
     return Lanes::load(block_.field + index_ + offset_across(op_.stride, side));
@@ -205,12 +208,13 @@ class NodeSurvey {
 
   template <class Add>
   EXASTEP_INLINE void add_start(Findings<Value>& found, Add add) const {
-    const NodeEquation<Value> equation = wide_equation<Lanes>(op_, signature_, at_, is_inner_);
     const Value one(1.0);
-    const Value has_sink = chosen(if_free(equation.sink) > Value(), one, Value());
     found.field.add(own(), own());
-    found.any_sink = greater(found.any_sink, has_sink);
     found.any_dirichlet = chosen(held_, one, found.any_dirichlet);
+    if (all_held()) return;
+    const NodeEquation<Value> equation = wide_equation<Lanes>(op_, signature_, at_, is_inner_);
+    const Value has_sink = chosen(if_free(equation.sink) > Value(), one, Value());
+    found.any_sink = greater(found.any_sink, has_sink);
     if (!is_inner_ && on_value_side()) found.any_dirichlet = greater(found.any_dirichlet, has_sink);
     if (signature_.varies(Coefficient::conductivity))
       found.any_insulator = greater(found.any_insulator, if_free(chosen(insulates(), one, Value())));
@@ -235,7 +239,7 @@ class NodeSurvey {
       found.conducting.add(chosen(skipped, Value(largest_double), value),
                            chosen(skipped, Value(-largest_double), value));
     }
-    if (!signature_.steady) return;
+    if (!signature_.steady || all_held()) return;
     const NodeEquation<Value> equation = wide_equation<Lanes>(op_, signature_, at_, is_inner_);
     const Value left = residual(equation);
     found.residual.add(left);

@@ -32,6 +32,19 @@ TEST(Metering, AnUnhurriedMeterTellsAsMuch) {
             std::string::npos);
 }
 
+TEST(Metering, AnUnhurriedMeterJoinsManyShortSpans) {
+  JobMeter job(context().world, {"0000:3b:00.0"}, Meter::Watch::unhurried);
+  const double start = seconds_now();
+  while (seconds_now() - start < 0.8) {
+    job.meter().begin();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    job.meter().end();
+  }
+  const double taken = seconds_now() - start;
+  const Energy energy = job.finish({"0000:3b:00.0"}).energy;
+  EXPECT_NEAR(energy.joules.value_or(0), 200 * taken, 30 * taken + energy.uncertainty.value_or(0));
+}
+
 TEST(Metering, OneCardWithoutAMeterLeavesTheSumUnknown) {
   const bool is_last = context().world.rank() == context().world.size() - 1;
   const JobEnergy result = meter_sleep(0.35, {is_last ? "0000:af:00.0" : "0000:3b:00.0"});
