@@ -55,8 +55,10 @@ EXASTEP_INLINE double share_of_cell(const Operator<Real>& op, const Index* at) {
 template <NodeJob Job, class Real>
 EXASTEP_INLINE double run_node(const NodeStep& step, const Operator<Real>& op, const Signature& signature,
                                const Index* at) {
+  // NOLINTBEGIN(misc-const-correctness): some jobs write them
   Real* u = static_cast<Real*>(step.field) + index_in(op, at);
   Real* spare = static_cast<Real*>(step.spare) + index_in(op, at);
+  // NOLINTEND(misc-const-correctness)
   if constexpr (Job == NodeJob::measure) {
     NodeEquation<double> equation = interior_equation_at<double>(op, signature, at);
     const auto widened = [](const Real* element) EXASTEP_LAMBDA { return static_cast<double>(*element); };

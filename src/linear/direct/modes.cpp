@@ -57,12 +57,12 @@ class ChainModes {
   }
 
   /// One of the last two, which may cling to an end.
-  Mode find_as_list(Index number, std::span<double> values) const {
+  [[nodiscard]] Mode find_as_list(Index number, std::span<double> values) const {
     const double eigenvalue = find_beyond_waves(number, values);
     if (number + 1 == last_ && number > 0) {
       // They may cling to one end each, with nearly one eigenvalue.
       std::vector<double> last(chain_.nodes);
-      find_beyond_waves(last_, last);
+      static_cast<void>(find_beyond_waves(last_, last));
       const double common = product(values, last) / product(last, last);
       for (Index at = 0; at <= last_; ++at) values[at] -= common * last[at];
     }
@@ -105,7 +105,8 @@ class ChainModes {
     std::array mismatches{mismatch(number, bounds[0]), mismatch(number, bounds[1])};
     for (bool halves = false;; halves = !halves) {
       double wave = std::lerp(bounds[0], bounds[1], mismatches[0] / (mismatches[0] - mismatches[1]));
-      if (halves || !(wave >= bounds[0] && wave <= bounds[1])) wave = std::sqrt(bounds[0]) * std::sqrt(bounds[1]);
+      const bool is_inside = wave >= bounds[0] && wave <= bounds[1];
+      if (halves || !is_inside) wave = std::sqrt(bounds[0]) * std::sqrt(bounds[1]);
       const double found = mismatch(number, wave);
       if (std::abs(found) <= 2 * epsilon * wave * static_cast<double>(last_)) return wave;
       if (bounds[1] - bounds[0] <= 4 * epsilon * wave) return wave;
@@ -128,7 +129,7 @@ class ChainModes {
   }
 
   /// By bisection on the count of negative pivots, and a twisted factorisation. Returns the eigenvalue.
-  double find_beyond_waves(Index number, std::span<double> values) const {
+  [[nodiscard]] double find_beyond_waves(Index number, std::span<double> values) const {
     std::array<std::vector<double>, 2> pivots{std::vector<double>(chain_.nodes), std::vector<double>(chain_.nodes)};
     std::array<std::vector<double>, 2> handed = pivots;
     std::array bits{Index{0}, std::bit_cast<Index>(2 * (4 + chain_.sinks[0] + chain_.sinks[1]))};

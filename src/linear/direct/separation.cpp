@@ -102,6 +102,25 @@ Separation Separation::opened() const {
   Separation open = *this;
   open.is_open_ = true;
   open.nodes_ = model_->field.domain().box();
+  // A short axis has many more modes than nodes, so it had better come late. An element of an array or of a matrix
+  // takes about as long as this many multiplications.
+  constexpr double element = 200;
+  const auto work_of = [&](const std::array<int, 3>& order) {
+    double elements = model_->field.domain().nodes();
+    double work = 0;
+    for (const int axis : {order[0], order[1]}) {
+      const MatrixShape shape = open.modal_axis(axis).shape();
+      const auto depth = static_cast<double>(shape.depth());
+      elements *= static_cast<double>(shape.outputs) / static_cast<double>(shape.inputs);
+      work += elements * (depth + element) + element * static_cast<double>(shape.outputs) * depth;
+    }
+    return work;
+  };
+  const bool is_plane = model_->field.domain().dims == 2;
+  std::array order{0, 1, 2};
+  do {
+    if ((!is_plane || order[1] == 2) && work_of(order) < work_of(open.order_)) open.order_ = order;
+  } while (std::ranges::next_permutation(order).found);
   return open;
 }
 

@@ -25,6 +25,7 @@ EXASTEP_INLINE void add_products(double upper, double lower, double input, doubl
       : "+d"(upper_sums[0]), "+d"(upper_sums[1]), "+d"(lower_sums[0]), "+d"(lower_sums[1])
       : "d"(upper), "d"(lower), "d"(input));
 #else
+  // NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes them
   const auto add = [&](double factor, double* sums) {
 #if __CUDA_ARCH__ >= 800
     asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
