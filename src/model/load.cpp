@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/phase.hpp"
+#include "model/formula_source.hpp"
 #include "model/robin_sampler.hpp"
 
 namespace exastep {
@@ -26,6 +27,7 @@ class BlockLoader {
 
   void load() {
     for (const CoefficientRule& rule : coefficient_rules) is_loaded_[rule.which] = load_materials(rule);
+    is_loaded_[Coefficient::source] = load_formula_source(model_, op_);
     for (const Image& image : grid_.domain.images(op_.block().layout().box)) {
       shift_ = image.shift();
       const std::vector<CoefficientRule> pending = load_from_memory(image.original);

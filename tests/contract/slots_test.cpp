@@ -1,6 +1,7 @@
 // Every kind of slot gives the bits of a stored field, and fused steps with data in time those of single ones.
 #include "base/error.hpp"
 #include "contract/random_problem.hpp"
+#include "model/load.hpp"
 #include "support/expressions.hpp"
 #include "time/transient.hpp"
 
@@ -48,7 +49,7 @@ std::string slots_trial(const Point& plane, const Point& volume) {
 
   RunSettings settings;
   settings.backend = "reference";
-  settings.precision = draw_one_in(2) ? Precision::f32 : Precision::f64;
+  settings.precision = draw_from(std::array{Precision::f32, Precision::f64, Precision::f64, Precision::f16});
   Model oracle({}, stored, settings);
   settings.backend = context().backend;
   settings.split = Point{draw(1, 2), draw(1, 2), 1};
@@ -71,6 +72,19 @@ TEST(Slots, GiveTheBitsOfStoredFields) {
   const bool does_all = context().world.size() == 1 && context().backend != "cuda";
   for_all(does_all ? 32 : 8, [] { return slots_trial({150, 40, 1}, {40, 9, 7}); });
   for_all(does_all ? 12 : 4, [] { return slots_trial({700, 120, 1}, {130, 80, 14}); });
+}
+
+TEST(Slots, ADeviceGivesALargeSteadySourceTheHostsValues) {
+  Problem problem;
+  problem.grid = {{3, {131, 100, 81}, {false, true, false}}, {1, 2, 3}};
+  problem.source = expression_field("sin(7 * x) * y / (1 + z)", problem.grid, {});
+  RunSettings settings;
+  settings.backend = context().backend;
+  Model model(context().world, problem, settings);
+  for (const BlockOperator& op : model.operators) {
+    for (const Image& image : problem.grid.domain.images(op.block().layout().box))
+      EXPECT_TRUE(op.read(Coefficient::source, image.box).values == source_terms(model, image.original, 0).values);
+  }
 }
 
 TEST(Slots, AnExpressionThatLeavesItsRangeIsRefusedAtThatStep) {

@@ -204,7 +204,7 @@ Plan make_plan(const Problem& problem, Precision precision, const Evidence& evid
     assumptions.push_back(fmt::format("A step takes {:g} cycles of multigrid.", cycles_of_a_step));
   if (problem.method == Method::direct)
     plan.warnings.emplace_back("these are multigrid's times and memory; the direct method's are not predicted");
-  if (work.is_single_sweeps)
+  if (problem.changes())
     plan.warnings.emplace_back("the host samples the data that changes in each step, and that time is not predicted");
 
   const Predictor predictor{work, rates, cluster};

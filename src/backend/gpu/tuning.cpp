@@ -101,6 +101,7 @@ Tuning tuning_for(const SweepSetup& setup) {
   tuning.depth = std::min(setup.shape->sweeps, choices_for(signature, precision).most_sweeps);
   if (signature.dims == 3 || signature.taps > 0) {
     tuning.column_planes = setup.shape->tile;
+    tuning.tower_planes = 4 * setup.shape->tile;
     has_towers(signature) ? shape_towers(signature, precision, tuning) : shape_walks(signature, precision, tuning);
   } else if (has_strips(signature)) {
     tuning.lane_columns = setup.shape->tile / warp_size;

@@ -9,8 +9,10 @@ namespace exastep::cuda {
 struct Tuning {
   int depth = 1;  ///< Sweeps in a pass, and the most that one launch does.
 
-  int lane_columns = 4;     ///< Strip and walk kernels: neighbouring nodes in a lane.
-  int thread_rows = 1;      ///< Walk and tower kernels.
+  int lane_columns = 4;  ///< Strip and walk kernels: neighbouring nodes in a lane.
+  int thread_rows = 1;   ///< Walk and tower kernels.
+  /// The most that a tower writes. Tiles on a boundary take longer, which only many short towers even out.
+  int tower_planes = 256;
   bool skips_fixed = true;  ///< In 2D, whether fixed nodes need no kernel.
 
   int thread_nodes = 8;  ///< Tile kernel.

@@ -86,9 +86,7 @@ Towers plan_towers(const SweepSetup& setup, const Box& target, int sweeps, const
   towers.blocks_x = divide_up(target.hi[0] - towers.first_x, tower_lanes * packet - 2 * round_up(depth, packet));
   towers.blocks_y = divide_up(target.extent(1), Index{tower_threads} / tower_lanes * tuning.thread_rows - 2 * depth);
   const Index tiles = Index{towers.blocks_x} * towers.blocks_y;
-  // Tiles on a boundary take longer, which only many short towers even out.
-  constexpr Index most_planes = 256;
-  towers.planes = slices_of_walk(tiles, target.extent(2), 2 * depth + 2, resident, most_planes);
+  towers.planes = slices_of_walk(tiles, target.extent(2), 2 * depth + 2, resident, tuning.tower_planes);
   towers.blocks = tiles * divide_up(target.extent(2), towers.planes);
   return towers;
 }

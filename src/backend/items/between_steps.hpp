@@ -28,7 +28,7 @@ struct ShortenSweep {
   double share;
 
   EXASTEP_INLINE void run(Index item) const {
-    const double from = static_cast<RealOf<Stored>>(before[item]);
+    const auto from = static_cast<double>(static_cast<RealOf<Stored>>(before[item]));
     const double change = static_cast<RealOf<Stored>>(after[item]) - from;
     // A Dirichlet node keeps its bits, down to the sign of a zero.
     if (change != 0) after[item] = static_cast<Stored>(static_cast<RealOf<Stored>>(from + share * change));

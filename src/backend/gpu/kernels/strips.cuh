@@ -10,8 +10,9 @@ namespace exastep::cuda {
 constexpr int overlap = (sweeps + lane_columns - 1) / lane_columns * lane_columns;
 constexpr int row_packets = lane_packets * warp_size;
 constexpr int step_rows = strip_step_rows;
-constexpr bool streams_source = signature.slots[Coefficient::source] == SlotKind::stored;
-constexpr bool has_expression = signature.slots[Coefficient::source] == SlotKind::expression;
+constexpr SlotKind source_kind = signature.slots.values[static_cast<int>(Coefficient::source)];
+constexpr bool streams_source = source_kind == SlotKind::stored;
+constexpr bool has_expression = source_kind == SlotKind::expression;
 
 /// Streams a strip's rows through shared memory some steps ahead of their use, which costs no registers.
 template <class Value>

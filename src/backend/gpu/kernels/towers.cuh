@@ -75,8 +75,7 @@ class Tower {
         own_(op_, work, first_x(tile), first_y(tile), z),
         written_planes_(planes_of(tile)),
         free_planes_(planes_of(work.free)),
-        counted_planes_(planes_of(pass.counted)),
-        side_planes_{own_.plane_of(op_.boundaries[4].position), own_.plane_of(op_.boundaries[5].position)} {
+        counted_planes_(planes_of(pass.counted)) {
     for_each_own([&](int row, int x, unsigned bit) {
       const Index at[2] = {first_x(tile) + x, first_y(tile) + row};
       const auto lies_in = [&](const Range& range) { return spans(range, 0, at[0]) && spans(range, 1, at[1]); };
@@ -188,9 +187,11 @@ class Tower {
   /// The nodes of a plane that lie on a side.
   [[nodiscard]] EXASTEP_INLINE unsigned on_side(int side, int plane) const {
     unsigned nodes = 0;
+    // An index that is not a constant would take the arrays out of the registers.
     EXASTEP_UNROLL
-    for (int each = 0; each < 6; ++each) {
-      if (each == side) nodes = each < 4 ? on_sides_[each % 4] : side_planes_[each % 2] == plane ? ~0U : 0;
+    for (int each = 0; each < 4; ++each) {
+      if (each == side) nodes = on_sides_[each];
+      if (each < 2 && 4 + each == side && side_planes_[each % 2] == plane) nodes = ~0U;
     }
     return nodes;
   }
@@ -293,7 +294,7 @@ class Tower {
   PlaneSpan written_planes_;
   PlaneSpan free_planes_;
   PlaneSpan counted_planes_;
-  int side_planes_[2];
+  int side_planes_[2] = {own_.plane_of(op_.boundaries[4].position), own_.plane_of(op_.boundaries[5].position)};
   /// Sets of nodes, by their x and y alone.
   unsigned readable_ = 0;
   unsigned free_ = 0;
