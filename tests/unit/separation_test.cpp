@@ -4,8 +4,15 @@
 #include "support/expressions.hpp"
 #include "time/planning/product_survey.hpp"
 
-namespace exastep::test {
+// Other tests have a Formula and an Interval of their own.
+namespace exastep::separation_test {
 namespace {
+
+using test::draw;
+using test::draw_expression;
+using test::draw_from;
+using test::draw_one_in;
+using test::for_all;
 
 constexpr Grid plate{{2, {130, 70, 1}}, {3, 2, 1}, {-1, -1, 0}, true};
 
@@ -74,4 +81,4 @@ TEST(Separation, SumsOverEdgesAreThoseOverNodesOrBoundThem) {
 }
 
 }  // namespace
-}  // namespace exastep::test
+}  // namespace exastep::separation_test
