@@ -112,7 +112,7 @@ class CudaArrayWork final : public ArrayWork {
       const Box inner = block.setup.geometry.domain.away_from_boundaries(slab, 2);
       const std::vector<Box> frame = subtract(slab, inner);
       auto* results = results_.for_count<Findings<double>>((4 + max_sides) * processors_);
-      Digits* digits = cleared_digits(survey_sums);
+      Digits* digits = cleared_digits(Index{digit_copies} * survey_sums);
       Index count = 0;
       const auto launch = [&](bool plain, std::span<const Box> boxes, Index most_blocks) {
         const unsigned blocks = blocks_for(std::ranges::max(boxes, {}, &Box::cells), most_blocks);
@@ -129,7 +129,7 @@ class CudaArrayWork final : public ArrayWork {
       };
       if (!inner.empty()) launch(has_plain, {&inner, 1}, 4 * processors_);
       if (!frame.empty()) launch(false, frame, processors_);
-      collect(digits, total.sums);
+      collect(digits, digit_copies, total.sums);
       for (const Findings<double>& each : std::span(results, count)) total.found.merge(each);
     }
   }
@@ -153,7 +153,7 @@ class CudaArrayWork final : public ArrayWork {
       const gpu::Launch shape{blocks_for(largest, divide_up(4 * processors_, count)), static_cast<unsigned>(count),
                               array_threads};
       block.visit([&](const auto& own) { stream_.launch(summer, shape, own, data, listed, digits); });
-      collect(digits, sums);
+      collect(digits, 1, sums);
       pieces = pieces.subspan(count);
     }
   }
@@ -179,12 +179,12 @@ class CudaArrayWork final : public ArrayWork {
   }
 
   /// Waits for the GPU.
-  void collect(const Digits* digits, std::span<ExactSum> sums) {
-    auto* copy = host_digits_.for_count<Digits>(std::ssize(sums));
-    stream_.copy(reinterpret_cast<std::byte*>(copy), reinterpret_cast<const std::byte*>(digits),
-                 sums.size() * sizeof(Digits));
+  void collect(const Digits* digits, Index copies, std::span<ExactSum> sums) {
+    const Index count = copies * std::ssize(sums);
+    auto* all = host_digits_.for_count<Digits>(count);
+    stream_.copy(reinterpret_cast<std::byte*>(all), reinterpret_cast<const std::byte*>(digits), count * sizeof(Digits));
     stream_.wait();
-    for (ExactSum& sum : sums) sum.add_digits(copy++->each);
+    for (Index i = 0; i < count; ++i) sums[i % std::ssize(sums)].add_digits(all[i].each);
   }
 
   CudaDevice& device_;

@@ -160,6 +160,10 @@ struct Digits {
   unsigned long long each[exact_digits];
 };
 
+/// Of a survey's digits, which its blocks take in turn. Where a field dies away, most terms go there by atomic
+/// additions.
+constexpr int digit_copies = 32;
+
 struct SurveyBoxes {
   Range each[6];
 };

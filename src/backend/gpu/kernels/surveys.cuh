@@ -11,6 +11,7 @@ extern "C" __global__ void __launch_bounds__(array_threads, plain ? 4 : 2)
     survey_boxes(const __grid_constant__ Surveyed<Stored> block, const __grid_constant__ SurveyBoxes boxes,
                  Digits* sums, Findings<double>* results) {
   const Signature known = as_known<plain>(block.signature);
+  sums += Index{blockIdx.x % digit_copies} * survey_sums;
   Findings<double> found;
   Expansion<double> fronts[survey_sums];
   const auto add = [&](int which, double term) { add_term(fronts[which], term, sums + which); };
