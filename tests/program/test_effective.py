@@ -192,12 +192,13 @@ def test_images_of_each_format(exastep):
     facts = {"spacing": 1.5, "unit": "um", "axes": "ZYX"}
     tifffile.imwrite("a.tif", image, imagej=True, resolution=(2, 2), metadata=facts, compression="zlib")
     with h5py.File("a.h5", "w") as file:
-        file["scan"], file["other"] = image, [1]
+        file["other"] = [1]
+        file.create_dataset("scan", data=image.astype(">i2"), chunks=(7, 4, 4), compression="gzip")
     Path("a.raw").write_bytes(b"head" + image.astype(">u2").tobytes())
     raw = ("--cells", "11x9x40", "--type", "uint16", "--byte-order", "big", "--offset", 4)
     for args, ranks in [
         (("a.tif", "--spacing", "file"), 3),
-        (("a.h5", "--dataset", "scan", "--spacing", "0.5, 0.5, 1.5"), None),
+        (("a.h5", "--dataset", "scan", "--spacing", "0.5, 0.5, 1.5"), 2),
         (("a.raw", *raw, "--spacing", "0.5 0.5 1.5"), None),
     ]:
         record = exastep.record("effective", *args, *labels, ranks=ranks)

@@ -110,3 +110,16 @@ def test_the_host_keeps_no_copy_of_the_volume(exastep):
     done = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True, check=True)
     small, large = json.loads(done.stdout)
     assert large - small < 600**3
+
+
+@pytest.mark.parametrize("sides", ["held", "periodic"])
+def test_an_image_on_the_gpu_has_the_same_properties(sides):
+    cupy = pytest.importorskip("cupy")
+    image = np.random.default_rng(3).choice(np.uint8([0, 85, 170]), (9, 12, 17), p=[0.6, 0.2, 0.2])
+    options = {"labels": {0: 1, 85: 0, 170: 0}, "sides": sides, "axis": "z", "fields": True, "electrode": True}
+    got, wanted = api.effective(cupy.asarray(image), **options), api.effective(image, backend="reference", **options)
+    assert got.record["backend"] == "cuda" and got.phases == wanted.phases
+    for key in ("tortuosity_factor", "electrode_tortuosity_factor"):
+        assert got.axes["z"][key] == pytest.approx(wanted.axes["z"][key], rel=1e-5)
+    flux = got.solutions["z"].face_flux["x"].get()
+    assert flux == pytest.approx(wanted.solutions["z"].face_flux["x"], abs=1e-5)
