@@ -115,9 +115,11 @@ Coordinates CellProblems::dissipation(int axis) const {
   return total;
 }
 
-double CellProblems::energy_error() const {
-  // The cycle gets residuals in f32, whose rounding may hide the net one of an island that conducts well.
-  const double unseen = epsilon_of(Precision::f32) * solver_->norm();
+double CellProblems::energy_error(double first_norm) const {
+  // The cycle gets residuals in f32, whose rounding may hide the net one of an island that conducts well. The
+  // rounding of the drop's source does so for good, since it stays in each residual.
+  const double unseen =
+      epsilon_of(Precision::f32) * solver_->norm() + epsilon_of(model_.field.precision()) / 2 * first_norm;
   return std::pow(solver_->error().energy, 2) + unseen * unseen / conductances_.least;
 }
 
@@ -129,6 +131,7 @@ Outcome CellProblems::solve(int axis, bool keep) {
   model_.field.wait_for_devices();
   const ClosedLevels levels(model_, 0);
   model_.iterations.timed([&] { solver_->restart(); });
+  const double first_norm = solver_->norm();
 
   // Any field dissipates at least what the solution does, and that at least what one path through all nodes would. So a
   // field that dissipates less proves that no path goes round the axis.
@@ -140,13 +143,13 @@ Outcome CellProblems::solve(int axis, bool keep) {
   // Aiming lower spares most solves a second look at the dissipation, which costs more than an iteration.
   double aim = found[axis] / 16;
   const auto error = [&](double dissipated) {
-    return std::max(energy_error() / std::max(dissipated, least), model_.is_field_wanted ? solver_->error().field : 0);
+    return std::max(energy_error(first_norm) / std::max(dissipated, least),
+                    model_.is_field_wanted ? solver_->error().field : 0);
   };
   const auto can_go_on = [&] { return solver_->state() == multigrid::PreconditionedSolver::State::falling; };
   const auto is_done = [&] {
     return (found[axis] < least && !model_.is_field_wanted) || error(found[axis]) <= tolerance;
   };
-  const double first_norm = solver_->norm();
   do {
     model_.iterations.run([&] { return !(error(aim) <= tolerance) && can_go_on(); },
                           [&] {

@@ -29,7 +29,7 @@ class CellProblems {
   void write_drop(int axis, double drop);
   /// Of the field with itself and with each that is kept, by axis and in the model's unit.
   [[nodiscard]] Coordinates dissipation(int axis) const;
-  [[nodiscard]] double energy_error() const;
+  [[nodiscard]] double energy_error(double first_norm) const;
 
   Model& model_;
   ProgressReport progress_;
