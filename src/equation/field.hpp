@@ -76,10 +76,6 @@ class Field {
 
   /// Null unless the field is an array over the whole grid: in a GPU's memory, or of plain numbers in the host's.
   [[nodiscard]] const LabelledView* in_memory() const { return in_memory_.get(); }
-  /// The same if it lies on a GPU.
-  [[nodiscard]] const LabelledView* on_gpu() const {
-    return in_memory_ && in_memory_->view.gpu >= 0 ? in_memory() : nullptr;
-  }
 
   /// `box` lies within the grid. The values are not checked.
   [[nodiscard]] Patch sample(const Box& box, double time = 0) const {
