@@ -1,8 +1,6 @@
 #include "analysis/electrode.hpp"
 
-#include <numeric>
-
-#include "model/block_runs.hpp"
+#include "analysis/row_sums.hpp"
 
 namespace exastep {
 
@@ -15,54 +13,36 @@ Problem Electrode::posed(Problem medium, int axis, double conductivity) {
 
 Electrode::Electrode(Model& model, int axis) : model_(model), axis_(axis) {
   const Grid& grid = model.problem.grid;
-  const Domain& domain = grid.domain;
   model.start();
   Components& components = model.components();
-  std::array<double, 2> sums{};  // The area and the faces.
-  const auto write_source = [&](const BlockRuns& runs, std::span<const Component> fragments, const Box& box) {
-    const Patch resistance = runs.op().read(Coefficient::conductivity, domain.reach(box, 1));
-    const std::vector<Index> numbers = runs.fragments_in(box);
-    Patch source(box);
-    for_each_node(box, [&](const Point& at) {
-      const Index number = numbers[source.layout.index(at)];
-      if (number < 0 || (fragments[number].sides >> 2 * axis & 1U) == 0) return;
-      for (int side = 0; side < 2 * domain.dims; ++side) {
-        const bool is_outer = domain.is_boundary(side) && at[side / 2] == domain.boundary_position(side);
-        if (is_outer ? side == 2 * axis
-                     : !std::isinf((&resistance[at])[offset_across(resistance.layout.stride.data(), side)]))
-          continue;
-        source[at] += model.unit / grid.spacing(side / 2);
-        ++sums[1];
-      }
-      sums[0] += source[at] / model.unit;
-    });
-    runs.op().write(Coefficient::source, std::move(source));
-  };
-  model.field.group().agree([&] {
-    for (std::size_t block = 0; block < components.blocks().size(); ++block) {
-      const BlockRuns& runs = components.blocks()[block];
-      for (const Box& box : patch_boxes(runs.op().owned())) write_source(runs, components.fragments_of(block), box);
-    }
-    model.field.wait_for_devices();
+  DeviceVector<unsigned char> on_device;
+  const auto sums = sum_rows(model, [&]<class Real>(std::size_t block, BlockOperator& op, const BlockNodes<Real>& nodes,
+                                                    RowSums* rows) {
+    std::vector<unsigned char> is_wetted;
+    for (const Component& fragment : components.fragments_of(block))
+      is_wetted.push_back(fragment.sides >> 2 * axis & 1U);
+    on_device = {op.block().device(), is_wetted};
+    return WetWalls<Real>{nodes,
+                          components.blocks()[block].runs(),
+                          on_device.data(),
+                          2 * axis,
+                          {model.unit / grid.spacing(0), model.unit / grid.spacing(1), model.unit / grid.spacing(2)},
+                          op.array(Coefficient::source).data<Real>(),
+                          rows};
   });
-  model.field.group().reduce_all(sums, Reduce::sum);
-  std::tie(area_, faces_) = std::pair(sums[0], sums[1]);
+  area_ = sums[0] / model.unit;
+  faces_ = sums[1];
 }
 
 double Electrode::tortuosity_factor(double porosity) const {
   const Grid& grid = model_.problem.grid;
-  double dissipated = 0;
-  model_.field.group().agree([&] {
-    for (const BlockOperator& op : model_.operators) {
-      for (const Box& box : slab_boxes(op.owned())) {
-        const std::vector<double> source = op.read(Coefficient::source, box).values;
-        dissipated += std::inner_product(source.begin(), source.end(), op.block().read(box).values.begin(), 0.0);
-      }
-    }
-  });
+  const auto sums = sum_rows(
+      model_, []<class Real>(std::size_t /*block*/, BlockOperator& op, const BlockNodes<Real>& nodes, RowSums* rows) {
+        return WeighSource<Real>{nodes, rows_of(op.owned()), op.block().field().data<Real>(), rows};
+      });
   // The half voxel between each wetted face and its centre dissipates too.
   const double conductivity = model_.conductivity().greatest;
-  dissipated = conductivity * model_.field.group().reduced(dissipated, Reduce::sum) / model_.unit + faces_ / 2;
+  const double dissipated = conductivity * sums[0] / model_.unit + faces_ / 2;
   const double section = grid.domain.nodes() / grid.size[axis_];
   return 3 * porosity * dissipated / (area_ * area_) * section / (grid.size[axis_] + 2 * grid.spacing(axis_));
 }

@@ -26,6 +26,7 @@ class BlockRuns {
 
   [[nodiscard]] BlockOperator& op() const { return *op_; }
   [[nodiscard]] Device& device() const { return op_->block().device(); }
+  [[nodiscard]] Runs runs() const;
   /// Of the fragments, which are numbered by their first nodes.
   [[nodiscard]] const std::vector<FragmentPlace>& places() const { return places_; }
 
@@ -39,8 +40,6 @@ class BlockRuns {
   [[nodiscard]] DeviceVector<ClosedRun> closed_runs(const std::vector<unsigned char>& drains) const;
 
  private:
-  [[nodiscard]] Runs runs() const;
-
   BlockOperator* op_;
   Index rows_;
   DeviceVector<Index> starts_;

@@ -2,7 +2,7 @@
 // Connected components of a block's conducting nodes, from their runs along x, and sums over those that are closed.
 
 #include "backend/items/item_steps.hpp"
-#include "equation/operator.hpp"
+#include "backend/survey.hpp"
 
 namespace exastep {
 
@@ -35,12 +35,8 @@ struct BlockNodes {
     return resistance * 2 != resistance;
   }
 
-  /// In double, so that nothing derived from it is rounded again.
   [[nodiscard]] EXASTEP_INLINE NodeEquation<double> equation(const Index* at) const {
-    NodeEquation<double> found = interior_equation_at<double>(op, signature, at);
-    add_boundaries(
-        op, signature, at, found, [](const Real* element) EXASTEP_LAMBDA { return double{*element}; }, 0);
-    return found;
+    return wide_equation<OneNode>(op, signature, at, false);
   }
 
   /// Whether a node can take heat out of its component, whatever the field's level.
@@ -55,16 +51,6 @@ struct BlockNodes {
       if (op.boundaries[side].position == (side == 1 ? end - 1 : at[side / 2])) sides |= 1U << side;
     }
     return sides;
-  }
-
-  /// Of a whole cell's volume.
-  [[nodiscard]] EXASTEP_INLINE double share(const Index* at) const {
-    const unsigned sides = sides_of(at, at[0] + 1);
-    double found = 1;
-    for (int side = 0; side < 6; ++side) {
-      if ((sides >> side & 1U) > (sides >> (side ^ 1) & 1U)) found /= op.boundaries[side].inner_factor;
-    }
-    return found;
   }
 };
 
@@ -218,15 +204,15 @@ struct MeasureRows {
   EXASTEP_INLINE void run(Index row) const {
     Index at[3];
     runs.owned.locate(row, at);
-    const auto share_at = [&](Index x) {
+    const auto eighths_at = [&](Index x) {
       at[0] = x;
-      return static_cast<Index>(8 * nodes.share(at));
+      return static_cast<Index>(8 * share_at(nodes.op, at));
     };
     for (Index own = runs.starts[row]; own < runs.starts[row + 1]; ++own) {
       const Index from = runs.from[own];
       const Index length = runs.to[own] - from;
       eighths[row] +=
-          share_at(from) + (length > 1 ? (length - 2) * share_at(from + 1) + share_at(from + length - 1) : 0);
+          eighths_at(from) + (length > 1 ? (length - 2) * eighths_at(from + 1) + eighths_at(from + length - 1) : 0);
     }
   }
 };
@@ -319,7 +305,7 @@ struct SumRuns {
     for (const Index end = at[0] + closed[item].length; at[0] < end; ++at[0]) {
       const NodeEquation<double> equation = nodes.equation(at);
       const Index index = index_in(nodes.op, at);
-      const double share = nodes.share(at);
+      const double share = share_at(nodes.op, at);
       const double inflow = share * equation.rhs;
       own.volume += share;
       if (balance.kind == Balance::Kind::sources) {

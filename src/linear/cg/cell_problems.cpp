@@ -5,42 +5,10 @@
 #include <cmath>
 
 #include "analysis/closed_components.hpp"
+#include "analysis/row_sums.hpp"
 #include "base/phase.hpp"
-#include "base/threads.hpp"
 
 namespace exastep {
-namespace {
-
-Box with_nodes_above(const Box& box, int dims) { return {box.lo, grown(box, 1, dims).hi}; }
-
-/// A field, and the axis along which it falls.
-struct FallingField {
-  const Patch* values;
-  int axis;
-};
-
-/// Adds what the faces above a row's nodes dissipate: the first field's with each one's. All patches have one layout.
-void add_dissipation(const Model& model, const Patch& resistance, std::span<const FallingField> fields,
-                     const Point& row, Index count, Coordinates& sums) {
-  const Domain& domain = model.field.domain();
-  const Index first = resistance.layout.index(row);
-  for (int axis = 0; axis < domain.dims; ++axis) {
-    const Index step = resistance.layout.stride[axis];
-    // The faces from here on lie on the side.
-    const Index wraps = axis == 0 ? domain.points[0] - 1 - row[0] : (row[axis] + 1 == domain.points[axis] ? 0 : count);
-    const auto fall = [&](const FallingField& field, Index x) {
-      const double* node = &field.values->values[first + x];
-      return (node[0] - node[step]) + (field.axis == axis && x >= wraps ? 1 : 0);
-    };
-    for (Index x = 0; x < count; ++x) {
-      const double* own = &resistance.values[first + x];
-      const double flux = face_weight(model.equation.weight[axis], own[0], own[step]) * fall(fields[0], x);
-      for (const FallingField& field : fields) sums[field.axis] += flux * fall(field, x);
-    }
-  }
-}
-
-}  // namespace
 
 Problem CellProblems::posed(Problem medium) {
   Domain& domain = medium.grid.domain;
@@ -53,9 +21,6 @@ Problem CellProblems::posed(Problem medium) {
 CellProblems::CellProblems(Model& model, ProgressReport progress) : model_(model), progress_(std::move(progress)) {
   model.start();
   conductances_ = conductances_of(model);
-  for (BlockOperator& op : model.operators) {
-    for (const Box& box : patch_boxes(op.owned())) parts_.emplace_back(&op, box);
-  }
   solver_.emplace(model, conductances_.medium);
   model.iterations.timed([&] {
     solver_->build(0);
@@ -68,19 +33,19 @@ CellProblems::CellProblems(Model& model, ProgressReport progress) : model_(model
 void CellProblems::write_drop(int axis, double drop) {
   const Index last = model_.field.domain().points[axis] - 1;
   model_.field.group().agree([&] {
-    for (const auto& [op, part] : parts_) {
+    for (BlockOperator& op : model_.operators) {
       // A lone node gains what it loses.
       for (const Index position : last == 0 ? std::vector<Index>() : std::vector{Index{0}, last}) {
-        if (!part.spans(axis, position)) continue;
-        const Box nodes = part.with(axis, position, position + 1);
-        const Index inward = position == 0 ? 1 : -1;
-        const Patch beyond =
-            op->read(Coefficient::conductivity, nodes.with(axis, position - inward, position - inward + 1));
-        Patch source = op->read(Coefficient::conductivity, nodes);
-        std::ranges::transform(source.values, beyond.values, source.values.begin(), [&](double own, double other) {
-          return static_cast<double>(inward) * drop * face_weight(model_.equation.weight[axis], own, other);
-        });
-        op->write(Coefficient::source, std::move(source));
+        for (const Box& nodes : patch_boxes(intersect(op.owned(), op.owned().with(axis, position, position + 1)))) {
+          const Index inward = position == 0 ? 1 : -1;
+          const Patch beyond =
+              op.read(Coefficient::conductivity, nodes.with(axis, position - inward, position - inward + 1));
+          Patch source = op.read(Coefficient::conductivity, nodes);
+          std::ranges::transform(source.values, beyond.values, source.values.begin(), [&](double own, double other) {
+            return static_cast<double>(inward) * drop * face_weight(model_.equation.weight[axis], own, other);
+          });
+          op.write(Coefficient::source, std::move(source));
+        }
       }
     }
     model_.field.wait_for_devices();
@@ -89,30 +54,14 @@ void CellProblems::write_drop(int axis, double drop) {
 
 Coordinates CellProblems::dissipation(int axis) const {
   const Phase phase("survey");
-  Coordinates total{};
-  model_.field.group().agree([&] {
-    for (std::size_t number = 0; number < parts_.size() && !model_.field.wants_stop(); ++number) {
-      const auto& [op, part] = parts_[number];
-      const Box nodes = with_nodes_above(part, model_.field.domain().dims);
-      const Patch resistance = op->read(Coefficient::conductivity, nodes);
-      const Patch field = op->block().read(nodes);
-      std::vector<FallingField> fields{{&field, axis}};
-      for (const auto& [other, patches] : kept_) fields.push_back({&patches[number], other});
-      const std::vector<Box> slabs = slabs_of(part, 8192);
-      std::vector<Coordinates> sums(slabs.size());
-      in_parallel(std::ssize(slabs), [&](Index slab) {
-        Coordinates own{};
-        for_each_row(slabs[slab], [&](const Point& row) {
-          add_dissipation(model_, resistance, fields, row, slabs[slab].extent(0), own);
-        });
-        sums[slab] = own;
-      });
-      for (const Coordinates& sum : sums) std::ranges::transform(total, sum, total.begin(), std::plus());
-    }
-  });
-  model_.field.stop_if_wanted();
-  model_.field.group().reduce_all(total, Reduce::sum);
-  return total;
+  const Point& points = model_.field.domain().points;
+  return sum_rows(model_,
+                  [&]<class Real>(std::size_t block, BlockOperator& op, const BlockNodes<Real>& nodes, RowSums* rows) {
+                    Dissipate<Real> step{nodes, rows_of(op.owned()), {points[0], points[1], points[2]}, {}, axis, rows};
+                    for (const auto& [other, fields] : kept_) step.fields[other] = fields[block].template data<Real>();
+                    step.fields[axis] = op.block().field().data<Real>();
+                    return step;
+                  });
 }
 
 double CellProblems::energy_error(double first_norm) const {
@@ -140,7 +89,7 @@ Outcome CellProblems::solve(int axis, bool keep) {
   Coordinates found{};
   found[axis] = conductances_.medium.greatest * model_.equation.weight[axis] * grid.domain.nodes() /
                 std::pow(static_cast<double>(grid.domain.points[axis]), 2);
-  // Aiming lower spares most solves a second look at the dissipation, which costs more than an iteration.
+  // Aiming lower spares most solves a second look at the dissipation, which costs about an iteration.
   double aim = found[axis] / 16;
   const auto error = [&](double dissipated) {
     return std::max(energy_error(first_norm) / std::max(dissipated, least),
@@ -167,8 +116,7 @@ Outcome CellProblems::solve(int axis, bool keep) {
   if (!is_done() || !std::isfinite(found[axis]) || (is_connected && solver_->hides_errors())) {
     outcome.shortfall = fmt::format(
         "the error's estimate stalled at {:.3g}, above the tolerance {:g}; lower the contrast of the conductivity{}, "
-        "or "
-        "raise the tolerance",
+        "or raise the tolerance",
         *outcome.error_estimate, tolerance, model_.field.precision() == Precision::f64 ? "" : ", use f64");
   } else {
     for (int other = 0; other < grid.domain.dims; ++other) {
@@ -178,9 +126,8 @@ Outcome CellProblems::solve(int axis, bool keep) {
     }
   }
   if (keep && tensor_[axis][axis] > 0.0) {
-    model_.field.group().agree([&] {
-      for (const auto& [op, part] : parts_)
-        kept_[axis].push_back(op->block().read(with_nodes_above(part, grid.domain.dims)));
+    model_.field.placement().allocate(model_.field.group(), [&] {
+      for (Block& block : model_.field.blocks()) kept_[axis].push_back(block.field().duplicate());
     });
   }
   if (model_.is_field_wanted) {

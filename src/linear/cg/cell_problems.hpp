@@ -18,7 +18,7 @@ class CellProblems {
   CellProblems(Model& model, ProgressReport progress);
 
   /// Leaves that field in the model, with a mean of 0 in each component. The outcome has no statistics. With `keep`,
-  /// the host holds a copy, so that later axes get their entries with this one.
+  /// the devices hold a copy, so that later axes get their entries with this one.
   Outcome solve(int axis, bool keep);
 
   /// Empty unless both axes have been solved to the tolerance. It is 0 exactly along an axis that no path follows.
@@ -35,8 +35,7 @@ class CellProblems {
   ProgressReport progress_;
   Conductances conductances_;
   std::optional<multigrid::PreconditionedSolver> solver_;
-  std::vector<std::pair<BlockOperator*, Box>> parts_;  ///< They cover this rank's nodes.
-  std::map<int, std::vector<Patch>> kept_;             ///< By axis and part, with the nodes above the part.
+  std::map<int, std::vector<DeviceArray>> kept_;  ///< By axis and block.
   std::array<std::array<std::optional<double>, 3>, 3> tensor_;
 };
 
