@@ -35,6 +35,14 @@ void DistributedField::add_spares() {
   wait_for_devices();
 }
 
+void DistributedField::clear_spares() {
+  add_spares();
+  group_.agree([&] {
+    for (Block& block : blocks_) block.spare().fill(block.layout().box, 0);
+    wait_for_devices();
+  });
+}
+
 std::vector<std::byte*> DistributedField::copies_after(Index passes) {
   std::vector<std::byte*> arrays;
   for (Block& block : blocks_) arrays.push_back(block.after(passes).data());

@@ -29,6 +29,8 @@ class DistributedField {
   /// Collective. Gives the blocks their spare copies, which a steady solve by multigrid starts without. Throws
   /// TooLarge.
   void add_spares();
+  /// The same, and sets them to 0.
+  void clear_spares();
 
   [[nodiscard]] Transport& transport() const { return *transport_; }
   [[nodiscard]] Exchange& exchange() { return *exchange_; }

@@ -10,6 +10,8 @@ namespace exastep {
 /// Solves a model's steady equations in place, from the field as it stands.
 class LinearSolver {
  public:
+  LinearSolver(Model& model, Checkpointer& checkpointer, ProgressReport progress)
+      : model_(model), checkpointer_(checkpointer), progress_(std::move(progress)) {}
   virtual ~LinearSolver() = default;
 
   /// As in the record.
@@ -19,6 +21,19 @@ class LinearSolver {
   /// the statistics, the residuals and any shortfall. It may come again, with another field or criterion, and then
   /// keeps what it has set up. `found` is of the field as it stands.
   virtual void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) = 0;
+
+ protected:
+  /// For a method that starts afresh from the field of a checkpoint, which so keeps only the residuals beside it.
+  void attach_checkpoints(const Criterion& criterion, History& residuals) {
+    checkpointer_.attach(model_, std::nullopt, criterion.limit, [&](SavedState& state) {
+      state.keep("history_iterations", residuals.iterations);
+      state.keep("history_values", residuals.values);
+    });
+  }
+
+  Model& model_;
+  Checkpointer& checkpointer_;
+  ProgressReport progress_;
 };
 
 /// Collective. The arguments must outlive it. Throws InputError for a method that was asked for and does not apply.

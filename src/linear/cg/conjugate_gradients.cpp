@@ -38,13 +38,7 @@ bool ConjugateGradients::change_to_algebraic() {
 }
 
 void ConjugateGradients::compensate() {
-  model_.field.add_spares();
-  model_.field.group().agree([&] {
-    for (Block& block : model_.field.blocks()) {
-      block.spare().fill(block.layout().box, 0);
-    }
-    model_.field.wait_for_devices();
-  });
+  model_.field.clear_spares();
   compensated_ = true;
 }
 

@@ -188,11 +188,7 @@ void MultigridSolver::solve(const SystemProperties& found, const Criterion& crit
   model_.start();
   const ClosedLevels levels(model_, found.min);
   History& residuals = outcome.residuals;
-  // A checkpoint keeps the field and these. Conjugate gradients start afresh from it.
-  checkpointer_.attach(model_, std::nullopt, criterion.limit, [&](SavedState& state) {
-    state.keep("history_iterations", residuals.iterations);
-    state.keep("history_values", residuals.values);
-  });
+  attach_checkpoints(criterion, residuals);
   const bool is_first = !solver_;
   if (is_first) solver_.emplace(model_, criterion.conductances().medium);
   model_.iterations.timed([&] {

@@ -8,16 +8,12 @@ namespace exastep {
 /// Conjugate gradients with a multigrid cycle. The first solve builds the levels.
 class MultigridSolver final : public LinearSolver {
  public:
-  MultigridSolver(Model& model, Checkpointer& checkpointer, ProgressReport progress)
-      : model_(model), checkpointer_(checkpointer), progress_(std::move(progress)) {}
+  using LinearSolver::LinearSolver;
 
   [[nodiscard]] const char* method() const override { return "multigrid"; }
   void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
 
  private:
-  Model& model_;
-  Checkpointer& checkpointer_;
-  ProgressReport progress_;
   std::optional<multigrid::PreconditionedSolver> solver_;
 };
 

@@ -149,11 +149,7 @@ void Corrector::move_anchor(double beyond) {
 }
 
 void Corrector::compensate() {
-  model_.field.add_spares();
-  model_.field.group().agree([&] {
-    for (Block& block : model_.field.blocks()) block.spare().fill(block.layout().box, 0);
-    model_.field.wait_for_devices();
-  });
+  model_.field.clear_spares();
   is_compensated_ = true;
 }
 

@@ -54,10 +54,7 @@ void DirectSolver::solve(const SystemProperties& found, const Criterion& criteri
   constexpr int patience = 2;
   model_.start();
   History& residuals = outcome.residuals;
-  checkpointer_.attach(model_, std::nullopt, criterion.limit, [&](SavedState& state) {
-    state.keep("history_iterations", residuals.iterations);
-    state.keep("history_values", residuals.values);
-  });
+  attach_checkpoints(criterion, residuals);
   const auto record = [&](double residual) {
     const Index done = model_.iterations.done();
     outcome.residual = residual / found.reference();

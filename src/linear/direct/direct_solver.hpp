@@ -9,10 +9,7 @@ namespace exastep {
 class DirectSolver final : public LinearSolver {
  public:
   DirectSolver(Model& model, direct::Separation separation, Checkpointer& checkpointer, ProgressReport progress)
-      : model_(model),
-        separation_(std::move(separation)),
-        checkpointer_(checkpointer),
-        progress_(std::move(progress)) {}
+      : LinearSolver(model, checkpointer, std::move(progress)), separation_(std::move(separation)) {}
 
   [[nodiscard]] const char* method() const override { return "direct"; }
   void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
@@ -22,10 +19,7 @@ class DirectSolver final : public LinearSolver {
   double iterate(bool is_first);
   void judge(double correction, const Criterion& criterion, Outcome& outcome);
 
-  Model& model_;
   direct::Separation separation_;
-  Checkpointer& checkpointer_;
-  ProgressReport progress_;
   std::optional<direct::Corrector> corrector_;
 };
 

@@ -9,16 +9,10 @@ void start_sweeps(Model& model, const SystemProperties& found);
 
 class JacobiSolver final : public LinearSolver {
  public:
-  JacobiSolver(Model& model, Checkpointer& checkpointer, ProgressReport progress)
-      : model_(model), checkpointer_(checkpointer), progress_(std::move(progress)) {}
+  using LinearSolver::LinearSolver;
 
   [[nodiscard]] const char* method() const override { return "jacobi"; }
   void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
-
- private:
-  Model& model_;
-  Checkpointer& checkpointer_;
-  ProgressReport progress_;
 };
 
 }  // namespace exastep
