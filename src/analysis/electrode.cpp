@@ -1,13 +1,14 @@
 #include "analysis/electrode.hpp"
 
 #include "analysis/row_sums.hpp"
+#include "model/load.hpp"
 
 namespace exastep {
 
 Problem Electrode::posed(Problem medium, int axis, double conductivity) {
   // In series with the first voxel's own half, this makes a whole one.
   medium.sides[std::size_t{2} * axis].transfer = Field(2 * conductivity / medium.grid.spacing(axis), medium.place);
-  medium.source = Field([](const Box& box) { return Patch(box); }, medium.place);
+  medium.source = blank_source(medium.place);
   return medium;
 }
 

@@ -79,7 +79,8 @@ class BlockFluxes {
       std::optional<double> slope;
       for_each_node(nodes, [&](const Point& at) {
         if (weight(at) == 0) return;
-        if (!slope || !level->time_dependence()->uniform) slope = slope_of(*level, model_.problem.grid, at, model_.time);
+        if (!slope || !level->time_dependence()->uniform)
+          slope = slope_of(*level, model_.problem.grid, at, model_.time);
         rises[at] += weight(at) * *slope;
       });
     };
@@ -173,8 +174,8 @@ Fluxes fluxes_of(Model& model, bool compensated, const Findings<double>* state) 
   // The level at which the source balances absorption is off by five roundings: of those two, of their product and
   // difference in a residual, and of a side's value.
   const double half_digit = epsilon_of(model.field.precision()) / 2;
-  const double of_balance =
-      5 * (std::min(fluxes.rounding, absorbed[1] * per_unit * half_digit) + total(sums[held_absorbed_sum]) * half_digit);
+  const double of_balance = 5 * (std::min(fluxes.rounding, absorbed[1] * per_unit * half_digit) +
+                                 total(sums[held_absorbed_sum]) * half_digit);
   if (compensated) fluxes.rounding = std::min(fluxes.rounding, rounded_share_of_drops(model) * fluxes.gross);
   fluxes.rounding += of_balance;
   return fluxes;

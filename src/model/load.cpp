@@ -27,7 +27,9 @@ class BlockLoader {
 
   void load() {
     for (const CoefficientRule& rule : coefficient_rules) is_loaded_[rule.which] = load_materials(rule);
-    is_loaded_[Coefficient::source] = load_formula_source(model_, op_);
+    const bool has_blank_source = problem_.source.levels() == std::vector{0.0} &&
+                                  problem_.source.in_memory() == nullptr && !problem_.source.classifier();
+    is_loaded_[Coefficient::source] = has_blank_source || load_formula_source(model_, op_);
     for (const Image& image : grid_.domain.images(op_.block().layout().box)) {
       shift_ = image.shift();
       const std::vector<CoefficientRule> pending = load_from_memory(image.original);
@@ -324,6 +326,10 @@ class BlockLoader {
 };
 
 }  // namespace
+
+Field blank_source(const Place& place) {
+  return Field([](const Box& box) { return Patch(box); }, place).with(std::vector{0.0});
+}
 
 Patch source_terms(const Model& model, const Box& box, double time) {
   const Field& source = model.problem.source;

@@ -9,6 +9,9 @@ namespace exastep {
 /// Samples the problem's fields into the blocks, halos included, and checks every value.
 void load_blocks(Model& model);
 
+/// It is 0 everywhere, but gets an array, for the caller to fill once the problem is placed.
+Field blank_source(const Place& place);
+
 /// The source of the discrete equations at some nodes, checked.
 Patch source_terms(const Model& model, const Box& box, double time);
 

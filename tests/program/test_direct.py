@@ -152,7 +152,9 @@ def test_a_point_in_an_open_plane_has_the_logarithm(exastep):
 
 
 @pytest.mark.parametrize("absorption", [0, 1e-30, 0.3])
-@pytest.mark.parametrize(("shape", "spacing"), [((5, 130), [1, 40]), ((9, 4, 6), [1, 0.01, 3]), ((150, 3, 4), [2, 1, 1])])
+@pytest.mark.parametrize(
+    ("shape", "spacing"), [((5, 130), [1, 40]), ((9, 4, 6), [1, 0.01, 3]), ((150, 3, 4), [2, 1, 1])]
+)
 def test_empty_space_around_the_sources_changes_nothing(exastep, shape, spacing, absorption):
     source, more = np.random.default_rng(1).random(shape), f"equation.absorption = {absorption}"
     result, u = open_space(exastep, source, spacing, more=more)

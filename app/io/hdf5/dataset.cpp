@@ -118,7 +118,7 @@ class Dataset final : public StoredArray {
 
     const Object creation(H5Dget_create_plist(dataset.get()));
     if (H5Pget_layout(creation.get()) != H5D_CHUNKED) return;
-    size_cache(creation.get(), H5Tget_size(type.get()));
+    size_cache(creation.get(), type.get());
     for (int i = 0; i < H5Pget_nfilters(creation.get()); ++i) {
       std::array<char, 32> name{};
       const H5Z_filter_t filter =
@@ -153,14 +153,16 @@ class Dataset final : public StoredArray {
   }
 
   /// The default of 1 MB would have each chunk decoded for every patch that touches it. Only what is read takes room.
-  void size_cache(hid_t creation, std::size_t element_bytes) {
-    constexpr Index rows_kept = 258;
+  void size_cache(hid_t creation, hid_t type) {
+    // A scan is read in slabs of whole planes.
+    const bool may_be_scan = shape_.size() == 3 && H5Tget_class(type) != H5T_FLOAT;
+    const Index rows_kept = may_be_scan ? shape_[1] : 258;
     constexpr double most_slots = 1e6;
     std::array<hsize_t, H5S_MAX_RANK> chunk{};
     const int rank = H5Pget_chunk(creation, H5S_MAX_RANK, chunk.data());
     if (rank < 1 || rank > 3) return;
     double chunks = 1;
-    auto bytes = static_cast<double>(element_bytes);
+    auto bytes = static_cast<double>(H5Tget_size(type));
     for (int axis = 0; axis < rank; ++axis) {
       const auto side = static_cast<Index>(chunk[axis]);
       const Index kept = std::array{planes_kept, rows_kept, shape_.back()}[3 - rank + axis];

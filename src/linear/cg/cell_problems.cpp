@@ -7,13 +7,14 @@
 #include "analysis/closed_components.hpp"
 #include "analysis/row_sums.hpp"
 #include "base/phase.hpp"
+#include "model/load.hpp"
 
 namespace exastep {
 
 Problem CellProblems::posed(Problem medium) {
   Domain& domain = medium.grid.domain;
   std::fill_n(domain.periodic.begin(), domain.dims, true);
-  medium.source = Field([](const Box& box) { return Patch(box); }, medium.place);
+  medium.source = blank_source(medium.place);
   medium.method = Method::multigrid;
   return medium;
 }
