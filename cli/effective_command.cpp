@@ -70,7 +70,7 @@ Command parse_effective(Options& options, const Invocation& invocation) {
   options.repeats("--axis");
   options.suggest("--axis", {"x", "y", "z"});
   options.choice(
-      "--sides", sides_choices, [&](const std::string& name) { asked.sides = name; },
+      "--sides", sides_choices(), [&](const std::string& name) { asked.sides = name; },
       "Hold two sides and insulate (default) or wrap the others; or make all periodic, for the tensor");
   options.flag(
       "--electrode", [&] { asked.electrode = true; },

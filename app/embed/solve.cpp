@@ -100,7 +100,7 @@ Answer run(const Communicator& group, const Request& request) {
     if (result.shortfall) answer.shortfall = problem.place.text + ": " + *result.shortfall;
   };
   if (std::optional<EffectiveOptions> options = request.effective) {
-    options->sides = chosen("sides", options->sides, sides_choices, false);
+    options->sides = chosen("sides", options->sides, sides_choices(), false);
     const Scan scan = scan_of(group, request);
     take(scan.problem, effective_properties(group, scan, *options, settings, outputs, listener));
   } else {

@@ -54,7 +54,7 @@ class KeptArray final : public StoredArray {
 
 }  // namespace
 
-std::shared_ptr<const StoredArray> decoded_once(std::shared_ptr<const StoredArray> array) {
+std::shared_ptr<const StoredArray> decoded_once(const std::shared_ptr<const StoredArray>& array) {
   return array->element() == nullptr ? array : std::make_shared<KeptArray>(array);
 }
 

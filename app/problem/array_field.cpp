@@ -111,7 +111,7 @@ class ArraySampler {
 
  private:
   template <class Work>
-  std::invoke_result_t<Work> with_array(Work work) const {
+  [[nodiscard]] std::invoke_result_t<Work> with_array(Work work) const {
     try {
       const std::scoped_lock lock(reading);
       return work();

@@ -89,7 +89,8 @@ class EffectiveRun {
   void check() {
     if (is_half(settings_.precision))
       throw InputError(fmt::format("precision {} is for sweeps; give f32 or f64", name_of(settings_.precision)));
-    if (options_.tolerance && !(*options_.tolerance > 0 && *options_.tolerance < 1))
+    const auto is_share = [](double value) { return value > 0 && value < 1; };
+    if (options_.tolerance && !is_share(*options_.tolerance))
       throw InputError(fmt::format("tolerance {}: give a share between 0 and 1, such as 1e-4", *options_.tolerance));
     if (!outputs_.histories.empty()) {
       throw InputError(fmt::format("--out {}: write the record as .json; exastep report makes a CSV file of that",

@@ -9,7 +9,7 @@ namespace exastep {
 
 /// `held` has values on the two sides across an axis and insulates the others, which `wrapped` makes periodic.
 /// With `periodic`, all are.
-inline const std::vector<std::string> sides_choices{"held", "wrapped", "periodic"};
+inline std::vector<std::string> sides_choices() { return {"held", "wrapped", "periodic"}; }
 
 struct EffectiveOptions {
   std::string sides = "held";

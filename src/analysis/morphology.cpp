@@ -129,6 +129,7 @@ Morphology::Morphology(const Communicator& group, const Grid& grid, const Field&
     for (const Image& image : grid.domain.images(layout.box))
       read_phases(phases, image.original, &buffer[layout.index(image.box.lo)], layout.stride, met);
     std::vector<PhaseByte> present;
+    present.reserve(met.size());
     for (const double value : met) present.push_back(phase_of(phases, value));
     const std::vector<Box> slabs = slabs_of(piece, Index{1} << 16);
     in_parallel(std::ssize(slabs), [&](Index slab) {

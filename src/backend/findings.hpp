@@ -9,8 +9,8 @@ namespace exastep {
 constexpr double largest_double = 0x1.FFFFFFFFFFFFFp1023;
 
 template <class Value>
-EXASTEP_INLINE Value greater(Value kept, Value other) {
-  return chosen(other > kept, other, kept);
+EXASTEP_INLINE Value greater(Value kept, Value value) {
+  return chosen(value > kept, value, kept);
 }
 
 /// Unless it is sound, the ends may be anything.

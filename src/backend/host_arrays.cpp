@@ -44,7 +44,7 @@ ValueRange convert_floats(const Conversion& how, const ArrayView& to, const Arra
       const char* source = place_in(from, at) + first * sizeof(From);
       const Index count = std::min(columns, length - first);
       for (Index x = 0; x < count; ++x) {
-        const double value = read_as<From>(source + x * sizeof(From));
+        const auto value = static_cast<double>(read_as<From>(source + x * sizeof(From)));
         least[x] = std::min(least[x], value);
         least_positive[x] = std::min(least_positive[x], range_of(value).least_positive);
         greatest[x] = std::max(greatest[x], value);

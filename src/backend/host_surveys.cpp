@@ -11,13 +11,16 @@ constexpr Index nodes_in_part = Index{1} << 14;
   for (const double lane : lanes) sum.add(lane);
 }
 
+template <class Value>
+constexpr std::size_t lanes_in = sizeof(Value) / 8;
+
 /// Fronts of exact sums.
 template <class Value, int Count>
 struct Fronts {
   std::array<Expansion<Value>, Count> each{};
 
   EXASTEP_INLINE static void spill(ExactSum& sum, const Value& rest) {
-    spill_lanes(sum, std::bit_cast<std::array<double, sizeof(Value) / sizeof(double)>>(rest));
+    spill_lanes(sum, std::bit_cast<std::array<double, lanes_in<Value>>>(rest));
   }
   EXASTEP_INLINE void add(int which, Value term, ExactSum& sum) {
     each[which].add(term, [&](const Value& rest) EXASTEP_LAMBDA { spill(sum, rest); });
@@ -31,7 +34,7 @@ struct Fronts {
 template <class Value>
 EXASTEP_INLINE void merge_lanes(const Findings<Value>& found, Findings<double>& total) {
   constexpr std::size_t members = sizeof total / sizeof(double);
-  constexpr std::size_t lanes = sizeof(Value) / sizeof(double);
+  constexpr std::size_t lanes = lanes_in<Value>;
   const auto all = std::bit_cast<std::array<double, members * lanes>>(found);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     std::array<double, members> own{};
@@ -53,7 +56,7 @@ EXASTEP_INLINE void survey_box(const Surveyed<Stored>& shared, const Box& box, b
   const auto [lo, hi] = box;
   for (Index z = lo[2]; z < hi[2]; ++z) {
     for (Index y = lo[1]; y < hi[1]; ++y) {
-      for (Index x = lo[0]; x < hi[0]; x += sizeof(Value) / sizeof(double)) {
+      for (Index x = lo[0]; x < hi[0]; x += lanes_in<Value>) {
         const Point at{x, y, z};
         NodeSurvey<Lanes, Stored>(block, signature, at.data(), Plain || is_inner).template add_to<Wanted>(found, add);
       }

@@ -193,7 +193,8 @@ class NodeSurvey {
   /// Of a free node.
   [[nodiscard]] EXASTEP_INLINE Value held_neighbour(int side) const {
     const auto& boundary = op_.boundaries[side];
-    const bool on_side = !is_inner_ && boundary.dirichlet && boundary.position == at_[side / 2] + side % 2 * 2 - 1;
+    const bool on_side =
+        !is_inner_ && boundary.dirichlet && boundary.position == at_[side / 2] + (side % 2 == 0 ? -1 : 1);
     const Index index = index_ + offset_across(op_.stride, side);
     return chosen(Lanes::fixed_or(op_, signature_, index, on_side), neighbour(side), Value());
   }

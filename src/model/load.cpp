@@ -164,7 +164,7 @@ class BlockLoader {
   /// Returns whether that could be done without sampling it.
   bool load_whole_initial(const Box& nodes) {
     if (const std::optional<double>& value = problem_.initial.constant(); value && fits(range_of(*value))) {
-      if (!is_blank(*value)) op_.block().fill(shifted(nodes, shift_), *value);
+      if (!is_blank(value)) op_.block().fill(shifted(nodes, shift_), *value);
       return true;
     }
     return is_in_reach(problem_.initial) && fits(op_.block().load(*problem_.initial.in_memory(), nodes, shift_));
@@ -176,7 +176,10 @@ class BlockLoader {
   void load_robin(int side) {
     const Box& stored = op_.block().layout().box;
     if (model_.equation.boundaries[side] != BoundaryKind::robin) return;
-    if (const std::optional<RobinValues> values = uniform_robin(model_, side)) return op_.fill_robin(side, *values);
+    if (const std::optional<RobinValues> values = uniform_robin(model_, side)) {
+      op_.fill_robin(side, *values);
+      return;
+    }
     for (const Image& image : grid_.domain.images(stored)) {
       for (const Box& nodes : patch_boxes(grid_.domain.on_side(image.original, side)))
         RobinSampler(model_, side, nodes, image.shift()).write(0, op_.robin(side));

@@ -90,7 +90,7 @@ void Model::shift_source(double by) {
 }
 
 void Model::shift_field(double by) {
-  for (BlockOperator& op : operators) op.block().add(with_halo(*this, op), by);
+  for (const BlockOperator& op : operators) op.block().add(with_halo(*this, op), by);
 }
 
 void Model::set_time(double now) {

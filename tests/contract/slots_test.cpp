@@ -80,7 +80,7 @@ TEST(Slots, ADeviceGivesALargeSteadySourceTheHostsValues) {
   problem.source = expression_field("sin(7 * x) * y / (1 + z)", problem.grid, {});
   RunSettings settings;
   settings.backend = context().backend;
-  Model model(context().world, problem, settings);
+  const Model model(context().world, problem, settings);
   for (const BlockOperator& op : model.operators) {
     for (const Image& image : problem.grid.domain.images(op.block().layout().box))
       EXPECT_TRUE(op.read(Coefficient::source, image.box).values == source_terms(model, image.original, 0).values);

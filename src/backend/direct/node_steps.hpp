@@ -1,7 +1,7 @@
 // The direct method's steps on a block's nodes. NVRTC compiles this too.
 #pragma once
 
-#include "equation/operator.hpp"
+#include "backend/survey.hpp"
 
 namespace exastep::direct {
 
@@ -39,18 +39,6 @@ EXASTEP_INLINE double stage_residual(const Signature& signature, const NodeEquat
   return residual - mass / equation.coefficients[Coefficient::capacity] * (u - *anchor);
 }
 
-template <class Real>
-EXASTEP_INLINE double share_of_cell(const Operator<Real>& op, const Index* at) {
-  double share = 1;
-  EXASTEP_UNROLL
-  for (int side = 0; side < 6; side += 2) {
-    const Boundary<Real>& low = op.boundaries[side];
-    const bool on_one = (low.position == at[side / 2]) != (op.boundaries[side + 1].position == at[side / 2]);
-    if (on_one && low.inner_factor == 2) share *= 0.5;
-  }
-  return share;
-}
-
 /// Returns the correction, if the job makes one.
 template <NodeJob Job, class Real>
 EXASTEP_INLINE double run_node(const NodeStep& step, const Operator<Real>& op, const Signature& signature,
@@ -63,10 +51,10 @@ EXASTEP_INLINE double run_node(const NodeStep& step, const Operator<Real>& op, c
     NodeEquation<double> equation = interior_equation_at<double>(op, signature, at);
     const auto widened = [](const Real* element) EXASTEP_LAMBDA { return static_cast<double>(*element); };
     if (signature.natural_boundaries) add_boundaries(op, signature, at, equation, widened, 0);
-    step.work_at(at) = share_of_cell(op, at) * stage_residual(signature, equation, step.mass, {u, op.stride}, spare);
+    step.work_at(at) = share_at(op, at) * stage_residual(signature, equation, step.mass, {u, op.stride}, spare);
   } else if constexpr (Job == NodeJob::measure_compensated) {
     const NodeEquation<Real> equation = equation_at(op, signature, at);
-    step.work_at(at) = share_of_cell(op, at) * NodeInflows<Real>{op, equation, at, u, spare}.total(signature);
+    step.work_at(at) = share_at(op, at) * NodeInflows<Real>{op, equation, at, u, spare}.total(signature);
   } else if constexpr (Job == NodeJob::move_anchor) {
     *spare = *u + (*u - *spare) * static_cast<Real>(step.beyond);
   } else {

@@ -150,8 +150,8 @@ class CudaArrayWork final : public ArrayWork {
       auto* listed = staged_.for_count<FluxPiece>(count);
       std::ranges::copy(pieces.first(count), listed);
       Digits* digits = cleared_digits(std::ssize(sums));
-      const gpu::Launch shape{blocks_for(largest, divide_up(4 * processors_, count)), static_cast<unsigned>(count),
-                              array_threads};
+      const gpu::Launch shape{blocks_for(largest, divide_up(4 * processors_, std::max<Index>(count, 1))),
+                              static_cast<unsigned>(count), array_threads};
       block.visit([&](const auto& own) { stream_.launch(summer, shape, own, data, listed, digits); });
       collect(digits, 1, sums);
       pieces = pieces.subspan(count);

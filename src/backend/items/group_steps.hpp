@@ -32,6 +32,7 @@ struct Graph {
 
   /// Calls `visit(neighbour, weight)`, and returns the node's sink.
   template <class Visit>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): not every caller needs the sink
   EXASTEP_INLINE float for_each_edge(int node, Visit visit) const {
     if (a.form == Form::algebraic) {
       for (Index edge = a.starts[node]; edge < a.starts[node + 1]; ++edge) visit(a.neighbours[edge], a.weights[edge]);
@@ -138,8 +139,9 @@ struct GroupState {
       // Pairs of one grade count as equally good.
       const auto grade = static_cast<unsigned>(0.6F * (badness < 1e9F ? badness : 1e9F));
       const Shared rank = Shared{grade} << 32 | (keys[leader] ^ keys[other]);
-      if (rank < least) best = other;
-      if (rank < least) least = rank;
+      if (rank >= least) return;
+      best = other;
+      least = rank;
     });
     return best;
   }

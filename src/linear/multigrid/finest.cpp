@@ -88,6 +88,7 @@ bool tabulate(LevelBlock& fine, const NodeArrays& nodes) {
   }
   const auto upload_half = [&](int shift) {
     std::vector<float> values;
+    values.reserve(pairs.size());
     for (const Shared pair : pairs) values.push_back(std::bit_cast<float>(static_cast<unsigned>(pair >> shift)));
     return fine.upload(values);
   };

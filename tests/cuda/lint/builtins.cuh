@@ -49,6 +49,7 @@ long long atomicMax(long long*, long long);
 int __any_sync(unsigned, bool);
 int __syncthreads_or(int);
 int __ffs(int);
+double fabs(double);
 int __popcll(unsigned long long);
 int __double2hiint(double);
 double __hiloint2double(int, int);
