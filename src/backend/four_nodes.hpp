@@ -58,7 +58,8 @@ struct FourNodes {
     if (kind == SlotKind::per_axis && slot.axis == 0) return load(slot.values + at[0]);
     if (kind != SlotKind::material) return Value(slot_at(op, signature, which, at, index));
     const unsigned char* each = slot.materials + index;
-    return Value(_mm256_setr_pd(slot.values[each[0]], slot.values[each[1]], slot.values[each[2]], slot.values[each[3]]));
+    return Value(
+        _mm256_setr_pd(slot.values[each[0]], slot.values[each[1]], slot.values[each[2]], slot.values[each[3]]));
   }
 
   template <class Real>

@@ -14,7 +14,8 @@ extern "C" __global__ void __launch_bounds__(array_threads)
                   const __grid_constant__ StridedArray from, const __grid_constant__ Conversion how,
                   ValueRange* results) {
   ValueRange range;
-  for_own_nodes(box, [&](const Index* at, unsigned) { convert_number(how, place_of(to, at), place_of(from, at), range); });
+  for_own_nodes(box,
+                [&](const Index* at, unsigned) { convert_number(how, place_of(to, at), place_of(from, at), range); });
   publish(range, results);
 }
 
