@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <charconv>
 #include <map>
@@ -21,6 +22,7 @@ namespace {
 struct Pools {
   MemoryPool device;
   MemoryPool host;
+  std::atomic<std::size_t> used_device_bytes = 0;
 };
 
 constexpr std::size_t most_kept_pinned_bytes = std::size_t{256} << 20;
@@ -106,16 +108,27 @@ std::size_t Context::free_bytes() const {
 }
 
 std::byte* Context::allocate(std::size_t bytes) const {
-  MemoryPool& pool = kept<Pools>().device;
-  if (std::byte* used = pool.take(bytes).memory) return used;
-  CUdeviceptr address = 0;
-  CUresult result = current().cuMemAlloc(&address, bytes);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-    for (const auto& unused : pool.release()) current().cuMemFree(address_of(unused.memory));
-    result = current().cuMemAlloc(&address, bytes);
+  auto& pools = kept<Pools>();
+  const auto empty_pool = [&] {
+    for (const auto& unused : pools.device.release()) current().cuMemFree(address_of(unused.memory));
+  };
+  std::byte* memory = pools.device.take(bytes).memory;
+  if (memory == nullptr) {
+    // What is kept must not add to the peak of a job that is too large to be kept whole. Freeing waits for the GPU, so
+    // small requests do without.
+    constexpr std::size_t large_bytes = std::size_t{256} << 20;
+    if (bytes >= large_bytes && pools.used_device_bytes + bytes > most_kept_bytes_) empty_pool();
+    CUdeviceptr address = 0;
+    CUresult result = current().cuMemAlloc(&address, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+      empty_pool();
+      result = current().cuMemAlloc(&address, bytes);
+    }
+    check(result, "allocating memory");
+    memory = std::bit_cast<std::byte*>(address);
   }
-  check(result, "allocating memory");
-  return std::bit_cast<std::byte*>(address);
+  pools.used_device_bytes += bytes;
+  return memory;
 }
 
 std::byte* Context::allocate_host(std::size_t bytes) const {
@@ -134,6 +147,7 @@ void Context::drain() const noexcept {
 
 void Context::free(std::byte* memory, std::size_t bytes) const noexcept {
   drain();
+  kept<Pools>().used_device_bytes -= bytes;
   for (const auto& unused : kept<Pools>().device.give(memory, bytes, most_kept_bytes_))
     driver().cuMemFree(address_of(unused.memory));
 }
