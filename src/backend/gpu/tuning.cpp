@@ -1,6 +1,7 @@
 #include "backend/gpu/tuning.hpp"
 
 #include "backend/gpu/kernels/arguments.hpp"
+#include "backend/gpu/walk_plan.hpp"
 
 namespace exastep::cuda {
 
@@ -46,9 +47,9 @@ Tuning tuning_for(const Signature& signature, Precision precision, const Point& 
   tuning.column_blocks = signature.varies(Coefficient::conductivity) && !single ? 3 : 4;
   tuning.skips_fixed = !signature.changing_values;
   if (has_towers(signature)) {
-    // Most of a tile would lie outside a thinner block.
+    // Most of a tile would lie outside a thinner block. Jacobi's sweeps are up to three times faster one by one.
     constexpr Index least_extent = 32;
-    if (std::min(shape[0], shape[1]) >= least_extent) tuning.depth = single ? 3 : 2;
+    if (std::min(shape[0], shape[1]) >= least_extent && !signature.steady) tuning.depth = single ? 3 : 2;
     shape_towers(signature, precision, tuning);
     // With one row a thread, the overlap of a third sweep costs more than it saves.
     if (tuning.thread_rows == 1) tuning.depth = std::min(tuning.depth, 2);
@@ -97,6 +98,12 @@ Tuning tuning_for(const SweepSetup& setup) {
   const Signature& signature = setup.signature;
   const Precision precision = setup.precision;
   Tuning tuning = tuning_for(signature, precision, setup.geometry.owned.shape());
+  // A tower waits for the Robin terms of a side in x or y at every plane, which costs more than fusing saves. Columns
+  // are no better where data changes in time.
+  constexpr unsigned sides_in_x_and_y = 0b1111;
+  const bool changes = signature.changing_values || signature.changing_sides ||
+                       signature.slots[Coefficient::source] == SlotKind::expression;
+  if (has_towers(signature) && !changes && (robin_sides_of(setup) & sides_in_x_and_y) != 0) tuning.depth = 1;
   if (!setup.shape) return tuning;
   tuning.depth = std::min(setup.shape->sweeps, choices_for(signature, precision).most_sweeps);
   if (signature.dims == 3 || signature.taps > 0) {
