@@ -72,6 +72,8 @@ class Field {
   /// Null unless the field changes in time.
   [[nodiscard]] const TimeDependence* time_dependence() const { return time_dependence_.get(); }
   [[nodiscard]] bool changes() const { return time_dependence_ != nullptr; }
+  /// Whether it is known to have one value at all nodes, at any time.
+  [[nodiscard]] bool is_uniform() const { return constant() || (changes() && time_dependence_->uniform); }
   [[nodiscard]] const Place& place() const { return place_; }
 
   /// Null unless the field is an array over the whole grid: in a GPU's memory, or of plain numbers in the host's.

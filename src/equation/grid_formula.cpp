@@ -7,9 +7,7 @@ namespace {
 
 /// Past a boundary, it is that of the last node.
 double coordinate_of(const Grid& grid, int axis, Index position) {
-  const Index count = grid.domain.points[axis];
-  return grid.coordinate(axis, grid.domain.periodic[axis] ? position - round_down(position, count)
-                                                          : std::clamp<Index>(position, 0, count - 1));
+  return grid.coordinate(axis, std::clamp<Index>(grid.domain.wrapped(axis, position), 0, grid.domain.points[axis] - 1));
 }
 
 bool is_in_space_and_time(const Formula& formula) {

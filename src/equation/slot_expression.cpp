@@ -44,9 +44,8 @@ std::vector<Box> SlotExpression::doubtful(const Box& box, const Interval& span, 
       found.push_back(part);
       continue;
     }
-    const Point shape = part.shape();
-    const auto axis = static_cast<int>(std::ranges::max_element(shape) - shape.begin());
-    pending.insert(pending.end(), {share(part, axis, 1, 2), share(part, axis, 0, 2)});
+    const auto [low, high] = bisected(part);
+    pending.insert(pending.end(), {high, low});
   }
   return found;
 }

@@ -50,6 +50,12 @@ Box share(const Box& box, int axis, Index part, Index parts) {
   return box.with(axis, start(part), start(part + 1));
 }
 
+std::array<Box, 2> bisected(const Box& box) {
+  const Point shape = box.shape();
+  const auto axis = static_cast<int>(std::ranges::max_element(shape) - shape.begin());
+  return {share(box, axis, 0, 2), share(box, axis, 1, 2)};
+}
+
 std::vector<Box> chunks(const Box& box, const Point& largest) {
   Box counts;
   for (int axis = 0; axis < 3; ++axis) counts.hi[axis] = divide_up(box.extent(axis), largest[axis]);

@@ -56,6 +56,8 @@ std::vector<Box> subtract(const Box& box, const Box& hole);
 
 /// Piece `part` of `parts` nearly equal ones along an axis. The low pieces are the smaller ones.
 Box share(const Box& box, int axis, Index part, Index parts);
+/// Cuts across its longest axis. The low half comes first.
+std::array<Box, 2> bisected(const Box& box);
 
 /// Cuts a box into nearly equal pieces of at most `largest`, x fastest.
 std::vector<Box> chunks(const Box& box, const Point& largest);

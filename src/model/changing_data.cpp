@@ -127,9 +127,7 @@ void ChangingData::add_dirichlet(BlockData& data, const Box& box, const Point& s
       for (const Field* field : fields) given.origins.push_back({field, field->sample(sampled)});
       return given.first_value = std::exchange(parts.values, parts.values + sampled.cells());
     };
-    const bool is_uniform = std::ranges::all_of(fields, [](const Field* field) {
-      return field->constant() || (field->changes() && field->time_dependence()->uniform);
-    });
+    const bool is_uniform = std::ranges::all_of(fields, &Field::is_uniform);
     if (is_uniform && !data.shared_values.contains(mark)) data.shared_values[mark] = add_values(box_at(first));
     for (const Box& slab : slabs_of(nodes, sampled_together)) {
       Index value = is_uniform ? data.shared_values[mark] : add_values(slab);

@@ -15,9 +15,8 @@ RobinSampler::RobinSampler(const Model& model, int side, const Box& nodes, const
 }
 
 Patch RobinSampler::sampled(const Field& field, Sign sign, double time) const {
-  const bool is_uniform = field.constant() || (field.changes() && field.time_dependence()->uniform);
-  return sample_checked(model_.problem.grid.with_nodes_on(side_), field, is_uniform ? box_at(nodes_.lo) : nodes_, sign,
-                        time);
+  return sample_checked(model_.problem.grid.with_nodes_on(side_), field,
+                        field.is_uniform() ? box_at(nodes_.lo) : nodes_, sign, time);
 }
 
 void RobinSampler::write(double time, RobinTerms& terms) const {

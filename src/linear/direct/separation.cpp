@@ -79,7 +79,7 @@ void Separation::check_sides() {
   for (int side = 0; side < max_sides && !obstacle_; ++side) {
     const Field& transfer = model_->problem.sides[side].transfer;
     if (transfer.constant() == 0.0) continue;
-    if (!transfer.constant() && !(transfer.changes() && transfer.time_dependence()->uniform)) {
+    if (!transfer.is_uniform()) {
       obstacle_ = {transfer.place(), "this is not one number for the whole side"};
     } else if (profiles_[Coefficient::conductivity].size() > 1 && !varies_along(side / 2)) {
       obstacle_ = {transfer.place(), "this side cuts through the conductivity's layers"};

@@ -86,9 +86,8 @@ std::vector<Box> Datum::active_parts(const Box& box, const Interval& span, doubl
       active.push_back(part);
       continue;
     }
-    const Point shape = part.shape();
-    const auto axis = static_cast<int>(std::ranges::max_element(shape) - shape.begin());
-    pending.insert(pending.end(), {share(part, axis, 0, 2), share(part, axis, 1, 2)});
+    const auto [low, high] = bisected(part);
+    pending.insert(pending.end(), {low, high});
   }
   return active;
 }
