@@ -1,103 +1,90 @@
 #!/usr/bin/env python3
-"""Times other solvers on the cases of solution.py and stencils.py. The last line that it prints is a JSON object."""
+"""Times other solvers on the cases of solution.py, repeated.py and stencils.py. Its last line is a JSON object."""
 
-import ctypes
 import itertools
 import json
 import math
 import sys
-import time
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+from hypre_struct import Hypre, Way
+from pressure import Pressure
 from timing import NOT_INSTALLED, later_calls, read_stack
 
 
-class Hypre:
-    """Poisson's equation with a source of 1 and sides held at 0, in slabs over the ranks."""
-
-    def __init__(self, shape: list[int]) -> None:
-        self.mpi = import_module("mpi4py.MPI")
-        try:
-            self.library = ctypes.CDLL("libHYPRE.so")
-        except OSError as failure:
-            raise ImportError(failure) from None
-        self.library.HYPRE_Init()
-        world = self.mpi.COMM_WORLD
-        self.world = ctypes.c_void_p(self.mpi._handleof(world))
-        dims = len(shape)
-        self.low = np.array([0] * (dims - 1) + [shape[-1] * world.rank // world.size], np.int32)
-        self.high = np.array([*shape[:-1], shape[-1] * (world.rank + 1) // world.size], np.int32) - 1
-        self.own = tuple((self.high - self.low + 1)[::-1])
-        self.grid = self.make("Grid", self.world, dims)
-        self.call("GridSetExtents", self.grid, self.low, self.high)
-        self.call("GridAssemble", self.grid)
-        # The symmetric form keeps only the centre and the low neighbours.
-        stencil = self.make("Stencil", dims, dims + 1)
-        for entry, offset in enumerate(-np.eye(dims + 1, dims, -1, dtype=np.int32)):
-            self.call("StencilSetElement", stencil, entry, offset)
-        self.matrix = self.make("Matrix", self.world, self.grid, stencil)
-        self.call("MatrixSetSymmetric", self.matrix, 1)
-        self.call("MatrixInitialize", self.matrix)
-        for entry in range(dims + 1):
-            values = np.full(self.own, -1.0 if entry else 2.0 * dims)
-            if entry and self.low[entry - 1] == 0:
-                np.moveaxis(values, -entry, 0)[0] = 0
-            self.call("MatrixSetBoxValues", self.matrix, self.low, self.high, 1, np.array([entry], np.int32), values)
-        self.call("MatrixAssemble", self.matrix)
-
-    def call(self, name: str, *arguments: Any) -> None:
-        given = [each.ctypes if isinstance(each, np.ndarray) else each for each in arguments]
-        if getattr(self.library, f"HYPRE_Struct{name}")(*given):
-            raise SystemExit(f"HYPRE_Struct{name} failed")
-
-    def make(self, kind: str, *arguments: Any) -> ctypes.c_void_p:
-        made = ctypes.c_void_p()
-        self.call(f"{kind}Create", *arguments, ctypes.byref(made))
-        return made
-
-    def vector(self, value: float) -> ctypes.c_void_p:
-        made = self.make("Vector", self.world, self.grid)
-        self.call("VectorInitialize", made)
-        self.call("VectorSetBoxValues", made, self.low, self.high, np.full(self.own, value))
-        self.call("VectorAssemble", made)
-        return made
-
-    def solve(self, in_cg: bool, skip: int, sweeps: int) -> tuple[float, float]:
-        """PFMG with red-black smoothing. Returns the seconds of set-up and solve, and the largest value."""
-        source, field = self.vector(1.0), self.vector(0.0)
-        self.mpi.COMM_WORLD.barrier()
-        started = time.perf_counter()
-        kind, solver = "PFMG", self.make("PFMG", self.world)
-        settings = {"RelaxType": 2 if in_cg else 3, "RAPType": 1, "SkipRelax": skip, "MaxIter": 1 if in_cg else 200}
-        for name, value in (settings | {"NumPreRelax": sweeps, "NumPostRelax": sweeps}).items():
-            self.call(f"PFMGSet{name}", solver, value)
-        if in_cg:
-            self.call("PFMGSetTol", solver, ctypes.c_double(0))
-            self.call("PFMGSetZeroGuess", solver)
-            kind, solver, inner = "PCG", self.make("PCG", self.world), solver
-            self.call("PCGSetTwoNorm", solver, 1)
-            methods = self.library.HYPRE_StructPFMGSolve, self.library.HYPRE_StructPFMGSetup
-            self.call("PCGSetPrecond", solver, *methods, inner)
-        self.call(f"{kind}SetTol", solver, ctypes.c_double(1e-8))
-        for step in ("Setup", "Solve"):
-            self.call(kind + step, solver, self.matrix, source, field)
-        seconds = time.perf_counter() - started
-        values = np.empty(self.own)
-        self.call("VectorGetBoxValues", field, self.low, self.high, values)
-        return seconds, self.mpi.COMM_WORLD.allreduce(float(values.max()), self.mpi.MAX)
-
-
 def hypre(*counts: str) -> dict[str, Any] | None:
-    """The settings are chosen on a sixteenth of the nodes or an eighth."""
+    """Poisson's equation with a source of 1 and sides held at 0. The time is that of set-up and solve."""
+
+    def run(system: Hypre, way: Way) -> tuple[float, float]:
+        entries = [np.full(system.own, -1.0 if entry else 2.0 * len(counts)) for entry in range(len(counts) + 1)]
+        for axis in np.flatnonzero(system.low == 0):
+            np.moveaxis(entries[1 + axis], -1 - axis, 0)[0] = 0
+        system.set_matrix(entries)
+        system.set_vector(system.source, np.ones(system.own))
+        system.set_vector(system.field, np.zeros(system.own))
+        started = system.clock()
+        system.set_up(way, 1e-8)
+        system.solve()
+        seconds = system.clock() - started
+        return system.of_all(seconds)[0], max(system.of_all(float(system.read(np.empty(system.own)).max())))
+
+    # The settings are chosen on a sixteenth of the nodes or an eighth.
     shape = [*map(int, counts)]
     trial = Hypre([count // (4 if len(shape) == 2 else 2) for count in shape])
-    world = trial.mpi.COMM_WORLD
-    best = world.bcast(min(itertools.product((False, True), (0, 1), (1, 2)), key=lambda way: trial.solve(*way)))
-    seconds, largest = Hypre(shape).solve(*best)
-    settings = f"{'in CG, ' * best[0]}{'skipping, ' * best[1]}V({best[2]},{best[2]})"
-    return {"seconds": seconds, "answer": largest, "settings": settings} if world.rank == 0 else None
+    best = min(
+        (Way(*each) for each in itertools.product((False, True), (0, 1), (1, 2))), key=lambda way: run(trial, way)
+    )
+    seconds, largest = run(Hypre(shape), best)
+    return {"seconds": seconds, "answer": largest, "settings": str(best)} if trial.rank == 0 else None
+
+
+def hypre_pressure(backend: str, sides: str, count: str, has_bubble: str) -> dict[str, Any] | None:
+    """One of repeated.py's steps, from the last solution. With a bubble, the time includes the matrix and the set-up.
+
+    The entries are worked out before the clock starts. The settings are chosen on an eighth of the nodes.
+    """
+    library = import_module("torch") if backend == "cuda" else np
+
+    def steps_of(size: int) -> Callable[[Way], tuple[float, float]]:
+        system, case = Hypre([size] * 3, backend == "cuda"), Pressure(library, sides, size, has_bubble == "1")
+        guess, (conductivity, source, field) = case.step(1)[2], case.step(2)
+        faces = [case.faces_below(conductivity, axis) for axis in range(3)]
+        diagonal = case.sinks(conductivity) + sum(
+            each + library.roll(each, -1, axis) for axis, each in enumerate(faces)
+        )
+        entries = [each[system.slab] for each in (diagonal, -faces[2], -faces[1], -faces[0])]
+        out = field[system.slab] * 0
+
+        def run(way: Way, tolerance: float) -> tuple[float, float]:
+            system.set_vector(system.field, guess[system.slab])
+            started = system.clock()
+            system.set_matrix(entries)
+            system.set_up(way, tolerance)
+            started = started if case.has_bubble else system.clock()
+            system.set_vector(system.source, source[system.slab])
+            system.solve()
+            system.read(out)
+            return system.of_all(system.clock() - started)[0], case.error_of(
+                library.concatenate(system.of_all(out)), field
+            )
+
+        def loosest(way: Way) -> tuple[float, float]:
+            for exponent in range(6, 13):
+                if run(way, 10.0**-exponent)[1] <= 1e-6:
+                    return min(run(way, 10.0**-exponent) for _ in range(2))
+            return math.inf, math.nan
+
+        case.wait()
+        return loosest
+
+    ways = [Way(True, skip, 1, smoother) for skip in (0, 1) for smoother in ("red-black", "Jacobi")]
+    best = min(ways, key=steps_of(int(count) // 2))
+    seconds, error = steps_of(int(count))(best)
+    is_root = backend == "cuda" or import_module("mpi4py.MPI").COMM_WORLD.rank == 0
+    return {"seconds": seconds, "error": error, "settings": str(best)} if is_root else None
 
 
 def taufactor(path: str, device: str, repeats: str, *conductivities: str) -> dict[str, Any]:

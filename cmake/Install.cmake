@@ -7,6 +7,8 @@ install(TARGETS ${installed} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(TARGETS exastep EXPORT exastep LIBRARY DESTINATION lib NAMELINK_SKIP)
 install(DIRECTORY tools/profile/lesson/steps/ DESTINATION share/exastep/lesson)
 install(DIRECTORY include/exastep DESTINATION include)
+# As source, since each compiler has its own format for modules.
+install(FILES bindings/fortran/exastep.f90 DESTINATION include/exastep)
 
 include(CMakePackageConfigHelpers)
 install(EXPORT exastep NAMESPACE exastep:: FILE exastepTargets.cmake DESTINATION lib/cmake/exastep)

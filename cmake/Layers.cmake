@@ -38,6 +38,7 @@ layer(app/problem COLD .)
 layer(app/trace COLD .)
 layer(app/run)
 layer(app/embed)
+layer(app/api COLD .)
 
 layer(tools/results COLD . FACE figures.hpp json_view.hpp power_model.hpp profile_text.hpp runs.hpp)
 layer(tools/import COLD . FACE flat_rows.hpp source.hpp)
@@ -56,7 +57,7 @@ layer(bindings ON tools/import APART python)
 
 # vendor(PATTERN FOLDER...): only these folders may include a header whose name matches.
 vendor("^mpi(-ext)?\\.h$" src/mpi include)
-vendor("^mpi/mpi_call\\.hpp$" src/mpi src/api tools/bench)
+vendor("^mpi/mpi_call\\.hpp$" src/mpi src/api app/api tools/bench)
 vendor("^hwloc" src/mpi)
 vendor("^(cuda|nvrtc|cub/|cooperative_groups)"
   src/backend/gpu src/transport/nvshmem tools/tune/cuda tools/profile/lesson include)

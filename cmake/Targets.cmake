@@ -90,9 +90,10 @@ set_source_files_properties(src/backend/cpu/task_rows.cpp PROPERTIES COMPILE_OPT
   SKIP_PRECOMPILE_HEADERS ON)
 
 # The public library exports what include/ marks as visible, and nothing of the layers within it.
-add_library(exastep SHARED ${layer_src_api_objects})
+add_library(exastep SHARED ${layer_src_api_objects} ${layer_app_api_objects})
 add_library(exastep::exastep ALIAS exastep)
-set_target_properties(${layer_src_api_parts} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(${layer_src_api_parts} ${layer_app_api_parts} PROPERTIES
+  CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 export_only(exastep cmake/library.map)
 target_link_options(exastep PRIVATE LINKER:--exclude-libs,ALL)
 # Raise it when a program that was built with the last release's headers no longer works.
@@ -100,7 +101,7 @@ set_target_properties(exastep PROPERTIES SOVERSION 0)
 # The public headers need nothing but MPI.
 target_include_directories(exastep PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" $<INSTALL_INTERFACE:include>)
 target_compile_features(exastep INTERFACE cxx_std_17)
-target_link_libraries(exastep PUBLIC MPI::MPI_CXX PRIVATE $<BUILD_INTERFACE:layer_src_api>)
+target_link_libraries(exastep PUBLIC MPI::MPI_CXX PRIVATE $<BUILD_INTERFACE:layer_app_api>)
 
 add_executable(exastep_main ${layer_cli_objects})
 set_target_properties(exastep_main PROPERTIES OUTPUT_NAME exastep)

@@ -16,6 +16,8 @@ if(TARGET exastep_python)
   register_program(cpu host python python)
   register_program(cuda gpu python python)
   register_program(cuda gpu python_gpu python_gpu)
-  set_property(TEST program.cpu.python program.cuda.python program.cuda.python_gpu
+  register_program(cpu host solver solver)
+  register_program(cuda gpu solver solver)
+  set_property(TEST program.cpu.python program.cuda.python program.cuda.python_gpu program.cpu.solver program.cuda.solver
     APPEND PROPERTY ENVIRONMENT_MODIFICATION "PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python")
 endif()

@@ -66,6 +66,12 @@ KeptField::KeptField(const FaceFluxes& fluxes, int axis, int gpu, bool whole)
   });
 }
 
+KeptField::KeptField(const Problem& problem, const Box& box, Precision precision, int gpu)
+    : grid_(problem.grid), y_down_(problem.y_down), precision_(precision), gpu_(gpu) {
+  const std::shared_ptr<void> current = gpu_ < 0 ? nullptr : keep_current_gpu();
+  allocate(box);
+}
+
 void KeptField::allocate(const Box& box) {
   layout_ = Layout::dense(box);
   device_ = make_device(gpu_ < 0 ? "cpu" : "cuda", gpu_);

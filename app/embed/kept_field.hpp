@@ -12,11 +12,14 @@ class KeptField {
   KeptField(DistributedField& field, const Problem& problem, int gpu, bool whole);
   /// The same for the flux through the faces across an axis, which are one more than the nodes.
   KeptField(const FaceFluxes& fluxes, int axis, int gpu, bool whole);
+  /// Of those nodes or faces, for the caller to fill.
+  KeptField(const Problem& problem, const Box& box, Precision precision, int gpu);
   KeptField(const KeptField&) = delete;
   KeptField& operator=(const KeptField&) = delete;
   ~KeptField();
 
   [[nodiscard]] const Box& box() const { return layout_.box; }
+  [[nodiscard]] ArrayView view() const;
   [[nodiscard]] LentArray array() const;
 
   /// A PNG, of the middle plane in 3D. Empty if it has no nodes.
@@ -24,7 +27,6 @@ class KeptField {
 
  private:
   void allocate(const Box& box);
-  [[nodiscard]] ArrayView view() const;
   void put(const Patch& patch);
   /// `read(block, box)` gives the values of this rank's nodes, which reach `beyond` them.
   void gather(DistributedField& field, const Point& beyond,

@@ -48,14 +48,29 @@ std::string normalised(const std::string& text, const Place& place) {
   return clean;
 }
 
-Formula formula_in(const std::string& text, int dims, const Place& place) {
+bool has_word(const std::string& text, const std::string& word) {
+  const std::string padded = fmt::format(" {} ", text);
+  for (std::size_t at = 0; (at = padded.find(word, at + 1)) != std::string::npos;) {
+    if (!is_in_name(padded[at - 1]) && !is_in_name(padded[at + word.size()])) return true;
+  }
+  return false;
+}
+
+/// Parameters become constants. A kernel gets those in its lines, so another value compiles nothing.
+Formula formula_in(const std::string& text, int dims, const Place& place, const Parameters& parameters) {
   try {
-    return parse_formula(normalised(text, place), dims);
+    Formula formula = parse_formula(normalised(text, place), dims, parameters.values);
+    for (Term& term : formula) {
+      if (term.operation == Operation::parameter) term.operation = Operation::constant;
+    }
+    return formula;
   } catch (const ExpressionError& error) {
     if (error.token == ",")
       place.refuse(fmt::format("'{}' has a comma outside a function; write decimals with a point", text));
     if (error.token == "t") place.refuse("this is one number, which cannot change in time; remove t");
-    const std::string allowed =
+    std::string allowed;
+    for (const auto& [name, value] : parameters.values) allowed += name + ", ";
+    allowed +=
         dims == 0 ? "pi" : fmt::format("{}, t and pi", fmt::join(axis_names.begin(), axis_names.begin() + dims, ", "));
     std::string cause = error.what();
     // An unknown function comes with a remedy of its own.
@@ -67,30 +82,50 @@ Formula formula_in(const std::string& text, int dims, const Place& place) {
 
 }  // namespace
 
-Field expression_field(const std::string& text, const Grid& grid, const Place& place) {
-  const Formula formula = formula_in(text, grid.domain.dims, place);
+bool mentions(const std::string& text, const std::string& name) { return has_word(lower_case(text), name); }
+
+void check_parameter_name(const std::string& name, const Place& place) {
+  if (name.empty() || std::isalpha(static_cast<unsigned char>(name[0])) == 0 || !std::ranges::all_of(name, is_in_name))
+    place.refuse("a name starts with a letter, and has only letters, digits and underscores; rename this");
+  try {
+    parse_formula(name, 3);
+  } catch (const ExpressionError& error) {
+    // u is kept for the solution.
+    if (name != "u" && std::string_view(error.what()).ends_with("is unknown")) return;
+  }
+  place.refuse(fmt::format("'{}' has a meaning in expressions, in any letter case; rename this", name));
+}
+
+Field expression_field(const std::string& text, const Grid& grid, const Place& place, const Parameters& parameters) {
+  const Formula formula = formula_in(text, grid.domain.dims, place, parameters);
+  std::string values;
+  for (const auto& [name, value] : parameters.values) {
+    if (mentions(text, name)) values += fmt::format(",{}={}", name, value);
+  }
+  const std::string kept = values.empty() ? "" : text;
   const unsigned variables = formula.back().variables;
-  if (variables == 0) return Field(evaluate_at(formula, {}), place);
+  if (variables == 0) return Field(evaluate_at(formula, {}), place).from_text(kept);
   const auto sample = [ready = std::make_shared<GridFormula>(formula, grid)](const Box& box, double time = 0) {
     return ready->sample(box, time);
   };
-  if ((variables & in_time) == 0) return Field(sample, place).with(formula);
-  TimeDependence dependence{sample, variables == in_time, normalised(text, place), {}};
+  if ((variables & in_time) == 0) return Field(sample, place).with(formula).from_text(kept);
+  TimeDependence dependence{sample, variables == in_time, normalised(text, place) + values, {}};
   std::erase(dependence.definition, ' ');
-  return Field(std::move(dependence), place).with(formula);
+  return Field(std::move(dependence), place).with(formula).from_text(kept);
 }
 
-bool has_capital_t(const std::string& text) {
-  const std::string padded = fmt::format(" {} ", text);
-  const auto is_letter = [&](std::size_t at) { return std::isalpha(static_cast<unsigned char>(padded[at])) != 0; };
-  for (std::size_t at = 0; (at = padded.find('T', at + 1)) != std::string::npos;) {
-    if (!is_letter(at - 1) && !is_letter(at + 1)) return true;
+void refuse_capital_t(const std::string& text, const Place& place) {
+  if (!has_word(text, "T")) return;
+  place.refuse(
+      fmt::format("'{}' has a capital T, but no value can depend on the temperature; for the time, write t", text));
+}
+
+double constant_expression(const std::string& text, const Place& place, Parameters* parameters) {
+  if (parameters == nullptr) return evaluate_at(formula_in(text, 0, place, {}), {});
+  for (const auto& [name, value] : parameters->values) {
+    if (mentions(text, name)) parameters->settled.emplace(name, place);
   }
-  return false;
-}
-
-double constant_expression(const std::string& text, const Place& place) {
-  return evaluate_at(formula_in(text, 0, place), {});
+  return evaluate_at(formula_in(text, 0, place, *parameters), {});
 }
 
 }  // namespace exastep

@@ -28,11 +28,13 @@ class ProblemReader {
   ProblemReader(std::filesystem::path folder, LentArrays lent, int refinement)
       : folder_(std::move(folder)), refinement_(refinement), arrays_(folder_, std::move(lent), problem_.inputs) {}
 
-  Problem read(const Entry& file) {
+  Problem read(const toml::table& document, const std::string& name) {
+    const Entry file(document, name, "", &problem_.parameters);
     check_version(file);
-    const Section root = file.table(
-        {"version", "grid", "equation", "boundary", "fixed", "time", "solver", "probes", "output", "stencil"});
+    const Section root = file.table({"version", "parameters", "grid", "equation", "boundary", "fixed", "time", "solver",
+                                     "probes", "output", "stencil"});
     problem_.place = file.place();
+    if (const auto entry = root.find("parameters")) read_parameters(*entry);
 
     // Fields need the spacing, which depends on which axes are periodic.
     const std::vector<FieldArray> arrays = whole_grid_arrays(root);
@@ -69,6 +71,19 @@ class ProblemReader {
         entry.refuse(fmt::format("this exastep reads problem files up to version {}; update it", format_version));
       }
     }
+  }
+
+  /// None may name another, since a table has no order.
+  void read_parameters(const Entry& table) {
+    std::vector<std::pair<std::string, double>> values;
+    for (const auto& [given, entry] : table.members()) {
+      const std::string name = lower_case(given);
+      check_parameter_name(name, entry.place());
+      if (std::ranges::count(values, name, &std::pair<std::string, double>::first) > 0)
+        entry.refuse("another parameter has this name, in other letter case; keep one");
+      values.emplace_back(name, entry.number());
+    }
+    problem_.parameters.values = std::move(values);
   }
 
   static std::vector<std::string> equation_keys() {
@@ -239,11 +254,10 @@ class ProblemReader {
 
   Field any_field(const Entry& entry, std::optional<int> side) {
     const Grid grid = side ? problem_.grid.with_nodes_on(*side) : problem_.grid;
-    if (entry.node().is_string() && has_capital_t(entry.text())) {
-      entry.refuse(fmt::format(
-          "'{}' has a capital T, but no value can depend on the temperature; for the time, write t", entry.text()));
+    if (entry.node().is_string()) {
+      refuse_capital_t(entry.text(), entry.place());
+      return expression_field(entry.text(), grid, entry.place(), problem_.parameters);
     }
-    if (entry.node().is_string()) return expression_field(entry.text(), grid, entry.place());
     if (entry.node().is_number()) return Field(entry.number(), entry.place());
     if (!entry.node().is_table()) entry.refuse("give a number, an expression in quotes or { file = \"values.npy\" }");
     if (names_time_table(entry)) return table_field(entry, folder_, problem_.inputs);
@@ -260,14 +274,14 @@ class ProblemReader {
 
 Problem parse_problem(const std::string& text, const std::filesystem::path& path, int refinement) {
   const toml::table document = parse_toml(text, path.string());
-  Problem problem = ProblemReader(path.parent_path(), {}, refinement).read(Entry(document, path.string(), ""));
+  Problem problem = ProblemReader(path.parent_path(), {}, refinement).read(document, path.string());
   problem.inputs.files.push_back(path);
   return problem;
 }
 
 Problem parse_lent_problem(const std::string& json, const LentArrays& arrays) {
   const toml::table document = toml_from_json(json);
-  return ProblemReader({}, arrays, 1).read(Entry(document, "problem", ""));
+  return ProblemReader({}, arrays, 1).read(document, "problem");
 }
 
 }  // namespace exastep

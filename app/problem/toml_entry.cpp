@@ -27,8 +27,8 @@ std::string canonical(std::string_view word) {
 
 }  // namespace
 
-Entry::Entry(const toml::node& node, std::string file, std::string key)
-    : node_(&node), file_(std::move(file)), key_(std::move(key)) {}
+Entry::Entry(const toml::node& node, std::string file, std::string key, Parameters* parameters)
+    : node_(&node), file_(std::move(file)), key_(std::move(key)), parameters_(parameters) {}
 
 Place Entry::place() const {
   if (key_.empty()) return {file_};
@@ -43,7 +43,7 @@ double Entry::number() const {
   } else if (const auto* real = node_->as_floating_point()) {
     value = real->get();
   } else if (node_->is_string()) {
-    value = constant_expression(text(), place());
+    value = constant_expression(text(), place(), parameters_);
   } else {
     refuse("this is not a number; write one, such as 1.5");
   }
@@ -84,7 +84,7 @@ std::string Entry::choice(const std::vector<std::string>& choices) const {
 std::vector<Entry> Entry::items() const {
   if (!node_->is_array()) refuse("this is not a list; write one, such as [1, 2]");
   std::vector<Entry> items;
-  for (const toml::node& item : *node_->as_array()) items.emplace_back(item, file_, key_);
+  for (const toml::node& item : *node_->as_array()) items.emplace_back(item, file_, key_, parameters_);
   return items;
 }
 
@@ -92,8 +92,8 @@ std::vector<std::pair<std::string, Entry>> Entry::members() const {
   if (!node_->is_table()) refuse(fmt::format("this is not a table; put its keys under a line [{}]", key_));
   std::vector<std::pair<std::string, Entry>> members;
   for (const auto& [name, node] : *node_->as_table()) {
-    members.emplace_back(name.str(),
-                         Entry(node, file_, fmt::format("{}{}{}", key_, key_.empty() ? "" : ".", name.str())));
+    members.emplace_back(
+        name.str(), Entry(node, file_, fmt::format("{}{}{}", key_, key_.empty() ? "" : ".", name.str()), parameters_));
   }
   return members;
 }

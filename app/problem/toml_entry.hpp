@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "equation/field.hpp"
+#include "equation/problem.hpp"
 
 namespace exastep {
 
@@ -13,7 +13,8 @@ class Section;
 /// A value in a TOML file that knows its place. Each accessor throws InputError if the value is of another kind.
 class Entry {
  public:
-  Entry(const toml::node& node, std::string file, std::string key);
+  /// Its numbers may name the parameters, which must outlive it.
+  Entry(const toml::node& node, std::string file, std::string key, Parameters* parameters = nullptr);
 
   [[nodiscard]] const toml::node& node() const { return *node_; }
   [[nodiscard]] Place place() const;
@@ -37,6 +38,7 @@ class Entry {
   const toml::node* node_;
   std::string file_;
   std::string key_;
+  Parameters* parameters_;
 };
 
 /// Keys match in any letter case, and with a hyphen or a blank for an underscore.

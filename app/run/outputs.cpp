@@ -147,11 +147,11 @@ void Outputs::write_record_text(const std::string& text) const {
   for (const std::filesystem::path& path : records) write_file(path, text);
 }
 
-RunFigures run_figures(const Model& model, const Box& view, const JobEnergy& energy) {
+RunFigures run_figures(const Model& model, const Box& view, const JobEnergy& energy, const Machine* machine) {
   const DistributedField& field = model.field;
   const Placement& placement = field.placement();
   RunFigures run;
-  run.machine = describe_machine(field.group());
+  run.machine = machine == nullptr ? describe_machine(field.group()) : *machine;
   if (const auto gpu = placement.devices.front()->gpu())
     std::tie(run.machine.gpu, run.machine.driver) = std::pair(gpu->name, gpu->driver);
   run.backend = placement.backend();

@@ -52,6 +52,6 @@ struct Outputs {
 void check_spares_inputs(const std::vector<Destination>& destinations, const InputFiles& inputs);
 
 /// Collective. What the model knows of a metered run. `view` is the grid as the user sees it.
-RunFigures run_figures(const Model& model, const Box& view, const JobEnergy& energy);
+RunFigures run_figures(const Model& model, const Box& view, const JobEnergy& energy, const Machine* machine = nullptr);
 
 }  // namespace exastep

@@ -4,14 +4,12 @@
 
 #include "analysis/conduction.hpp"
 #include "analysis/probes.hpp"
+#include "api/simulation.hpp"
 #include "app/problem/problem_file.hpp"
 #include "app/run/metering.hpp"
 #include "app/run/plane_samples.hpp"
 #include "app/run/snapshots.hpp"
 #include "base/file_text.hpp"
-#include "linear/steady.hpp"
-#include "model/input_checks.hpp"
-#include "time/transient.hpp"
 
 namespace exastep {
 namespace {
@@ -23,16 +21,6 @@ std::vector<std::vector<double>> preview_of(DistributedField& field, const Grid&
   for_each_row(samples.box(),
                [&](const Point& at) { rows.emplace_back(&samples[at], &samples[at] + samples.box().extent(0)); });
   return rows;
-}
-
-Outcome solve_in_time(Model& model, Checkpoints& checkpoints, const ProgressReport& progress, Snapshots& snapshots) {
-  const auto under_way = [&](const Progress& now) {
-    snapshots.begin();
-    if (progress) progress(now);
-  };
-  Outcome outcome = solve_transient(model, checkpoints, under_way, [&](double time) { snapshots.take(time); });
-  snapshots.begin();
-  return outcome;
 }
 
 }  // namespace
@@ -52,47 +40,57 @@ std::vector<Problem> load_refined(const Communicator& group, const std::filesyst
   return problems;
 }
 
+SolveRecord record_of(Model& model, const Outcome& outcome, RunFigures run) {
+  const Problem& problem = model.problem;
+  run.converged = !outcome.shortfall;
+  return {.run = std::move(run),
+          .problem = problem.place.text,
+          .cells = problem.grid.cells,
+          .method = outcome.method,
+          .fields = varying_fields(model.equation.signature),
+          .taps = model.equation.signature.taps,
+          .tolerance = outcome.tolerance,
+          .error_estimate = outcome.error_estimate,
+          .residual = outcome.residual,
+          .residuals = outcome.residuals,
+          .time = outcome.time,
+          .time_step = outcome.time_step,
+          .probes = read_probes(model),
+          .flux = outcome.statistics.flux.totals,
+          .integral = outcome.statistics.integral,
+          .min = outcome.statistics.min,
+          .max = outcome.statistics.max,
+          .preview = {},
+          .y_down = problem.y_down,
+          .warnings = outcome.warnings,
+          .conduction = conduction_of(model, outcome),
+          .refinement = std::nullopt};
+}
+
 Solution solve(const Communicator& group, const Problem& problem, const RunSettings& settings, const Outputs& outputs,
                const Listener& listener) {
   outputs.check(group, problem);
-  group.agree([&] { check_regions(problem); });
   Checkpoints checkpoints(group, outputs.checkpoints);
-  RunSettings chosen = settings;
-  chosen.multigrid = takes_multigrid(problem, settings.precision, checkpoints.resumes_sweeps());
-  Model model(group, problem, chosen);
-  check_sides_conduct(model);
+  Snapshots* series = nullptr;
+  const auto under_way = [&](const Progress& now) {
+    series->begin();
+    if (listener.progress) listener.progress(now);
+  };
+  Simulation simulation(group, problem, settings, checkpoints, checkpoints.resumes_sweeps(),
+                        problem.time ? under_way : listener.progress);
+  Model& model = simulation.model();
   model.is_field_wanted = !outputs.fields.empty() || listener.solved;
   for (const std::string& note : model.field.placement().notes) listener.note(note);
   Snapshots snapshots(model, outputs);
+  series = &snapshots;
   ModelMeter meter(model, Meter::Watch::unhurried);
-  const Outcome outcome = problem.time ? solve_in_time(model, checkpoints, listener.progress, snapshots)
-                                       : solve_steady(model, checkpoints, listener.progress);
+  const Outcome outcome = simulation.solve([&](double time) { snapshots.take(time); });
+  if (problem.time) snapshots.begin();
   checkpoints.finish();
 
   const Grid& grid = problem.grid;
-  SolveRecord record{.run = run_figures(model, grid.domain.box(), meter.energy()),
-                     .problem = problem.place.text,
-                     .cells = grid.cells,
-                     .method = outcome.method,
-                     .fields = varying_fields(model.equation.signature),
-                     .taps = model.equation.signature.taps,
-                     .tolerance = outcome.tolerance,
-                     .error_estimate = outcome.error_estimate,
-                     .residual = outcome.residual,
-                     .residuals = outcome.residuals,
-                     .time = outcome.time,
-                     .time_step = outcome.time_step,
-                     .probes = read_probes(model),
-                     .flux = outcome.statistics.flux.totals,
-                     .integral = outcome.statistics.integral,
-                     .min = outcome.statistics.min,
-                     .max = outcome.statistics.max,
-                     .preview = preview_of(model.field, grid),
-                     .y_down = problem.y_down,
-                     .warnings = outcome.warnings,
-                     .conduction = conduction_of(model, outcome),
-                     .refinement = std::nullopt};
-  record.run.converged = !outcome.shortfall;
+  SolveRecord record = record_of(model, outcome, run_figures(model, grid.domain.box(), meter.energy()));
+  record.preview = preview_of(model.field, grid);
   const FaceFluxes faces{model};
   const FaceFluxes* fluxes = problem.writes_flux ? &faces : nullptr;
   outputs.write_fields(model.field, problem, grid.domain.box(), outcome.time, fluxes);

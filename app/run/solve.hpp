@@ -26,6 +26,9 @@ Problem load_problem(const Communicator& group, const std::filesystem::path& pat
 /// The same for that many grids: the file's own, and then each with half the spacing of the one before.
 std::vector<Problem> load_refined(const Communicator& group, const std::filesystem::path& path, int grids);
 
+/// Collective. It has no preview.
+SolveRecord record_of(Model& model, const Outcome& outcome, RunFigures run);
+
 /// Collective. Solves in the precision of `settings`, and writes the outputs.
 Solution solve(const Communicator& group, const Problem& problem, const RunSettings& settings, const Outputs& outputs,
                const Listener& listener);

@@ -90,11 +90,15 @@ void shift_sources(Model& model, const ClosedRuns& closed, const std::vector<Com
 }  // namespace
 
 double most_imbalance(const Model& model) {
+  if (model.balances_any_source) return 2;
   // A smooth source leaves an error of the order of the spacing squared. An obstacle's staircase leaves one of the
   // spacing.
   const Domain& domain = model.field.domain();
   const double across = std::pow(domain.nodes(), 1.0 / domain.dims);
-  return model.has_insulators() ? std::clamp(1 / across, 1e-3, 2e-2) : 1e-3;
+  const double of_sampling = model.has_insulators() ? std::clamp(1 / across, 1e-3, 2e-2) : 1e-3;
+  // The divergence that a flow code passes may be all rounding, whose random terms cancel down to their number's root.
+  const double of_noise = model.problem.source.is_placed() ? std::min(0.5, 8 / std::sqrt(domain.nodes())) : 0;
+  return std::max(of_sampling, of_noise);
 }
 
 double balance_closed_components(Model& model) {

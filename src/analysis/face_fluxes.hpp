@@ -13,6 +13,9 @@ struct FaceFluxes {
   /// Through the face below each node, so the patch is one longer than the box. The outermost faces are the sides.
   [[nodiscard]] Patch on_faces(const BlockOperator& op, const Box& box, int axis) const;
 
+  /// The same for the whole block, on its device. The array has the field's layout, and the field is not half.
+  void write(BlockOperator& op, int axis, DeviceArray& to) const;
+
   /// The mean of each node's two faces. A point on a side has the side's.
   [[nodiscard]] Patch at_nodes(const BlockOperator& op, const Box& box, int axis) const;
 };

@@ -10,8 +10,7 @@ namespace {
 double rise_to_side(BlockOperator& op, const Grid& grid, int side, const Point& cell, double value) {
   const RobinTerms& boundary = op.robin(side);
   if (boundary.rhs.values.empty()) return 0;
-  const double resistance =
-      1 / half_cell_weight(grid, side / 2) * (2 * op.read(Coefficient::conductivity, box_at(cell))[cell]);
+  const double resistance = 1 / (half_cell_weight(grid, side / 2) * op.conductivity_towards(side, box_at(cell))[cell]);
   return std::isinf(resistance) ? 0 : (boundary.rhs[cell] - boundary.sink[cell] * value) * resistance;
 }
 

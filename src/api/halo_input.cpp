@@ -14,8 +14,8 @@ constexpr Index most_depth = 1024;
 constexpr Index most_fields = 1024;
 constexpr int most_element_bytes = 1 << 16;
 
-void require(bool holds, const std::string& rule) {
-  if (!holds) throw InputError("HaloExchange: " + rule);
+void require(bool holds, const std::string& rule, const char* user = "HaloExchange") {
+  if (!holds) throw InputError(fmt::format("{}: {}", user, rule));
 }
 
 std::string text_of(const Box& box) {
@@ -41,23 +41,38 @@ Domain checked_domain(const HaloGrid& grid) {
   return domain;
 }
 
-void check_block(const HaloSpec& spec, const HaloBlock& block, const std::string& name) {
-  const Box owned = box_of(block.owned);
-  if (owned.empty()) return;
-  require(holds(spec.domain.box(), owned), fmt::format("{} owns {}, which leaves the grid", name, text_of(owned)));
-  const Box needed = spec.domain.reach(owned, spec.depth);
-  const Layout layout = layout_of(block);
-  require(holds(layout.box, needed),
-          fmt::format("{} stores {}, but with its halo it needs {}", name, text_of(layout.box), text_of(needed)));
-  require(layout.stride[1] >= layout.box.extent(0) && layout.stride[2] >= layout.stride[1] * layout.box.extent(1),
-          fmt::format("the strides of {} are shorter than its stored rows or planes", name));
+}  // namespace
+
+Layout layout_of(const HaloBlock& block) {
+  const Box stored = box_of(block.stored);
+  const Index row = block.row_stride == 0 ? stored.extent(0) : block.row_stride;
+  return Layout::strided(stored, row, block.plane_stride == 0 ? row * stored.extent(1) : block.plane_stride);
 }
 
-Decomposition gather_parts(const Communicator& group, const std::vector<HaloBlock>& blocks) {
+void check_storage(const HaloBlock& block, const Box& needed, const std::string& name, const char* user) {
+  if (needed.empty()) return;
+  const Layout layout = layout_of(block);
+  require(holds(layout.box, needed),
+          fmt::format("{} stores {}, but {}it needs {}", name, text_of(layout.box),
+                      needed == box_of(block.owned) ? "" : "with its halo ", text_of(needed)),
+          user);
+  require(layout.stride[1] >= layout.box.extent(0) && layout.stride[2] >= layout.stride[1] * layout.box.extent(1),
+          fmt::format("the strides of {} are shorter than its stored rows or planes", name), user);
+}
+
+Decomposition gather_parts(const Communicator& group, const Domain& domain, const std::vector<Box>& boxes,
+                           const char* user) {
+  const int rank = group.rank();
   std::vector<Subdomain> own;
-  for (int slot = 0; slot < std::ssize(blocks); ++slot) {
-    if (const Box owned = box_of(blocks[slot].owned); !owned.empty()) own.push_back({owned, {group.rank(), slot}});
-  }
+  group.agree([&] {
+    for (int slot = 0; slot < std::ssize(boxes); ++slot) {
+      if (boxes[slot].empty()) continue;
+      require(holds(domain.box(), boxes[slot]),
+              fmt::format("block {} of rank {} owns {}, which leaves the grid", slot, rank, text_of(boxes[slot])),
+              user);
+      own.push_back({boxes[slot], {rank, slot}});
+    }
+  });
   Decomposition parts;
   for (const std::string& bytes :
        group.gather_all({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Subdomain)})) {
@@ -65,30 +80,23 @@ Decomposition gather_parts(const Communicator& group, const std::vector<HaloBloc
       std::memcpy(static_cast<void*>(&parts.emplace_back()), &bytes[at], sizeof(Subdomain));
     }
   }
-  return parts;
-}
-
-void check_cover(const HaloSpec& spec, int rank) {
-  Index nodes = 0;
-  for (const Subdomain& part : spec.parts) {
-    nodes += part.box.cells();
-    if (part.owner.rank != rank) continue;
-    for (const Subdomain& other : spec.parts) {
-      if (&other == &part || intersect(part.box, other.box).empty()) continue;
-      require(false, fmt::format("block {} of rank {} and block {} of rank {} both own {}", part.owner.slot, rank,
-                                 other.owner.slot, other.owner.rank, text_of(intersect(part.box, other.box))));
+  group.agree([&] {
+    Index nodes = 0;
+    for (const Subdomain& part : parts) {
+      nodes += part.box.cells();
+      if (part.owner.rank != rank) continue;
+      for (const Subdomain& other : parts) {
+        if (&other == &part || intersect(part.box, other.box).empty()) continue;
+        require(false,
+                fmt::format("block {} of rank {} and block {} of rank {} both own {}", part.owner.slot, rank,
+                            other.owner.slot, other.owner.rank, text_of(intersect(part.box, other.box))),
+                user);
+      }
     }
-  }
-  require(nodes >= spec.domain.box().cells(),
-          fmt::format("the blocks own {} of the grid's {} nodes", nodes, spec.domain.box().cells()));
-}
-
-}  // namespace
-
-Layout layout_of(const HaloBlock& block) {
-  const Box stored = box_of(block.stored);
-  const Index row = block.row_stride == 0 ? stored.extent(0) : block.row_stride;
-  return Layout::strided(stored, row, block.plane_stride == 0 ? row * stored.extent(1) : block.plane_stride);
+    require(nodes >= domain.box().cells(),
+            fmt::format("the blocks own {} of the grid's {} nodes", nodes, domain.box().cells()), user);
+  });
+  return parts;
 }
 
 HaloSpec gather_spec(const Communicator& group, const HaloGrid& grid, const std::vector<HaloBlock>& blocks) {
@@ -104,12 +112,15 @@ HaloSpec gather_spec(const Communicator& group, const HaloGrid& grid, const std:
     require(own_grid == first_grid, fmt::format("the grid of rank {} differs from that of rank 0", group.rank()));
     require(!blocks.empty(), "each rank needs a block, which may own no nodes");
     require(!any_gpu || std::all_of(blocks.begin(), blocks.end(), on_gpu), "all blocks must be on GPUs, or none");
-    for (std::size_t block = 0; block < blocks.size(); ++block) {
-      check_block(spec, blocks[block], fmt::format("block {} of rank {}", block, group.rank()));
-    }
   });
-  spec.parts = gather_parts(group, blocks);
-  group.agree([&] { check_cover(spec, group.rank()); });
+  std::vector<Box> boxes(blocks.size());
+  std::ranges::transform(blocks, boxes.begin(), [](const HaloBlock& block) { return box_of(block.owned); });
+  spec.parts = gather_parts(group, spec.domain, boxes, "HaloExchange");
+  group.agree([&] {
+    for (std::size_t i = 0; i < blocks.size(); ++i)
+      check_storage(blocks[i], spec.domain.reach(boxes[i], spec.depth),
+                    fmt::format("block {} of rank {}", i, group.rank()), "HaloExchange");
+  });
   return spec;
 }
 

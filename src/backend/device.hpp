@@ -48,6 +48,12 @@ class Device {
   /// Empty for a device that computes in the host's memory.
   [[nodiscard]] virtual std::optional<GpuIdentity> gpu() const = 0;
 
+  /// Its ordinal, or -1.
+  [[nodiscard]] int gpu_number() const {
+    const std::optional<GpuIdentity> own = gpu();
+    return own ? own->ordinal : -1;
+  }
+
   [[nodiscard]] virtual Index free_bytes() const = 0;
 
   /// Zeroed by the main queue. Throws std::bad_alloc.

@@ -119,28 +119,30 @@ struct OneNode {
   }
 };
 
-/// Of a cell's volume. A lone node owns its whole axis.
+/// Of a spacing. A lone node owns its whole axis.
+template <class Real>
+EXASTEP_INLINE double share_along(const Operator<Real>& op, Index axis, const Index* at) {
+  const Boundary<Real>& low = op.boundaries[2 * axis];
+  const bool on_one_side = (low.position == at[axis]) != (op.boundaries[2 * axis + 1].position == at[axis]);
+  return on_one_side && low.inner_factor != 1 ? 0.5 : 1;
+}
+
+/// Of a cell's volume.
 template <class Real>
 EXASTEP_INLINE double share_at(const Operator<Real>& op, const Index* at) {
-  double share = 1;
-  EXASTEP_UNROLL
-  for (int side = 0; side < 6; side += 2) {
-    const Boundary<Real>& low = op.boundaries[side];
-    const bool on_one_side = (low.position == at[side / 2]) != (op.boundaries[side + 1].position == at[side / 2]);
-    if (on_one_side && low.inner_factor != 1) share /= 2;
-  }
-  return share;
+  return share_along(op, 0, at) * share_along(op, 1, at) * share_along(op, 2, at);
 }
 
 /// Dirichlet nodes get their full equations too, since what they lack is the flux that keeps them at their values.
 template <class Lanes, class Real>
 EXASTEP_INLINE NodeEquation<typename Lanes::Value> wide_equation(const Operator<Real>& op, const Signature& signature,
                                                                  const Index* at, bool is_inner) {
-  NodeEquation<typename Lanes::Value> equation = interior_equation_at<typename Lanes::Value>(
-      op, signature, at, [&](Coefficient which, const Index* node, Index index) EXASTEP_LAMBDA {
-        return Lanes::slot(op, signature, which, node, index);
-      });
   const auto load = [](const Real* element) EXASTEP_LAMBDA { return Lanes::load(element); };
+  NodeEquation<typename Lanes::Value> equation = interior_equation_at<typename Lanes::Value>(
+      op, signature, at,
+      [&](Coefficient which, const Index* node, Index index)
+          EXASTEP_LAMBDA { return Lanes::slot(op, signature, which, node, index); },
+      load);
   if (!is_inner) add_boundaries(op, signature, at, equation, load, 0);
   return equation;
 }
@@ -192,9 +194,7 @@ class NodeSurvey {
 
   /// Of a free node.
   [[nodiscard]] EXASTEP_INLINE Value held_neighbour(int side) const {
-    const auto& boundary = op_.boundaries[side];
-    const bool on_side =
-        !is_inner_ && boundary.dirichlet && boundary.position == at_[side / 2] + (side % 2 == 0 ? -1 : 1);
+    const bool on_side = !is_inner_ && is_beside_dirichlet_side(op_, at_, side);
     const Index index = index_ + offset_across(op_.stride, side);
     return chosen(Lanes::fixed_or(op_, signature_, index, on_side), neighbour(side), Value());
   }

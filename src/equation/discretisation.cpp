@@ -80,6 +80,7 @@ Equation equation_of(const Problem& problem, Precision stored) {
   signature.has_fixed = !problem.fixed.empty();
   signature.changing_values = std::ranges::any_of(problem.fixed, &Field::changes, &FixedRegion::value);
   for (const CoefficientRule& rule : coefficient_rules) fill_slot(problem, rule, precision, equation);
+  signature.on_faces = problem.conductivity.is_on_faces();
   equation.taps = problem.taps;
   for (Tap& tap : equation.taps) tap.weight = storable(Field(0, problem.taps_place), tap.weight, precision);
   signature.taps = static_cast<int>(problem.taps.size());

@@ -8,6 +8,17 @@ namespace exastep {
 
 void Place::refuse(const std::string& cause_and_remedy) const { throw InputError(text + ": " + cause_and_remedy); }
 
+Field Field::placed(const Place& place, bool on_faces) {
+  Field field(
+      [place](const Box& /*box*/) -> Patch {
+        place.refuse("this cannot be given block by block here; give a number or an expression");
+      },
+      place);
+  field.is_placed_ = true;
+  field.is_on_faces_ = on_faces;
+  return field;
+}
+
 std::optional<int> Field::lone_axis() const {
   const unsigned axes = formula_ ? formula_->back().variables & in_space : 0;
   return std::has_single_bit(axes) ? std::optional(std::countr_zero(axes)) : std::nullopt;

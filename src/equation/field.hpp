@@ -46,6 +46,15 @@ class Field {
   Field(TimeDependence dependence, Place place)
       : time_dependence_(std::make_shared<TimeDependence>(std::move(dependence))), place_(std::move(place)) {}
 
+  /// It is given block by block, so its values lie only in a model's arrays, and it cannot be sampled.
+  static Field placed(const Place& place, bool on_faces = false);
+
+  /// The same, with the text of an expression that names parameters.
+  [[nodiscard]] Field from_text(std::string text) && {
+    text_ = std::move(text);
+    return std::move(*this);
+  }
+
   /// The same, with the expression that its samples come from.
   [[nodiscard]] Field with(Formula formula) && {
     formula_ = std::make_shared<Formula>(std::move(formula));
@@ -58,6 +67,12 @@ class Field {
     levels_ = std::move(levels);
     return std::move(*this);
   }
+
+  [[nodiscard]] bool is_placed() const { return is_placed_; }
+  /// Of a placed conductivity.
+  [[nodiscard]] bool is_on_faces() const { return is_on_faces_; }
+  /// Empty unless its values depend on a parameter.
+  [[nodiscard]] const std::string& text() const { return text_; }
 
   /// Empty unless they are known.
   [[nodiscard]] const std::vector<double>& levels() const { return levels_; }
@@ -93,6 +108,9 @@ class Field {
   std::shared_ptr<const Formula> formula_;
   std::vector<double> levels_;
   Classifier classifier_;
+  bool is_placed_ = false;
+  bool is_on_faces_ = false;
+  std::string text_;
   Place place_;
 };
 

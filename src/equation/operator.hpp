@@ -130,6 +130,7 @@ struct Operator : Uniforms<Real> {
   Index origin = 0;
   Index stride[3] = {};
   ByCoefficient<Slot<Real>> slots;
+  const Real* faces[3] = {};  ///< With Signature::on_faces, the conductivity between a node and the one before it.
   const unsigned* fixed = nullptr;  ///< One bit a node, set in fixed regions.
   Boundary<Real> boundaries[6];
   Sheet<Real> sheet;
@@ -245,6 +246,13 @@ EXASTEP_INLINE bool on_dirichlet_boundary(const Operator<Real>& op, const Signat
   return found;
 }
 
+/// Whether the node's neighbour across a side lies on that side, and has its value.
+template <class Real>
+EXASTEP_INLINE bool is_beside_dirichlet_side(const Operator<Real>& op, const Index* at, int side) {
+  const Boundary<Real>& boundary = op.boundaries[side];
+  return boundary.dirichlet && boundary.position == at[side / 2] + (side % 2 == 0 ? -1 : 1);
+}
+
 template <class Real>
 EXASTEP_INLINE bool is_fixed(const Operator<Real>& op, const Signature& signature, Index index) {
   return signature.has_fixed && (op.fixed[index >> 5] >> (index & 31) & 1U) != 0;
@@ -284,15 +292,22 @@ EXASTEP_INLINE void add_boundaries(const Operator<Real>& op, const Signature& si
   add_boundaries(op, signature, at, equation, load, 0, sweep);
 }
 
-/// Without the boundaries and the scale. `slot(which, node, index)` gives what a slot holds. The analysis asks for a
-/// `Wide` of double, so that nothing derived from the stored values is rounded again.
-template <class Wide, class Real, class SlotOf>
+/// Where Operator::faces has the face on one side of a node.
+template <class Real>
+EXASTEP_INLINE const Real* face_of(const Operator<Real>& op, Index index, int side) {
+  return op.faces[side / 2] + index + (side % 2 == 0 ? 0 : offset_across(op.stride, side));
+}
+
+/// Without the boundaries and the scale. `slot(which, node, index)` gives what a slot holds, and `load(element)` a
+/// Wide. The analysis asks for one of double, so that nothing derived from the stored values is rounded again.
+template <class Wide, class Real, class SlotOf, class Load>
 EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op, const Signature& signature,
-                                                       const Index* at, SlotOf slot) {
+                                                       const Index* at, SlotOf slot, Load load) {
   const Index index = index_in(op, at);
   const auto own = [&](Coefficient which) EXASTEP_LAMBDA { return Wide(slot(which, at, index)); };
   const Wide resistance = own(Coefficient::conductivity);
   return interior_equation(op, signature, node_coefficients<Wide>(own), [&](int side) EXASTEP_LAMBDA {
+    if (signature.on_faces) return Wide(op.weight[side / 2]) * load(face_of(op, index, side));
     Index beside[3] = {at[0], at[1], at[2]};
     beside[side / 2] += side % 2 == 0 ? -1 : 1;
     const Index its_index = index + offset_across(op.stride, side);
@@ -303,9 +318,11 @@ EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op,
 template <class Wide, class Real>
 EXASTEP_INLINE NodeEquation<Wide> interior_equation_at(const Operator<Real>& op, const Signature& signature,
                                                        const Index* at) {
-  return interior_equation_at<Wide>(op, signature, at,
-                                    [&](Coefficient which, const Index* node, Index index)
-                                        EXASTEP_LAMBDA { return slot_at(op, signature, which, node, index); });
+  return interior_equation_at<Wide>(
+      op, signature, at,
+      [&](Coefficient which, const Index* node, Index index)
+          EXASTEP_LAMBDA { return slot_at(op, signature, which, node, index); },
+      [](const Real* element) EXASTEP_LAMBDA { return Wide(*element); });
 }
 
 /// Without the scale.

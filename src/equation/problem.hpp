@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "base/precision.hpp"
 #include "equation/field.hpp"
@@ -43,6 +44,13 @@ struct Probe {
   Coordinates at{};
 };
 
+/// The numbers that expressions may name.
+struct Parameters {
+  std::vector<std::pair<std::string, double>> values;  ///< The names are in lower case.
+  /// Those that were read into something other than a field, such as the grid's size, each with such a place.
+  std::map<std::string, Place> settled;
+};
+
 /// What a problem is read from, and so what no output may replace.
 struct InputFiles {
   std::vector<std::filesystem::path> files;
@@ -54,6 +62,7 @@ struct Problem {
   Place place;  ///< The file.
   Grid grid;
   Place grid_place;
+  Parameters parameters;
   Field conductivity{1};
   Field capacity{1};
   Field source;

@@ -51,6 +51,8 @@ struct Signature {
   bool star = true;                 ///< All taps lie on the axes.
   bool changing_sides = false;      ///< Some Robin boundary's terms change in time.
   bool changing_values = false;     ///< So does the value of some Dirichlet node.
+  /// The conductivity is given on faces, and its slot has the best of each node's. No sweep takes that.
+  bool on_faces = false;
 
   [[nodiscard]] EXASTEP_INLINE constexpr bool varies(Coefficient which) const {
     return slots[which] > SlotKind::constant;

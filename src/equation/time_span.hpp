@@ -18,6 +18,8 @@ struct TimeSpan {
   Place step_place;
   std::optional<Scheme> scheme = Scheme::forward_euler;  ///< Empty for whichever is faster.
   std::optional<double> tolerance = std::nullopt;
+  double start = 0;
+  bool is_piece = false;  ///< Of a longer run, whose other pieces' errors add to its own.
 
   [[nodiscard]] double wanted_tolerance() const { return tolerance.value_or(default_tolerance); }
 };

@@ -15,13 +15,13 @@ bool may_switch(const Formula& formula, Bounder& bounder, const Interval& span) 
 
 }  // namespace
 
-std::vector<double> switching_times(const Formula& formula, double end) {
+std::vector<double> switching_times(const Formula& formula, double end, double start) {
   // A switch takes some hundred bisections.
   constexpr int most_fruitless = 20'000;
   constexpr std::size_t most_switches = 1 << 21;
   Bounder bounder(formula);
   std::vector<double> times;
-  std::vector<Interval> pending{{0, end}};
+  std::vector<Interval> pending{{start, end}};
   for (int fruitless = 0; !pending.empty() && fruitless < most_fruitless && times.size() < most_switches; ++fruitless) {
     const Interval span = pending.back();
     pending.pop_back();

@@ -9,6 +9,6 @@ constexpr double time_blur = 0x1p-46;
 
 /// The times, from 0 to `end`, at which a formula jumps or has a kink at all places at once. Each is the first at which
 /// the new piece holds. The list stops short where the bounds cannot tell, as beside two curves that touch.
-std::vector<double> switching_times(const Formula& formula, double end);
+std::vector<double> switching_times(const Formula& formula, double end, double start = 0);
 
 }  // namespace exastep

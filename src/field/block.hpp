@@ -59,8 +59,7 @@ class Block {
 
   /// Whether the device can read or write that array without patches.
   [[nodiscard]] bool reaches(const ArrayView& array) const {
-    const auto gpu = device().gpu();
-    return array.gpu < 0 || (gpu && gpu->ordinal == array.gpu);
+    return array.gpu < 0 || array.gpu == device().gpu_number();
   }
 
   /// On the same device. The block must outlive it.

@@ -28,28 +28,57 @@ Box line_of(int axis, const Box& box) { return box_at({}).with(axis, box.lo[axis
 
 BlockOperator::BlockOperator(const DistributedField& field, Block& block, const Equation& equation)
     : field_(field), block_(block), equation_(equation) {
-  const Layout& layout = block.layout();
-  for (const CoefficientRule& rule : coefficient_rules) {
-    auto& [values, materials] = slots_[rule.which];
-    const SlotKind kind = equation.signature.slots[rule.which];
-    if (kind == SlotKind::stored) values = block.make_array(layout, field.precision());
-    if (kind == SlotKind::per_axis)
-      values =
-          block.make_array(Layout::guarded(line_of(equation_.slots[rule.which].axis, layout.box)), field.precision());
-    if (kind != SlotKind::material) continue;
-    const std::vector<double>& table = equation.slots[rule.which].table;
-    const Box entries{{}, {std::ssize(table), 1, 1}};
-    materials = block.make_array(layout, std::nullopt);
-    values = block.make_array(Layout::guarded(entries), field.precision());
-    values.write({&entries, 1}, table);
-  }
-  if (equation.signature.has_fixed) fixed_ = BitMask(layout.size);
+  for (const CoefficientRule& rule : coefficient_rules) reset_slot(rule.which);
+  reset_regions();
+  reset_robin();
+}
+
+void BlockOperator::reset_slot(Coefficient which) {
+  const Layout& layout = block_.layout();
+  auto& [values, materials] = slots_[which] = {};
+  const SlotKind kind = equation_.signature.slots[which];
+  const SlotData& slot = equation_.slots[which];
+  if (kind == SlotKind::stored) values = block_.make_array(layout, field_.precision());
+  if (kind == SlotKind::per_axis)
+    values = block_.make_array(Layout::guarded(line_of(slot.axis, layout.box)), field_.precision());
+  if (kind != SlotKind::material) return;
+  const Box entries{{}, {std::ssize(slot.table), 1, 1}};
+  materials = block_.make_array(layout, std::nullopt);
+  values = block_.make_array(Layout::guarded(entries), field_.precision());
+  values.write({&entries, 1}, slot.table);
+}
+
+void BlockOperator::reset_regions() {
+  if (equation_.signature.has_fixed) fixed_ = BitMask(block_.layout().size);
+  device_fixed_.reset();
+  regions_ = {};
+}
+
+void BlockOperator::reset_robin() {
+  robin_ = {};
+  uniform_robin_ = {};
   for (int side = 0; side < max_sides; ++side) {
-    const Box nodes = field.domain().on_side(layout.box, side);
-    if (equation.boundaries[side] != BoundaryKind::robin || nodes.empty()) continue;
-    const auto make = [&] { return block.make_array(Layout::guarded(nodes), field.precision()); };
-    device_robin_[side] = {make(), make(), make()};
+    const Box nodes = field_.domain().on_side(block_.layout().box, side);
+    const auto make = [&] { return block_.make_array(Layout::guarded(nodes), field_.precision()); };
+    if (equation_.boundaries[side] != BoundaryKind::robin || nodes.empty()) {
+      device_robin_[side] = {};
+    } else if (device_robin_[side].rhs.data() == nullptr) {
+      device_robin_[side] = {make(), make(), make()};
+    }
   }
+}
+
+Patch BlockOperator::conductivity_towards(int side, const Box& nodes) const {
+  if (!equation_.signature.on_faces) {
+    Patch patch = read(Coefficient::conductivity, nodes);
+    map_values(patch, [](double resistance) { return 1 / (2 * resistance); });
+    return patch;
+  }
+  Point beyond{};
+  beyond[side / 2] = side % 2;
+  Patch patch = faces_[side / 2].read(shifted(nodes, beyond));
+  patch.move_to(nodes);
+  return patch;
 }
 
 void BlockOperator::take_sheet() {
@@ -173,6 +202,7 @@ LocalSystem BlockOperator::fetch(const Box& box) const {
   const Box around = grown(box, 1, field_.domain().dims);
   LocalSystem system{block_.read(around),
                      {},
+                     {},
                      equation_.signature,
                      constants<double>(Layout::dense(around)),
                      field_.domain().away_from_boundaries(box, 1)};
@@ -182,6 +212,8 @@ LocalSystem BlockOperator::fetch(const Box& box) const {
     system.signature.slots[rule.which] = SlotKind::stored;
     system.op.slots[rule.which].values = (system.slots[rule.which] = read(rule.which, around)).values.data();
   }
+  for (int axis = 0; system.signature.on_faces && axis < system.signature.dims; ++axis)
+    system.op.faces[axis] = (system.faces[axis] = faces_[axis].read(around)).values.data();
   for (int side = 0; side < max_sides; ++side) {
     if (field_.domain().on_side(box, side).empty()) continue;
     const auto& [rhs, sink, ambient] = robin(side);
@@ -200,6 +232,7 @@ SweepSetup BlockOperator::device_setup() {
   SweepSetup setup = with_real(field_.precision(), [&]<class Real>(Real) {
     Operator<Real> op = constants<Real>(block_.layout());
     op.fixed = as<unsigned>(device_fixed_);
+    for (int axis = 0; axis < 3; ++axis) op.faces[axis] = faces_[axis].data<Real>();
     for (const CoefficientRule& rule : coefficient_rules) {
       const auto& [values, materials] = slots_[rule.which];
       Slot<Real>& slot = op.slots[rule.which];

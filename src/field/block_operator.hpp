@@ -26,9 +26,10 @@ struct RobinValues {
 struct LocalSystem {
   Patch field;
   ByCoefficient<Patch> slots;  ///< Of the coefficients that vary.
-  Signature signature;         ///< It has those as stored, and no fixed regions: ask BlockOperator::is_fixed.
-  Operator<double> op;         ///< Points into `slots` and the BlockOperator.
-  Box inner;                   ///< The nodes on no boundary.
+  std::array<Patch, 3> faces;
+  Signature signature;  ///< It has those as stored, and no fixed regions: ask BlockOperator::is_fixed.
+  Operator<double> op;  ///< Points into `slots` and the BlockOperator.
+  Box inner;            ///< The nodes on no boundary.
 
   [[nodiscard]] bool conducts(const Point& at) const {
     return !signature.varies(Coefficient::conductivity) || !std::isinf(slots[Coefficient::conductivity][at]);
@@ -47,6 +48,11 @@ class BlockOperator {
   [[nodiscard]] Block& block() const { return block_; }
   [[nodiscard]] const Box& owned() const { return block_.owned(); }
 
+  // Each makes arrays anew for the equation as it stands. They start as 0, but for the Robin terms'.
+  void reset_slot(Coefficient which);
+  void reset_regions();
+  void reset_robin();
+
   /// What a slot of any kind holds for each node.
   [[nodiscard]] Patch read(Coefficient which, const Box& box) const;
   /// The fewest nodes of `box` that give the values of all in a slot that varies.
@@ -55,6 +61,11 @@ class BlockOperator {
   void write(Coefficient which, Patch patch);
   /// Of a slot that varies.
   [[nodiscard]] DeviceArray& array(Coefficient which) { return slots_[which].values; }
+
+  /// With Signature::on_faces. The last face of the grid along the axis lies in the layer beyond the boundary.
+  [[nodiscard]] DeviceArray& faces(int axis) { return faces_[axis]; }
+  /// Of some nodes on a side, between them and it. A uniform one counts as 1.
+  [[nodiscard]] Patch conductivity_towards(int side, const Box& nodes) const;
 
   /// Of a slot of that kind.
   [[nodiscard]] DeviceArray& materials(Coefficient which) { return slots_[which].materials; }
@@ -113,6 +124,7 @@ class BlockOperator {
   Block& block_;
   const Equation& equation_;
   ByCoefficient<SlotArrays> slots_;
+  std::array<DeviceArray, 3> faces_;
   BitMask fixed_;
   Memory device_fixed_;
   RegionNodes regions_;

@@ -66,8 +66,7 @@ void DeviceArray::write(std::span<const Box> boxes, std::span<const double> valu
 
 ArrayView DeviceArray::view() const {
   const NumberFormat format = precision_ ? format_of(*precision_) : NumberFormat{NumberFormat::Kind::unsigned_whole, 1};
-  const std::optional<GpuIdentity> gpu = staging_->device().gpu();
-  return {data() + layout_.origin * format.bytes, format, layout_.stride, gpu ? gpu->ordinal : -1};
+  return {data() + layout_.origin * format.bytes, format, layout_.stride, staging_->device().gpu_number()};
 }
 
 void DeviceArray::fill(const Box& box, double value) {
@@ -101,8 +100,12 @@ void DeviceArray::overwrite(const std::function<void(const Box&, const ArrayView
 
 DeviceArray DeviceArray::duplicate() const {
   DeviceArray other(*staging_, layout_, precision_);
-  staging_->queue().copy_bytes(other.data(), data(), layout_.size * element_bytes());
+  other.copy(*this);
   return other;
+}
+
+void DeviceArray::copy(const DeviceArray& from) {
+  staging_->queue().copy_bytes(data(), from.data(), layout_.size * element_bytes());
 }
 
 void DeviceArray::copy(const DeviceArray& from, std::span<const Box> boxes) {

@@ -48,7 +48,8 @@ class DeviceArray {
   /// leaves out get 0, or what it gave to others.
   void overwrite(const std::function<void(const Box&, const ArrayView&)>& produce);
   [[nodiscard]] DeviceArray duplicate() const;
-  /// From an array of the same device, layout and precision. An array that has no data stays so.
+  /// Both are from an array of the same device, layout and precision. For the second, an array with no data stays so.
+  void copy(const DeviceArray& from);
   void copy(const DeviceArray& from, std::span<const Box> boxes);
 
  private:

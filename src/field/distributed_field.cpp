@@ -50,8 +50,7 @@ std::vector<std::byte*> DistributedField::copies_after(Index passes) {
 }
 
 void DistributedField::exchange_halos(const std::vector<std::byte*>& arrays) {
-  exchange_->begin(arrays);
-  exchange_->end(arrays);
+  complete(*exchange_, arrays);
   for (const auto& marker : filled_) marker->record();
   for (const auto& marker : filled_) transport_->wait(*marker);
 }

@@ -39,6 +39,8 @@ class DistributedField {
   /// field after that many passes, or of one array for each block, of the field's layout and precision.
   void exchange_halos(Index passes = 0) { exchange_halos(copies_after(passes)); }
   void exchange_halos(const std::vector<std::byte*>& arrays);
+  /// The same for the field, but only the work that follows on the main queues waits for it.
+  void queue_halos() { complete(*exchange_, copies_after(0)); }
 
   /// For what blocks were told to write. One CUDA graph drives all devices, and is not ordered after the others'
   /// queues.

@@ -25,6 +25,14 @@ int choose_depth(const Device& device, const Domain& domain, const Box& block, c
   return static_cast<int>(depth);
 }
 
+Decomposition in_storage_order(const Domain& domain, const std::vector<Box>& of_ranks) {
+  Decomposition parts;
+  for (int rank = 0; rank < std::ssize(of_ranks); ++rank) parts.push_back({of_ranks[rank], {rank, 0}});
+  std::ranges::sort(parts, {},
+                    [all = Layout::dense(domain.box())](const Subdomain& part) { return all.index(part.box.lo); });
+  return parts;
+}
+
 [[noreturn]] void refuse_size(double needed, const std::string& shortage, Precision precision) {
   throw TooLarge(fmt::format("the grid needs {} of memory{}; use fewer points{} or more machines", bytes_text(needed),
                              shortage, precision == Precision::f64 ? ", --precision f32" : ""));
@@ -136,9 +144,14 @@ Placement place(const Communicator& group, const Domain& domain, const Equation&
   }
   placed.transport = choose_transport(settings.transport, settings.preferred_transport, site);
   placed.notes.insert(placed.notes.end(), placed.transport.notes.begin(), placed.transport.notes.end());
-  placed.split = settings.split.value_or(choose_split(domain, Index{group.size()} * site.slots()));
-  placed.subdomains = decompose(domain, placed.split, group.size(), site.slots());
-  // The last subdomain is the largest, and the same on every rank.
+  if (const std::optional<Point> split = split_of(settings.boxes)) {
+    placed.split = *split;
+    placed.subdomains = in_storage_order(domain, settings.boxes);
+  } else {
+    placed.split = settings.split.value_or(choose_split(domain, Index{group.size()} * site.slots()));
+    placed.subdomains = decompose(domain, placed.split, group.size(), site.slots());
+  }
+  // The last subdomain is the same on every rank, and the largest of a split.
   placed.depth = settings.depth.value_or(
       choose_depth(*placed.devices.front(), domain, placed.subdomains.back().box, signature, precision));
   placed.halo = Index{placed.depth} * signature.radius;

@@ -31,7 +31,9 @@ struct RunSettings {
   std::optional<int> depth;    ///< Sweeps between exchanges, and so the halos' depth.
   std::optional<int> tile;     ///< One of the device's ShapeChoices. With it, a pass fuses as many sweeps as it can.
   std::optional<Point> split;  ///< Blocks along each axis. With more blocks than devices, a device owns several.
-  std::vector<int> devices;    ///< The GPUs of a machine that its ranks share out. By default, one for each rank.
+  /// A block for each rank, in place of a split. They are taken only if they meet face to face, as a split's do.
+  std::vector<Box> boxes;
+  std::vector<int> devices;  ///< The GPUs of a machine that its ranks share out. By default, one for each rank.
   std::optional<std::string> preferred_transport;  ///< What "auto" takes if it can.
   std::optional<bool> overlap;                     ///< Of the exchange with the interior. By default, where it pays.
   bool multigrid = false;  ///< In place of sweeps. It needs room for its levels, and no depth or tile.

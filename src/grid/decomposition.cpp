@@ -1,6 +1,6 @@
 #include "grid/decomposition.hpp"
 
-#include <optional>
+#include <set>
 #include <utility>
 
 namespace exastep {
@@ -35,6 +35,17 @@ Point choose_split(const Domain& domain, Index blocks) {
     }
   }
   return best;
+}
+
+std::optional<Point> split_of(const std::vector<Box>& boxes) {
+  if (std::ranges::any_of(boxes, &Box::empty)) return std::nullopt;
+  Point split{};
+  for (int axis = 0; axis < 3; ++axis) {
+    std::set<Index> cuts;
+    for (const Box& box : boxes) cuts.insert(box.lo[axis]);
+    split[axis] = std::ssize(cuts);
+  }
+  return !boxes.empty() && Box{{}, split}.cells() == std::ssize(boxes) ? std::optional(split) : std::nullopt;
 }
 
 Decomposition decompose(const Domain& domain, const Point& split, int ranks, int devices_each) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "grid/domain.hpp"
 
 namespace exastep {
@@ -26,5 +28,9 @@ Point choose_split(const Domain& domain, Index blocks);
 
 /// Deals the blocks of a split to the devices in order, x fastest.
 Decomposition decompose(const Domain& domain, const Point& split, int ranks, int devices_each = 1);
+
+/// The split that a box for each rank forms, if none is empty and each cut goes through the whole grid. They cover it
+/// once.
+std::optional<Point> split_of(const std::vector<Box>& boxes);
 
 }  // namespace exastep

@@ -6,14 +6,21 @@ namespace exastep {
 namespace {
 
 /// Of a problem with no source or flux, whose sides and regions all have one value. It is 0 if there are none.
-std::optional<double> uniform_level(const Problem& problem) {
+std::optional<double> uniform_level(const Model& model) {
+  const Problem& problem = model.problem;
+  const auto uniform = [&](Coefficient which) {
+    const ValueRange& range = model.ranges[which];
+    return range.least == range.greatest ? std::optional(range.least) : std::nullopt;
+  };
+  const std::optional<double> source = uniform(Coefficient::source);
+  const std::optional<double> absorption = uniform(Coefficient::absorption);
   std::vector<const Field*> levels = problem.levels();
-  bool is_driven = problem.source.constant() != 0.0;
+  bool is_driven = source != 0.0;
   // Absorption draws the field to the level at which it takes up the source.
   Field balanced;
-  if (problem.absorption.constant() != 0.0) levels.push_back(&balanced);
-  if (problem.absorption.constant() > 0.0 && problem.source.constant()) {
-    balanced = Field(*problem.source.constant() / *problem.absorption.constant());
+  if (absorption != 0.0) levels.push_back(&balanced);
+  if (absorption > 0.0 && source) {
+    balanced = Field(*source / *absorption);
     is_driven = false;
   }
   is_driven = is_driven || std::ranges::any_of(problem.sides, &Side::has_flux);
@@ -24,13 +31,13 @@ std::optional<double> uniform_level(const Problem& problem) {
 
 }  // namespace
 
-Criterion::Criterion(Model& model, const SystemProperties& found)
+Criterion::Criterion(const Model& model, const SystemProperties& found, const Conductances& conductances)
     : tolerance(model.tolerance()),
       limit(model.problem.max_iterations),
       model_(model),
-      conductances_(conductances_of(model)),
+      conductances_(conductances),
       level_error_(epsilon_of(model.field.precision()) / 2 * found.gross_source * conductances_.level_resistance) {
-  const std::optional<double> level = uniform_level(model.problem);
+  const std::optional<double> level = uniform_level(model);
   if (!level) return;
   // Some hundred roundings then meet the tolerance.
   const double share = std::min(1.0, 256 * epsilon_of(model.field.stored_precision()) / tolerance);

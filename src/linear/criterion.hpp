@@ -12,7 +12,8 @@ class Criterion {
  public:
   /// Collective. `found` is of the starting field. The tolerance and the limit are the
   /// problem's.
-  Criterion(Model& model, const SystemProperties& found);
+  Criterion(Model& model, const SystemProperties& found) : Criterion(model, found, conductances_of(model)) {}
+  Criterion(const Model& model, const SystemProperties& found, const Conductances& conductances);
 
   [[nodiscard]] const Conductances& conductances() const { return conductances_; }
   /// An error of the field counts as its share of this.

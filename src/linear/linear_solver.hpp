@@ -22,6 +22,10 @@ class LinearSolver {
   /// keeps what it has set up. `found` is of the field as it stands.
   virtual void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) = 0;
 
+  /// Collective. Comes after the matrix has changed, but not its signature, and the model has started. Returns false if
+  /// another solver must be made.
+  virtual bool renew(const Conductances& /*conductances*/) { return false; }
+
  protected:
   /// For a method that starts afresh from the field of a checkpoint, which so keeps only the residuals beside it.
   void attach_checkpoints(const Criterion& criterion, History& residuals) {

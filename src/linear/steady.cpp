@@ -38,16 +38,17 @@ void balance_sources(Model& model, const SystemProperties& found, Outcome& outco
   }
 }
 
-void check_contrast(Model& model, Outcome& outcome) {
+/// Returns a warning if the model must change to Jacobi.
+std::optional<std::string> check_contrast(Model& model) {
   if (!model.uses_multigrid || model.problem.method == Method::direct ||
       model.conductivity().greatest <= most_multigrid_contrast * model.conductivity().least_positive)
-    return;
+    return std::nullopt;
   const std::string cause = fmt::format(
       "the conductivity goes from {:g} to {:g}, and multigrid takes a contrast of at most {:g}; give an insulator 0",
       model.conductivity().least_positive, model.conductivity().greatest, most_multigrid_contrast);
-  if (model.problem.method) model.problem.conductivity.place().refuse(cause);
+  if (model.problem.method || model.equation.signature.on_faces) model.problem.conductivity.place().refuse(cause);
   model.uses_multigrid = false;
-  outcome.warnings.push_back("Jacobi was used, since " + cause);
+  return "Jacobi was used, since " + cause;
 }
 
 SystemProperties prepare_steady(Model& model, Outcome& outcome) {
@@ -76,17 +77,49 @@ void start_steady(Model& model) {
   start_sweeps(model, prepare_steady(model, unused));
 }
 
-Outcome solve_steady(Model& model, Checkpointer& checkpointer, const ProgressReport& progress) {
+Outcome SteadySolver::begin() {
   Outcome outcome;
-  check_contrast(model, outcome);
-  const std::unique_ptr<LinearSolver> solver = make_linear_solver(model, checkpointer, progress);
-  outcome.method = solver->method();
-  outcome.tolerance = model.tolerance();
-  const SystemProperties found = prepare_steady(model, outcome);
-  solver->solve(found, Criterion(model, found), outcome);
+  outcome.tolerance = model_.tolerance();
+  if (!conductances_) {
+    const bool used_multigrid = std::exchange(model_.uses_multigrid, prefers_multigrid_);
+    warning_ = check_contrast(model_);
+    const Conductances found = conductances_of(model_);
+    if (solver_ && used_multigrid && model_.uses_multigrid) model_.start();
+    if (solver_ && (used_multigrid != model_.uses_multigrid || !solver_->renew(found))) solver_.reset();
+    conductances_ = found;
+  }
+  if (!solver_) solver_ = make_linear_solver(model_, checkpointer_, progress_);
+  outcome.method = solver_->method();
+  if (warning_) outcome.warnings.push_back(*warning_);
+  return outcome;
+}
+
+bool SteadySolver::needs_no_guess() {
+  begin();
+  const auto* direct = dynamic_cast<DirectSolver*>(solver_.get());
+  return direct != nullptr && direct->needs_no_guess();
+}
+
+bool SteadySolver::solve_afresh(const direct::FreshSolve& arrays, Outcome& outcome) {
+  outcome = begin();
+  model_.field.group().agree([&] {
+    for (BlockOperator& op : model_.operators) op.start();
+  });
+  return dynamic_cast<DirectSolver&>(*solver_).solve_afresh(arrays, *conductances_, outcome);
+}
+
+bool SteadySolver::may_shift_source() {
+  begin();
+  return model_.has_insulators() || !conductances_->drains;
+}
+
+Outcome SteadySolver::solve() {
+  Outcome outcome = begin();
+  const SystemProperties found = prepare_steady(model_, outcome);
+  solver_->solve(found, Criterion(model_, found, *conductances_), outcome);
   if (found.is_singular() && std::isfinite(outcome.statistics.integral)) {
-    model.shift_field(-outcome.statistics.integral / model.problem.grid.volume());
-    outcome.statistics = statistics_of(model, outcome.statistics.flux);
+    model_.shift_field(-outcome.statistics.integral / model_.problem.grid.volume());
+    outcome.statistics = statistics_of(model_, outcome.statistics.flux);
   }
   return outcome;
 }

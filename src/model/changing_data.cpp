@@ -84,7 +84,7 @@ void ChangingData::find_robin(BlockData& data, const Image& image, ChangingParts
     const Box nodes = domain.on_side(image.original, side);
     if (nodes.empty()) continue;
     for (const Box& slab : slabs_of(nodes, sampled_together))
-      data.samplers.emplace_back(model_, side, slab, image.shift());
+      data.samplers.emplace_back(model_, side, slab, image.shift(), data.op);
   }
 }
 

@@ -22,51 +22,45 @@ Box hull_of(Box box, const Box& other) {
 
 class BlockLoader {
  public:
-  BlockLoader(Model& model, BlockOperator& op, std::vector<Index>& region_nodes)
-      : model_(model), problem_(model.problem), grid_(problem_.grid), op_(op), region_nodes_(region_nodes) {}
+  BlockLoader(Model& model, BlockOperator& op, const ProblemParts& parts, std::vector<Index>& region_nodes)
+      : model_(model),
+        problem_(model.problem),
+        grid_(problem_.grid),
+        op_(op),
+        parts_(parts),
+        region_nodes_(region_nodes) {}
 
   void load() {
-    for (const CoefficientRule& rule : coefficient_rules) is_loaded_[rule.which] = load_materials(rule);
+    for (const CoefficientRule& rule : coefficient_rules)
+      is_loaded_[rule.which] = !parts_.slots[rule.which] || load_materials(rule);
     const bool has_blank_source = problem_.source.levels() == std::vector{0.0} &&
                                   problem_.source.in_memory() == nullptr && !problem_.source.classifier();
-    is_loaded_[Coefficient::source] = has_blank_source || load_formula_source(model_, op_);
+    is_loaded_[Coefficient::source] =
+        !parts_.slots[Coefficient::source] || has_blank_source || load_formula_source(model_, op_);
     for (const Image& image : grid_.domain.images(op_.block().layout().box)) {
       shift_ = image.shift();
       const std::vector<CoefficientRule> pending = load_from_memory(image.original);
-      const bool has_initial = load_whole_initial(image.original);
-      if (has_initial) load_held_sides(image.original);
+      const bool has_initial = !parts_.initial || load_whole_initial(image.original);
+      if (has_initial && parts_.levels) load_held_sides(image.original);
       for (const Box& box : patch_boxes(image.original)) {
         if (model_.field.wants_stop()) return;
         for (const CoefficientRule& rule : pending) load_coefficient(rule, box);
+        if (!parts_.levels) continue;
         load_field(box, has_initial);
         if (!problem_.taps.empty()) load_ghosts(box);
       }
     }
-    for (int side = 0; side < max_sides; ++side) load_robin(side);
+    for (int side = 0; side < max_sides && parts_.robin; ++side) load_robin(side);
   }
 
  private:
-  [[nodiscard]] double storable(const Field& field, double value) const {
-    return exastep::storable(field, value, model_.field.precision());
-  }
-
   [[nodiscard]] Patch moved(Patch patch) const {
     patch.move_to(shifted(patch.box(), shift_));
     return patch;
   }
 
-  /// Refuses values that the precision cannot hold, and notes the range.
   void accept(const CoefficientRule& rule, const ValueRange& range) {
-    const Field& field = problem_.*rule.field;
-    const Scaling scaling = rule.scaling(model_.unit);
-    for (const double value : {scaling.inverts ? range.least_positive : range.least, range.greatest}) {
-      // Both a property and its reciprocal must fit, with room to sum a few.
-      constexpr double room = 1024;
-      const double scaled = scaling.factor * value;
-      if (!scaling.inverts) static_cast<void>(storable(field, scaled));
-      if (scaling.inverts && range.greatest > 0)
-        static_cast<void>(storable(field, room * std::max(scaled, 1 / scaled)));
-    }
+    check_range(model_, rule, problem_.*rule.field, range);
     model_.ranges[rule.which].merge(range);
   }
 
@@ -146,10 +140,7 @@ class BlockLoader {
     return pending;
   }
 
-  [[nodiscard]] bool fits(const ValueRange& range) const {
-    const Precision precision = model_.field.stored_precision();
-    return range.is_sound && fits_field(range.least, precision) && fits_field(range.greatest, precision);
-  }
+  [[nodiscard]] bool fits(const ValueRange& range) const { return fits_field(range, model_.field.stored_precision()); }
 
   /// Refuses values that the solution cannot have.
   void check_levels(const Field& from, const Patch& values) const {
@@ -182,7 +173,7 @@ class BlockLoader {
     }
     for (const Image& image : grid_.domain.images(stored)) {
       for (const Box& nodes : patch_boxes(grid_.domain.on_side(image.original, side)))
-        RobinSampler(model_, side, nodes, image.shift()).write(0, op_.robin(side));
+        RobinSampler(model_, side, nodes, image.shift(), &op_).write(0, op_.robin(side));
     }
     op_.send_robin(side, true);
   }
@@ -226,7 +217,8 @@ class BlockLoader {
     for (const auto& [nodes, values] : held_in(box)) {
       if (std::ranges::all_of(values, [](const Field* value) { return value->constant().has_value(); })) {
         const double value = mean_of(values, box_at(nodes.lo)).values[0];
-        if (!is_blank(value) || !is_blank(problem_.initial.constant())) op_.block().fill(shifted(nodes, shift_), value);
+        if (!parts_.initial || !is_blank(value) || !is_blank(problem_.initial.constant()))
+          op_.block().fill(shifted(nodes, shift_), value);
       } else {
         for (const Box& part : patch_boxes(nodes)) op_.block().write(moved(mean_of(values, part)));
       }
@@ -323,12 +315,29 @@ class BlockLoader {
   const Problem& problem_;
   const Grid& grid_;
   BlockOperator& op_;
+  const ProblemParts& parts_;
   std::vector<Index>& region_nodes_;
   ByCoefficient<bool> is_loaded_;  ///< For the whole block at once.
   Point shift_{};                  ///< From the nodes being sampled to their image in the block.
 };
 
 }  // namespace
+
+void check_range(const Model& model, const CoefficientRule& rule, const Field& field, const ValueRange& range) {
+  const Scaling scaling = rule.scaling(model.unit);
+  for (const double value : {scaling.inverts ? range.least_positive : range.least, range.greatest}) {
+    // Both a property and its reciprocal must fit, with room to sum a few.
+    constexpr double room = 1024;
+    const double scaled = scaling.factor * value;
+    if (scaling.inverts && range.greatest == 0) continue;
+    static_cast<void>(
+        storable(field, scaling.inverts ? room * std::max(scaled, 1 / scaled) : scaled, model.field.precision()));
+  }
+}
+
+bool fits_field(const ValueRange& range, Precision precision) {
+  return range.is_sound && fits_field(range.least, precision) && fits_field(range.greatest, precision);
+}
 
 Field blank_source(const Place& place) {
   return Field([](const Box& box) { return Patch(box); }, place).with(std::vector{0.0});
@@ -341,13 +350,16 @@ Patch source_terms(const Model& model, const Box& box, double time) {
   return patch;
 }
 
-void load_blocks(Model& model) {
+void load_blocks(Model& model, const ProblemParts& parts) {
   const Phase phase("load");
   const std::vector<FixedRegion>& regions = model.problem.fixed;
   std::vector<Index> region_nodes(regions.size());
+  for (const CoefficientRule& rule : coefficient_rules) {
+    if (parts.slots[rule.which]) model.ranges[rule.which] = {};
+  }
   model.field.group().agree([&] {
     uniform_property(model.problem.capacity);
-    for (BlockOperator& op : model.operators) BlockLoader(model, op, region_nodes).load();
+    for (BlockOperator& op : model.operators) BlockLoader(model, op, parts, region_nodes).load();
   });
   model.field.stop_if_wanted();
   for (const CoefficientRule& rule : coefficient_rules) {
@@ -356,6 +368,7 @@ void load_blocks(Model& model) {
       range = range_of(rule.inverse_of ? 1 : *(model.problem.*rule.field).constant());
     range = merged_over(model.field.group(), range);
   }
+  if (!parts.levels) return;
   model.field.group().reduce_all(region_nodes, Reduce::sum);
   for (std::size_t region = 0; region < regions.size(); ++region) {
     if (region_nodes[region] > 0) continue;

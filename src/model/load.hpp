@@ -6,8 +6,13 @@
 
 namespace exastep {
 
-/// Samples the problem's fields into the blocks, halos included, and checks every value.
-void load_blocks(Model& model);
+/// Samples those parts into the blocks, halos included, and checks every value.
+void load_blocks(Model& model, const ProblemParts& parts);
+
+/// Refuses values that the model's precision cannot hold.
+void check_range(const Model& model, const CoefficientRule& rule, const Field& field, const ValueRange& range);
+/// The same for values of the solution.
+bool fits_field(const ValueRange& range, Precision precision);
 
 /// It is 0 everywhere, but gets an array, for the caller to fill once the problem is placed.
 Field blank_source(const Place& place);

@@ -55,15 +55,52 @@ Model::Model(const Communicator& group, const Problem& problem, const RunSetting
       iterations(field),
       sweeps(field, iterations),
       uses_multigrid(settings.multigrid) {
-  load_blocks(*this);
-  if (!problem.changes()) return;
-  changing_ = std::make_unique<ChangingData>(*this);
-  sweeps.longest_round = changing_->most_steps();
+  load_blocks(*this, ProblemParts::all());
+  follow_changes();
 } catch (const TooLarge& error) {
   throw TooLarge(problem.grid_place.text + ": " + error.what());
 }
 
 Model::~Model() = default;
+
+void Model::follow_changes() {
+  sweeps.longest_round = field.placement().depth;
+  if (!problem.changes()) return;
+  changing_ = std::make_unique<ChangingData>(*this);
+  sweeps.longest_round = changing_->most_steps();
+}
+
+void Model::restate(ProblemParts changed) {
+  const Signature before = std::exchange(equation, equation_of(problem, field.stored_precision())).signature;
+  const double former_unit = std::exchange(unit, unit_of(problem));
+  const bool has_new_conductivity = changed.slots[Coefficient::conductivity];
+  if (has_new_conductivity) components_.reset();
+  total_absorption.reset();
+  changed.robin = changed.robin || unit != former_unit || (has_new_conductivity && problem.grid.cells);
+  // Data that changes in time is followed from time 0.
+  changed.levels = changed.levels || equation.signature.changing_values;
+  changed.robin = changed.robin || equation.signature.changing_sides;
+  for (const CoefficientRule& rule : coefficient_rules) {
+    bool& is_stale = changed.slots[rule.which];
+    is_stale = is_stale || before.slots[rule.which] != equation.signature.slots[rule.which] ||
+               (unit != former_unit && !rule.inverse_of);
+    is_stale = is_stale && !(problem.*rule.field).is_placed();
+  }
+  changing_.reset();
+  field.placement().allocate(field.group(), [&] {
+    for (BlockOperator& op : operators) {
+      op.sheets.reset();
+      for (const CoefficientRule& rule : coefficient_rules) {
+        if (changed.slots[rule.which]) op.reset_slot(rule.which);
+      }
+      if (changed.levels) op.reset_regions();
+      if (changed.robin) op.reset_robin();
+    }
+  });
+  load_blocks(*this, changed);
+  follow_changes();
+  set_time(time);
+}
 
 double Model::nodes_off_dirichlet_sides() const {
   Point points = field.domain().points;
@@ -117,7 +154,7 @@ void Model::start() {
   field.group().agree([&] {
     for (BlockOperator& op : operators) op.start();
   });
-  sweeps.start(operators, equation.norm_scale);
+  uses_multigrid ? field.exchange_halos() : sweeps.start(operators, equation.norm_scale);
 }
 
 void Model::start_jacobi(double damping, double norm_scale) {

@@ -8,6 +8,16 @@ namespace exastep {
 
 class ChangingData;
 
+/// What of a problem is to be read into the blocks.
+struct ProblemParts {
+  ByCoefficient<bool> slots;
+  bool levels = false;  ///< The values of the Dirichlet nodes, and which nodes are fixed.
+  bool robin = false;   ///< The terms of the other sides.
+  bool initial = false;
+
+  static ProblemParts all() { return {{{true, true, true, true}}, true, true, true}; }
+};
+
 /// A problem, placed: its discrete equation, its field and operators on the devices, and their count of iterations.
 /// Everything that takes a Model is collective.
 struct Model {
@@ -16,6 +26,11 @@ struct Model {
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
+
+  /// Comes after those parts of the problem have changed, or a placed coefficient's array. It keeps the field, and
+  /// reads only what no longer holds. The arrays and the ranges of placed coefficients are the caller's to set, in the
+  /// new unit. A `start` must follow. After an InputError, it must come again with the former problem.
+  void restate(ProblemParts changed);
 
   /// What counts as updated in a sweep.
   [[nodiscard]] double nodes_off_dirichlet_sides() const;
@@ -53,8 +68,9 @@ struct Model {
   Operators operators;
   Iterations iterations;
   Sweeps sweeps;
-  bool uses_multigrid;          ///< Or the direct method in its place; not sweeps.
-  bool is_field_wanted = true;  ///< Otherwise only the record's figures are.
+  bool uses_multigrid;               ///< Or the direct method in its place; not sweeps.
+  bool balances_any_source = false;  ///< Where nothing drains. Otherwise only what sampling has left is taken off.
+  bool is_field_wanted = true;       ///< Otherwise only the record's figures are.
   /// Of the whole grid, as the problem gives them. A uniform conductivity or capacity counts as 1.
   ByCoefficient<ValueRange> ranges;
   double time = 0;                         ///< That of the data.
@@ -67,6 +83,8 @@ struct Model {
   [[nodiscard]] const ValueRange& capacity() const { return ranges[Coefficient::capacity]; }
 
  private:
+  void follow_changes();
+
   std::optional<Components> components_;
   std::unique_ptr<ChangingData> changing_;  ///< Null if nothing changes in time.
 };

@@ -2,7 +2,14 @@
 
 namespace exastep {
 
-RobinSampler::RobinSampler(const Model& model, int side, const Box& nodes, const Point& shift)
+namespace {
+
+/// Whether the conductivity has a part in a side's terms, on a grid of cells.
+bool passes_through_cell(const Side& side) { return side.value || side.has_transfer(); }
+
+}  // namespace
+
+RobinSampler::RobinSampler(const Model& model, int side, const Box& nodes, const Point& shift, const BlockOperator* op)
     : model_(model), side_(side), nodes_(nodes), shift_(shift) {
   const Grid& grid = model.problem.grid;
   const Side& given = model.problem.sides[side];
@@ -10,7 +17,14 @@ RobinSampler::RobinSampler(const Model& model, int side, const Box& nodes, const
   transfer_ = sampled(given.transfer, Sign::not_negative, 0);
   ambient_ = sampled(given.value ? *given.value : given.ambient, Sign::any, 0);
   if (!grid.cells) return;
-  conductance_ = sample_checked(grid, model.problem.conductivity, nodes, Sign::not_negative);
+  const Field& conductivity = model.problem.conductivity;
+  if (!passes_through_cell(given)) {
+    conductance_ = Patch(box_at(nodes.lo), 1);
+  } else if (conductivity.is_placed() && op != nullptr) {
+    conductance_ = op->conductivity_towards(side, shifted(nodes, shift));
+  } else {
+    conductance_ = sample_checked(grid, conductivity, nodes, Sign::not_negative);
+  }
   for (double& value : conductance_.values) value *= 2 / grid.spacing(side / 2);
 }
 
@@ -64,10 +78,10 @@ std::optional<RobinValues> uniform_robin(const Model& model, int side) {
   const Side& given = problem.sides[side];
   const bool is_uniform = given.flux.constant() && given.transfer.constant() &&
                           (given.value ? *given.value : given.ambient).constant() &&
-                          (!problem.grid.cells || problem.conductivity.constant());
+                          (!problem.grid.cells || problem.conductivity.constant() || !passes_through_cell(given));
   if (model.equation.boundaries[side] != BoundaryKind::robin || !is_uniform) return std::nullopt;
   const Box node = box_at(problem.grid.domain.on_side(problem.grid.domain.box(), side).lo);
-  const RobinTerms terms = RobinSampler(model, side, node, {}).terms_at(0);
+  const RobinTerms terms = RobinSampler(model, side, node, {}, nullptr).terms_at(0);
   return RobinValues{terms.rhs.values[0], terms.sink.values[0], terms.ambient.values[0]};
 }
 

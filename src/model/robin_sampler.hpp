@@ -8,8 +8,8 @@ namespace exastep {
 /// Works out a Robin boundary's terms for some nodes on it. What does not change in time is sampled only once.
 class RobinSampler {
  public:
-  /// `shift` leads from the nodes to their image in the block.
-  RobinSampler(const Model& model, int side, const Box& nodes, const Point& shift);
+  /// `shift` leads from the nodes to their image in the block. A placed conductivity comes from `op`.
+  RobinSampler(const Model& model, int side, const Box& nodes, const Point& shift, const BlockOperator* op);
 
   /// Of the nodes' image. Throws InputError. Threads may call it at once.
   [[nodiscard]] RobinTerms terms_at(double time) const;

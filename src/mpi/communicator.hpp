@@ -88,6 +88,9 @@ class Communicator {
   int size_ = 1;
 };
 
+/// Whether MPI has started, and not yet ended.
+bool mpi_is_running();
+
 /// Collective. A copy of a communicator of another language's binding, whose MPI describes itself as `mpi_version`.
 /// Throws InputError if that is not the MPI that exastep was built with.
 Communicator adopt_foreign(int fortran_handle, const std::string& mpi_version);

@@ -44,9 +44,6 @@ inline MPI_Comm comm_of(const Communicator& group) { return group.native().handl
 /// Collective. The copy's messages never meet the original's.
 Communicator duplicate(MPI_Comm original);
 
-/// Whether MPI has started, and not ended.
-bool mpi_is_running();
-
 /// `duplicate` for a user's communicator. It throws InputError for one that would make MPI end the process.
 Communicator adopt(MPI_Comm given);
 

@@ -34,6 +34,9 @@ class Iterations {
   /// Spent in timed work by the slowest rank, without compilation and interruptions.
   [[nodiscard]] double seconds() const { return seconds_; }
 
+  /// For another solve.
+  void reset() { std::tie(done_, resumed_at_, seconds_) = std::tuple(0, std::nullopt, 0); }
+
   /// Comes once the owned nodes hold the field after that many.
   void resume(Index done);
 
@@ -44,6 +47,12 @@ class Iterations {
   /// waits for all before an interruption, and `conclude` comes once, last.
   void run_queued(const Condition& unfinished, const std::function<Index()>& queue, const Work& drain,
                   const Work& conclude);
+
+  /// An iteration that nothing interrupts, and that leaves the devices idle and the halos current.
+  void once(const Work& work) {
+    timed(work);
+    ++done_;
+  }
 
   /// Counts other work as part of `seconds`.
   void timed(const Work& work);

@@ -7,11 +7,9 @@
 
 namespace exastep {
 
-RoundingError::RoundingError(Model& model, Index steps)
-    : model_(model),
-      steps_(static_cast<double>(steps)),
-      is_needed_(model.problem.taps.empty() && steps > 0 &&
-                 (model.field.stored_precision() != Precision::f64 || steps > 10'000)) {}
+bool RoundingError::is_needed() const {
+  return model_.problem.taps.empty() && steps_ > (model_.field.stored_precision() == Precision::f64 ? 10'000 : 0);
+}
 
 void RoundingError::keep(SavedState& state) {
   state.keep("least_value", min_);
@@ -68,7 +66,7 @@ void RoundingError::look(const FieldStatistics& found) {
 }
 
 double RoundingError::error() const {
-  if (!is_needed_ || min_ > max_) return 0;
+  if (!is_needed() || min_ > max_) return 0;
   if (range() == 0) return lost_ > 0 ? HUGE_VAL : 0;
   // The fluxes may have died away when they were seen, so what the range would drive across the box counts too.
   const Problem& problem = model_.problem;

@@ -9,11 +9,13 @@ namespace exastep {
 /// lost whole: a bar at 300 K may never warm in f32. Every call that takes the model is collective.
 class RoundingError {
  public:
-  /// For a run of that many steps.
-  RoundingError(Model& model, Index steps);
+  explicit RoundingError(Model& model) : model_(model) {}
+
+  /// The run has that many more.
+  void add_steps(Index steps) { steps_ += static_cast<double>(steps); }
 
   /// Whether rounding could matter at all. If not, nothing is looked at.
-  [[nodiscard]] bool is_needed() const { return is_needed_; }
+  [[nodiscard]] bool is_needed() const;
   /// Takes note of the field as it stands, which `found` describes.
   void look(const FieldStatistics& found);
   void keep(SavedState& state);
@@ -29,8 +31,7 @@ class RoundingError {
   [[nodiscard]] double measure_loss();
 
   Model& model_;
-  double steps_;
-  bool is_needed_;
+  double steps_ = 0;
   double min_ = HUGE_VAL;
   double max_ = -HUGE_VAL;
   double lost_ = 0;  ///< In the whole run, at the worst rate that has been seen.

@@ -20,14 +20,14 @@ double fewest_steps(double from, double to, double longest) {
   return std::max(1.0, std::ceil((to - from) / longest * (1 - slack_of(from, to))));
 }
 
-std::vector<Leg> legs_through(const std::vector<double>& stops, double end, double longest) {
+std::vector<Leg> legs_through(const std::vector<double>& stops, const TimeSpan& time, double longest) {
   std::vector<Leg> legs;
   const auto step_to = [&](double to) {
-    const double from = legs.empty() ? 0 : legs.back().to;
+    const double from = legs.empty() ? time.start : legs.back().to;
     if (to > from) legs.push_back({to, fewest_steps(from, to, longest)});
   };
   for (const double stop : stops) step_to(stop);
-  step_to(end);
+  step_to(time.end);
   return legs;
 }
 
@@ -41,13 +41,13 @@ std::vector<Leg> legs_resumed(const std::vector<Leg>& legs, double time, Index s
   return resumed;
 }
 
-Schedule::Schedule(const std::vector<Leg>& legs, const Place& place) {
+Schedule::Schedule(const std::vector<Leg>& legs, const Place& place, double start) : stretches_{{0, start}} {
   double total = 0;
   for (const Leg& leg : legs) total += leg.steps;
   if (total > most_steps) {
     place.refuse(
         fmt::format("this needs {:.3g} steps of {:.3g}, and the most is {:g}; shorten the time or coarsen the grid",
-                    total, legs.back().to / total, most_steps));
+                    total, (legs.back().to - start) / total, most_steps));
   }
   double length = 0;
   for (const auto& [to, steps] : legs) {

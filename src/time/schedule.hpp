@@ -15,8 +15,8 @@ struct Leg {
 /// How many equal steps of at most `longest` lead from one time to a later one.
 double fewest_steps(double from, double to, double longest);
 
-/// Legs that end on each of the rising `stops` and on `end`, with as few steps as `longest` allows.
-std::vector<Leg> legs_through(const std::vector<double>& stops, double end, double longest);
+/// Legs that end on each of the rising `stops` and on the end, with as few steps as `longest` allows.
+std::vector<Leg> legs_through(const std::vector<double>& stops, const TimeSpan& time, double longest);
 
 /// The legs of a run that has reached `time` in that many steps. Later steps are no longer than those of `legs`.
 std::vector<Leg> legs_resumed(const std::vector<Leg>& legs, double time, Index steps);
@@ -31,7 +31,7 @@ struct Moment {
 class Schedule {
  public:
   /// Throws InputError, at `place`, if the steps are too many.
-  Schedule(const std::vector<Leg>& legs, const Place& place);
+  Schedule(const std::vector<Leg>& legs, const Place& place, double start = 0);
 
   [[nodiscard]] Index steps() const { return stretches_.back().first; }
   /// After that many steps.
@@ -57,7 +57,7 @@ class Schedule {
 
   [[nodiscard]] const Stretch& stretch_of(Index step) const;
 
-  std::vector<Stretch> stretches_{{}};  ///< The last one starts at the end, and has no steps.
+  std::vector<Stretch> stretches_;  ///< The last one starts at the end, and has no steps.
 };
 
 }  // namespace exastep

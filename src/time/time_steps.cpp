@@ -15,13 +15,13 @@ bool is_stable(double step, const StepLimits& limits, Precision precision) {
   return step <= limits.stable * (1 + 16 * epsilon_of(precision) + 1e-9);
 }
 
-std::vector<double> times_to_sample(const TimeDependence& dependence, double end) {
+std::vector<double> times_to_sample(const TimeDependence& dependence, const TimeSpan& time) {
   constexpr int intervals = 1000;
   std::vector<double> times;
-  for (int i = 0; i <= intervals; ++i) times.push_back(end * i / intervals);
+  for (int i = 0; i <= intervals; ++i) times.push_back(time.start + (time.end - time.start) * i / intervals);
   for (const double kink : dependence.kinks) {
     // A table may jump, so both sides of a row count.
-    if (0 < kink && kink <= end) times.insert(times.end(), {std::nextafter(kink, 0.0), kink});
+    if (time.start < kink && kink <= time.end) times.insert(times.end(), {std::nextafter(kink, 0.0), kink});
   }
   return times;
 }
@@ -58,11 +58,11 @@ StepLimits limits_of_run(Model& model, const std::vector<double>& peaks) {
     if (!transfer.changes()) continue;
     model.set_time(
         time_of_peak(model, transfer, side,
-                     peaks.empty() ? times_to_sample(*transfer.time_dependence(), model.problem.time->end) : peaks));
+                     peaks.empty() ? times_to_sample(*transfer.time_dependence(), *model.problem.time) : peaks));
     const StepLimits at_peak = limits_on(model, side);
     limits = {std::min(limits.stable, at_peak.stable), std::min(limits.monotone, at_peak.monotone)};
   }
-  model.set_time(0);
+  model.set_time(model.problem.time->start);
   return limits;
 }
 
@@ -92,6 +92,7 @@ StepPlan plan_steps(Model& model, std::optional<Scheme> begun_with) {
   const TimeSpan& time = *problem.time;
   const DistributedField& field = model.field;
   std::optional<Scheme> scheme = time.scheme ? time.scheme : begun_with;
+  if (model.equation.signature.on_faces) scheme = Scheme::implicit;
   if (!scheme && (is_half(field.stored_precision()) ||
                   !has_room_for_levels(field.group(), field.placement(), model.equation.signature)))
     scheme = Scheme::forward_euler;
@@ -105,7 +106,7 @@ StepPlan plan_steps(Model& model, std::optional<Scheme> begun_with) {
   }
   if (scheme == Scheme::implicit || !problem.taps.empty()) return given_steps(problem, *scheme);
   const StepLimits limits = limits_of_run(model, {});
-  if (is_stable(std::min(*time.step, time.end), limits, field.precision()))
+  if (is_stable(std::min(*time.step, time.end - time.start), limits, field.precision()))
     return given_steps(problem, Scheme::forward_euler);
   if (!scheme) return given_steps(problem, Scheme::implicit);
   time.step_place.refuse(fmt::format("{:g} is unstable; the limit is {:.10g}, so give a smaller step or leave it out",

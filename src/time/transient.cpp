@@ -6,7 +6,6 @@
 
 #include "time/explicit_stepper.hpp"
 #include "time/implicit_stepper.hpp"
-#include "time/rounding_error.hpp"
 #include "time/time_steps.hpp"
 
 namespace exastep {
@@ -16,37 +15,47 @@ bool is_same_time(double one, double other) { return std::abs(one - other) <= 16
 
 /// Planned steps depend on the end and the output times. If those have changed, they go on from the checkpoint's time.
 Schedule schedule_of(const TimeSpan& time, const StepPlan& plan, const std::optional<Resumption>& resumed) {
-  Schedule whole(plan.legs, time.end_place);
+  Schedule whole(plan.legs, time.end_place, time.start);
   if (time.step || !resumed || is_same_time(resumed->time, whole.time_at(resumed->steps))) return whole;
   if (resumed->time > time.end)
     time.end_place.refuse(fmt::format("the checkpoint is at time {:g}, past this end; raise it", resumed->time));
   return {legs_resumed(plan.legs, resumed->time, resumed->steps), time.end_place};
 }
 
-/// Leads a scheme through its steps and the snapshots between them.
-class Stepping final : private SparseMonitor {
+std::optional<Scheme> scheme_so_far(const std::optional<Resumption>& resumed, bool is_implicit) {
+  if (resumed) return resumed->scheme;
+  return is_implicit ? std::optional(Scheme::implicit) : std::nullopt;
+}
+
+}  // namespace
+
+/// Leads a scheme through one piece's steps and the snapshots between them.
+class TransientSolver::Stepping final : private SparseMonitor {
  public:
-  Stepping(Model& model, Checkpointer& checkpointer, ProgressReport progress)
-      : model_(model),
-        checkpointer_(checkpointer),
+  Stepping(TransientSolver& solver, ProgressReport progress)
+      : model_(solver.model_),
+        checkpointer_(solver.checkpointer_),
         progress_(std::move(progress)),
-        resumed_(checkpointer.resumption()),
-        plan_(plan_steps(model, resumed_ ? std::optional(resumed_->scheme) : std::nullopt)),
-        schedule_(schedule_of(*model.problem.time, plan_, resumed_)),
-        steps_(std::min(schedule_.steps(), model.problem.max_iterations.value_or(schedule_.steps()))),
-        rounding_(model, steps_) {
-    model.uses_multigrid = plan_.scheme == Scheme::implicit;
-    if (model.uses_multigrid) {
-      stepper_ = std::make_unique<ImplicitStepper>(model, schedule_.steps());
+        resumed_(checkpointer_.resumption()),
+        plan_(plan_steps(model_, scheme_so_far(resumed_, solver.is_implicit_))),
+        schedule_(schedule_of(*model_.problem.time, plan_, resumed_)),
+        steps_(std::min(schedule_.steps(), model_.problem.max_iterations.value_or(schedule_.steps()))),
+        rounding_(solver.rounding_),
+        stepper_(solver.stepper_) {
+    rounding_.add_steps(steps_);
+    model_.uses_multigrid = plan_.scheme == Scheme::implicit;
+    if (std::exchange(solver.is_implicit_, model_.uses_multigrid) == model_.uses_multigrid && stepper_) return;
+    stepper_.reset();
+    if (model_.uses_multigrid) {
+      stepper_ = std::make_unique<ImplicitStepper>(model_, schedule_.steps());
     } else {
       stepper_ = std::make_unique<ExplicitStepper>(
-          model, schedule_.length_of(resumed_ && resumed_->steps < steps_ ? resumed_->steps : 0));
+          model_, schedule_.length_of(resumed_ && resumed_->steps < steps_ ? resumed_->steps : 0));
     }
   }
 
   [[nodiscard]] const StepPlan& plan() const { return plan_; }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
-  [[nodiscard]] RoundingError& rounding() { return rounding_; }
 
   void run(const SnapshotTaker& take_snapshot) {
     checkpointer_.attach(model_, schedule_.length_of(0), steps_, [this](SavedState& state) { keep(state); });
@@ -141,13 +150,11 @@ class Stepping final : private SparseMonitor {
   StepPlan plan_;
   Schedule schedule_;
   Index steps_;  ///< Of the schedule, or fewer if the problem limits them.
-  RoundingError rounding_;
-  std::unique_ptr<TimeStepper> stepper_;
-  double kept_time_ = 0;
+  RoundingError& rounding_;
+  std::unique_ptr<TimeStepper>& stepper_;
+  double kept_time_ = schedule_.time_at(0);
   double last_snapshot_ = -1;
 };
-
-}  // namespace
 
 void start_transient(Model& model) {
   const TimeSpan& time = *model.problem.time;
@@ -157,12 +164,25 @@ void start_transient(Model& model) {
   const ExplicitStepper started(model, schedule.longest());
 }
 
-Outcome solve_transient(Model& model, Checkpointer& checkpointer, const ProgressReport& progress,
-                        const SnapshotTaker& take_snapshot) {
+void TransientSolver::note_change(bool keeps_matrix) {
+  if (is_implicit_ && stepper_ && keeps_matrix) {
+    model_.start();
+  } else {
+    stepper_.reset();
+  }
+}
+
+Outcome TransientSolver::solve(const ProgressReport& progress, const SnapshotTaker& take_snapshot) {
+  Model& model = model_;
   const TimeSpan& time = *model.problem.time;
-  Stepping stepping(model, checkpointer, progress);
-  stepping.run(take_snapshot);
-  const Schedule& schedule = stepping.schedule();
+  std::optional<Stepping> stepping;
+  try {
+    stepping.emplace(*this, progress).run(take_snapshot);
+  } catch (const Error&) {
+    model.time = stepping ? stepping->schedule().time_at(model.iterations.done()) : time.start;
+    throw;
+  }
+  const Schedule& schedule = stepping->schedule();
   const Index steps = model.iterations.done();
 
   Outcome outcome;
@@ -172,9 +192,8 @@ Outcome solve_transient(Model& model, Checkpointer& checkpointer, const Progress
   outcome.statistics = statistics_of(model);
   outcome.time = schedule.time_at(steps);
   if (schedule.steps() > 0) outcome.time_step = schedule.longest();
-  RoundingError& rounding = stepping.rounding();
-  if (rounding.is_needed()) rounding.look(outcome.statistics);
-  const double error = stepping.plan().error + rounding.error();
+  if (rounding_.is_needed()) rounding_.look(outcome.statistics);
+  const double error = stepping->plan().error + rounding_.error();
   if (!time.step)
     std::tie(outcome.tolerance, outcome.error_estimate) = std::pair(model.problem.time->wanted_tolerance(), error);
   if (!std::isfinite(outcome.statistics.integral)) {
@@ -185,7 +204,7 @@ Outcome solve_transient(Model& model, Checkpointer& checkpointer, const Progress
     outcome.shortfall = fmt::format("stopped at time {:g} of {:g}, after {} of {} steps; raise solver.max_iterations",
                                     *outcome.time, time.end, steps, schedule.steps());
   } else if (error > model.problem.time->wanted_tolerance()) {
-    outcome.shortfall = rounding.shortfall();
+    outcome.shortfall = rounding_.shortfall();
   }
   return outcome;
 }

@@ -8,6 +8,18 @@
 
 namespace exastep {
 
+HaloSpec overlaps_of(const Decomposition& from, const Decomposition& to, int element_bytes) {
+  HaloSpec spec{{}, from, 0, {element_bytes}, std::vector<Transfer>()};
+  spec.parts.insert(spec.parts.end(), to.begin(), to.end());
+  for (std::size_t one = 0; one < from.size(); ++one) {
+    for (std::size_t other = 0; other < to.size(); ++other) {
+      const Box common = intersect(from[one].box, to[other].box);
+      if (!common.empty()) spec.transfers->push_back({one, from.size() + other, common, common});
+    }
+  }
+  return spec;
+}
+
 Exchange::Exchange(Transport& transport, const HaloSpec& spec, const std::vector<Layout>& layouts, bool through_self)
     : transport_(transport), site_(transport.site()) {
   const Communicator& group = site_.group;

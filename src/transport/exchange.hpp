@@ -57,4 +57,14 @@ class Exchange {
   int turn_ = 0;
 };
 
+/// Begins and ends an exchange.
+inline void complete(Exchange& exchange, Arrays arrays) {
+  exchange.begin(arrays);
+  exchange.end(arrays);
+}
+
+/// Moves nodes from some parts to others that overlap them. The arrays are first this rank's of `from`, and then of
+/// `to`.
+HaloSpec overlaps_of(const Decomposition& from, const Decomposition& to, int element_bytes);
+
 }  // namespace exastep

@@ -77,17 +77,18 @@ TEST(Direct, SolvesLargeRandomGrids) {
   for_all(3, [] { return direct_trial(3, {150, 150, 20}); });
 }
 
-/// Their periods have small factors, so a CPU takes them by Fourier transforms.
+/// Their periods have small factors, so a CPU takes them by Fourier transforms. A GPU does so for powers of two.
 TEST(Direct, SolvesAxesBetweenMirrors) {
-  for_all(direct_cases(60), [] {
-    const Index intervals = std::array{128, 160, 192, 210, 225}[draw(0, 4)];
+  for_all(context().world.size() == 1 ? 60 : direct_cases(60), [] {
+    const Index intervals =
+        (on_gpu() ? std::array{128, 256, 512, 1024, 2048} : std::array{128, 160, 192, 210, 225})[draw(0, 4)];
     Problem problem;
     problem.method = Method::direct;
     problem.grid.cells = draw_one_in(2);
     const int dims = draw_one_in(2) ? 2 : 3;
     const Index axis = draw(0, dims - 2);
     Domain& domain = problem.grid.domain = {dims, {draw(2, 19), draw(2, 9), dims == 2 ? 1 : 3}};
-    domain.periodic[axis] = draw_one_in(4);
+    domain.periodic[axis] = draw_one_in(3);
     domain.points[axis] = intervals + (problem.grid.cells || domain.periodic[axis] ? 0 : 1);
     problem.initial = noise(draw(1, 99), -1, 1);
     problem.absorption = expression_field(dims == 2 ? "1 + y" : "1 + z", problem.grid, {"layers"});

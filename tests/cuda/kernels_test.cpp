@@ -116,6 +116,11 @@ TEST(Kernels, HaveEveryStepOfMultigrid) {
 TEST(Kernels, CompileForTheDirectMethodInEveryGeneration) {
   for (const int architecture : {75, 80, 90}) expect_compiles(cuda::direct_line_program(architecture));
   expect_compiles(cuda::direct_node_program({.dims = 3}, Precision::f64, 90));
+  expect_compiles(cuda::fresh_program(2, Precision::f32, 75));
+  expect_compiles(cuda::fresh_program(3, Precision::f64, 90));
+  expect_compiles(cuda::fourier_program({128, false}, 75));
+  expect_compiles(cuda::fourier_program({2048, true}, 90));
+  expect_compiles(cuda::item_program("backend/items/caller_steps.hpp", 90));
   const Signature layered{.steady = false, .slots = all_slots(SlotKind::stored), .natural_boundaries = true};
   expect_compiles(cuda::direct_node_program(layered, Precision::f32, 75));
 }

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +43,24 @@ def test_another_project_finds_the_library_after_it_has_moved(exastep, cmake):
     run(compiler, ROOT / "tests/consumer/main.cpp", "-I", prefix / "include", "-L", prefix / "lib", "-lexastep")
     search = f"LD_LIBRARY_PATH={prefix / 'lib'}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     assert "0: 0" in run(*exastep.launch(1), "env", search, "./a.out").splitlines()
+
+
+def test_the_solvers_examples_build_and_run_against_the_installed_package(exastep, cmake):
+    """Each exits with 1 unless it finds its known answer. Fortran's needs a compiler."""
+    run(cmake, "--install", Path(exastep.program).parent.parent, "--prefix", "prefix")
+    strict = [
+        f"-DCMAKE_{language}_FLAGS=-Wall -Wextra -Werror -DOMPI_SKIP_MPICXX" for language in ("C", "CXX", "Fortran")
+    ]
+    run(
+        cmake, "-S", ROOT / "examples/solver", "-B", "build", f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}", *strict
+    )
+    run(cmake, "--build", "build", "--parallel", 2)
+    lines = {"cavity": "greatest difference: 0.", "plasma": "greatest error", "thermostat": "sensor 330.0"}
+    if not shutil.which("gfortran") and not os.environ.get("EXASTEP_REQUIRE_FORMATS"):
+        del lines["thermostat"]
+    for name, line in lines.items():
+        for ranks in (1, 3):
+            assert line in run(*exastep.launch(ranks), f"build/{name}")
 
 
 def test_missing_libraries_are_named_with_the_command_that_installs_them(exastep, cmake):

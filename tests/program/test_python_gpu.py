@@ -123,3 +123,52 @@ def test_an_image_on_the_gpu_has_the_same_properties(sides):
         assert got.axes["z"][key] == pytest.approx(wanted.axes["z"][key], rel=1e-5)
     flux = got.solutions["z"].face_flux["x"].get()
     assert flux == pytest.approx(wanted.solutions["z"].face_flux["x"], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", LIBRARIES)
+@pytest.mark.parametrize("varies", [False, True])
+def test_a_solver_that_stays_takes_and_gives_each_librarys_arrays(name, varies):
+    library = pytest.importorskip(name)
+    to_gpu, to_host = LIBRARIES[name]
+    noise = 1 + RANDOM.random((4, 16, 24), np.float32)
+    solver = api.Solver(bar(1))
+    if varies:
+        solver.update(conductivity=to_gpu(library, noise[3]))
+    for source in noise[:3]:
+        problem = bar(noise[3] if varies else 1) | {"output": {"flux": True}}
+        wanted = api.solve(problem | {"equation": problem["equation"] | {"source": source}}, backend="reference")
+        given = to_gpu(library, source)
+        field, flux = solver.solve(given).field, solver.face_flux()["x"]
+        assert type(field) is type(flux) is type(given)
+        assert np.allclose(to_host(field), wanted.field, atol=2e-4)
+        assert np.allclose(to_host(flux), wanted.face_flux["x"], atol=1e-3)
+    if name == "jax.numpy":
+        with pytest.raises(api.InputError, match="in place"):
+            solver.solve(out=given)
+    else:
+        assert solver.solve(out=given).field is given and np.allclose(to_host(given), wanted.field, atol=2e-4)
+    with pytest.raises(api.InputError, match="lies on GPU 0, and the solver on the host"):
+        api.Solver(bar(1), backend="cpu").solve(given)
+
+
+def test_a_solver_that_stays_waits_for_other_streams_and_compiles_no_more(tmp_path, monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setenv("EXASTEP_CACHE_DIR", str(tmp_path))
+    sources = torch.rand(2, 16, 24, dtype=torch.double, device="cuda")
+    out = torch.empty_like(sources[0])
+    timed = bar(1) | {"parameters": {"at": 1}, "time": {"end": 99, "step": 0.125}}
+    timed["equation"]["source"] = "at * exp(-((x - at - t)^2 + (y - 2 * at)^2) / 9)"
+    steady, transient = api.Solver(bar(1)), api.Solver(timed)
+    for step in range(1, 30):
+        steady.update(conductivity=step + sources[step % 2], x_max=step)
+        steady.solve(sources[step % 2], out=out)
+        transient.update(at=1 + step / 9)
+        transient.advance(2 * step, out=out)
+        if step == 2:
+            compiled = set(tmp_path.rglob("*"))
+    assert set(tmp_path.rglob("*")) == compiled
+    wanted = steady.solve(sources[0] + 1).field
+    with torch.cuda.stream(torch.cuda.Stream()):
+        late = sources[0].clone()
+        torch.cuda._sleep(10**9)
+        assert torch.allclose(steady.solve(late.add_(1)).field, wanted, atol=1e-4)

@@ -11,6 +11,7 @@ from exastep._errors import Error, InputError, NotConverged, RunError
 from exastep._load import load
 from exastep._native import core
 from exastep._solve import Solution, solve
+from exastep._solver import Solver
 
 __all__ = [
     "EffectiveProperties",
@@ -19,6 +20,7 @@ __all__ = [
     "NotConverged",
     "RunError",
     "Solution",
+    "Solver",
     "effective",
     "load",
     "solve",

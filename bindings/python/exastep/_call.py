@@ -1,4 +1,4 @@
-"""What `solve` and `effective` share: the options, the ranks' agreement, and the way back from the library."""
+"""What all calls share: the options, the ranks' agreement, and the way back from the library."""
 
 from __future__ import annotations
 
@@ -103,7 +103,9 @@ def agree(comm: Any, failure: Exception | None, asked: str) -> None:
         raise failure
 
 
-def call(name: str, describe: Callable[[core.Request], list[Any]], options: Options, more: object = None) -> Answer:
+def agreed_request(
+    name: str, describe: Callable[[core.Request], list[Any]], options: Options, more: object = None
+) -> tuple[core.Request, list[Any], tuple[int, str] | None]:
     """`describe` puts the job into the request, and returns its arrays. The ranks must agree on `more` too."""
     communicator = None if options.comm is None else handle_of(options.comm)
     request, arrays, failure, asked = core.Request(), [], None, ""
@@ -118,8 +120,16 @@ def call(name: str, describe: Callable[[core.Request], list[Any]], options: Opti
     except Exception as error:
         failure = error
     agree(options.comm, failure, asked)
+    return request, arrays, communicator
 
-    text, shortfall, notes, fields = core.solve(request, arrays, communicator)
+
+def log(notes: list[str]) -> None:
     for note in notes:
         logging.getLogger("exastep").info("%s", note)
+
+
+def call(name: str, describe: Callable[[core.Request], list[Any]], options: Options, more: object = None) -> Answer:
+    request, arrays, communicator = agreed_request(name, describe, options, more)
+    text, shortfall, notes, fields = core.solve(request, arrays, communicator)
+    log(notes)
     return Answer(json.loads(text), shortfall, fields, next(filter(is_on_gpu, arrays), None), request.stays_on_gpu)

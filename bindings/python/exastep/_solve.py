@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
 from exastep._call import Answer, File, Options, call
@@ -17,8 +18,6 @@ class Solution:
     """Of shape (ny, nx) or (nz, ny, nx). NumPy's, unless an array of the problem lay on a GPU, or with `on_gpu`."""
     region: tuple[slice, ...]
     """Where `field` lies in the whole grid's array."""
-    record: dict[str, Any]
-    """The result record, as `exastep solve --json` writes it."""
     face_flux: dict[str, Any] | None
     """With `[output] flux`, the flux density through the faces across each axis, one more than the nodes along it."""
 
@@ -26,11 +25,16 @@ class Solution:
         self,
         field: Any,
         region: tuple[slice, ...],
-        record: dict[str, Any],
+        record: dict[str, Any] | Callable[[], dict[str, Any]],
         png: Callable[[], bytes] | bytes,
         face_flux: dict[str, Any] | None = None,
     ) -> None:
-        self.field, self.region, self.record, self._png, self.face_flux = field, region, record, png, face_flux
+        self.field, self.region, self._record, self._png, self.face_flux = field, region, record, png, face_flux
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The result record, as `exastep solve --json` writes it."""
+        return self._record() if callable(self._record) else self._record
 
     @property
     def probes(self) -> dict[str, float]:
@@ -61,6 +65,18 @@ def solution_of(answer: Answer, kept: list[core.Field]) -> Solution:
     return Solution(answer.array(field), answer.region(field), answer.record, field.picture, face_flux)
 
 
+def describe(problem: File | Mapping[str, Any], request: core.Request) -> list[Any]:
+    """Puts the problem into the request, and returns its arrays."""
+    if isinstance(problem, Mapping):
+        tables = Tables(problem)
+        request.tables, request.array_files = tables.text, tables.files
+        return tables.arrays
+    if not isinstance(problem, str | os.PathLike):
+        raise InputError(f"the problem is of type {type(problem).__name__}; give a dict, or a problem file's path")
+    request.file = problem
+    return []
+
+
 def solve(
     problem: File | Mapping[str, Any],
     *,
@@ -85,17 +101,6 @@ def solve(
 
     Raises InputError, RunError, or NotConverged, which holds the unfinished solution. Ctrl-C stops it.
     """
-
-    def describe(request: core.Request) -> list[Any]:
-        if isinstance(problem, Mapping):
-            tables = Tables(problem)
-            request.tables, request.array_files = tables.text, tables.files
-            return tables.arrays
-        if not isinstance(problem, str | os.PathLike):
-            raise InputError(f"the problem is of type {type(problem).__name__}; give a dict, or a problem file's path")
-        request.file = problem
-        return []
-
     options = Options(backend, transport, precision, depth, devices, out, comm, gather, on_gpu)
-    answer = call("exastep.solve", describe, options)
+    answer = call("exastep.solve", partial(describe, problem), options)
     return answer.checked(solution_of(answer, answer.fields[0]))

@@ -19,6 +19,11 @@ def is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] not in HOST_DEVICES
 
 
+def is_array(value: Any) -> bool:
+    """Of one axis or more."""
+    return (hasattr(value, "__array__") or hasattr(value, "__dlpack__")) and getattr(value, "ndim", None) != 0
+
+
 def refuse(keys: list[str], cause: str) -> InputError:
     return InputError(f"problem: {'.'.join(keys)}: {cause}")
 
@@ -64,18 +69,17 @@ class Tables:
             given = ((str(key), member) for key, member in value.items() if member is not None)
             return {key: self.plain(member, [*keys, key], depth + 1) for key, member in given}
         is_sequence = isinstance(value, list | tuple | range)
-        is_array = hasattr(value, "__array__") or hasattr(value, "__dlpack__")
-        if is_array and getattr(value, "ndim", None) == 0:
-            value, is_array = value.item(), False
-        if len(keys) > 1 and keys[0].lower() in TABLES_OF_FIELDS and (is_array or is_sequence):
+        if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+            value = value.item()
+        if len(keys) > 1 and keys[0].lower() in TABLES_OF_FIELDS and (is_array(value) or is_sequence):
             self.arrays.append(lendable(value, keys))
             if file := file_behind(value):
                 self.files.append(file)
             return len(self.arrays) - 1 if keys[-1] == "array" else {"array": len(self.arrays) - 1}
         if keys[-1] == "array" and keys[0].lower() in TABLES_OF_FIELDS:
             raise refuse(keys, "this is no array; give one, or name a file with the key 'file'")
-        if is_sequence or is_array:
-            return [self.plain(item, keys, depth + 1) for item in (value.tolist() if is_array else value)]
+        if is_sequence or is_array(value):
+            return [self.plain(item, keys, depth + 1) for item in (value if is_sequence else value.tolist())]
         return self.scalar(value, keys)
 
     @staticmethod

@@ -1,9 +1,6 @@
-// A fast Fourier transform with a line in each lane, and a second as its imaginary part. A mode is the sum of two bins,
-// so one transform serves all kinds of mirrors. Highway compiles this file once for each instruction set.
+// A fast Fourier transform with a line in each lane, and a second as its imaginary part. Highway compiles this file
+// once for each instruction set.
 #include "backend/cpu/cpu_fourier.hpp"
-
-#include <complex>
-#include <numbers>
 
 #include "backend/cpu/line_runs.hpp"
 #include "backend/cpu/targets.hpp"
@@ -20,7 +17,6 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 using Tag = hn::CappedTag<double, 8>;
-using Turn = std::complex<double>;
 constexpr Index lanes = hn::MaxLanes(Tag());
 constexpr Index width = 2 * lanes;
 
@@ -47,7 +43,7 @@ struct alignas(width * sizeof(double)) Values {
   [[nodiscard]] Values times_i() const { return {hn::Neg(imaginary), real}; }
 };
 
-/// A node's or a mode's share in one value of the period.
+/// One of the PeriodTerms.
 struct Tap {
   Index input;   ///< Its place before the transform.
   Index output;  ///< After it, when the digits of all places are reversed.
@@ -119,17 +115,10 @@ struct Pass {
 class CpuFourier final : public Fourier {
  public:
   CpuFourier(const Period& period, std::span<const Wave> waves) : size_(period.nodes), radices_(period.radices()) {
-    const double step = 2 * std::numbers::pi / static_cast<double>(size_);
-    const double shift = period.is_shifted ? 0.5 : 0;
-    for (Index i = 0; i < size_; ++i) turns_.push_back(std::polar(1.0, -step * static_cast<double>(i)));
-    for (const Wave& mode : waves) {
-      const auto node = std::ssize(nodes_);
-      nodes_.push_back(tap(node, std::polar(1.0, -step * shift * static_cast<double>(node))));
-      const Index bin = std::lround(mode.wave / step - shift);
-      const Turn half(mode.real[0] / 2, mode.imaginary[0] / 2);
-      modes_.push_back(tap(bin, std::conj(half)));
-      modes_.push_back(tap((size_ - bin - (period.is_shifted ? 1 : 0)) % size_, half));
-    }
+    PeriodTerms terms(period, waves);
+    turns_ = std::move(terms.turns);
+    for (const auto& [place, factor] : terms.nodes) nodes_.push_back(tap(place, factor));
+    for (const auto& [place, factor] : terms.modes) modes_.push_back(tap(place, factor));
   }
 
   void multiply(const Product& product, bool is_forward) const override {

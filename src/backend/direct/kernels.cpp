@@ -12,7 +12,58 @@ void visit_job(NodeJob job, const SweepSetup& setup, Visit visit) {
   std::visit([&](const auto& op) { visit.template operator()<static_cast<NodeJob>(First)>(op); }, setup.op);
 }
 
+/// Returns false for a source that is not finite.
+template <FreshJob Job, int Dims, bool Inner, class Real>
+[[gnu::flatten, gnu::noinline]] bool run_fresh_nodes(const FreshSolve& shared, const Operator<Real>& whole,
+                                                     const Box& box, Audit& total) {
+  static constexpr Signature signature = uniform_signature(Dims);
+  const FreshSolve solve = shared;  // No store can then seem to change these.
+  const Operator<Real> op = whole;
+  Audit found;
+  bool is_sound = true;
+  for_each_node(Box(box), [&](const Point& at) {
+    const FreshNode<Real> node(solve, op, signature, at.data(), Inner);
+    if constexpr (Job == FreshJob::load) is_sound &= node.load();
+    if constexpr (Job == FreshJob::place) node.place();
+    if constexpr (Job == FreshJob::audit) node.audit(found);
+  });
+  total.merge(found);
+  return is_sound;
+}
+
+template <FreshJob Job, int Dims>
+bool run_fresh_slab(const FreshSolve& solve, const SweepSetup& setup, const Box& slab, Audit& found) {
+  const auto run = [&](const auto& op) {
+    const Box inner = setup.geometry.domain.away_from_boundaries(slab, 2);
+    bool is_sound = run_fresh_nodes<Job, Dims, true>(solve, op, inner, found);
+    for (const Box& rest : subtract(slab, inner)) is_sound &= run_fresh_nodes<Job, Dims, false>(solve, op, rest, found);
+    return is_sound;
+  };
+  return std::visit(run, setup.op);
+}
+
+template <int Dims>
+constexpr std::array fresh_jobs{run_fresh_slab<FreshJob::load, Dims>, run_fresh_slab<FreshJob::place, Dims>,
+                                run_fresh_slab<FreshJob::audit, Dims>};
+
 }  // namespace
+
+void HostKernels::run_fresh(FreshJob job, FreshSolve solve, const SweepSetup& setup) {
+  audit_ = {};
+  if (job != FreshJob::load && is_refused_) {
+    audit_.integral = std::nan("");
+    return;
+  }
+  const auto run_slab = (setup.signature.dims == 2 ? fresh_jobs<2> : fresh_jobs<3>)[static_cast<int>(job)];
+  const std::vector<Box> slabs = slabs_of(setup.geometry.owned, Index{1} << 14);
+  std::vector<Audit> found(slabs.size());
+  bool is_sound = true;
+#pragma omp parallel for schedule(static) reduction(&& : is_sound) if (slabs.size() > 1)
+  for (std::size_t i = 0; i < slabs.size(); ++i) is_sound = run_slab(solve, setup, slabs[i], found[i]) && is_sound;
+  // In order, so that the threads' timing changes no digit.
+  for (const Audit& each : found) audit_.merge(each);
+  is_refused_ = !is_sound;
+}
 
 void HostKernels::tabulate(const Tabulation& tabulation) {
 #pragma omp parallel for schedule(static) if (tabulation.shape.outputs > 100)

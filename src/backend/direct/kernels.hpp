@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/direct/fourier.hpp"
-#include "backend/direct/node_steps.hpp"
+#include "backend/direct/fresh_steps.hpp"
 #include "backend/sweeper.hpp"
 
 namespace exastep::direct {
@@ -18,7 +18,12 @@ class Kernels {
   /// The size of the greatest correction since the last call. It waits for the queue.
   virtual double take_greatest_correction() = 0;
 
-  /// Null on all but the `cpu` back end.
+  /// For the block's own nodes. It keeps `refused` and `serial` itself.
+  virtual void run_fresh(FreshJob job, FreshSolve solve, const SweepSetup& setup) = 0;
+  /// Of the last such job. It waits for the queue.
+  virtual Audit take_audit() = 0;
+
+  /// Null on the `reference` back end. A GPU takes only a period that `fits_gpu`.
   virtual std::unique_ptr<Fourier> make_fourier(const Period& /*period*/, std::span<const Wave> /*waves*/) {
     return nullptr;
   }
@@ -33,9 +38,15 @@ class HostKernels : public Kernels {
  public:
   double take_greatest_correction() final { return std::bit_cast<double>(std::exchange(greatest_bits, 0)); }
   void tabulate(const Tabulation& tabulation) final;
+  void run_fresh(FreshJob job, FreshSolve solve, const SweepSetup& setup) final;
+  Audit take_audit() final { return audit_; }
 
  protected:
   long greatest_bits = 0;  ///< As `size_bits` gives them.
+
+ private:
+  bool is_refused_ = false;
+  Audit audit_;
 };
 
 /// On the host. Returns the `size_bits` of the greatest correction.

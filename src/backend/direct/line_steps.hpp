@@ -92,6 +92,8 @@ struct LineSystems {
   Index length = 0;
   double mass = 0;
   Ends ends = Ends::closed;
+  /// Nothing drains, and the conductivity is uniform. The loads then lose their mean, and the solution has none.
+  bool is_levelled = false;
 
   [[nodiscard]] EXASTEP_INLINE double sink_of(const Layer& layer, double eigenvalue) const {
     return eigenvalue * layer.lateral + (layer.sink + mass * layer.capacity);
@@ -121,6 +123,7 @@ class LineSolver {
   /// `ratios` is room for a number for each node, with that stride along the lines.
   EXASTEP_INLINE void solve(double* ratios, Index ratio_stride) {
     const bool is_ring = systems_.ends == Ends::periodic;
+    take_off_means(true);
     if (is_ring) find_last_of_ring();
     for (int i = 0; i < count(); ++i) {
       sink_[i] = is_ring ? systems_.layers[last_].face : beyond(i);
@@ -152,6 +155,7 @@ class LineSolver {
       expect(ratios, ratio_stride, at - ahead);
       for (int i = 0; i < count(); ++i) values[i] = value_[i] = values[i] + own_ratios[i] * value_[i];
     }
+    take_off_means(false);
   }
 
  private:
@@ -166,6 +170,23 @@ class LineSolver {
 #ifdef __CUDACC__
     if (at >= 0 && at <= last_) asm volatile("prefetch.global.L2 [%0];" ::"l"(line + at * stride));
 #endif
+  }
+
+  /// Only the line of the uniform modes has one. A load includes its node's share.
+  EXASTEP_INLINE void take_off_means(bool of_loads) const {
+    for (int i = 0; systems_.is_levelled && i < count(); ++i) {
+      if (eigenvalue_[i] != 0) continue;
+      double* __restrict__ values = values_ + i;
+      double sum = 0;
+      double shares = 0;
+      for (Index at = 0; at <= last_; ++at) {
+        sum += values[at * systems_.lines] * (of_loads ? 1 : systems_.layers[at].lateral);
+        shares += systems_.layers[at].lateral;
+      }
+      const double mean = sum / shares;
+      for (Index at = 0; at <= last_; ++at)
+        values[at * systems_.lines] -= mean * (of_loads ? systems_.layers[at].lateral : 1);
+    }
   }
 
   [[nodiscard]] EXASTEP_INLINE double beyond(int i) const {

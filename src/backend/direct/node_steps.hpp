@@ -14,19 +14,22 @@ enum class NodeJob {
 };
 constexpr int node_job_count = 5;
 
+/// The index of a node in an array whose x too has a stride.
+EXASTEP_INLINE Index strided(const Indexing& array, const Index* at) {
+  return array.origin + at[0] * array.stride[0] + at[1] * array.stride[1] + at[2] * array.stride[2];
+}
+
 struct NodeStep {
   NodeJob job = NodeJob::measure;
   void* field = nullptr;  ///< With `spare`, in the operator's layout and precision.
   void* spare = nullptr;  ///< Only an anchor and further digits need it.
   double* work = nullptr;
-  Indexing in_work;  ///< Its axes come in any order, so x too has a stride.
+  Indexing in_work;  ///< Its axes come in any order.
   double mass = 0;   ///< Each node loses mass * capacity * (field - spare).
   double beyond = 0;
   bool rows_are_uniform = false;  ///< No coefficient but the source varies along x.
 
-  [[nodiscard]] EXASTEP_INLINE double& work_at(const Index* at) const {
-    return work[in_work.origin + at[0] * in_work.stride[0] + at[1] * in_work.stride[1] + at[2] * in_work.stride[2]];
-  }
+  [[nodiscard]] EXASTEP_INLINE double& work_at(const Index* at) const { return work[strided(in_work, at)]; }
 };
 
 /// In double whatever the field's precision, so that the faces of a stiff axis do not swallow those of the others.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend/gpu/cuda_device.hpp"
+#include "backend/gpu/cuda_fourier.hpp"
 #include "backend/gpu/kernels/arguments.hpp"
 #include "backend/gpu/work_plan.hpp"
 
@@ -47,6 +48,34 @@ class CudaDirectKernels final : public direct::Kernels {
     return size;
   }
 
+  void run_fresh(direct::FreshJob job, direct::FreshSolve solve, const SweepSetup& setup) override {
+    if (fresh_jobs_.empty()) prepare_fresh(setup);
+    if (job == direct::FreshJob::load) ++serial_;
+    solve.refused = as<long>(refused_);
+    solve.serial = serial_;
+    auto* results = as<direct::Audit>(audits_);
+    for (const FreshBoxes& boxes : job == direct::FreshJob::audit ? audited_ : moved_) {
+      const unsigned count = std::ranges::max(boxes.first_blocks);
+      const auto launch_with = [&](const auto& op) {
+        stream_.launch(fresh_jobs_[static_cast<int>(job)], {count, 1, array_threads}, solve, op, boxes, results);
+      };
+      std::visit(launch_with, setup.op);
+      if (job == direct::FreshJob::audit) results += count;
+    }
+  }
+
+  direct::Audit take_audit() override {
+    stream_.wait();
+    direct::Audit total;
+    for (const direct::Audit& each : std::span(as<direct::Audit>(audits_), audit_count_)) total.merge(each);
+    return total;
+  }
+
+  std::unique_ptr<direct::Fourier> make_fourier(const direct::Period& period,
+                                                std::span<const direct::Wave> waves) override {
+    return make_cuda_fourier(device_, period, waves);
+  }
+
   void tabulate(const direct::Tabulation& tabulation) override {
     stream_.launch(tabulate_, {blocks(tabulation.shape.outputs, line_threads), 1, line_threads}, tabulation);
   }
@@ -63,6 +92,43 @@ class CudaDirectKernels final : public direct::Kernels {
  private:
   static unsigned blocks(Index count, Index each) { return static_cast<unsigned>(divide_up(count, each)); }
 
+  /// About that many blocks on each multiprocessor share each launch's nodes, which it counts in 32 bits.
+  [[nodiscard]] std::vector<FreshBoxes> fresh_launches(const SweepSetup& setup, Index each) const {
+    constexpr Index least_thread_nodes = 4;
+    constexpr Index frame_cost = 4;  // Of a node, against an inner one.
+    std::vector<FreshBoxes> launches;
+    for (const Box& slab : slabs_of(setup.geometry.owned, Index{1} << 29)) {
+      const Box inner = setup.geometry.domain.away_from_boundaries(slab, 2);
+      std::vector<Box> parts = subtract(slab, inner);
+      parts.insert(parts.begin(), inner);
+      const Index work = inner.cells() + frame_cost * (slab.cells() - inner.cells());
+      // Rounding up must not add a second wave.
+      const Index wave = each * device_.context().multiprocessors() - std::ssize(parts);
+      const Index block_work = std::max(divide_up(work, wave), least_thread_nodes * array_threads);
+      FreshBoxes& boxes = launches.emplace_back();
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        boxes.each[i] = range_of(parts[i]);
+        boxes.first_blocks[i + 1] =
+            boxes.first_blocks[i] + blocks(parts[i].cells() * (i == 0 ? 1 : frame_cost), block_work);
+      }
+    }
+    return launches;
+  }
+
+  void prepare_fresh(const SweepSetup& setup) {
+    const gpu::Context& context = device_.context();
+    const gpu::Kernel& all =
+        device_.kernel(fresh_program(setup.signature.dims, setup.precision, context.architecture()));
+    moved_ = fresh_launches(setup, fresh_blocks);
+    audited_ = fresh_launches(setup, audit_blocks);
+    audit_count_ = 0;
+    for (const FreshBoxes& boxes : audited_) audit_count_ += std::ranges::max(boxes.first_blocks);
+    audits_ = device_.allocate_staging(audit_count_ * Index{sizeof(direct::Audit)});
+    refused_ = device_.allocate(sizeof(long));
+    for (const char* name : {"load_nodes", "place_nodes", "audit_nodes"})
+      fresh_jobs_.push_back(context.sibling(all, name));
+  }
+
   CudaDevice& device_;
   const gpu::Stream& stream_;
   const gpu::Kernel& multiply_;
@@ -70,6 +136,13 @@ class CudaDirectKernels final : public direct::Kernels {
   gpu::Kernel solve_;
   std::vector<gpu::Kernel> jobs_;
   Memory greatest_bits_;
+  std::vector<gpu::Kernel> fresh_jobs_;
+  std::vector<FreshBoxes> moved_;  ///< The launches that load and place.
+  std::vector<FreshBoxes> audited_;
+  Memory audits_;
+  Index audit_count_ = 0;
+  Memory refused_;
+  long serial_ = 0;
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "backend/direct/fresh_steps.hpp"
+
 namespace exastep::cuda {
 namespace {
 
@@ -20,17 +22,17 @@ std::string constant(const char* name, int value) { return fmt::format("constexp
 std::string common_settings(const Signature& signature, Precision precision, bool measure, int min_blocks) {
   // Binding every member makes this fail to compile when Signature gains one.
   const auto& [dims, steady, averaging, slots, has_fixed, natural_boundaries, scaled_norm, taps, radius, star,
-               changing_sides, changing_values] = signature;
+               changing_sides, changing_values, on_faces] = signature;
   std::string kinds;
   for (const SlotKind kind : slots.values) kinds += fmt::format("SlotKind({}), ", static_cast<int>(kind));
   constexpr std::array types{"float", "double", "F16", "Bf16"};
   return fmt::format(
              "using Stored = {};\n"
              "using Real = RealOf<Stored>;\n"
-             "__device__ constexpr Signature signature{{{}, {}, {}, {{{{{}}}}}, {}, {}, {}, {}, {}, {}, {}, {}}};\n"
+             "__device__ constexpr Signature signature{{{}, {}, {}, {{{{{}}}}}, {}, {}, {}, {}, {}, {}, {}, {}, {}}};\n"
              "constexpr bool measure = {};\n",
              types[static_cast<int>(precision)], dims, steady, averaging, kinds, has_fixed, natural_boundaries,
-             scaled_norm && measure, taps, radius, star, changing_sides, changing_values, measure) +
+             scaled_norm && measure, taps, radius, star, changing_sides, changing_values, on_faces, measure) +
          constant("min_blocks", min_blocks);
 }
 
@@ -117,6 +119,17 @@ KernelSource direct_node_program(const Signature& signature, Precision precision
 
 KernelSource direct_line_program(int architecture) {
   return {program_of("direct_lines.cuh", "", architecture), "multiply_lines"};
+}
+
+KernelSource fresh_program(int dims, Precision precision, int architecture) {
+  const std::string settings = common_settings(direct::uniform_signature(dims), precision, false, 1);
+  return {program_of("direct_fresh.cuh", settings, architecture), "load_nodes"};
+}
+
+KernelSource fourier_program(const direct::Period& period, int architecture) {
+  const std::string settings = constant("period", static_cast<int>(period.nodes)) +
+                               fmt::format("constexpr bool is_shifted = {};\n", period.is_shifted);
+  return {program_of("direct_fourier.cuh", settings, architecture), "to_modes"};
 }
 
 KernelSource array_program(int architecture) { return {program_of("arrays.cuh", "", architecture), "convert_array"}; }

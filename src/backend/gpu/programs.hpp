@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/direct/fourier.hpp"
 #include "backend/gpu/cuda/compiler.hpp"
 #include "backend/gpu/tuning.hpp"
 #include "backend/survey.hpp"
@@ -42,6 +43,12 @@ KernelSource direct_node_program(const Signature& signature, Precision precision
 
 /// The direct method's products. It has `tabulate_modes` and `solve_lines` too.
 KernelSource direct_line_program(int architecture);
+
+/// The steps of direct::FreshSolve. It has `place_nodes` and `audit_nodes` too.
+KernelSource fresh_program(int dims, Precision precision, int architecture);
+
+/// It has `from_modes` too.
+KernelSource fourier_program(const direct::Period& period, int architecture);
 
 /// It has `assign_array` too.
 KernelSource array_program(int architecture);

@@ -56,6 +56,7 @@ struct Graph {
   [[nodiscard]] EXASTEP_INLINE Stencil<float> finest_stencil(const Index* at) const {
     if (a.form == Form::tabled) return stencil_at<Dims, Form::tabled>(a, OneLane(), at);
     if (a.form == Form::nodal) return stencil_at<Dims, Form::nodal>(a, OneLane(), at);
+    if (a.form == Form::stored) return stencil_at<Dims, Form::stored>(a, OneLane(), at);
     return stencil_at<Dims, Form::separable>(a, OneLane(), at);
   }
 };

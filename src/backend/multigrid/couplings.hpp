@@ -17,7 +17,6 @@ enum class Form {
 };
 
 /// How many forms a step takes, from the first on.
-constexpr int finest_forms = 3;
 constexpr int grid_forms = 4;
 constexpr int all_forms = 5;
 

@@ -34,7 +34,7 @@ EXASTEP_INLINE auto scaled(const Lanes& lanes, Values values, double by) {
 /// vary are stored or have materials.
 template <class Real, bool General>
 struct Measure {
-  static constexpr Traits traits{General ? "measure_general" : "measure", !General, finest_forms, 2};
+  static constexpr Traits traits{General ? "measure_general" : "measure", !General, grid_forms, 2};
   Couplings a;
   System<Real> system;
   double scale;           ///< Of the residuals, in the sum and in the right-hand side.
@@ -62,6 +62,7 @@ struct Measure {
     const Operator<Real>& op = system.op;
     Signature signature = system.signature;
     signature.dims = Dims;
+    signature.on_faces = Kind == Form::stored;
     if constexpr (Kind == Form::separable) {
       // Only the source can vary then. A GPU needs a fifth fewer registers if it knows that.
       signature.slots = {{SlotKind::none, SlotKind::none, signature.slots[Coefficient::source], SlotKind::constant}};
@@ -90,6 +91,10 @@ struct Measure {
                                        : lanes.all(op.slots[which].constant);
       };
       const auto weight = [&](int side) EXASTEP_LAMBDA {
+        if (signature.on_faces) {
+          const Real* below = op.faces[side / 2] + index;
+          return (side % 2 == 0 ? lanes.load(below) : load_across(lanes, below, op.stride, side)) * op.weight[side / 2];
+        }
         if (!signature.varies(Coefficient::conductivity)) return lanes.all(op.weight[side / 2]);
         return with_array(Coefficient::conductivity, [&](auto own) EXASTEP_LAMBDA {
           return face_weight<Lanes>(op.weight[side / 2], lanes.load(own), load_across(lanes, own, op.stride, side));
@@ -111,7 +116,7 @@ struct Measure {
 /// With the cycle's correction z, the last direction p and the residual r, it sums z A z, p A z, r z and r p.
 /// For the error's estimate, it also sums what |z| would sink, and finds the greatest |z|.
 struct Products {
-  static constexpr Traits traits{"products", true, finest_forms, most_sums};
+  static constexpr Traits traits{"products", true, grid_forms, most_sums};
   Couplings a;
   const float* rhs;
   const float* correction;

@@ -20,7 +20,8 @@ struct Weigh {
   }
 };
 
-/// Fills the arrays of the finest level's nodal form. Its equations are the block's, by volume, over `unit`.
+/// Fills the arrays of the finest level's nodal form, or for conductivities on faces its stored form. Its equations
+/// are the block's, by volume, over `unit`.
 template <class Real>
 struct Describe {
   static constexpr Traits traits{"describe", false, 0, 0};
@@ -28,17 +29,22 @@ struct Describe {
   System<Real> system;
   double unit;
   float infinity;
-  float* resistance;
   float* sink;
+  float* couplings[3];  ///< The resistances, or the faces across each axis.
 
   EXASTEP_INLINE void run(OneLane lane, const Index* at, float* /*sums*/) const {
     const Operator<Real>& op = system.op;
     const Signature& signature = system.signature;
     const Index index = index_in(op, at);
-    if (is_dirichlet(op, signature, at)) {
-      resistance[index_in(level, at)] = infinity;
-      return;
+    const bool is_free = !is_dirichlet(op, signature, at);
+    if (signature.on_faces) {
+      describe_faces(at, is_free);
+    } else {
+      couplings[0][index_in(level, at)] =
+          is_free ? static_cast<float>(slot_at(op, signature, Coefficient::conductivity, at, index) * unit) : infinity;
     }
+    sink[index_in(level, at)] = 0;
+    if (!is_free) return;
     const NodeEquation<Real> equation = equation_at(op, signature, at);
     double total =
         static_cast<double>(equation.sink) + system.mass_of(lane, equation.coefficients[Coefficient::capacity]);
@@ -48,10 +54,28 @@ struct Describe {
       beside[side / 2] += side % 2 == 0 ? -1 : 1;
       if (side < 2 * signature.dims && is_dirichlet(op, signature, beside)) total += equation.weight[side];
     }
-    for (int axis = 0; axis < signature.dims; ++axis) total *= level.axes[axis].share[at[axis] - level.first[axis]];
-    resistance[index_in(level, at)] =
-        static_cast<float>(slot_at(op, signature, Coefficient::conductivity, at, index) * unit);
+    for (int axis = 0; axis < signature.dims; ++axis) total *= share_along(axis, at);
     sink[index_in(level, at)] = static_cast<float>(total / unit);
+  }
+
+  [[nodiscard]] EXASTEP_INLINE float share_along(int axis, const Index* at) const {
+    return level.axes[axis].share[at[axis] - level.first[axis]];
+  }
+
+  EXASTEP_INLINE void describe_faces(const Index* at, bool is_free) const {
+    const int dims = system.signature.dims;
+    EXASTEP_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+      if (axis >= dims) continue;
+      Index before[3] = {at[0], at[1], at[2]};
+      --before[axis];
+      double weight = level.axes[axis].face[at[axis] - level.first[axis]] / unit;
+      EXASTEP_UNROLL
+      for (int other = 0; other < 3; ++other) weight *= other == axis || other >= dims ? 1 : share_along(other, at);
+      const bool joins = is_free && !is_dirichlet(system.op, system.signature, before);
+      couplings[axis][index_in(level, at)] =
+          joins ? static_cast<float>(weight * system.op.faces[axis][index_in(system.op, at)]) : 0;
+    }
   }
 };
 

@@ -37,6 +37,14 @@ bool ConjugateGradients::change_to_algebraic() {
   return true;
 }
 
+bool ConjugateGradients::refresh() {
+  if (finest_.arrays.empty()) return false;
+  const Phase phase("levels");
+  describe(model_, finest_, mass_);
+  cycle_->refresh();
+  return true;
+}
+
 void ConjugateGradients::compensate() {
   model_.field.clear_spares();
   compensated_ = true;

@@ -39,6 +39,10 @@ class ConjugateGradients {
   bool change_to_algebraic();
   /// From now on, the spare field gathers what the field's rounding loses. It starts at 0, and a restart must follow.
   void compensate();
+  void end_compensation() { compensated_ = false; }
+  /// Fills the grid's own levels from the model's matrix as it stands. Returns false, and changes nothing, if their
+  /// form depends on its values. Otherwise a restart must follow.
+  bool refresh();
   [[nodiscard]] bool is_compensated() const { return compensated_; }
   /// The greatest at any node. `expected` is a guess.
   double distance_from_anchor(double expected);

@@ -184,6 +184,11 @@ std::string slow_levels_remedy(bool lacked_room) {
              : "lower the contrast of the conductivity, or raise solver.tolerance";
 }
 
+bool MultigridSolver::renew(const Conductances& conductances) {
+  if (solver_) model_.iterations.timed([&] { solver_->renew(conductances.medium); });
+  return true;
+}
+
 void MultigridSolver::solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) {
   model_.start();
   const ClosedLevels levels(model_, found.min);
@@ -193,7 +198,7 @@ void MultigridSolver::solve(const SystemProperties& found, const Criterion& crit
   if (is_first) solver_.emplace(model_, criterion.conductances().medium);
   model_.iterations.timed([&] {
     if (is_first) solver_->build(0);
-    solver_->restart_without_low_digits();
+    solver_->restart_uncompensated();
   });
   SteadyIterations(model_, *solver_, found, levels, criterion, progress_, residuals).run(outcome);
 }

@@ -12,6 +12,7 @@ class MultigridSolver final : public LinearSolver {
 
   [[nodiscard]] const char* method() const override { return "multigrid"; }
   void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
+  bool renew(const Conductances& conductances) override;
 
  private:
   std::optional<multigrid::PreconditionedSolver> solver_;

@@ -58,6 +58,20 @@ void PreconditionedSolver::build(double mass, double least_mass) {
   if (needs_algebraic()) change_to_algebraic();
 }
 
+void PreconditionedSolver::renew(const Medium& medium) {
+  medium_ = medium;
+  least_tie_ = medium.least;
+  least_eigenvalue_ = 1;
+  lacked_room_ = false;
+  if (is_algebraic_ || !internals_->cg->refresh()) build(0);
+  if (needs_algebraic()) change_to_algebraic();
+}
+
+void PreconditionedSolver::restart_uncompensated() {
+  internals_->cg->end_compensation();
+  restart();
+}
+
 /// What the grid's own levels could hide would then be more than the tolerance, even at the floor.
 bool PreconditionedSolver::needs_algebraic() const {
   return medium_.greatest / least_tie_ > (model_.field.precision() == Precision::f64 ? 1e8 : 1e3);

@@ -26,6 +26,8 @@ class PreconditionedSolver {
   /// Builds the levels. Each node then loses mass * capacity * (u - anchor), where the anchor is the spare field.
   /// The levels take a mass of at least `least_mass`. The mean of a part that loses nothing else is then the caller's.
   void build(double mass, double least_mass = 0);
+  /// Only without mass. Makes the levels those of another matrix of the same signature, in place where it can.
+  void renew(const Medium& medium);
   /// Sets the anchor to field + beyond * (field - anchor).
   void move_anchor(double beyond);
   /// The greatest at any node.
@@ -34,6 +36,8 @@ class PreconditionedSolver {
   void restart();
   /// The same, when the spare field no longer holds the further digits of a compensated one.
   void restart_without_low_digits() { is_compensated() ? compensate() : restart(); }
+  /// The same, and it is no longer compensated.
+  void restart_uncompensated();
   void iterate();
   /// If there is room, and they are not in use yet. A restart must follow.
   void change_to_algebraic();

@@ -56,7 +56,7 @@ bool is_sooner(const Model& model, const Separation& separation, const std::vect
     const ModalAxis axis = separation.modal_axis(separation.order()[*pencils.transformed]);
     const std::optional<Period> period = fourier_period(model, axis);
     const auto depth = static_cast<double>(axis.shape().depth());
-    const double multiplications = period ? period->multiplications(axis.chain.nodes) : depth;
+    const double multiplications = period ? period->multiplications(axis.chain.nodes, site.on_gpu) : depth;
     correction += 2 * costs.multiplication * most_nodes(pencils) * multiplications;
     set_up += static_cast<double>(axis.shape().outputs) * (mode_cost / threads + (period ? 0 : costs.entry * depth));
   }

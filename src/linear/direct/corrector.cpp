@@ -16,7 +16,8 @@ Memory uploaded(Device& device, const std::vector<Value>& values) {
 }  // namespace
 
 std::optional<Period> fourier_period(const Model& model, const ModalAxis& axis) {
-  return model.field.placement().backend() == "cpu" ? axis.fast_period() : std::nullopt;
+  if (model.field.placement().backend() == "reference") return std::nullopt;
+  return axis.fast_period(model.field.transport().site().on_gpu);
 }
 
 std::optional<std::string> lack_of_room(const Model& model, const Separation& separation,
@@ -80,15 +81,7 @@ Corrector::Corrector(Model& model, Separation separation)
 }
 
 void Corrector::connect(std::size_t stage) {
-  const Decomposition& before = way_[stage - 1].parts;
-  HaloSpec spec{{}, before, 0, {sizeof(double)}, std::vector<Transfer>()};
-  spec.parts.insert(spec.parts.end(), way_[stage].parts.begin(), way_[stage].parts.end());
-  for (std::size_t from = 0; from < before.size(); ++from) {
-    for (std::size_t to = before.size(); to < spec.parts.size(); ++to) {
-      const Box common = intersect(spec.parts[from].box, spec.parts[to].box);
-      if (!common.empty()) spec.transfers->push_back({from, to, common, common});
-    }
-  }
+  HaloSpec spec = overlaps_of(way_[stage - 1].parts, way_[stage].parts, sizeof(double));
   std::vector<Layout> layouts;
   for (const std::size_t each : {stage - 1, stage}) {
     for (const Part& part : parts_[each]) layouts.push_back(Layout::dense(part.box));
@@ -153,22 +146,33 @@ void Corrector::compensate() {
   is_compensated_ = true;
 }
 
+template <class Visit>
+void Corrector::for_each_block(Visit visit) {
+  auto part = parts_.front().begin();
+  auto op = model_.operators.begin();
+  for (const auto& [owned, owner] : model_.field.placement().subdomains) {
+    if (owner.rank != model_.field.group().rank()) continue;
+    NodeStep step{{}, op->block().field().data(),  op->block().spare().data(), nullptr, {}, mass_,
+                  0,  !separation_.varies_along(0)};
+    if (const Box box = intersect(owned, separation_.nodes()); !box.empty()) {
+      const Point strides = Layout::dense(part->box).stride;
+      step.work = part++->values;
+      for (int i = 0; i < 3; ++i) {
+        const int axis = separation_.order()[i];
+        step.in_work.stride[axis] = strides[i];
+        step.in_work.origin -= box.lo[axis] * strides[i];
+      }
+    }
+    visit(step, *op++, *workers_[owner.slot].kernels);
+  }
+}
+
 void Corrector::run_on_nodes(NodeJob job, double beyond) {
   const Phase phase(job == NodeJob::measure || job == NodeJob::measure_compensated ? "residual" : "correct");
-  auto part = parts_.front().begin();
-  for (const BlockOperator& op : model_.operators) {
-    const Box box = intersect(op.owned(), separation_.nodes());
-    if (box.empty()) continue;
-    NodeStep step{job,    op.block().field().data(),   op.block().spare().data(), part->values, {}, mass_,
-                  beyond, !separation_.varies_along(0)};
-    const Point strides = Layout::dense(part->box).stride;
-    for (int i = 0; i < 3; ++i) {
-      const int axis = separation_.order()[i];
-      step.in_work.stride[axis] = strides[i];
-      step.in_work.origin -= box.lo[axis] * strides[i];
-    }
-    workers_[part++->slot].kernels->run(step, op.setup(), box);
-  }
+  for_each_block([&](NodeStep step, const BlockOperator& op, Kernels& kernels) {
+    std::tie(step.job, step.beyond) = std::pair(job, beyond);
+    if (step.work != nullptr) kernels.run(step, op.setup(), intersect(op.owned(), separation_.nodes()));
+  });
 }
 
 void Corrector::pass(std::size_t stage, bool is_forward) {
@@ -178,9 +182,7 @@ void Corrector::pass(std::size_t stage, bool is_forward) {
     for (const std::size_t each : {stage - 1, stage}) {
       for (const Part& part : parts_[each]) arrays.push_back(reinterpret_cast<std::byte*>(part.values));
     }
-    Exchange& exchange = exchanges_.at({stage, is_forward});
-    exchange.begin(arrays);
-    exchange.end(arrays);
+    complete(exchanges_.at({stage, is_forward}), arrays);
     return;
   }
   const Phase phase("transform");
@@ -198,7 +200,7 @@ void Corrector::pass(std::size_t stage, bool is_forward) {
   }
 }
 
-void Corrector::solve_lines() {
+void Corrector::solve_lines(bool is_levelled) {
   const Phase phase("lines");
   for (const auto& [box, slot, values] : parts_.back()) {
     const Worker& worker = workers_[slot];
@@ -209,16 +211,39 @@ void Corrector::solve_lines() {
                            box.extent(0) * box.extent(1),
                            box.extent(2),
                            solved_mass_,
-                           separation_.ends(separation_.order()[2])},
+                           separation_.ends(separation_.order()[2]),
+                           is_levelled},
                           as<double>(worker.buffers[1 - way_.back().buffer]));
   }
 }
 
+void Corrector::invert(bool is_levelled) {
+  for (std::size_t stage = 1; stage < way_.size(); ++stage) pass(stage, true);
+  solve_lines(is_levelled);
+  for (std::size_t stage = way_.size() - 1; stage > 0; --stage) pass(stage, false);
+}
+
+Audit Corrector::solve_afresh(const FreshSolve& arrays, bool is_levelled) {
+  const auto run = [&](FreshJob job) {
+    for_each_block([&](const NodeStep& step, BlockOperator& op, Kernels& kernels) {
+      FreshSolve solve = arrays;
+      solve.nodes = step;
+      solve.unit = model_.unit;
+      solve.source = op.array(Coefficient::source).data();
+      kernels.run_fresh(job, solve, op.setup());
+    });
+  };
+  run(FreshJob::load);
+  invert(is_levelled);
+  run(FreshJob::place);
+  model_.field.queue_halos();
+  run(FreshJob::audit);
+  return workers_.front().kernels->take_audit();
+}
+
 double Corrector::correct() {
   run_on_nodes(is_compensated_ ? NodeJob::measure_compensated : NodeJob::measure);
-  for (std::size_t stage = 1; stage < way_.size(); ++stage) pass(stage, true);
-  solve_lines();
-  for (std::size_t stage = way_.size() - 1; stage > 0; --stage) pass(stage, false);
+  invert();
   run_on_nodes(is_compensated_ ? NodeJob::correct_compensated : NodeJob::correct);
   model_.field.exchange_halos();
   if (is_compensated_) model_.field.exchange_halos(1);

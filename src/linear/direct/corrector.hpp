@@ -18,14 +18,20 @@ class Corrector {
   /// Each node then loses mass * capacity * (u - anchor), where the anchor is the spare field. Corrections are solved
   /// for a mass of at least `least_mass`. The mean of a body that loses nothing else is then the caller's.
   void build(double mass = 0, double least_mass = 0);
+  /// For other values of the same equations. The order of the axes must be the same, and a `build` must follow.
+  void take(Separation separation) { separation_ = std::move(separation); }
   /// Sets the anchor to field + beyond * (field - anchor).
   void move_anchor(double beyond);
   /// Only without mass. From now on the spare field, which starts at 0, gathers what the field's rounding loses.
   void compensate();
+  void end_compensation() { is_compensated_ = false; }
   [[nodiscard]] bool is_compensated() const { return is_compensated_; }
 
   /// Returns the size of the greatest correction. The halos must be current, and are left so, with the devices idle.
   double correct();
+  /// Of a rank with one block at most. `arrays` has what is the caller's. With `is_levelled`, as in LineSystems. The
+  /// audit is this rank's.
+  Audit solve_afresh(const FreshSolve& arrays, bool is_levelled);
 
  private:
   /// Either a Fourier transform or two matrices.
@@ -50,10 +56,15 @@ class Corrector {
 
   Transform make_transform(int slot, const ModalAxis& axis, const AxisModes& modes);
   void connect(std::size_t stage);
+  /// Calls `visit(step, op, kernels)` for each block. The step has no job yet.
+  template <class Visit>
+  void for_each_block(Visit visit);
   void run_on_nodes(NodeJob job, double beyond = 0);
   /// From the pencils before `stage` to its own, or back.
   void pass(std::size_t stage, bool is_forward);
-  void solve_lines();
+  void solve_lines(bool is_levelled);
+  /// Turns the loads in the work array into the solution.
+  void invert(bool is_levelled = false);
 
   Model& model_;
   Separation separation_;

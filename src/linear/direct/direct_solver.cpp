@@ -10,7 +10,81 @@ namespace {
 /// Of the quadrature behind open space's Green's function, as a share of the field's size.
 constexpr double open_error = 1e-11;
 
+direct::Audit merged_over(const Communicator& group, const direct::Audit& own) {
+  std::array greatest{-own.field.least, own.field.greatest, -own.residual.least, own.residual.greatest};
+  std::array sums{own.integral, own.squared_residual, own.gross_residual, own.squared_load,
+                  own.net_load, own.gross_load,       own.absorbed,       own.gross_absorbed};
+  group.reduce_all(greatest, Reduce::max);
+  group.reduce_all(sums, Reduce::sum);
+  return {{-greatest[0], greatest[1]},
+          {-greatest[2], greatest[3]},
+          sums[0],
+          sums[1],
+          sums[2],
+          sums[3],
+          sums[4],
+          sums[5],
+          sums[6],
+          sums[7]};
+}
+
 }  // namespace
+
+void DirectSolver::prepare(bool opens) {
+  if (corrector_ && is_opened_ == opens) return;
+  corrector_.emplace(model_, opens ? separation_.opened() : separation_);
+  is_opened_ = opens;
+  model_.iterations.timed([&] { corrector_->build(); });
+}
+
+bool DirectSolver::renew(const Conductances& /*conductances*/) {
+  const direct::Separation changed(model_);
+  const ValueRange& range = model_.conductivity();
+  if (changed.obstacle() || range.least != range.greatest || changed.has_arrays() ||
+      changed.order() != separation_.order() || model_.problem.grid.open)
+    return false;
+  separation_ = changed;
+  if (!corrector_) return true;
+  corrector_->take(changed);
+  model_.iterations.timed([&] { corrector_->build(); });
+  return true;
+}
+
+bool DirectSolver::needs_no_guess() const {
+  const Signature& signature = model_.equation.signature;
+  return signature.has_uniform_matrix() && signature.varies(Coefficient::source) && !model_.problem.grid.open &&
+         model_.problem.max_iterations != 0;
+}
+
+bool DirectSolver::solve_afresh(const direct::FreshSolve& arrays, const Conductances& conductances, Outcome& outcome) {
+  prepare(false);
+  direct::Audit own;
+  model_.iterations.once([&] { own = corrector_->solve_afresh(arrays, !conductances.drains); });
+  const direct::Audit found = merged_over(model_.field.group(), own);
+  const Grid& grid = model_.problem.grid;
+  FieldStatistics& now = outcome.statistics;
+  now.integral = found.integral * grid.cell_volume();
+  outcome.residual = std::sqrt(found.squared_residual / found.squared_load);
+  // What the loads' mean leaves at every node is no error, as long as that is small.
+  const double net = conductances.drains ? 0 : found.net_load;
+  const double mean = net * grid.cell_volume() / grid.volume();
+  const bool is_balanced = model_.balances_any_source || std::abs(net) <= model_.tolerance() * found.gross_load;
+  if (!std::isfinite(now.integral + *outcome.residual) || !is_balanced) return false;
+  std::tie(now.min, now.max) = std::pair(found.field.least, found.field.greatest);
+  Findings<double> state;
+  std::tie(state.absorbed, state.gross_absorbed) = std::pair(own.absorbed, own.gross_absorbed);
+  now.flux = fluxes_of(model_, false, &state);
+
+  const Criterion criterion(model_, {.gross_source = found.gross_load}, conductances);
+  const double largest_residual = std::max(found.residual.greatest - mean, mean - found.residual.least);
+  const Deviation error{
+      2 * conductances.resistance * largest_residual,
+      (conductances.drains ? found.gross_residual : 0) + 2 * criterion.flux_in_unit(now.flux.rounding)};
+  outcome.error_estimate = criterion.estimate(now, error);
+  outcome.residuals.add(0, 1);
+  outcome.residuals.add(1, *outcome.residual);
+  return *outcome.error_estimate <= criterion.tolerance;
+}
 
 /// In open space, the first correction finds the whole field from 0. Its values then hold the sides for any others.
 double DirectSolver::iterate(bool is_first) {
@@ -18,13 +92,9 @@ double DirectSolver::iterate(bool is_first) {
   if (opens) {
     for (Block& block : model_.field.blocks()) block.fill(block.layout().box, 0);
   }
-  if (opens || !corrector_) {
-    corrector_.emplace(model_, opens ? separation_.opened() : separation_);
-    model_.iterations.timed([&] { corrector_->build(); });
-  }
+  prepare(opens);
   std::optional<double> correction;
   model_.iterations.run([&] { return !correction; }, [&] { correction = corrector_->correct(); });
-  if (opens) corrector_.reset();
   return *correction;
 }
 
@@ -62,7 +132,7 @@ void DirectSolver::solve(const SystemProperties& found, const Criterion& criteri
     if (progress_) progress_({done, outcome.residual, {}, {}});
   };
   record(found.residual);
-  if (corrector_ && corrector_->is_compensated()) corrector_->compensate();
+  if (corrector_) corrector_->end_compensation();
   outcome.statistics = {};
   const auto is_solved = [&](double correction) {
     judge(correction, criterion, outcome);

@@ -13,14 +13,23 @@ class DirectSolver final : public LinearSolver {
 
   [[nodiscard]] const char* method() const override { return "direct"; }
   void solve(const SystemProperties& found, const Criterion& criterion, Outcome& outcome) override;
+  bool renew(const Conductances& conductances) override;
+
+  /// Whether it may `solve_afresh`.
+  [[nodiscard]] bool needs_no_guess() const;
+  /// Collective. The model has started, and each rank has one block at most. Returns whether the outcome meets the
+  /// criterion. If not, `solve` may follow, unless its integral is NaN: a source was then not finite.
+  bool solve_afresh(const direct::FreshSolve& arrays, const Conductances& conductances, Outcome& outcome);
 
  private:
+  void prepare(bool opens);
   /// Returns the size of the greatest correction.
   double iterate(bool is_first);
   void judge(double correction, const Criterion& criterion, Outcome& outcome);
 
   direct::Separation separation_;
   std::optional<direct::Corrector> corrector_;
+  bool is_opened_ = false;  ///< The corrector is.
 };
 
 }  // namespace exastep

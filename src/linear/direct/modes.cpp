@@ -237,14 +237,14 @@ MatrixShape ModalAxis::shape() const {
   return {is_symmetric(*this) ? Fold::inputs : Fold::none, chain.nodes, chain.nodes};
 }
 
-std::optional<Period> ModalAxis::fast_period() const {
+std::optional<Period> ModalAxis::fast_period(bool on_gpu) const {
   const std::optional<Index> low = way_to_mirror(chain, 0);
   const std::optional<Index> high = way_to_mirror(chain, 1);
   if (ends == Ends::open || !low || !high || chain.nodes < 2) return std::nullopt;
   const Period period{ends == Ends::periodic ? chain.nodes : 2 * (chain.nodes - 1) + *low + *high,
                       (chain.sinks[0] == 0) != (chain.sinks[1] == 0)};
-  return period.multiplications(chain.nodes) < static_cast<double>(shape().depth()) ? std::optional(period)
-                                                                                    : std::nullopt;
+  const bool is_sooner = period.multiplications(chain.nodes, on_gpu) < static_cast<double>(shape().depth());
+  return is_sooner && (!on_gpu || period.fits_gpu()) ? std::optional(period) : std::nullopt;
 }
 
 AxisModes::AxisModes(const ModalAxis& axis) : waves(axis.shape().outputs), modes(waves.size()) {

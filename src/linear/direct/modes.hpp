@@ -25,8 +25,8 @@ struct ModalAxis {
 
   /// Of the way into modes.
   [[nodiscard]] MatrixShape shape() const;
-  /// Empty unless it has one, and a CPU's Fourier transform is then sooner than the matrix.
-  [[nodiscard]] std::optional<Period> fast_period() const;
+  /// Empty unless it has one, and a Fourier transform is then sooner than the matrix.
+  [[nodiscard]] std::optional<Period> fast_period(bool on_gpu) const;
   bool operator==(const ModalAxis&) const = default;
 };
 

@@ -20,6 +20,7 @@ bool is_flat(const std::vector<double>& values) {
 Separation::Separation(const Model& model) : model_(&model), nodes_(model.field.domain().box()) {
   const Problem& problem = model.problem;
   if (model.has_insulators()) obstacle_ = {problem.conductivity.place(), "this is 0 at some nodes"};
+  if (problem.conductivity.is_on_faces()) obstacle_ = {problem.conductivity.place(), "this is given on faces"};
   if (!problem.fixed.empty()) obstacle_ = {problem.fixed.front().where.place(), "this region is fixed"};
   model.field.group().agree([&] {
     for (const CoefficientRule& rule : coefficient_rules) {
@@ -43,6 +44,10 @@ void Separation::find_layers(const CoefficientRule& rule) {
   profile = {rule.which == Coefficient::capacity ? range.least : field.constant().value_or(range.least)};
   if (range.least == range.greatest) return;
   const Domain& domain = model_->field.domain();
+  if (field.is_placed()) {
+    obstacle_ = {field.place(), "this is an array that may change"};
+    return;
+  }
   for (int axis = 0; axis < domain.dims; ++axis) {
     profile = field.sample(box_at({}).with(axis, 0, domain.points[axis])).values;
     if (is_flat(profile)) continue;

@@ -42,6 +42,15 @@ Cycle::Cycle(Level& finest, GeometricEquations equations, Hierarchy hierarchy, b
   if (captures) capture();
 }
 
+void Cycle::refresh() {
+  for (std::size_t number = 0; number < coarser_.size(); ++number) {
+    coarser_[number].sum_equations(level(number));
+    coarser_[number].invert_diagonal();
+  }
+  Level& last = level(coarser_.size());
+  for (LevelBlock& block : last.blocks()) refresh_dense(dense_, block, matrix_of(last, block));
+}
+
 void Cycle::choose_visits(bool is_uniform) {
   std::vector<double> nodes(coarser_.size());
   for (std::size_t number = 0; number < nodes.size(); ++number)

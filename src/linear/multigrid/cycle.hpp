@@ -16,6 +16,9 @@ class Cycle {
   /// The finest level must outlive it. With `captures`, the small levels' launches are replayed as one.
   Cycle(Level& finest, GeometricEquations equations, Hierarchy hierarchy, bool captures);
 
+  /// Brings geometric levels of the stored form up to the finest level's equations, in place.
+  void refresh();
+
   /// The part before the coarse levels. Its tasks may still wait on the finest level, as may those of `finish`.
   void begin() { descend(0, true); }
   /// Leaves the correction current one node into the halos.

@@ -46,24 +46,36 @@ Matrix inverse_of(const MatrixBlock& part) {
   return inverse;
 }
 
-}  // namespace
-
-std::vector<Task> dense_solution(LevelBlock& block, const MatrixBlock& equations) {
-  if (equations.size() == 0) return {};
-  const Index size = round_up(equations.size(), MultiplyColumns::run_length);
+/// As MultiplyColumns takes them.
+std::vector<double> columns_of(const MatrixBlock& equations, Index size) {
   const Matrix inverse = inverse_of(equations);
   std::vector<double> columns(size * size);
   for (int column = 0; column < equations.size(); ++column) {
     const double diagonal = equations.diagonal(column);
     for (int row = 0; row < equations.size(); ++row) columns[column * size + row] = inverse[row][column] * diagonal;
   }
+  return columns;
+}
+
+}  // namespace
+
+void refresh_dense(const std::vector<Task>& tasks, const LevelBlock& block, const MatrixBlock& equations) {
+  if (tasks.empty()) return;
+  const auto& step = std::get<MultiplyColumns>(tasks.front().step);
+  block.overwrite(step.columns, columns_of(equations, step.size));
+}
+
+std::vector<Task> dense_solution(LevelBlock& block, const MatrixBlock& equations) {
+  if (equations.size() == 0) return {};
+  const Index size = round_up(equations.size(), MultiplyColumns::run_length);
   std::vector<int> nodes = block.node_indices();
   nodes.resize(size, nodes.front());
 
   const Index runs = size / MultiplyColumns::run_length;
   const int* device_nodes = block.upload(nodes);
   auto* parts = block.allocate<double>(runs * size);
-  return {{MultiplyColumns{size, block.upload(columns), device_nodes, block.rhs, parts}, {{}, {size, runs, 1}}},
+  return {{MultiplyColumns{size, block.upload(columns_of(equations, size)), device_nodes, block.rhs, parts},
+           {{}, {size, runs, 1}}},
           {AddColumns{size, parts, device_nodes, block.correction}, line_of(equations.size())}};
 }
 

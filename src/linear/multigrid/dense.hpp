@@ -8,4 +8,7 @@ namespace exastep::multigrid {
 /// one gets the correction 0.
 std::vector<Task> dense_solution(LevelBlock& block, const MatrixBlock& equations);
 
+/// Makes those tasks solve other equations of the same nodes.
+void refresh_dense(const std::vector<Task>& tasks, const LevelBlock& block, const MatrixBlock& equations);
+
 }  // namespace exastep::multigrid

@@ -65,11 +65,8 @@ double typical_conductivity(Model& model, Level& level) {
   return sums[1] > 0 ? std::exp2(-std::round(sums[0] / sums[1])) : 1;
 }
 
-/// The nodal form's arrays.
-struct NodeArrays {
-  DeviceVector<float> resistance;
-  DeviceVector<float> sink;
-};
+/// A block's share of Finest::arrays.
+using NodeArrays = std::vector<DeviceVector<float>>;
 
 /// Gives a block the tabled form, unless its nodes are of too many kinds.
 bool tabulate(LevelBlock& fine, const NodeArrays& nodes) {
@@ -80,8 +77,8 @@ bool tabulate(LevelBlock& fine, const NodeArrays& nodes) {
   std::vector<Shared> pairs;
   // A sample finds the common kinds, which a GPU's threads can then read from their caches.
   for (const Index stride : {61, 1}) {
-    const FindKinds step{reinterpret_cast<const unsigned*>(nodes.resistance.data()),
-                         reinterpret_cast<const unsigned*>(nodes.sink.data()), stride, table.data(), kinds.data()};
+    const FindKinds step{reinterpret_cast<const unsigned*>(nodes[1].data()),
+                         reinterpret_cast<const unsigned*>(nodes[0].data()), stride, table.data(), kinds.data()};
     for_each_item(device, step, divide_up(size, stride));
     pairs = table.download();
     if (pairs.back() != 0) return false;
@@ -100,39 +97,56 @@ bool tabulate(LevelBlock& fine, const NodeArrays& nodes) {
   return true;
 }
 
-void describe_nodes(Model& model, Level& level, double mass, double unit) {
-  std::list<NodeArrays> arrays;
-  ArrayList resistances;
-  ArrayList sinks;
-  for_each_block(model, level, [&]<class Real>(Real, const BlockOperator& op, LevelBlock& fine) {
-    arrays.push_back({{fine.device(), fine.layout().size}, {fine.device(), fine.layout().size}});
-    resistances.push_back(arrays.back().resistance.data());
-    sinks.push_back(arrays.back().sink.data());
-    const Describe<Real> describe{fine.a, system_of<Real>(op, mass), unit, HUGE_VALF, resistances.back(), sinks.back()};
-    level.add(fine, fine.task(describe, fine.owned()));
-  });
-  level.flush();
-  level.exchange(resistances);
-  level.exchange(sinks);
+/// Gives the level the form that holds the model's couplings in the least memory. Placed ones may change, and so get no
+/// table.
+void hold_couplings(Model& model, Finest& finest, double mass) {
+  const Signature& signature = model.equation.signature;
+  Level& level = *finest.level;
+  finest.arrays.resize(signature.on_faces ? 1 + signature.dims : 2);
+  std::list<NodeArrays> made;
+  for (const LevelBlock& fine : level.blocks()) {
+    NodeArrays& own = made.emplace_back();
+    for (ArrayList& list : finest.arrays) list.push_back(own.emplace_back(fine.device(), fine.layout().size).data());
+  }
+  describe(model, finest, mass);
   level.workers().wait();
-  auto own = arrays.begin();
+  const bool may_change = model.problem.conductivity.is_placed() || model.problem.absorption.is_placed();
+  if (!may_change) finest.arrays.clear();
+  auto own = made.begin();
   for (LevelBlock& fine : level.blocks()) {
     NodeArrays& nodes = *own++;
-    if (tabulate(fine, nodes)) continue;
-    fine.a.form = Form::nodal;
-    fine.a.resistance = fine.keep(std::move(nodes.resistance));
-    fine.a.sink = fine.keep(std::move(nodes.sink));
+    if (!may_change && tabulate(fine, nodes)) continue;
+    fine.a.form = signature.on_faces ? Form::stored : Form::nodal;
+    fine.a.sink = fine.keep(std::move(nodes[0]));
+    for (std::size_t i = 1; i < nodes.size(); ++i)
+      (signature.on_faces ? fine.a.face[i - 1] : fine.a.resistance) = fine.keep(std::move(nodes[i]));
   }
 }
 
 }  // namespace
+
+void describe(Model& model, Finest& finest, double mass) {
+  Level& level = *finest.level;
+  if (model.equation.signature.varies(Coefficient::conductivity)) finest.unit = typical_conductivity(model, level);
+  std::size_t number = 0;
+  for_each_block(model, level, [&]<class Real>(Real, const BlockOperator& op, LevelBlock& fine) {
+    Describe<Real> step{fine.a, system_of<Real>(op, mass), finest.unit, HUGE_VALF, finest.arrays[0][number], {}};
+    for (std::size_t i = 1; i < finest.arrays.size(); ++i) step.couplings[i - 1] = finest.arrays[i][number];
+    level.add(fine, fine.task(step, fine.owned()));
+    ++number;
+  });
+  level.flush();
+  for (const ArrayList& list : finest.arrays) level.exchange(list);
+}
 
 Finest make_finest(Workers& workers, Model& model, double mass) {
   const Equation& equation = model.equation;
   const Domain& domain = model.field.domain();
   const Signature& signature = equation.signature;
   Finest finest{std::make_unique<Level>(workers, domain, model.field.placement().subdomains),
-                {equation.weight, std::nullopt, 0}};
+                {equation.weight, std::nullopt, 0},
+                1,
+                {}};
   Axes axes = plain_axes(domain, equation);
   const std::optional<BoundarySinks> sinks = uniform_sinks(model);
   if (sinks && !couplings_vary(signature)) {
@@ -144,9 +158,7 @@ Finest make_finest(Workers& workers, Model& model, double mass) {
     upload_axes(axes, domain, fine);
     fine.a.mass = finest.equations.mass;
   }
-  if (finest.equations.axes) return finest;
-  if (signature.varies(Coefficient::conductivity)) finest.unit = typical_conductivity(model, *finest.level);
-  describe_nodes(model, *finest.level, mass, finest.unit);
+  if (!finest.equations.axes) hold_couplings(model, finest, mass);
   return finest;
 }
 

@@ -37,8 +37,12 @@ void for_each_block(Model& model, Level& finest, Visit visit) {
 struct Finest {
   std::unique_ptr<Level> level;
   GeometricEquations equations;
-  double unit = 1;  ///< The level's equations are divided by this power of two, which brings them near 1.
+  double unit = 1;                ///< The level's equations are divided by this power of two, which brings them near 1.
+  std::vector<ArrayList> arrays;  ///< Describe's sinks and couplings, if the level keeps them.
 };
+
+/// Collective. Fills those arrays.
+void describe(Model& model, Finest& finest, double mass);
 
 /// Collective. `mass` is as in System.
 Finest make_finest(Workers& workers, Model& model, double mass);

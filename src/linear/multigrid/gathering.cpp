@@ -42,6 +42,15 @@ void Gathering::scatter(float* LevelBlock::*array) {
   complete(*outward_, joined(arrays_of(inlets_, array), arrays_of(merged_.blocks(), array)));
 }
 
+void Coarsening::sum_equations(Level& fine) const {
+  fine.add(sums);
+  fine.flush();
+  for (const auto& [of_inlets, of_level] : summed) {
+    if (gathering) gathering->gather(of_inlets, of_level);
+    level->exchange(of_level);
+  }
+}
+
 void Coarsening::invert_diagonal() const {
   level->invert_diagonal();
   if (gathering) gathering->scatter(&LevelBlock::scaling);

@@ -31,7 +31,10 @@ struct Coarsening {
   TaskList restrictions;                 ///< The lists of tasks are of the finer level's blocks.
   TaskList collections;                  ///< Empty if the groups are boxes. Otherwise they follow the restrictions.
   TaskList prolongations;
+  TaskList sums;  ///< They fill a stored form: each array of `summed`, in the inlets, and from that the level's own.
+  std::vector<std::pair<ArrayList, ArrayList>> summed;
 
+  void sum_equations(Level& fine) const;
   /// Where each block of the finer level leaves its right-hand side, and finds its correction.
   [[nodiscard]] LevelBlocks& inlets() const { return gathering ? gathering->inlets() : level->blocks(); }
   /// Comes once the level has its equations.

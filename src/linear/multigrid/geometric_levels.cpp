@@ -115,7 +115,7 @@ struct Halving {
   }
 };
 
-void store_sums(Level& fine, const Halving& halving, const Coarsening& coarse) {
+void store_sums(Level& fine, const Halving& halving, Coarsening& coarse) {
   const int dims = fine.domain().dims;
   // The faces, then the sinks.
   std::vector<ArrayList> summed(dims + 1);
@@ -126,23 +126,22 @@ void store_sums(Level& fine, const Halving& halving, const Coarsening& coarse) {
       step.face_factor[axis] = static_cast<float>(halving.face_factor[axis]);
       step.face[axis] = summed[axis].emplace_back(inlet->make_array());
     }
-    fine.add(block, {step, {{}, inlet++->owned().shape()}});
+    coarse.sums.push_back({step, {{}, inlet++->owned().shape()}});
   }
-  fine.flush();
   for (int which = 0; which <= dims; ++which) {
     ArrayList arrays = summed[which];
     if (coarse.gathering) {
       arrays.clear();
       for (LevelBlock& block : coarse.level->blocks()) arrays.push_back(block.make_array());
-      coarse.gathering->gather(summed[which], arrays);
     }
-    coarse.level->exchange(arrays);
+    coarse.summed.emplace_back(summed[which], arrays);
     auto array = arrays.begin();
     for (LevelBlock& block : coarse.level->blocks()) {
       block.a.form = Form::stored;
       (which < dims ? block.a.face[which] : block.a.sink) = *array++;
     }
   }
+  coarse.sum_equations(fine);
 }
 
 }  // namespace

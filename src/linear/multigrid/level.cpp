@@ -25,8 +25,7 @@ std::vector<std::size_t> parts_of_rank(const Decomposition& parts, const Communi
 void complete(Exchange& exchange, const ArrayList& arrays) {
   std::vector<std::byte*> bytes;
   for (float* array : arrays) bytes.push_back(reinterpret_cast<std::byte*>(array));
-  exchange.begin(bytes);
-  exchange.end(bytes);
+  exastep::complete(exchange, bytes);
 }
 
 Level::Level(Workers& workers, const Domain& domain, Decomposition parts)
@@ -100,7 +99,7 @@ void Level::exchange(const ArrayList& arrays) {
 
 void Level::invert_diagonal() {
   for (LevelBlock& block : blocks_) {
-    block.scaling = block.make_array();
+    if (block.scaling == nullptr) block.scaling = block.make_array();
     add(block, block.task(Invert{block.a, block.rhs, block.scaling}, block.owned()));
   }
   flush();

@@ -60,11 +60,11 @@ Datum::Datum(const Communicator& group, const Field& field, const Grid& grid, co
   nodes_ = std::max(1.0, group_.reduced(nodes_, Reduce::sum));
 }
 
-std::vector<double> Datum::breaks(double end) const {
+std::vector<double> Datum::breaks(double start, double end) const {
   std::vector<double> times =
-      field_.formula() == nullptr ? field_.time_dependence()->kinks : switching_times(*field_.formula(), end);
-  std::erase_if(times, [&](double time) { return time <= 0 || time >= end * (1 - time_blur); });
-  times.insert(times.begin(), 0);
+      field_.formula() == nullptr ? field_.time_dependence()->kinks : switching_times(*field_.formula(), end, start);
+  std::erase_if(times, [&](double time) { return time <= start * (1 + time_blur) || time >= end * (1 - time_blur); });
+  times.insert(times.begin(), start);
   times.push_back(end);
   times.erase(std::unique(times.begin(), times.end()), times.end());
   return times;

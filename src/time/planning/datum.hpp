@@ -26,7 +26,7 @@ class Datum {
         std::optional<double> log_unit);
 
   /// The times from 0 to `end`, both included, at which all nodes may jump or have a kink.
-  [[nodiscard]] std::vector<double> breaks(double end) const;
+  [[nodiscard]] std::vector<double> breaks(double start, double end) const;
   /// Collective. Values whose size is sure to be at most `negligible` count as 0.
   [[nodiscard]] SpanBounds survey(double from, double to, double negligible) const;
 

@@ -28,7 +28,7 @@ struct Signals {
   };
 
   Kind kind = Kind::heat;
-  /// From 0 to the end. Between two of them the field has no jump and hides no pulse that matters.
+  /// From the start to the end. Between two of them the field has no jump and hides no pulse that matters.
   std::vector<double> times;
   std::vector<std::vector<Quadratic>> pieces;  ///< For each span between two times, those of each signal.
   double gross = 0;                            ///< The integral over time of the mean size.

@@ -27,9 +27,9 @@ double StepPlan::steps() const {
 }
 
 StepPlanner::StepPlanner(const std::vector<Signals>& data, const std::vector<double>& outputs, double end,
-                         double fastest_rate)
-    : rates_{0} {
-  if (end == 0) return;
+                         double fastest_rate, double start)
+    : start_(start), rates_{0} {
+  if (end == start) return;
   cut_spans(data, outputs, end);
   double shortest = end;
   for (const Span& span : spans_) shortest = std::min(shortest, span.to - span.from);
@@ -37,11 +37,11 @@ StepPlanner::StepPlanner(const std::vector<Signals>& data, const std::vector<dou
   double rate = std::min(fastest_rate, 1e3 / shortest);
   while (rate > 0) {
     rates_.push_back(rate);
-    rate = rate * end < 0.1 ? 0 : rate / 2;
+    rate = rate * (end - start) < 0.1 ? 0 : rate / 2;
   }
   // The first signal stands for the starting field and for all that does not change.
   for (Span& span : spans_) span.forcing = {{1, 0, 0}};
-  weigh({Signals::Kind::heat, {}, {{{1, 0, 0}}}, end}, 0);
+  weigh({Signals::Kind::heat, {}, {{{1, 0, 0}}}, end - start}, 0);
   for (const Signals& datum : data) {
     const std::size_t first = weights_.size();
     add_forcing(datum);
@@ -51,7 +51,7 @@ StepPlanner::StepPlanner(const std::vector<Signals>& data, const std::vector<dou
 
 void StepPlanner::cut_spans(const std::vector<Signals>& data, const std::vector<double>& outputs, double end) {
   std::vector<double> times = outputs;
-  times.insert(times.end(), {0, end});
+  times.insert(times.end(), {start_, end});
   for (const Signals& datum : data) times.insert(times.end(), datum.times.begin(), datum.times.end());
   std::ranges::sort(times);
   times.erase(std::unique(times.begin(), times.end()), times.end());
@@ -73,7 +73,7 @@ void StepPlanner::add_forcing(const Signals& datum) {
       const Quadratic& curve = datum.pieces[piece][signal];
       mean += (datum.times[piece + 1] - datum.times[piece]) * (curve[0] - start + curve[1] / 2 + curve[2] / 3);
     }
-    mean = start + mean / datum.times.back();
+    mean = start + mean / (datum.times.back() - start_);
     std::size_t piece = 0;
     for (Span& span : spans_) {
       if (span.from == datum.times[piece + 1]) ++piece;
@@ -90,7 +90,7 @@ void StepPlanner::add_forcing(const Signals& datum) {
 void StepPlanner::weigh(const Signals& datum, std::size_t first_signal) {
   constexpr int parts = 4;
   const std::size_t count = datum.pieces.front().size();
-  const double end = spans_.back().to;
+  const double duration = spans_.back().to - start_;
   weights_.resize(first_signal + count, std::vector<Weight>(rates_.size()));
   for (std::size_t mode = 0; mode < rates_.size(); ++mode) {
     const double rate = rates_[mode];
@@ -106,14 +106,14 @@ void StepPlanner::weigh(const Signals& datum, std::size_t first_signal) {
         const Quadratic forcing = part_of(span.forcing[first_signal + i / parts], done, done + 1.0 / parts);
         double& value = values[i / parts];
         amplitude = std::max(amplitude, std::abs(forcing[0]));
-        if (rate * std::lerp(span.from, span.to, done) > forgetting)
+        if (rate * (std::lerp(span.from, span.to, done) - start_) > forgetting)
           steepest = std::max(steepest, std::abs(forcing[0] - rate * value));
         value += exact.increment(value, forcing, length);
         ranges[i / parts] = hull(ranges[i / parts], value);
       }
     }
     // What the samples' rounding alone would cause.
-    const double noise = 1e-10 * datum.gross / std::max(1.0, rate * end);
+    const double noise = 1e-10 * datum.gross / std::max(1.0, rate * duration);
     double range = std::max(noise, std::numeric_limits<double>::min());
     for (std::size_t signal = 1; signal < count; ++signal) range = std::max(range, ranges[signal].width());
     for (std::size_t signal = 0; signal < count; ++signal) {
@@ -132,7 +132,7 @@ void StepPlanner::weigh(const Signals& datum, std::size_t first_signal) {
 
 double StepPlanner::weight_at(std::size_t signal, std::size_t mode, double time) const {
   const Weight& weight = weights_[signal][mode];
-  return std::max(weight.of_value, rates_[mode] * time > 2 * forgetting ? weight.of_flux : 0);
+  return std::max(weight.of_value, rates_[mode] * (time - start_) > 2 * forgetting ? weight.of_flux : 0);
 }
 
 /// Gives each span the fewest steps whose own error, as it will be when it is judged, is at most `allowed`.

@@ -22,7 +22,8 @@ struct StepPlan {
 class StepPlanner {
  public:
   /// `outputs` rise, and go up to `end` at most.
-  StepPlanner(const std::vector<Signals>& data, const std::vector<double>& outputs, double end, double fastest_rate);
+  StepPlanner(const std::vector<Signals>& data, const std::vector<double>& outputs, double end, double fastest_rate,
+              double start = 0);
 
   /// With no step longer than `longest`. Its error is above the tolerance only if steps would be too many to count.
   [[nodiscard]] StepPlan plan(Scheme scheme, double longest, double tolerance) const;
@@ -48,6 +49,7 @@ class StepPlanner {
   [[nodiscard]] double weight_at(std::size_t signal, std::size_t mode, double time) const;
   [[nodiscard]] StepPlan try_plan(Scheme scheme, double longest, double allowed) const;
 
+  double start_;
   std::vector<Span> spans_;
   std::vector<double> rates_;
   std::vector<std::vector<Weight>> weights_;  ///< By signal, then by mode.

@@ -124,6 +124,38 @@ struct Towers {
   unsigned blocks;
 };
 
+/// The blocks of a FreshSolve's kernels that fit a multiprocessor.
+constexpr int fresh_blocks = 8;
+constexpr int audit_blocks = 4;
+
+/// Some of a block's nodes: first the inner ones, and then the frame around them, which so makes no other warp diverge.
+struct FreshBoxes {
+  Range each[7];
+  unsigned first_blocks[8];
+};
+
+/// A block of the Fourier kernels has this many complex values, eight for each thread.
+constexpr int fourier_values = 2048;
+constexpr int fourier_threads = fourier_values / 8;
+
+struct alignas(16) Complex {
+  double real;
+  double imaginary;
+};
+
+/// Each value of a line or of a period is the sum of up to two of the other's, each times a factor. The second terms
+/// of all follow the first ones.
+struct FourierTerms {
+  const int* places;
+  const Complex* factors;
+};
+
+struct FourierTables {
+  const Complex* turns;  ///< exp(-2 pi i * place / period)
+  const Complex* nodes;  ///< Their factors, which only a shifted period has.
+  FourierTerms modes;    ///< By mode on the way there, and by bin on the way back.
+};
+
 struct FrameBox {
   Range nodes;
   Range counted;

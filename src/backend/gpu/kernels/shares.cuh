@@ -5,14 +5,14 @@
 
 namespace exastep::cuda {
 
-/// Calls `visit(node, number)` for this thread's share of a box of up to 2^31 nodes, which the blocks along x divide.
+/// Calls `visit(node, number)` for this thread's share of a box of up to 2^31 nodes, which that many blocks divide.
 template <class Bounds, class Visit>
-EXASTEP_INLINE void for_own_nodes(const Bounds& box, Visit visit) {
+EXASTEP_INLINE void for_own_nodes(const Bounds& box, unsigned block, unsigned blocks, Visit visit) {
   const auto columns = static_cast<unsigned>(box.hi[0] - box.lo[0]);
   const auto rows = static_cast<unsigned>(box.hi[1] - box.lo[1]);
   const unsigned nodes = columns * rows * static_cast<unsigned>(box.hi[2] - box.lo[2]);
-  const unsigned step = gridDim.x * array_threads;
-  unsigned node = blockIdx.x * array_threads + threadIdx.x;
+  const unsigned step = blocks * array_threads;
+  unsigned node = block * array_threads + threadIdx.x;
   // The position moves on by carries, since a division would cost as much as the visit.
   const unsigned steps[3] = {step % columns, step / columns % rows, step / columns / rows};
   unsigned x = node % columns;
@@ -28,6 +28,12 @@ EXASTEP_INLINE void for_own_nodes(const Bounds& box, Visit visit) {
     if (x >= columns) x -= columns;
     if (y >= rows) y -= rows;
   }
+}
+
+/// The same for the blocks along x.
+template <class Bounds, class Visit>
+EXASTEP_INLINE void for_own_nodes(const Bounds& box, Visit visit) {
+  for_own_nodes(box, blockIdx.x, gridDim.x, visit);
 }
 
 /// Each block leaves one result, which the host merges in order. So a run's sums are the same every time.

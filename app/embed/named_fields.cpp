@@ -1,0 +1,100 @@
+#include "app/embed/named_fields.hpp"
+
+#include <fmt/format.h>
+
+#include "app/problem/expression.hpp"
+#include "base/text.hpp"
+
+namespace exastep::embed {
+namespace {
+
+NamedField& add_named(std::vector<NamedField>& found, std::string name, Field& field) {
+  NamedField& added = found.emplace_back();
+  added.name = std::move(name);
+  added.field = &field;
+  return added;
+}
+
+void add_side(Problem& problem, int number, std::vector<NamedField>& found) {
+  Side& side = problem.sides[number];
+  const auto add = [&](const char* key, Field& field) {
+    NamedField& added = add_named(found, fmt::format("{}.{}", side_names[number], key), field);
+    added.side = number;
+    added.parts.levels = side.value && (!problem.grid.cells || !problem.taps.empty());
+    added.parts.robin = !side.value || problem.grid.cells;
+    added.is_in_matrix = &field == &side.transfer;
+    added.may_change_in_time = true;
+  };
+  if (side.value) add("value", *side.value);
+  if (side.value || !problem.taps.empty()) return;
+  add("flux", side.flux);
+  add("transfer", side.transfer);
+  add("ambient", side.ambient);
+}
+
+void check_open_space(const Problem& problem, const NamedField& named) {
+  if (problem.grid.open && named.is_in_matrix && !named.field->constant())
+    named.field->place().refuse("open space is uniform; give one number");
+}
+
+}  // namespace
+
+void NamedField::assign(double number) const {
+  *field = Field(number, {name});
+  uniform_value(*field, Sign::any);
+}
+
+void NamedField::assign(const Problem& problem, const std::string& expression) const {
+  refuse_capital_t(expression, {name});
+  *field =
+      expression_field(expression, side ? problem.grid.with_nodes_on(*side) : problem.grid, {name}, problem.parameters);
+  if (field->changes() && !(may_change_in_time && problem.time && problem.taps.empty()))
+    field->place().refuse("this cannot change in time here; give it without t");
+  check_open_space(problem, *this);
+}
+
+std::vector<NamedField> named_fields(Problem& problem) {
+  std::vector<NamedField> found;
+  for (const CoefficientRule& rule : coefficient_rules) {
+    if (!problem.taps.empty() && rule.which != Coefficient::source) continue;
+    NamedField& added = add_named(found, rule.key, problem.*rule.field);
+    added.rule = &rule;
+    added.parts.slots[rule.which] = true;
+    added.may_change_in_time = rule.which == Coefficient::source;
+    added.is_in_matrix = !added.may_change_in_time;
+  }
+  add_named(found, "initial", problem.initial).parts.initial = true;
+  for (int side = 0; side < max_sides && !problem.grid.open; ++side) {
+    if (problem.grid.domain.is_boundary(side)) add_side(problem, side, found);
+  }
+  for (FixedRegion& region : problem.fixed) {
+    NamedField& value = add_named(found, region.name + ".value", region.value);
+    value.parts.levels = value.may_change_in_time = true;
+    NamedField& where = add_named(found, region.name + ".where", region.where);
+    where.parts.levels = where.is_in_matrix = true;
+  }
+  return found;
+}
+
+std::variant<NamedField, std::size_t> find_named(Problem& problem, const std::string& name) {
+  const std::string wanted = lower_case(name);
+  std::vector<std::variant<NamedField, std::size_t>> found;
+  std::vector<std::string> known;
+  for (std::size_t i = 0; i < problem.parameters.values.size(); ++i) {
+    const std::string& own = known.emplace_back(problem.parameters.values[i].first);
+    if (wanted == own || wanted == "parameters." + own) found.emplace_back(i);
+  }
+  for (const NamedField& each : named_fields(problem)) {
+    const std::string own = lower_case(known.emplace_back(each.name));
+    // A side or a region stands for its value, or for its flux if that is all that it has.
+    const bool is_flux = each.side && !problem.sides[*each.side].has_transfer() && own == wanted + ".flux";
+    if (wanted == own || wanted == "equation." + own || own == wanted + ".value" || is_flux) found.emplace_back(each);
+  }
+  const Place place{fmt::format("update: {}", name)};
+  if (found.empty()) place.refuse("the problem has no such field or parameter; " + suggestion(wanted, known));
+  if (found.size() > 1)
+    place.refuse(fmt::format("this names several things; write parameters.{0}, equation.{0} or {0}.value", name));
+  return found.front();
+}
+
+}  // namespace exastep::embed
