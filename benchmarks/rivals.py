@@ -55,6 +55,9 @@ def hypre_pressure(backend: str, sides: str, count: str, has_bubble: str) -> dic
         diagonal = case.sinks(conductivity) + sum(
             each + library.roll(each, -1, axis) for axis, each in enumerate(faces)
         )
+        if sides != "held":  # PFMG breaks down on a singular matrix, so one cell gets a sink, as is usual.
+            diagonal[0, 0, 0] += 1
+            source[0, 0, 0] += field[0, 0, 0]
         entries = [each[system.slab] for each in (diagonal, -faces[2], -faces[1], -faces[0])]
         out = field[system.slab] * 0
 

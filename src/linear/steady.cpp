@@ -51,6 +51,18 @@ std::optional<std::string> check_contrast(Model& model) {
   return "Jacobi was used, since " + cause;
 }
 
+void take_off_mean(Model& model, FieldStatistics& found) {
+  const double mean = found.integral / model.problem.grid.volume();
+  model.shift_field(-mean);
+  if (model.field.stored_precision() != Precision::f64) {
+    found = statistics_of(model, found.flux);
+    return;
+  }
+  // The extremes are rounded as the field is, and what that leaves of the integral is below the figures' digits.
+  std::tie(found.min, found.max, found.integral) = std::tuple(found.min - mean, found.max - mean, 0);
+  model.field.wait_for_devices();
+}
+
 SystemProperties prepare_steady(Model& model, Outcome& outcome) {
   const SystemProperties found = properties_of(model);
   if (found.is_singular()) balance_sources(model, found, outcome);
@@ -118,8 +130,7 @@ Outcome SteadySolver::solve() {
   const SystemProperties found = prepare_steady(model_, outcome);
   solver_->solve(found, Criterion(model_, found, *conductances_), outcome);
   if (found.is_singular() && std::isfinite(outcome.statistics.integral)) {
-    model_.shift_field(-outcome.statistics.integral / model_.problem.grid.volume());
-    outcome.statistics = statistics_of(model_, outcome.statistics.flux);
+    take_off_mean(model_, outcome.statistics);
   }
   return outcome;
 }

@@ -20,6 +20,18 @@ struct Weigh {
   }
 };
 
+/// Whether a node lies on a boundary, or next to a node that does.
+template <class Real>
+EXASTEP_INLINE bool is_near_boundary(const Operator<Real>& op, const Index* at) {
+  bool found = false;
+  EXASTEP_UNROLL
+  for (int side = 0; side < 6; ++side) {
+    const Index first = op.boundaries[side].position - side % 2;
+    found |= static_cast<unsigned long>(at[side / 2] - first) < 2;
+  }
+  return found;
+}
+
 /// Fills the arrays of the finest level's nodal form, or for conductivities on faces its stored form. Its equations
 /// are the block's, by volume, over `unit`.
 template <class Real>
@@ -45,9 +57,15 @@ struct Describe {
     }
     sink[index_in(level, at)] = 0;
     if (!is_free) return;
+    if (!signature.has_fixed && !is_near_boundary(op, at)) {
+      // No face leads to a sink, so none need be weighed.
+      const auto own = [&](Coefficient which) EXASTEP_LAMBDA { return slot_at(op, signature, which, at, index); };
+      const NodeEquation<Real> local = local_equation(signature, node_coefficients<Real>(own));
+      sink[index_in(level, at)] = static_cast<float>(own_sink(lane, local) / unit);
+      return;
+    }
     const NodeEquation<Real> equation = equation_at(op, signature, at);
-    double total =
-        static_cast<double>(equation.sink) + system.mass_of(lane, equation.coefficients[Coefficient::capacity]);
+    double total = own_sink(lane, equation);
     EXASTEP_UNROLL
     for (int side = 0; side < 6; ++side) {
       Index beside[3] = {at[0], at[1], at[2]};
@@ -56,6 +74,10 @@ struct Describe {
     }
     for (int axis = 0; axis < signature.dims; ++axis) total *= share_along(axis, at);
     sink[index_in(level, at)] = static_cast<float>(total / unit);
+  }
+
+  [[nodiscard]] EXASTEP_INLINE double own_sink(OneLane lane, const NodeEquation<Real>& equation) const {
+    return static_cast<double>(equation.sink) + system.mass_of(lane, equation.coefficients[Coefficient::capacity]);
   }
 
   [[nodiscard]] EXASTEP_INLINE float share_along(int axis, const Index* at) const {
