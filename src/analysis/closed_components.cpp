@@ -59,22 +59,6 @@ class FirstUnbalanced {
   bool conducts_ = false;
 };
 
-/// The first of a block's nodes that do not conduct and have no steady state, as a component of its own.
-std::optional<Component> first_stranded(const BlockOperator& op) {
-  Device& device = op.block().device();
-  const Index count = op.owned().cells();
-  const DeviceVector first(device, std::vector{static_cast<Shared>(count)});
-  with_nodes(op, [&]<class Real>(const BlockNodes<Real>& nodes) {
-    for_each_item(device, FindStranded<Real>{nodes, rows_of(op.owned()), first.data()}, count);
-  });
-  const auto number = static_cast<Index>(first.download().front());
-  if (number == count) return std::nullopt;
-  ClosedRun run{{}, 1, 0};
-  rows_of(op.owned()).locate_node(number, std::begin(run.at));
-  const BalanceSums sums = sum_runs(op, {device, std::vector{run}}, {Balance::Kind::sources, 0}).front();
-  return Component{{run.at[0], run.at[1], run.at[2]}, 0, false, sums.sum, sums.weight};
-}
-
 /// Each component has its net source as its sum.
 void shift_sources(Model& model, const ClosedRuns& closed, const std::vector<Component>& components) {
   std::vector<double> amounts;
@@ -108,12 +92,10 @@ double balance_closed_components(Model& model) {
 
   FirstUnbalanced unbalanced(model);
   model.field.group().agree([&] {
-    for (BlockOperator& op : model.operators) {
-      op.start();
-      if (const std::optional<Component> node = first_stranded(op)) unbalanced.consider(*node, false);
-    }
+    for (BlockOperator& op : model.operators) op.start();
   });
-  const ClosedRuns closed(model);
+  const ClosedRuns& closed = closed_runs_of(model);
+  for (const Component& node : closed.first_stranded()) unbalanced.consider(node, false);
   const std::vector<Component> components = closed.sum({Balance::Kind::sources, 0});
   double greatest = 0;
   for (const Component& component : components) {
@@ -128,18 +110,14 @@ double balance_closed_components(Model& model) {
 
 ClosedLevels::ClosedLevels(Model& model, double typical) : model_(model), typical_(typical) {
   if (!model.has_insulators()) return;
-  closed_ = std::make_unique<ClosedRuns>(model);
-  if (closed_->any()) {
-    noted_ = closed_->sum({Balance::Kind::level, typical});
-  } else {
-    closed_.reset();
-  }
+  const ClosedRuns& closed = closed_runs_of(model);
+  if (!closed.any()) return;
+  closed_ = &closed;
+  noted_ = closed.sum({Balance::Kind::level, typical});
 }
 
-ClosedLevels::~ClosedLevels() = default;
-
 void ClosedLevels::restore() const {
-  if (!closed_) return;
+  if (closed_ == nullptr) return;
   std::vector<double> amounts;
   for (const Component& now : closed_->sum({Balance::Kind::level, typical_}))
     amounts.push_back(now.weight > 0 ? (noted_[amounts.size()].sum - now.sum) / now.weight : 0);

@@ -13,8 +13,6 @@ double most_imbalance(const Model& model);
 /// returns the greatest. Throws InputError for a larger one.
 double balance_closed_components(Model& model);
 
-class ClosedRuns;
-
 /// The levels of such components, which multigrid moves freely and Jacobi sweeps keep. A sweep moves a node by its
 /// residual over its diagonal, and a closed component's residuals sum to 0. So its level is its mean, weighted by the
 /// diagonals. Every call is collective.
@@ -22,9 +20,6 @@ class ClosedLevels {
  public:
   /// Notes those of a started model. `typical` is a value of its field, whose digits the means then need not carry.
   ClosedLevels(Model& model, double typical);
-  ClosedLevels(const ClosedLevels&) = delete;
-  ClosedLevels& operator=(const ClosedLevels&) = delete;
-  ~ClosedLevels();
 
   /// Whether there are any.
   [[nodiscard]] bool any() const { return closed_ != nullptr; }
@@ -36,7 +31,7 @@ class ClosedLevels {
  private:
   Model& model_;
   double typical_;
-  std::unique_ptr<ClosedRuns> closed_;
+  const ClosedRuns* closed_ = nullptr;
   std::vector<Component> noted_;
 };
 

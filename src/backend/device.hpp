@@ -62,9 +62,16 @@ class Device {
   /// A copy of `bytes`, ready on return.
   Memory upload(std::span<const std::byte> bytes) {
     Memory memory = allocate(std::ssize(bytes));
-    queue(Lane::main).copy_bytes(memory.get(), bytes.data(), std::ssize(bytes));
-    queue(Lane::main).wait();
+    overwrite(memory.get(), bytes);
     return memory;
+  }
+
+  /// The same in memory that it has.
+  template <class Value>
+  void overwrite(Value* to, std::span<const Value> values) {
+    const auto bytes = std::as_bytes(values);
+    queue(Lane::main).copy_bytes(reinterpret_cast<std::byte*>(to), bytes.data(), std::ssize(bytes));
+    queue(Lane::main).wait();
   }
 
   /// Waits for the main queue.

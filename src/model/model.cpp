@@ -76,6 +76,7 @@ void Model::restate(ProblemParts changed) {
   const bool has_new_conductivity = changed.slots[Coefficient::conductivity];
   if (has_new_conductivity) components_.reset();
   total_absorption.reset();
+  closed_runs.reset();
   changed.robin = changed.robin || unit != former_unit || (has_new_conductivity && problem.grid.cells);
   // Data that changes in time is followed from time 0.
   changed.levels = changed.levels || equation.signature.changing_values;

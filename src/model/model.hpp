@@ -7,6 +7,7 @@
 namespace exastep {
 
 class ChangingData;
+class ClosedRuns;
 
 /// What of a problem is to be read into the blocks.
 struct ProblemParts {
@@ -73,9 +74,10 @@ struct Model {
   bool is_field_wanted = true;       ///< Otherwise only the record's figures are.
   /// Of the whole grid, as the problem gives them. A uniform conductivity or capacity counts as 1.
   ByCoefficient<ValueRange> ranges;
-  double time = 0;                         ///< That of the data.
-  std::optional<double> total_absorption;  ///< Of the free nodes, once the analysis has needed it.
-  std::optional<double> implicit_step;     ///< The length of the last.
+  double time = 0;                                ///< That of the data.
+  std::optional<double> total_absorption;         ///< Of the free nodes, once the analysis has needed it.
+  std::shared_ptr<const ClosedRuns> closed_runs;  ///< Likewise.
+  std::optional<double> implicit_step;            ///< The length of the last.
 
   /// Whether some node of the grid has conductivity 0.
   [[nodiscard]] bool has_insulators() const { return conductivity().least == 0; }

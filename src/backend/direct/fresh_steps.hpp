@@ -64,7 +64,7 @@ struct FreshSolve {
 template <class Real>
 class FreshNode {
  public:
-  /// `is_inner` promises that the node lies two or more from every boundary.
+  /// `is_inner` promises that the node lies on no boundary, and beside no Dirichlet node.
   EXASTEP_INLINE FreshNode(const FreshSolve& solve, const Operator<Real>& op, const Signature& signature,
                            const Index* at, bool is_inner)
       : solve_(solve), op_(op), signature_(signature), at_(at), index_(index_in(op, at)), is_inner_(is_inner) {}

@@ -34,7 +34,7 @@ template <FreshJob Job, int Dims, bool Inner, class Real>
 template <FreshJob Job, int Dims>
 bool run_fresh_slab(const FreshSolve& solve, const SweepSetup& setup, const Box& slab, Audit& found) {
   const auto run = [&](const auto& op) {
-    const Box inner = setup.geometry.domain.away_from_boundaries(slab, 2);
+    const Box inner = fresh_inner_nodes(setup, slab);
     bool is_sound = run_fresh_nodes<Job, Dims, true>(solve, op, inner, found);
     for (const Box& rest : subtract(slab, inner)) is_sound &= run_fresh_nodes<Job, Dims, false>(solve, op, rest, found);
     return is_sound;

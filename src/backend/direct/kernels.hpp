@@ -49,6 +49,14 @@ class HostKernels : public Kernels {
   Audit audit_;
 };
 
+/// Those of a box that a FreshNode may take for inner ones.
+inline Box fresh_inner_nodes(const SweepSetup& setup, const Box& box) {
+  const auto is_held = [](const auto& op) {
+    return std::ranges::any_of(op.boundaries, [](const auto& side) { return side.dirichlet; });
+  };
+  return setup.geometry.domain.away_from_boundaries(box, std::visit(is_held, setup.op) ? 2 : 1);
+}
+
 /// On the host. Returns the `size_bits` of the greatest correction.
 long run_node_by_node(const NodeStep& step, const SweepSetup& setup, const Box& box);
 

@@ -176,16 +176,35 @@ class LineSolver {
   EXASTEP_INLINE void take_off_means(bool of_loads) const {
     for (int i = 0; systems_.is_levelled && i < count(); ++i) {
       if (eigenvalue_[i] != 0) continue;
-      double* __restrict__ values = values_ + i;
       double sum = 0;
       double shares = 0;
-      for (Index at = 0; at <= last_; ++at) {
-        sum += values[at * systems_.lines] * (of_loads ? 1 : systems_.layers[at].lateral);
-        shares += systems_.layers[at].lateral;
-      }
+      for_each_of_line(i, [&](double value, double share, double& /*place*/) {
+        sum += of_loads ? value : value * share;
+        shares += share;
+      });
       const double mean = sum / shares;
-      for (Index at = 0; at <= last_; ++at)
-        values[at * systems_.lines] -= mean * (of_loads ? systems_.layers[at].lateral : 1);
+      for_each_of_line(
+          i, [&](double value, double share, double& place) { place = value - (of_loads ? mean * share : mean); });
+    }
+  }
+
+  /// Calls `visit(value, share, place)`. The loads go in batches, or a GPU's one thread would outlast all the others.
+  template <class Visit>
+  EXASTEP_INLINE void for_each_of_line(int i, Visit visit) const {
+    for (Index first = 0; first <= last_; first += ahead) {
+      double values[ahead];
+      double shares[ahead];
+      EXASTEP_UNROLL
+      for (Index step = 0; step < ahead; ++step) {
+        const Index at = first + step < last_ ? first + step : last_;
+        expect(values_ + i, systems_.lines, at + 4 * ahead);
+        values[step] = values_[at * systems_.lines + i];
+        shares[step] = systems_.layers[at].lateral;
+      }
+      EXASTEP_UNROLL
+      for (Index step = 0; step < ahead; ++step) {
+        if (first + step <= last_) visit(values[step], shares[step], values_[(first + step) * systems_.lines + i]);
+      }
     }
   }
 

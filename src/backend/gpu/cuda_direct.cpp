@@ -95,10 +95,10 @@ class CudaDirectKernels final : public direct::Kernels {
   /// About that many blocks on each multiprocessor share each launch's nodes, which it counts in 32 bits.
   [[nodiscard]] std::vector<FreshBoxes> fresh_launches(const SweepSetup& setup, Index each) const {
     constexpr Index least_thread_nodes = 4;
-    constexpr Index frame_cost = 4;  // Of a node, against an inner one.
+    constexpr Index frame_cost = 10;  // Of a node, against an inner one.
     std::vector<FreshBoxes> launches;
     for (const Box& slab : slabs_of(setup.geometry.owned, Index{1} << 29)) {
-      const Box inner = setup.geometry.domain.away_from_boundaries(slab, 2);
+      const Box inner = direct::fresh_inner_nodes(setup, slab);
       std::vector<Box> parts = subtract(slab, inner);
       parts.insert(parts.begin(), inner);
       const Index work = inner.cells() + frame_cost * (slab.cells() - inner.cells());

@@ -326,6 +326,22 @@ struct SumRuns {
 };
 EXASTEP_ITEM_KERNELS(run_steps, sum_runs, SumRuns)
 
+/// By batch: some closed runs of one fragment, which follow one another. It adds them in order, so that every back end
+/// gives the same bits.
+struct SumBatches {
+  const Index* starts;
+  const BalanceSums* of_runs;
+  BalanceSums* sums;
+
+  EXASTEP_INLINE void run(Index item) const {
+    BalanceSums own;
+    for (Index run = starts[item]; run < starts[item + 1]; ++run)
+      own = {own.sum + of_runs[run].sum, own.weight + of_runs[run].weight, own.volume + of_runs[run].volume};
+    sums[item] = own;
+  }
+};
+EXASTEP_ITEM_KERNEL(run_steps, sum_batches, SumBatches)
+
 /// By closed run. Adds its fragment's amount to an array.
 template <class Real>
 struct ShiftRuns {

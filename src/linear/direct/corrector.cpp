@@ -223,7 +223,7 @@ void Corrector::invert(bool is_levelled) {
   for (std::size_t stage = way_.size() - 1; stage > 0; --stage) pass(stage, false);
 }
 
-Audit Corrector::solve_afresh(const FreshSolve& arrays, bool is_levelled) {
+void Corrector::queue_afresh(const FreshSolve& arrays, bool is_levelled) {
   const auto run = [&](FreshJob job) {
     for_each_block([&](const NodeStep& step, BlockOperator& op, Kernels& kernels) {
       FreshSolve solve = arrays;
@@ -238,7 +238,6 @@ Audit Corrector::solve_afresh(const FreshSolve& arrays, bool is_levelled) {
   run(FreshJob::place);
   model_.field.queue_halos();
   run(FreshJob::audit);
-  return workers_.front().kernels->take_audit();
 }
 
 double Corrector::correct() {

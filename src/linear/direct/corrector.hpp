@@ -29,9 +29,10 @@ class Corrector {
 
   /// Returns the size of the greatest correction. The halos must be current, and are left so, with the devices idle.
   double correct();
-  /// Of a rank with one block at most. `arrays` has what is the caller's. With `is_levelled`, as in LineSystems. The
-  /// audit is this rank's.
-  Audit solve_afresh(const FreshSolve& arrays, bool is_levelled);
+  /// Of a rank with one block at most. `arrays` has what is the caller's. With `is_levelled`, as in LineSystems.
+  void queue_afresh(const FreshSolve& arrays, bool is_levelled);
+  /// Waits for that. It is of this rank's nodes.
+  Audit take_audit() { return workers_.front().kernels->take_audit(); }
 
  private:
   /// Either a Fourier transform or two matrices.

@@ -59,10 +59,19 @@ bool DirectSolver::needs_no_guess() const {
 bool DirectSolver::solve_afresh(const direct::FreshSolve& arrays, const Conductances& conductances, Outcome& outcome) {
   prepare(false);
   direct::Audit own;
-  model_.iterations.once([&] { own = corrector_->solve_afresh(arrays, !conductances.drains); });
+  FieldStatistics& now = outcome.statistics;
+  model_.iterations.once([&] {
+    corrector_->queue_afresh(arrays, !conductances.drains);
+    // Without absorption the fluxes need nothing of the audit, so one wait serves both.
+    const bool absorbs = model_.equation.signature.has_interior_sinks();
+    if (!absorbs) now.flux = fluxes_of(model_);
+    own = corrector_->take_audit();
+    Findings<double> state;
+    std::tie(state.absorbed, state.gross_absorbed) = std::pair(own.absorbed, own.gross_absorbed);
+    if (absorbs) now.flux = fluxes_of(model_, false, &state);
+  });
   const direct::Audit found = merged_over(model_.field.group(), own);
   const Grid& grid = model_.problem.grid;
-  FieldStatistics& now = outcome.statistics;
   now.integral = found.integral * grid.cell_volume();
   outcome.residual = std::sqrt(found.squared_residual / found.squared_load);
   // What the loads' mean leaves at every node is no error, as long as that is small.
@@ -71,9 +80,6 @@ bool DirectSolver::solve_afresh(const direct::FreshSolve& arrays, const Conducta
   const bool is_balanced = model_.balances_any_source || std::abs(net) <= model_.tolerance() * found.gross_load;
   if (!std::isfinite(now.integral + *outcome.residual) || !is_balanced) return false;
   std::tie(now.min, now.max) = std::pair(found.field.least, found.field.greatest);
-  Findings<double> state;
-  std::tie(state.absorbed, state.gross_absorbed) = std::pair(own.absorbed, own.gross_absorbed);
-  now.flux = fluxes_of(model_, false, &state);
 
   const Criterion criterion(model_, {.gross_source = found.gross_load}, conductances);
   const double largest_residual = std::max(found.residual.greatest - mean, mean - found.residual.least);

@@ -62,7 +62,7 @@ std::vector<double> columns_of(const MatrixBlock& equations, Index size) {
 void refresh_dense(const std::vector<Task>& tasks, const LevelBlock& block, const MatrixBlock& equations) {
   if (tasks.empty()) return;
   const auto& step = std::get<MultiplyColumns>(tasks.front().step);
-  block.overwrite(step.columns, columns_of(equations, step.size));
+  block.device().overwrite<double>(const_cast<double*>(step.columns), columns_of(equations, step.size));
 }
 
 std::vector<Task> dense_solution(LevelBlock& block, const MatrixBlock& equations) {

@@ -54,15 +54,6 @@ class LevelBlock {
     return device_->download(array, sizes_.at(array));
   }
 
-  /// One that it has uploaded.
-  template <class Value>
-  void overwrite(const Value* array, const std::vector<Value>& values) const {
-    const auto bytes = std::as_bytes(std::span(values));
-    device_->queue(Lane::main)
-        .copy_bytes(reinterpret_cast<std::byte*>(const_cast<Value*>(array)), bytes.data(), std::ssize(bytes));
-    device_->queue(Lane::main).wait();
-  }
-
   /// Gives the block the algebraic form.
   void set_matrix(DeviceMatrix matrix);
 
