@@ -9,7 +9,7 @@ register_program(cpu host layers layers "--cmake=${CMAKE_COMMAND}")
 set_property(TEST program.cuda.doctor program.cuda.course PROPERTY RESOURCE_LOCK nvshmem)
 
 # The test builds it as a project of its own. This gives it the project's warnings and lint.
-add_library(consumer OBJECT consumer/main.cpp)
+add_library(consumer OBJECT consumer/main.cpp ../examples/solver/cavity.cpp)
 target_link_libraries(consumer PRIVATE exastep)
 
 if(TARGET exastep_python)

@@ -79,10 +79,17 @@ def test_an_include_against_the_layers_is_named(check, file, header, complaint):
 
 
 def test_the_library_exports_what_its_headers_declare(lib):
-    header = (ROOT / "include/exastep/halo_exchange.hpp").read_text()
-    members = set(re.findall(r"([~\w]+)\(", re.sub(r"//.*|\[\[.*?\]\]", "", header)))
+    def declared(header, after):
+        text = (ROOT / "include/exastep" / header).read_text()
+        code = re.sub(r".*= delete;|//.*|/\*[\s\S]*?\*/|\[\[.*?\]\]", "", text)
+        return set(re.findall(r"([~\w=]+)\(", code.split(after, 1)[1]))
+
     exported = {re.split(r"[(\[]", name)[0] for name in symbols(lib / "libexastep.so", "-D")}
-    assert exported == {f"exastep::HaloExchange::{name}" for name in members}
+    assert exported == {
+        *(f"exastep::HaloExchange::{name}" for name in declared("halo_exchange.hpp", " HaloExchange {")),
+        *(f"exastep::Solver::{name}" for name in declared("solver.hpp", " Solver {")),
+        *declared("exastep.h", "push(default)"),
+    }
     assert re.search(r"SONAME +libexastep\.so\.0\n", output_of("objdump", "-p", lib / "libexastep.so"))
 
 
