@@ -134,6 +134,7 @@ int exastep_update_faces(exastep_solver* solver, const double* x, const double* 
   return status_of([&] { given(solver)->solver.update_faces(x, y, z); });
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): `out` is written through the OutputArrays that it becomes
 int exastep_solve(exastep_solver* solver, const double* source, double* out, const double* initial,
                   exastep_result* result) {
   return with_result(status_of([&] { given(solver)->solver.solve(source, out, initial); }), solver, result);
@@ -146,6 +147,7 @@ int exastep_advance(exastep_solver* solver, double until, double* out, exastep_r
 int exastep_face_flux(exastep_solver* solver, int axis, double* out) {
   return status_of([&] { given(solver)->solver.face_flux(axis, out); });
 }
+// NOLINTEND(readability-non-const-parameter)
 
 int exastep_flux(const exastep_solver* solver, const char* name, double* flux) {
   return status_of([&] { *given(flux) = figure_of(given(solver)->solver.result().flux, given(name)); });

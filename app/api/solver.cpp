@@ -65,7 +65,7 @@ struct Solver::State {
   }
 
   template <class Void>
-  embed::Lender lender(const BlockArrays<Void>& arrays, const std::string& name) const {
+  [[nodiscard]] embed::Lender lender(const BlockArrays<Void>& arrays, const std::string& name) const {
     return [this, &arrays, name](const Extent& extent) {
       const Domain& domain = solver->problem().grid.domain;
       std::vector<ArrayView> views;
@@ -81,7 +81,8 @@ struct Solver::State {
         if (extent.kind == Extent::Kind::faces)
           check_storage(block, needed, name_of(solver->group(), i) + ", with its last faces,", "Solver");
         // Only outputs are written through a view.
-        view = ArrayView::of(static_cast<std::byte*>(const_cast<void*>(arrays.data[i])), layout_of(block),
+        void* data = const_cast<void*>(arrays.data[i]);
+        view = ArrayView::of(static_cast<std::byte*>(data), layout_of(block),
                              arrays.bytes == 8 ? Precision::f64 : Precision::f32);
         view.gpu = block.gpu;
       }
@@ -91,7 +92,7 @@ struct Solver::State {
 
   /// Collective. A rank whose blocks are empty need give none of the arrays that the others give.
   template <class Void>
-  embed::Lender lender_if_given(const BlockArrays<Void>& arrays, const std::string& name) const {
+  [[nodiscard]] embed::Lender lender_if_given(const BlockArrays<Void>& arrays, const std::string& name) const {
     const bool has_any = std::ranges::any_of(arrays.data, [](Void* array) { return array != nullptr; });
     solver->require_mpi();
     return solver->group().any(has_any) ? lender(arrays, name) : nullptr;

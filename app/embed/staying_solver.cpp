@@ -88,8 +88,9 @@ StayingSolver::StayingSolver(const Communicator& group, const Request& request, 
 StayingSolver::~StayingSolver() {
   if (group_.has_mpi() && !mpi_is_running()) {
     // An object in main() may well outlive MPI_Finalize, after which nothing can be freed together.
-    [[maybe_unused]] const auto* left = new std::tuple(std::move(coupling_), std::move(simulation_), std::move(group_));
-    return;
+    [[maybe_unused]] const auto* left =
+        new (std::nothrow) std::tuple(std::move(coupling_), std::move(simulation_), std::move(group_));
+    return;  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
   }
   const std::shared_ptr<void> current = gpu_ < 0 ? nullptr : keep_current_gpu();
   callers_stream_.reset();

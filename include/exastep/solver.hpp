@@ -64,11 +64,13 @@ using SolverBlock = HaloBlock;
 template <class Void>
 struct BlockArrays {
   BlockArrays(std::nullptr_t /*none*/ = nullptr) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTBEGIN(modernize-use-constraints): users may compile this as C++17
   template <class Real, class = std::enable_if_t<std::is_floating_point_v<Real>>>
   BlockArrays(Real* one) : data{one}, bytes(sizeof(Real)) {}  // NOLINT(google-explicit-constructor)
   template <class Real, class = std::enable_if_t<std::is_floating_point_v<Real>>>
   BlockArrays(const std::vector<Real*>& each)  // NOLINT(google-explicit-constructor)
       : data(each.begin(), each.end()), bytes(sizeof(Real)) {}
+  // NOLINTEND(modernize-use-constraints)
 
   std::vector<Void*> data;
   int bytes = sizeof(double);

@@ -53,6 +53,7 @@ Box Handover::once_in(const Extent& extent, const Box& block, bool is_input) con
 
 void Handover::move(const Extent& extent, bool is_input, const DeviceArray& own) {
   std::vector<const DeviceArray*> arrays;
+  arrays.reserve(staged_.size() + 1);
   for (const DeviceArray& each : staged_) arrays.push_back(&each);
   if (!field_.blocks().empty()) arrays.insert(is_input ? arrays.end() : arrays.begin(), &own);
   auto exchange = exchanges_.find({extent, is_input});

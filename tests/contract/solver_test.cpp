@@ -93,7 +93,8 @@ Decomposition draw_blocks(const Domain& domain, int ranks) {
   const bool are_slabs = draw_one_in(2);
   const Index slab_axis = draw(0, domain.dims - 1);
   std::vector boxes{domain.box()};
-  for (Index count = are_slabs ? ranks : draw(1, 5); std::ssize(boxes) < count;) {
+  const Index count = are_slabs ? ranks : draw(1, 5);
+  while (std::ssize(boxes) < count) {
     const auto axis = static_cast<int>(are_slabs ? slab_axis : draw(0, domain.dims - 1));
     Box& whole = boxes[draw(0, std::ssize(boxes) - 1)];
     const Index cut = draw(whole.lo[axis], whole.hi[axis]);

@@ -19,8 +19,10 @@ template <FreshJob Job, int Dims, bool Inner, class Real>
   static constexpr Signature signature = uniform_signature(Dims);
   const FreshSolve solve = shared;  // No store can then seem to change these.
   const Operator<Real> op = whole;
+  // NOLINTBEGIN(misc-const-correctness): only some jobs change these
   Audit found;
   bool is_sound = true;
+  // NOLINTEND(misc-const-correctness)
   for_each_node(Box(box), [&](const Point& at) {
     const FreshNode<Real> node(solve, op, signature, at.data(), Inner);
     if constexpr (Job == FreshJob::load) is_sound &= node.load();

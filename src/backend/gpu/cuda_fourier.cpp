@@ -28,7 +28,7 @@ class CudaFourier final : public direct::Fourier {
  public:
   CudaFourier(CudaDevice& device, const direct::Period& period, std::span<const direct::Wave> waves)
       : device_(device),
-        block_lines_(2 * fourier_values / period.nodes),
+        block_lines_(Index{2} * fourier_values / period.nodes),
         to_modes_(device.kernel(fourier_program(period, device.context().architecture()))),
         from_modes_(device.context().sibling(to_modes_, "from_modes")) {
     const direct::PeriodTerms terms(period, waves);

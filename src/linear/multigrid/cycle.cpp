@@ -48,7 +48,7 @@ void Cycle::refresh() {
     coarser_[number].invert_diagonal();
   }
   Level& last = level(coarser_.size());
-  for (LevelBlock& block : last.blocks()) refresh_dense(dense_, block, matrix_of(last, block));
+  for (const LevelBlock& block : last.blocks()) refresh_dense(dense_, block, matrix_of(last, block));
 }
 
 void Cycle::choose_visits(bool is_uniform) {
