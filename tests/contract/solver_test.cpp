@@ -188,7 +188,11 @@ struct Manufactured {
   Index conductivity_seed = 100;
 };
 
-MPI_Comm comm_for_solver() { return comm_of(context().world); }
+/// Without a launcher, as under a sanitizer, the tests run with no MPI.
+Solver solver_on(const Communicator& group, const ProblemDescription& problem, const std::vector<SolverBlock>& blocks,
+                 const SolverOptions& options = {}) {
+  return group.has_mpi() ? Solver(comm_of(group), problem, blocks, options) : Solver(problem, blocks, options);
+}
 
 void draw_update(Manufactured& made, Solver& solver, Caller& caller) {
   const Index kind = draw(0, 4);
@@ -216,7 +220,7 @@ TEST(Solver, FollowsItsUpdatesOnAnyBlocks) {
     if (made.domain.nodes() == 1) return std::string();
     for (int side = 0; side < max_sides; ++side) made.is_held[side] = made.domain.is_boundary(side) && draw_one_in(4);
     Caller caller(made.domain, draw_blocks(made.domain, context().world.size()), context().world, draw(0, 2));
-    Solver solver(comm_for_solver(), made.description(), caller.blocks, {context().backend});
+    Solver solver = solver_on(context().world, made.description(), caller.blocks, {context().backend});
     std::string faults = made.fault(solver, caller);
     for (int round = 0; round < 5; ++round) {
       faults += made.fault(solver, caller);
@@ -249,7 +253,7 @@ TEST(Solver, RefusesBadInputOnEveryRankAndGoesOn) {
   const Communicator& world = context().world;
   Manufactured made({3, {14, 10, 6}, {true, false, false}});
   Caller caller(made.domain, bricks_of(made.domain, world.size()), world, 1);
-  Solver solver(comm_for_solver(), made.description(), caller.blocks, {context().backend});
+  Solver solver = solver_on(context().world, made.description(), caller.blocks, {context().backend});
   const auto with_one = [&](double value) {
     return caller.arrays([=](const Point& at) { return at == Point{3, 8, 2} ? value : 1; });
   };
@@ -281,8 +285,8 @@ TEST(Solver, RefusesBadInputOnEveryRankAndGoesOn) {
 TEST(Solver, RefusesBlocksThatDoNotCoverTheGridOnce) {
   const Manufactured made({2, {12, 8, 1}});
   const auto create = [&](const std::vector<SolverBlock>& of_root) {
-    const Solver solver(comm_for_solver(), made.description(),
-                        context().world.is_root() ? of_root : std::vector<SolverBlock>());
+    const Solver solver = solver_on(context().world, made.description(),
+                                    context().world.is_root() ? of_root : std::vector<SolverBlock>());
   };
   const Region all{{}, {12, 8, 1}};
   const Region part{{}, {12, 7, 1}};
@@ -302,9 +306,8 @@ TEST(Solver, LivesBesideOthersOnPartsOfTheRanks) {
   of_half.is_held[4] = true;
   Caller all(of_all.domain, bricks_of(of_all.domain, world.size()), world, 0);
   Caller some(of_half.domain, bricks_of(of_half.domain, half.size()), half, 2);
-  Solver first(comm_for_solver(), of_all.description(), all.blocks, {context().backend});
-  Solver second(world.size() == 1 ? MPI_COMM_SELF : comm_of(half), of_half.description(), some.blocks,
-                {context().backend});
+  Solver first = solver_on(context().world, of_all.description(), all.blocks, {context().backend});
+  Solver second = solver_on(half, of_half.description(), some.blocks, {context().backend});
   for (int round = 0; round < 2; ++round) EXPECT_EQ(of_all.fault(first, all) + of_half.fault(second, some), "");
 }
 
@@ -386,7 +389,8 @@ TEST(Transports, CarryACallersBlocksToTheSolver) {
     if (site.slots() > 1) return;
     Manufactured made({3, {14, 10, 6}, {true, false, false}});
     Caller caller(made.domain, bricks_of(made.domain, site.group.size()), site.group, 1);
-    Solver solver(comm_for_solver(), made.description(), caller.blocks, {context().backend, settings.transport});
+    Solver solver =
+        solver_on(context().world, made.description(), caller.blocks, {context().backend, settings.transport});
     EXPECT_EQ(made.fault(solver, caller), "");
   });
 }
