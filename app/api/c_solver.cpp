@@ -1,7 +1,6 @@
 // exastep/exastep.h, on top of exastep/solver.hpp.
-#include "base/error.hpp"
+#include "app/api/public_errors.hpp"
 #include "exastep/exastep.h"
-#include "exastep/solver.hpp"
 #include "mpi/communicator.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): C's names
@@ -24,15 +23,11 @@ thread_local std::string last_error;
 template <class Work>
 int status_of(Work work) noexcept {
   try {
-    work();
+    exastep::with_public_errors(work);
     return EXASTEP_DONE;
   } catch (const exastep::SolverError& error) {
     last_error = error.what();
     return error.status();
-  } catch (const std::exception& thrown) {
-    const exastep::Error error = exastep::as_error(thrown);
-    last_error = error.what();
-    return static_cast<int>(error.status());
   }
 }
 

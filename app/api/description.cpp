@@ -23,13 +23,13 @@ json json_of(const ProblemDescription::Value& value, const Place& place) {
 }
 
 /// A table whose keys are 0, 1 and on is a list, but for those of labels and probes.
-json with_lists(const json& table, const std::string& name) {  // NOLINT(misc-no-recursion): as deep as a key
+json with_lists(const json& table, bool may_be_list) {  // NOLINT(misc-no-recursion): as deep as a key
   if (!table.is_object()) return table;
-  bool is_list = name != "labels" && name != "probes" && !table.empty();
+  bool is_list = may_be_list && !table.empty();
   for (std::size_t i = 0; i < table.size(); ++i) is_list = is_list && table.contains(std::to_string(i));
   json found = is_list ? json::array() : json::object();
   for (const auto& [key, member] : table.items())
-    (is_list ? found[std::stoul(key)] : found[key]) = with_lists(member, key);
+    (is_list ? found[std::stoul(key)] : found[key]) = with_lists(member, key != "labels" && key != "probes");
   return found;
 }
 
@@ -51,7 +51,7 @@ std::string tables_of(const ProblemDescription& problem) {
     if (!at->is_null()) place.refuse("this names a table; give one of its keys, as in grid.cells");
     *at = json_of(value, place);
   }
-  return with_lists(tables, "labels").dump(-1, ' ', false, json::error_handler_t::replace);
+  return with_lists(tables, false).dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
 }  // namespace exastep

@@ -4,24 +4,13 @@
 
 #include "api/halo_input.hpp"
 #include "app/api/description.hpp"
+#include "app/api/public_errors.hpp"
 #include "app/embed/staying_solver.hpp"
 #include "base/text.hpp"
 #include "mpi/mpi_call.hpp"
 
 namespace exastep {
 namespace {
-
-template <class Work>
-decltype(auto) with_public_errors(Work work) {
-  try {
-    return work();
-  } catch (const SolverError&) {
-    throw;
-  } catch (const std::exception& thrown) {
-    const Error error = as_error(thrown);
-    throw SolverError(static_cast<SolverError::Status>(error.status()), error.what());
-  }
-}
 
 /// The block with the storage of an array of those values.
 SolverBlock storage_of(SolverBlock block, const Domain& domain, const Extent& extent) {
@@ -90,12 +79,13 @@ struct Solver::State {
     };
   }
 
-  /// Collective. A rank whose blocks are empty need give none of the arrays that the others give.
-  template <class Void>
-  [[nodiscard]] embed::Lender lender_if_given(const BlockArrays<Void>& arrays, const std::string& name) const {
-    const bool has_any = std::ranges::any_of(arrays.data, [](Void* array) { return array != nullptr; });
+  /// Collective. Whether any rank gives each. One whose blocks are empty need give none of the arrays.
+  template <class... Voids>
+  [[nodiscard]] auto are_given(const BlockArrays<Voids>&... arrays) const {
     solver->require_mpi();
-    return solver->group().any(has_any) ? lender(arrays, name) : nullptr;
+    std::array given{Index{std::ranges::any_of(arrays.data, [](Voids* array) { return array != nullptr; })}...};
+    solver->group().reduce_all(given, Reduce::max);
+    return given;
   }
 
   const SolverResult& take(embed::Verdict verdict) {
@@ -147,22 +137,24 @@ void Solver::update(const std::string& name, const InputArrays& values) {
 void Solver::update_faces(const InputArrays& x, const InputArrays& y, const InputArrays& z) {
   with_public_errors([&] {
     std::vector faces{state_->lender(x, "faces across x"), state_->lender(y, "faces across y")};
-    if (embed::Lender last = state_->lender_if_given(z, "faces across z")) faces.push_back(std::move(last));
+    if (state_->are_given(z)[0] != 0) faces.push_back(state_->lender(z, "faces across z"));
     state_->solver->update_faces(faces);
   });
 }
 
 const SolverResult& Solver::solve(const InputArrays& source, const OutputArrays& out, const InputArrays& initial) {
   return with_public_errors([&]() -> const SolverResult& {
-    const embed::Lender sources = state_->lender_if_given(source, "source");
-    const embed::Lender guess = state_->lender_if_given(initial, "initial");
-    return state_->take(state_->solver->solve(sources, guess, state_->lender_if_given(out, "out")));
+    const auto [has_source, has_initial, has_out] = state_->are_given(source, initial, out);
+    return state_->take(state_->solver->solve(has_source != 0 ? state_->lender(source, "source") : nullptr,
+                                              has_initial != 0 ? state_->lender(initial, "initial") : nullptr,
+                                              has_out != 0 ? state_->lender(out, "out") : nullptr));
   });
 }
 
 const SolverResult& Solver::advance(double until, const OutputArrays& out) {
   return with_public_errors([&]() -> const SolverResult& {
-    return state_->take(state_->solver->advance(until, state_->lender_if_given(out, "out")));
+    const bool has_out = state_->are_given(out)[0] != 0;
+    return state_->take(state_->solver->advance(until, has_out ? state_->lender(out, "out") : nullptr));
   });
 }
 
