@@ -52,7 +52,8 @@ double Criterion::field_scale(double range, double magnitude) const {
 double Criterion::flux_in_unit(double flux) const { return flux * model_.unit / model_.problem.grid.cell_volume(); }
 
 double Criterion::flux_scale(const Fluxes& fluxes, double field_scale) const {
-  if (uniform_scale_ > 0) return HUGE_VAL;
+  // Where nothing drains, each flux is as the problem gives it, whatever the field.
+  if (uniform_scale_ > 0 || !conductances_.drains) return HUGE_VAL;
   const bool is_f64 = model_.field.precision() == Precision::f64;
   // All fluxes may be 0: by symmetry, or for lack of a path. The longest path of the poorest faces passes more than
   // this.

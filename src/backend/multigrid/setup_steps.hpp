@@ -101,9 +101,50 @@ struct Describe {
   }
 };
 
-/// Fills a stored form with the sums over each group. It runs over the groups, numbered from 0 along each axis.
+/// The nodes of a group, in storage order. One that it lacks has all 0.
+template <int Dims>
+struct Members {
+  static constexpr int count = 1 << Dims;
+  float diagonal[count] = {};
+  float sink[count] = {};
+  float tie[count] = {};  ///< Between the halves that meet before this node, in the order of `join`.
+
+  EXASTEP_INLINE void add(int number, const Stencil<float>& stencil) {
+    diagonal[number] = stencil.diagonal;
+    sink[number] = stencil.sink;
+    EXASTEP_UNROLL
+    for (int axis = 0; axis < Dims; ++axis) {
+      if ((number >> axis & 1) != 0) tie[number >> axis << axis] += stencil.weight[Index{2} * axis];
+    }
+  }
+
+  /// Joins them in pairs along one axis after the other, so that the first has the sums. Returns the worst pair's
+  /// looseness: how far the smoother and the coarse level both underrate a difference between its halves. This is
+  /// Notay's quality of a pair, which is Dims in a uniform medium.
+  EXASTEP_INLINE float join() {
+    const auto in_series = [](float one, float other)
+                               EXASTEP_LAMBDA { return one > 0 ? one * (other / (one + other)) : 0; };
+    float worst = 0;
+    EXASTEP_UNROLL
+    for (int half = 1; half < count; half *= 2) {
+      EXASTEP_UNROLL
+      for (int low = 0; low < count; low += 2 * half) {
+        const int high = low + half;
+        const float felt = in_series(diagonal[low], diagonal[high]);
+        const float held = tie[high] + in_series(sink[low], sink[high]);
+        if (felt > worst * held) worst = felt / held;
+        diagonal[low] += diagonal[high];
+        sink[low] += sink[high];
+      }
+    }
+    return worst;
+  }
+};
+
+/// Fills a stored form with the sums over each group, and finds the greatest looseness. It runs over the groups,
+/// numbered from 0 along each axis.
 struct Coarsen {
-  static constexpr Traits traits{"coarsen", false, grid_forms, 0};
+  static constexpr Traits traits{"coarsen", false, grid_forms, most_sums};
   Couplings a;
   Pairing pairing;
   float face_factor[3];
@@ -111,26 +152,25 @@ struct Coarsen {
   float* sink;
 
   template <int Dims, Form Kind>
-  EXASTEP_INLINE void run(OneLane lane, const Index* at, float* /*sums*/) const {
+  EXASTEP_INLINE void run(OneLane lane, const Index* at, float* sums) const {
     Index first[3];
     for (int axis = 0; axis < 3; ++axis) first[axis] = pairing.lo[axis] + (at[axis] << pairing.halved[axis]);
     float faces[3] = {};
-    float sinks = 0;
-    for (Index z = first[2]; z < pairing.end(first, 2); ++z) {
-      for (Index y = first[1]; y < pairing.end(first, 1); ++y) {
-        for (Index x = first[0]; x < pairing.end(first, 0); ++x) {
-          const Index node[3] = {x, y, z};
-          const Stencil<float> stencil = stencil_at<Dims, Kind>(a, lane, node);
-          sinks += stencil.sink;
-          EXASTEP_UNROLL
-          for (Index axis = 0; axis < Dims; ++axis)
-            faces[axis] += node[axis] == first[axis] ? stencil.weight[2 * axis] : 0;
-        }
-      }
+    Members<Dims> members;
+    EXASTEP_UNROLL
+    for (int number = 0; number < members.count; ++number) {
+      const Index node[3] = {first[0] + number % 2, first[1] + number / 2 % 2, first[2] + number / 4};
+      if (node[0] >= pairing.end(first, 0) || node[1] >= pairing.end(first, 1) || node[2] >= pairing.end(first, 2))
+        continue;
+      const Stencil<float> stencil = stencil_at<Dims, Kind>(a, lane, node);
+      members.add(number, stencil);
+      EXASTEP_UNROLL
+      for (Index axis = 0; axis < Dims; ++axis) faces[axis] += node[axis] == first[axis] ? stencil.weight[2 * axis] : 0;
     }
+    sums[maximum_slot] = lane.greater(sums[maximum_slot], members.join());
     const Index index = index_in(pairing.coarse, at);
     for (int axis = 0; axis < Dims; ++axis) face[axis][index] = faces[axis] * face_factor[axis];
-    sink[index] = sinks;
+    sink[index] = members.sink[0];
   }
 };
 

@@ -59,12 +59,15 @@ void visit_step(const Step& any, int dims, Visit visit) {
 }
 
 template <int Dims, Form Kind, class OneStep>
-void run_node_by_node(const OneStep& step, const Box& box, double* sums) {
+[[gnu::flatten]] void run_node_by_node(const OneStep& shared, const Box& box, double* sums) {
+  const OneStep step = shared;  // No store can then seem to change it.
+  std::array<double, most_sums> own{};
   for_each_node(box, [&](const Point& at) {
     std::array<float, most_sums> terms{};
     run_step<OneStep, Dims, Kind>(step, OneLane(), at.data(), terms.data());
-    for (int i = 0; i < OneStep::traits.sums; ++i) sums[i] = combined(i, sums[i], terms[i]);
+    for (int i = 0; i < OneStep::traits.sums; ++i) own[i] = combined(i, own[i], terms[i]);
   });
+  for (int i = 0; i < OneStep::traits.sums; ++i) sums[i] = combined(i, sums[i], own[i]);
 }
 
 }  // namespace exastep::multigrid

@@ -21,7 +21,7 @@ double scale_for(double norm) { return std::ldexp(1, -std::clamp(std::ilogb(norm
 
 ConjugateGradients::ConjugateGradients(Workers& workers, Model& model, double mass, double level_mass,
                                        Hierarchy hierarchy)
-    : model_(model), mass_(mass), finest_(make_finest(workers, model, level_mass)) {
+    : model_(model), mass_(mass), has_own_mass_(level_mass == mass), finest_(make_finest(workers, model, level_mass)) {
   for (LevelBlock& fine : level().blocks()) directions_[&fine] = fine.make_array();
   make_cycle(hierarchy);
 }

@@ -44,6 +44,8 @@ class ConjugateGradients {
   /// form depends on its values. Otherwise a restart must follow.
   bool refresh();
   [[nodiscard]] bool is_compensated() const { return compensated_; }
+  /// The cycle's. It says nothing of the equations if the levels have another mass, and is then infinite.
+  [[nodiscard]] double looseness() const { return has_own_mass_ ? cycle_->looseness() : HUGE_VAL; }
   /// The greatest at any node. `expected` is a guess.
   double distance_from_anchor(double expected);
   /// Sets the anchor to field + beyond * (field - anchor).
@@ -57,6 +59,7 @@ class ConjugateGradients {
 
   Model& model_;
   double mass_;
+  bool has_own_mass_;
   Finest finest_;
   std::map<const LevelBlock*, float*> directions_;
   std::optional<Cycle> cycle_;

@@ -142,13 +142,13 @@ void PreconditionedSolver::iterate() {
 }
 
 /// The cycle's correction is the error, but for the modes that it shrinks, each by its eigenvalue. The least of those
-/// is seen as the iterations go. One that the contrast makes may not be, so the correction must be that much smaller.
+/// is seen as the iterations go. One that a loose group hides may not be, so the correction must be that much smaller.
 void PreconditionedSolver::estimate_error() {
   const StepFigures& last = internals_->steps.back();
   if (last.length > 0 && !near_floor_) least_eigenvalue_ = least_ritz_value(internals_->steps, least_eigenvalue_);
+  const double hiding = is_algebraic_ ? 1 : std::min(medium_.greatest / least_tie_, internals_->cg->looseness());
   // At a single node, the error may be twice what the eigenvalue says. A step makes up for that.
-  const double factor =
-      (owes_step_ ? 2 : 1) * std::max(1 / least_eigenvalue_, is_algebraic_ ? 1 : medium_.greatest / least_tie_);
+  const double factor = (owes_step_ ? 2 : 1) * std::max(1 / least_eigenvalue_, hiding);
   const auto& [field, flux, energy] = last.correction;
   change_ = std::max(change_, field);
   // Conjugate gradients keep the correction orthogonal to the first residual. If that lay on one side, the correction

@@ -37,6 +37,7 @@ Cycle::Cycle(Level& finest, GeometricEquations equations, Hierarchy hierarchy, b
                                           : coarsen_geometric(*last, equations))
                .level.get();
   } while (last->nodes() > finest.workers().most_dense_nodes());
+  looseness_ = finest.workers().take_sums(true)[maximum_slot];
   for (LevelBlock& block : last->blocks()) dense_ = dense_solution(block, matrix_of(*last, block));
   choose_visits(!is_algebraic && equations.axes);
   if (captures) capture();
@@ -47,6 +48,7 @@ void Cycle::refresh() {
     coarser_[number].sum_equations(level(number));
     coarser_[number].invert_diagonal();
   }
+  looseness_ = finest_.workers().take_sums(true)[maximum_slot];
   Level& last = level(coarser_.size());
   for (const LevelBlock& block : last.blocks()) refresh_dense(dense_, block, matrix_of(last, block));
 }

@@ -19,6 +19,9 @@ class Cycle {
   /// Brings geometric levels of the stored form up to the finest level's equations, in place.
   void refresh();
 
+  /// Of the loosest group on any geometric level, as in Members. It is 0 for a uniform medium, which is not searched.
+  [[nodiscard]] double looseness() const { return looseness_; }
+
   /// The part before the coarse levels. Its tasks may still wait on the finest level, as may those of `finish`.
   void begin() { descend(0, true); }
   /// Leaves the correction current one node into the halos.
@@ -36,6 +39,7 @@ class Cycle {
   std::vector<Coarsening> coarser_;  ///< Levels 1 and on.
   std::vector<int> visits_;          ///< Of each level, for one of the level above.
   std::vector<Task> dense_;          ///< Empty on the ranks that do not have the last level.
+  double looseness_ = 0;
   std::size_t captured_level_ = 0;
   Replay captured_;
 };
