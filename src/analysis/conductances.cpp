@@ -25,17 +25,23 @@ SideSinks side_sinks(Model& model) {
   for (int side = 0; side < max_sides; ++side) {
     if (model.equation.boundaries[side] != BoundaryKind::robin) continue;
     ValueRange& range = found.ranges[side];
+    const bool has_value = model.problem.sides[side].value.has_value();
     if (const std::optional<RobinValues> uniform = uniform_robin(model, side)) {
       range = range_of(uniform->sink);
+      if (has_value) continue;
       const double cells = grid.volume() / grid.cell_volume() / static_cast<double>(grid.intervals(side / 2));
       found.total += uniform->sink * cells * grid.share(side / 2, 0);
       continue;
     }
     for (const BlockOperator& op : model.operators) {
+      if (const std::optional<ValueRange>& held = op.held_sinks(side)) {
+        range.merge(*held);
+        continue;
+      }
       const Patch& sink = op.robin(side).sink;
       for_each_node(intersect(sink.box(), op.owned()), [&](const Point& at) {
         range.merge(range_of(sink[at]));
-        if (sink[at] > 0) sum.add(grid.share(at) * sink[at]);
+        if (sink[at] > 0 && !has_value) sum.add(grid.share(at) * sink[at]);
       });
     }
     range = merged_over(group, range);

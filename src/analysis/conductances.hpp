@@ -28,7 +28,7 @@ struct Conductances {
 /// The sinks of the Robin boundaries.
 struct SideSinks {
   std::array<ValueRange, max_sides> ranges;  ///< Empty for other sides.
-  double total = 0;                          ///< By each node's share of a cell.
+  double total = 0;                          ///< Of the sides with no value, by each node's share of a cell.
 };
 
 /// Both are collective.

@@ -57,6 +57,7 @@ void BlockOperator::reset_regions() {
 void BlockOperator::reset_robin() {
   robin_ = {};
   uniform_robin_ = {};
+  held_sinks_ = {};
   for (int side = 0; side < max_sides; ++side) {
     const Box nodes = field_.domain().on_side(block_.layout().box, side);
     const auto make = [&] { return block_.make_array(Layout::guarded(nodes), field_.precision()); };
@@ -143,9 +144,12 @@ void BlockOperator::write(Coefficient which, Patch patch) {
 }
 
 RobinTerms& BlockOperator::robin(int side) const {
-  const DeviceArray& array = device_robin_[side].rhs;
-  if (array.data() != nullptr && robin_[side].rhs.values.empty()) {
-    const Box& nodes = array.layout().box;
+  const RobinArrays& arrays = device_robin_[side];
+  if (arrays.rhs.data() == nullptr || !robin_[side].rhs.values.empty()) return robin_[side];
+  const Box& nodes = arrays.rhs.layout().box;
+  if (held_sinks_[side]) {
+    robin_[side] = {arrays.rhs.read(nodes), arrays.sink.read(nodes), arrays.ambient.read(nodes)};
+  } else {
     const auto [rhs, sink, ambient] = uniform_robin_[side].value_or(RobinValues());
     robin_[side] = {Patch(nodes, rhs), Patch(nodes, sink), Patch(nodes, ambient)};
   }
@@ -175,6 +179,25 @@ void BlockOperator::fill_robin(int side, const RobinValues& values) {
   arrays.rhs.fill(nodes, values.rhs);
   arrays.sink.fill(nodes, values.sink);
   arrays.ambient.fill(nodes, values.ambient);
+}
+
+bool BlockOperator::hold_side(int side, double weight, double value) {
+  RobinArrays& arrays = device_robin_[side];
+  if (arrays.rhs.data() == nullptr) return true;
+  const Box nodes = field_.domain().away_from_boundaries(arrays.rhs.layout().box, 0);
+  ArrayWork& work = *block_.device().array_work();
+  if (equation_.signature.on_faces) {
+    ArrayView faces = faces_[side / 2].view();
+    faces.data += side % 2 * faces.stride[side / 2] * faces.format.bytes;
+    work.convert(arrays.sink.view(), {}, {faces, {}}, nodes, {weight});
+  } else {
+    work.convert(arrays.sink.view(), {}, {array(Coefficient::conductivity).view(), {}}, nodes, {2 / weight, true});
+  }
+  const ValueRange sinks = work.convert(arrays.rhs.view(), {}, {arrays.sink.view(), {}}, nodes, {value});
+  arrays.ambient.fill(nodes, value);
+  const double greatest = std::max(sinks.greatest, 1.0) * value;
+  if (sinks.is_sound && std::isfinite(rounded(greatest, field_.precision()))) held_sinks_[side] = sinks;
+  return held_sinks_[side].has_value();
 }
 
 template <class Real>

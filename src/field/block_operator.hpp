@@ -85,6 +85,11 @@ class BlockOperator {
   void send_robin(int side, bool with_sink);
   /// In place of those two. It takes no work on the host for each node.
   void fill_robin(int side, const RobinValues& values);
+  /// The same for a side with one value, whose sinks are `weight` times `conductivity_towards`. The conductivity is
+  /// stored. Returns false, and the side must be written anew, if a term does not fit the precision.
+  bool hold_side(int side, double weight, double value);
+  /// Empty unless the side was held so.
+  [[nodiscard]] const std::optional<ValueRange>& held_sinks(int side) const { return held_sinks_[side]; }
   /// Empty unless the side was filled so.
   [[nodiscard]] const std::optional<RobinValues>& uniform_robin(int side) const { return uniform_robin_[side]; }
   /// Only fluxes need them in a transient problem, so `send_robin` leaves them to this.
@@ -130,6 +135,7 @@ class BlockOperator {
   RegionNodes regions_;
   mutable std::array<RobinTerms, max_sides> robin_;
   std::array<std::optional<RobinValues>, max_sides> uniform_robin_;
+  std::array<std::optional<ValueRange>, max_sides> held_sinks_;
   std::array<RobinArrays, max_sides> device_robin_;
   SweepSetup setup_;
 };

@@ -171,6 +171,11 @@ class BlockLoader {
       op_.fill_robin(side, *values);
       return;
     }
+    // A caller's array changes in every step, so the device works out what follows from it.
+    if (const std::optional<Field>& value = problem_.sides[side].value;
+        problem_.conductivity.is_placed() && value && value->constant() &&
+        op_.hold_side(side, 2 * model_.unit / std::pow(grid_.spacing(side / 2), 2), *value->constant()))
+      return;
     for (const Image& image : grid_.domain.images(stored)) {
       for (const Box& nodes : patch_boxes(grid_.domain.on_side(image.original, side)))
         RobinSampler(model_, side, nodes, image.shift(), &op_).write(0, op_.robin(side));

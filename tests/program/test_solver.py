@@ -169,6 +169,50 @@ def test_a_projection_around_a_moving_obstacle_leaves_no_divergence(solver_for, 
         assert np.allclose(change["x"][..., 1:-1], -faces["x"][..., 1:-1] * np.diff(pressure), rtol=1e-9, atol=1e-9)
 
 
+@pytest.mark.parametrize("precision", ["f64", "f32"])
+@pytest.mark.parametrize("on_faces", [False, True])
+def test_held_sides_follow_each_array_of_conductivity(solver_for, on_faces, precision):
+    """Layers in series, whose outermost half cells carry the sides' values."""
+    sides = {"x": "periodic", "y_min": {"value": 3}, "y_max": {"value": -2}}
+    problem = {"grid": {"cells": [5, 9], "size": [1, 4.5]}, "boundary": sides, "probes": {"side": [0.5, 4.5]}}
+    solver = solver_for(problem, precision=precision)
+    for layers in 10 ** np.random.default_rng(7).uniform(-1, 1, (3, 9 + on_faces)):
+        widths = np.array([0.25, *[0.5] * 8, 0.25]) if on_faces else 0.5
+        array = np.repeat(layers[:, None], 5, 1)
+        solver.update(conductivity={"x": np.ones((9, 6)), "y": array} if on_faces else array)
+        solution, share = solver.solve(), 1e-5 if precision == "f64" else 1e-3
+        assert solution.flux["y_min"] == pytest.approx(5 / np.sum(widths / layers), rel=share)
+        assert solution.probes["side"] == pytest.approx(-2, rel=share)
+    with pytest.raises(api.InputError, match="beyond the range"):
+        solver.update(y_min=1e307 if precision == "f64" else 1e37, conductivity=1e3 * np.ones((9, 5)))
+        solver.solve()
+
+
+def test_an_island_whose_level_alone_is_wrong_is_found_and_large_ones_cost_little(exastep, solver_for):
+    """The cycle barely feels such an error if one of its groups joins two islands, or hides the gap between them."""
+    large = []
+    for seed in range(20 if exastep.backend == "cuda" else 120):
+        random = np.random.default_rng(seed)
+        place = np.indices(random.integers(24, 90, 2) if seed % 3 else random.integers(12, 30, 3))
+        contrast, radius = 10 ** random.uniform(2, 7), 5 if seed % 2 else random.uniform(0.5, 2)
+        first = random.uniform(6, np.array(place.shape[1:]) - 5)
+        centres = [first, first + (seed % 2 == 0) * (2 * radius + 1) * random.choice([-1, 1], len(first))]
+        islands = [np.linalg.norm(place.T - centre, axis=-1).T < radius + 0.4 for centre in centres]
+        conductivity = np.where(islands[0] | islands[1], contrast, 1)
+        field = np.cos(place.sum(0) / 40)
+        source = 2 * conductivity * field * (place[-1] == 0)
+        for axis in range(len(first)):
+            faces = 2 / (1 / np.delete(conductivity, 0, axis) + 1 / np.delete(conductivity, -1, axis))
+            source -= np.diff(faces * np.diff(field, axis=axis), axis=axis, prepend=0, append=0)
+        solver = solver_for({"grid": {"cells": field.shape[::-1]}, "boundary": {"x_min": {"value": 0}}})
+        solver.update(conductivity=conductivity)
+        noise = 10 ** random.uniform(-9, -5) * random.normal(size=field.shape) * (conductivity == 1)
+        solution = solver.solve(source, initial=field + noise + 10 ** random.uniform(-5.5, -4) * islands[0])
+        assert_near(solution.field, field, 1e-6)
+        large += [solution.record["iterations"]] * (seed % 2)
+    assert np.median(large) <= 7
+
+
 def test_a_wall_of_faces_around_a_source_gives_no_answer(solver_for):
     faces = {"x": np.ones((16, 21)), "y": np.ones((17, 20))}
     faces["x"][:, 9] = 0
