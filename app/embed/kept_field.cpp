@@ -75,7 +75,7 @@ KeptField::KeptField(const Problem& problem, const Box& box, Precision precision
 void KeptField::allocate(const Box& box) {
   layout_ = Layout::dense(box);
   device_ = make_device(gpu_ < 0 ? "cpu" : "cuda", gpu_);
-  memory_ = device_->allocate(layout_.size * bytes_of(precision_));
+  memory_ = device_->allocate_uncleared(layout_.size * bytes_of(precision_));
   device_->queue(Lane::main).wait();
 }
 

@@ -58,6 +58,8 @@ class Device {
 
   /// Zeroed by the main queue. Throws std::bad_alloc.
   virtual Memory allocate(Index bytes) = 0;
+  /// The same for a caller that writes every byte before any is read.
+  virtual Memory allocate_uncleared(Index bytes) { return allocate(bytes); }
 
   /// A copy of `bytes`, ready on return.
   Memory upload(std::span<const std::byte> bytes) {

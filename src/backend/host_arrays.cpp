@@ -96,7 +96,15 @@ ValueRange HostArrayWork::convert(const ArrayView& to, const Point& shift, const
 
 void HostArrayWork::assign(const ArrayView& to, const Box& box, double value, bool adds) {
   for_each_part(box, [=](const Box& part) {
-    for_each_node(part, [=](const Point& at) { assign_number(place_in(to, at), to.format, value, adds); });
+    // With a format that it knows, the compiler makes vectors of a row.
+    if (constexpr NumberFormat doubles{NumberFormat::Kind::real, 8}; to.format.bytes == 8 && to.stride[0] == 1) {
+      for_each_row(part, [=, length = part.extent(0)](const Point& at) {
+        char* row = place_in(to, at);
+        for (Index x = 0; x < length; ++x) assign_number(row + x * doubles.bytes, doubles, value, adds);
+      });
+    } else {
+      for_each_node(part, [=](const Point& at) { assign_number(place_in(to, at), to.format, value, adds); });
+    }
   });
 }
 

@@ -66,6 +66,36 @@ void free_pages(std::byte* memory, Index length) {
   unmap(host_pool().give(memory, length, keeps ? most_kept : 0));
 }
 
+Memory take_pages(Index bytes, bool clears) {
+  constexpr Index page = 4096;
+  const Index length = std::max(bytes, page);
+  const auto owned = [](std::byte* memory, Index mapped_bytes) {
+    return Memory(memory, [=](std::byte* start) { free_pages(start, mapped_bytes); });
+  };
+  if (const MemoryPool::Entry used = host_pool().take(length, length / 4); used.memory != nullptr) {
+    if (clears) {
+#pragma omp parallel
+      {
+        const Box own = share({{}, {length, 1, 1}}, 0, omp_get_thread_num(), omp_get_num_threads());
+        std::memset(used.memory + own.lo[0], 0, own.extent(0));
+      }
+    }
+    return owned(used.memory, static_cast<Index>(used.bytes));
+  }
+  // What is kept then never adds to the process's peak.
+  if (length >= large_bytes) unmap(host_pool().release(length));
+  // Pages that are not touched cost nothing, and with a few more, an array can later take the place of one with a halo.
+  const Index room = length + (length >= large_bytes ? length / 16 : 0);
+  void* mapped = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  madvise(mapped, room, MADV_HUGEPAGE);
+  // A page settles on the NUMA node that touches it first, so this spreads the pages over those of all threads.
+  auto* memory = static_cast<std::byte*>(mapped);
+#pragma omp parallel for schedule(static) if (length >= large_bytes)
+  for (Index offset = 0; offset < length; offset += page) memory[offset] = std::byte{0};
+  return owned(memory, room);
+}
+
 class ClockMarker final : public Marker {
  public:
   void record() override { time_ = std::chrono::steady_clock::now(); }
@@ -111,33 +141,9 @@ Index free_host_bytes() {
   return std::min(kibibytes ? *kibibytes * 1024 : unlimited, free_in_cgroups(static_cast<Index>(host_pool().bytes())));
 }
 
-Memory HostDevice::allocate(Index bytes) {
-  constexpr Index page = 4096;
-  const Index length = std::max(bytes, page);
-  const auto owned = [](std::byte* memory, Index mapped_bytes) {
-    return Memory(memory, [=](std::byte* start) { free_pages(start, mapped_bytes); });
-  };
-  if (const MemoryPool::Entry used = host_pool().take(length, length / 4); used.memory != nullptr) {
-#pragma omp parallel
-    {
-      const Box own = share({{}, {length, 1, 1}}, 0, omp_get_thread_num(), omp_get_num_threads());
-      std::memset(used.memory + own.lo[0], 0, own.extent(0));
-    }
-    return owned(used.memory, static_cast<Index>(used.bytes));
-  }
-  // What is kept then never adds to the process's peak.
-  if (length >= large_bytes) unmap(host_pool().release(length));
-  // Pages that are not touched cost nothing, and with a few more, an array can later take the place of one with a halo.
-  const Index room = length + (length >= large_bytes ? length / 16 : 0);
-  void* mapped = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
-  madvise(mapped, room, MADV_HUGEPAGE);
-  // A page settles on the NUMA node that touches it first, so this spreads the pages over those of all threads.
-  auto* memory = static_cast<std::byte*>(mapped);
-#pragma omp parallel for schedule(static) if (length >= large_bytes)
-  for (Index offset = 0; offset < length; offset += page) memory[offset] = std::byte{0};
-  return owned(memory, room);
-}
+Memory HostDevice::allocate(Index bytes) { return take_pages(bytes, true); }
+
+Memory HostDevice::allocate_uncleared(Index bytes) { return take_pages(bytes, false); }
 
 void HostDevice::store_source(const SweepSetup& setup, const Box& nodes, std::byte* source) {
   const auto store = [&]<class Real>(const Operator<Real>& op) {

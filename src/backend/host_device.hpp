@@ -17,6 +17,7 @@ class HostDevice : public Device {
   [[nodiscard]] std::optional<GpuIdentity> gpu() const override { return std::nullopt; }
   [[nodiscard]] Index free_bytes() const override { return free_host_bytes(); }
   Memory allocate(Index bytes) override;
+  Memory allocate_uncleared(Index bytes) override;
   Memory allocate_staging(Index bytes) override { return allocate(bytes); }
   Queue& queue(Lane /*lane*/) override { return *queue_; }
   std::unique_ptr<Queue> make_queue() final;

@@ -14,7 +14,7 @@ namespace {
 constexpr Index most_launch_nodes = Index{1} << 29;
 
 /// Arrays cross the bus in slabs of this size. The host's threads copy one while the bus carries another.
-constexpr Index slab_bytes = Index{8} << 20;
+constexpr Index slab_bytes = Index{16} << 20;
 
 StridedArray strided(const ArrayView& view) {
   const Index bytes = view.format.bytes;
