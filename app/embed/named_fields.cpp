@@ -32,6 +32,20 @@ void add_side(Problem& problem, int number, std::vector<NamedField>& found) {
   add("ambient", side.ambient);
 }
 
+/// For a key that a side could have, had the problem given it another kind.
+void refuse_other_kind(const Problem& problem, const std::string& name, const Place& place) {
+  for (int side = 0; side < 2 * problem.grid.domain.dims && !problem.grid.open; ++side) {
+    const std::string own = side_names[side];
+    if (name != own && name != own + ".value" && name != own + ".flux" && name != own + ".transfer" &&
+        name != own + ".ambient")
+      continue;
+    if (name == own && problem.grid.domain.is_boundary(side)) return;
+    const char* kind = problem.sides[side].value ? "has a value" : "has no value";
+    place.refuse(fmt::format("{} {}, and a side keeps its kind; make another solver", own,
+                             problem.grid.domain.is_boundary(side) ? kind : "is periodic"));
+  }
+}
+
 void check_open_space(const Problem& problem, const NamedField& named) {
   if (problem.grid.open && named.is_in_matrix && !named.field->constant())
     named.field->place().refuse("open space is uniform; give one number");
@@ -91,7 +105,10 @@ std::variant<NamedField, std::size_t> find_named(Problem& problem, const std::st
     if (wanted == own || wanted == "equation." + own || own == wanted + ".value" || is_flux) found.emplace_back(each);
   }
   const Place place{fmt::format("update: {}", name)};
-  if (found.empty()) place.refuse("the problem has no such field or parameter; " + suggestion(wanted, known));
+  if (found.empty()) {
+    refuse_other_kind(problem, wanted, place);
+    place.refuse("the problem has no such field or parameter; " + suggestion(wanted, known));
+  }
   if (found.size() > 1)
     place.refuse(fmt::format("this names several things; write parameters.{0}, equation.{0} or {0}.value", name));
   return found.front();

@@ -41,28 +41,42 @@ struct Bracket {
   }
 };
 
-/// The probe's value if this block owns the first of the nodes around it. The others are then its own or in its halo.
-std::optional<double> interpolate(BlockOperator& op, const Grid& grid, const Bracket& bracket) {
-  const Box& around = bracket.around;
-  if (!op.owned().contains(around.lo)) return std::nullopt;
+/// For each of the nodes around a probe, in storage order: its value, and 1 if it insulates.
+using Corners = std::span<double, 16>;
 
-  const Patch nodes = op.block().read(around);
-  const Patch resistance = op.read(Coefficient::conductivity, around);
+/// Fills in those that the block owns. Only their owner knows the faces between them and a side.
+void read_corners(BlockOperator& op, const Grid& grid, const Bracket& bracket, Corners corners) {
+  const Layout numbers = Layout::dense(bracket.around);
+  for (const Image& image : grid.domain.images(bracket.around)) {
+    const Box own = intersect(image.original, op.owned());
+    if (own.empty()) continue;
+    const Patch nodes = op.block().read(own);
+    const Patch resistance = op.read(Coefficient::conductivity, own);
+    for_each_node(own, [&](const Point& node) {
+      const Index corner = 2 * numbers.index(shifted(box_at(node), image.shift()).lo);
+      corners[corner] = nodes[node];
+      corners[corner + 1] = std::isinf(resistance[node]) ? 1 : 0;
+      for (int side = 0; side < max_sides; ++side) {
+        if (bracket.toward_side[side] == 0 || node[side / 2] != grid.domain.boundary_position(side)) continue;
+        corners[corner] += bracket.toward_side[side] * rise_to_side(op, grid, side, node, nodes[node]);
+      }
+    });
+  }
+}
+
+double interpolate(const Bracket& bracket, Corners corners) {
   // A node of conductivity 0 is no part of the body. It counts only for a probe that has no other.
   std::array<double, 2> sums{};  // Of those that conduct, and of the others.
   std::array<double, 2> weights{};
-  for_each_node(around, [&](const Point& node) {
+  auto corner = corners.begin();
+  for_each_node(bracket.around, [&](const Point& node) {
     double weight = 1;
     for (int axis = 0; axis < 3; ++axis) {
-      weight *= node[axis] == around.lo[axis] ? 1 - bracket.fraction[axis] : bracket.fraction[axis];
+      weight *= node[axis] == bracket.around.lo[axis] ? 1 - bracket.fraction[axis] : bracket.fraction[axis];
     }
-    double own = nodes[node];
-    for (int side = 0; side < max_sides; ++side) {
-      if (bracket.toward_side[side] == 0 || node[side / 2] != grid.domain.boundary_position(side)) continue;
-      own += bracket.toward_side[side] * rise_to_side(op, grid, side, node, nodes[node]);
-    }
-    const int kind = std::isinf(resistance[node]) ? 1 : 0;
-    sums[kind] += weight * own;
+    const double value = *corner++;
+    const int kind = *corner++ > 0 ? 1 : 0;
+    sums[kind] += weight * value;
     weights[kind] += weight;
   });
   if (weights[0] == 0 || weights[1] == 0) return sums[0] + sums[1];
@@ -74,13 +88,15 @@ std::optional<double> interpolate(BlockOperator& op, const Grid& grid, const Bra
 NamedValues read_probes(Model& model) {
   const Grid& grid = model.problem.grid;
   const std::vector<Probe>& probes = model.problem.probes;
-  std::vector<double> values(probes.size());
+  std::vector<double> all(probes.size() * Corners::extent);
+  const auto corners_of = [&](std::size_t i) { return Corners(&all[i * Corners::extent], Corners::extent); };
   for (std::size_t i = 0; i < probes.size(); ++i) {
-    for (BlockOperator& op : model.operators) values[i] += interpolate(op, grid, {grid, probes[i].at}).value_or(0);
+    for (BlockOperator& op : model.operators) read_corners(op, grid, {grid, probes[i].at}, corners_of(i));
   }
-  model.field.group().reduce_all(values, Reduce::sum);
+  model.field.group().reduce_all(all, Reduce::sum);
   NamedValues named;
-  for (std::size_t i = 0; i < probes.size(); ++i) named.emplace_back(probes[i].name, values[i]);
+  for (std::size_t i = 0; i < probes.size(); ++i)
+    named.emplace_back(probes[i].name, interpolate({grid, probes[i].at}, corners_of(i)));
   return named;
 }
 

@@ -174,7 +174,7 @@ def test_a_projection_around_a_moving_obstacle_leaves_no_divergence(solver_for, 
 def test_held_sides_follow_each_array_of_conductivity(solver_for, on_faces, precision):
     """Layers in series, whose outermost half cells carry the sides' values."""
     sides = {"x": "periodic", "y_min": {"value": 3}, "y_max": {"value": -2}}
-    problem = {"grid": {"cells": [5, 9], "size": [1, 4.5]}, "boundary": sides, "probes": {"side": [0.5, 4.5]}}
+    problem = {"grid": {"cells": [5, 9], "size": [1, 4.5]}, "boundary": sides, "probes": {"side": [1, 4.5]}}
     solver = solver_for(problem, precision=precision)
     for layers in 10 ** np.random.default_rng(7).uniform(-1, 1, (3, 9 + on_faces)):
         widths = np.array([0.25, *[0.5] * 8, 0.25]) if on_faces else 0.5
@@ -183,9 +183,14 @@ def test_held_sides_follow_each_array_of_conductivity(solver_for, on_faces, prec
         solution, share = solver.solve(), 1e-5 if precision == "f64" else 1e-3
         assert solution.flux["y_min"] == pytest.approx(5 / np.sum(widths / layers), rel=share)
         assert solution.probes["side"] == pytest.approx(-2, rel=share)
+    solver.update(conductivity=1e8 * np.ones((9, 5)))
     with pytest.raises(api.InputError, match="beyond the range"):
-        solver.update(y_min=1e307 if precision == "f64" else 1e37, conductivity=1e3 * np.ones((9, 5)))
-        solver.solve()
+        solver.update(y_min=1e303 if precision == "f64" else 1e33)
+    for side, cause in [({"y_max": {"flux": 1}}, "y_max has a value"), ({"x_min": 1}, "x_min is periodic")]:
+        with pytest.raises(api.InputError, match=cause):
+            solver.update(**side)
+    with pytest.raises(api.InputError, match="give a dict"):
+        solver.face_flux(out={"u": np.zeros((9, 6))})
 
 
 def test_an_island_whose_level_alone_is_wrong_is_found_and_large_ones_cost_little(exastep, solver_for):

@@ -16,6 +16,10 @@ from exastep._solve import Solution, describe
 from exastep._tables import is_on_gpu, lendable
 
 
+class Fault(str):
+    """Stands for an array that is none. The library raises it on all ranks together."""
+
+
 def offered(value: Any, name: str) -> Any:
     """The library refuses what is no array, so that all ranks raise together."""
     try:
@@ -25,9 +29,13 @@ def offered(value: Any, name: str) -> Any:
 
 
 def offered_as_output(out: Any) -> Any:
-    if out is not None and (not hasattr(out, "__dlpack__") or type(out).__module__.startswith("jax")):
+    if not isinstance(out, Fault | None) and (not hasattr(out, "__dlpack__") or type(out).__module__.startswith("jax")):
         return "out: this cannot be written in place; give an array of NumPy, CuPy or PyTorch, or leave it out"
     return out
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) or getattr(value, "ndim", None) == 0
 
 
 def gpu_of(array: Any) -> int:
@@ -100,7 +108,7 @@ class Solver:
                 self.update(**{f"{name}.{key}": each for key, each in value.items()})
             elif isinstance(value, str):
                 self._core.update(name, value.encode(errors="replace").decode(), False)
-            elif isinstance(value, numbers.Real) or getattr(value, "ndim", None) == 0:
+            elif is_number(value):
                 self._core.update(name, float(value), False)
             elif value is not None:
                 self._core.update(name, offered(value, name), True)
@@ -113,10 +121,10 @@ class Solver:
         `source` stays until another is given, and `initial` is by default the last solution. The field is written into
         `out`, or else comes back as a new array of the source's library, on its device.
         """
-        if isinstance(source, str | numbers.Real):
+        if isinstance(source, str) or is_number(source):
             self.update(**{"equation.source": source})
             source = None
-        if isinstance(initial, str | numbers.Real):
+        if isinstance(initial, str) or is_number(initial):
             self.update(**{"equation.initial": initial})
             initial = None
         return self._run(source, initial, None, out)
@@ -127,6 +135,8 @@ class Solver:
 
     def face_flux(self, out: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Of the field as it stands: -conductivity times its gradient, on the faces across each axis."""
+        if out is not None and not (isinstance(out, Mapping) and set(out) <= set(self._axes)):
+            out = dict.fromkeys(self._axes, Fault(f"out: give a dict of arrays by axis: {', '.join(self._axes)}"))
         fluxes = {}
         for number, axis in enumerate(self._axes):
             into = None if out is None else out.get(axis)
