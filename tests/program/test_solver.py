@@ -99,18 +99,18 @@ def test_any_updates_give_what_a_new_solve_would(exastep, solver_for, seed):
 @pytest.mark.parametrize(
     "sides", [{}, {"x": "periodic"}, ENDS, {"x_min": {"flux": 1}, "y_max": {"transfer": 3, "ambient": 0}}]
 )
-def test_direct_solves_take_each_source_and_absorption(solver_for, kind, precision, sides):
+def test_direct_solves_take_each_source_and_coefficient(solver_for, kind, precision, sides):
     random = np.random.default_rng(1)
     problem = {"grid": {kind: [12, 9, 7], "size": [1, 2, 1]}, "boundary": sides, "solver": {"method": "direct"}}
     solver = solver_for(problem | {"output": {"flux": True}}, precision=precision)
     shares = np.ones((7, 9, 12))
     for axis in range(3 - ("x" in sides) if kind == "points" else 0):
         np.moveaxis(shares, axis, 0)[[0, -1]] /= 2
-    for absorption, size in [(0, 1), (0, 1e-9), (0, 1e9), (3, 1), (0, 1)]:
+    for absorption, conductivity, size in [(0, 1, 1), (0, 1, 1e-9), (0, 1, 1e9), (3, 1, 1), (3, 7, 1), (0, 0.5, 1)]:
         source = size * random.normal(size=shares.shape)
         source -= np.average(source, weights=shares)
-        equation = {"source": source, "absorption": absorption}
-        solver.update(absorption=absorption)
+        equation = {"source": source, "absorption": absorption, "conductivity": conductivity}
+        solver.update(absorption=absorption, conductivity=conductivity)
         wanted = api.solve(problem | {"equation": equation, "output": {"flux": True}}, backend="reference")
         got = solver.solve(source.astype(float if precision == "f64" else np.float32))
         share = 2e-6 if precision == "f64" else 1e-3

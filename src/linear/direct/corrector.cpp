@@ -118,13 +118,15 @@ void Corrector::build(double mass, double least_mass) {
     for (const int i : {0, 1}) {
       const int axis = separation_.order()[i];
       const ModalAxis wanted = separation_.modal_axis(axis);
-      if (std::exchange(built_[i], wanted) == wanted) continue;
+      const bool is_new = std::exchange(built_[i], wanted) != wanted;
       const bool is_like_first = found && built_[0] == wanted;
-      if (!is_like_first) found.emplace(wanted);
-      const std::vector<Mode> modes = separation_.scaled_modes(axis, found->modes);
+      if (is_new && !is_like_first) found.emplace(wanted);
+      if (is_new) unscaled_modes_[i] = found->modes;
+      // The equations' unit may have changed, even if the axis has not.
+      const std::vector<Mode> modes = separation_.scaled_modes(axis, unscaled_modes_[i]);
       for (int slot = 0; slot < site.slots(); ++slot) {
         Worker& worker = workers_[slot];
-        if (wanted.chain.nodes > 1) {
+        if (is_new && wanted.chain.nodes > 1) {
           worker.transforms[i] =
               is_like_first ? worker.transforms[0] : std::make_shared<Transform>(make_transform(slot, wanted, *found));
         }

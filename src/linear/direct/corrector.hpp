@@ -74,6 +74,7 @@ class Corrector {
   std::vector<std::vector<Part>> parts_;                        ///< By stage of the way.
   std::map<std::pair<std::size_t, bool>, Exchange> exchanges_;  ///< By the arguments of `pass`.
   std::array<std::optional<ModalAxis>, 2> built_;
+  std::array<std::vector<Mode>, 2> unscaled_modes_;
   double mass_ = 0;
   double solved_mass_ = 0;
   bool is_compensated_ = false;
