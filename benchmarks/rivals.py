@@ -15,29 +15,33 @@ from pressure import Pressure
 from timing import NOT_INSTALLED, later_calls, read_stack
 
 
-def hypre(*counts: str) -> dict[str, Any] | None:
+def hypre(backend: str, *counts: str) -> dict[str, Any] | None:
     """Poisson's equation with a source of 1 and sides held at 0. The time is that of set-up and solve."""
+    on_gpu = backend == "cuda"
+    library = import_module("torch") if on_gpu else np
 
     def run(system: Hypre, way: Way) -> tuple[float, float]:
-        entries = [np.full(system.own, -1.0 if entry else 2.0 * len(counts)) for entry in range(len(counts) + 1)]
-        for axis in np.flatnonzero(system.low == 0):
-            np.moveaxis(entries[1 + axis], -1 - axis, 0)[0] = 0
+        ones = library.ones(tuple(map(int, system.own)), dtype=library.float64, **{"device": "cuda"} if on_gpu else {})
+        entries = [ones * (-1 if entry else 2 * len(counts)) for entry in range(len(counts) + 1)]
+        for axis in map(int, np.flatnonzero(system.low == 0)):
+            library.moveaxis(entries[1 + axis], -1 - axis, 0)[0] = 0
+        zeros = 0 * ones
         system.set_matrix(entries)
-        system.set_vector(system.source, np.ones(system.own))
-        system.set_vector(system.field, np.zeros(system.own))
+        system.set_vector(system.source, ones)
+        system.set_vector(system.field, zeros)
         started = system.clock()
         system.set_up(way, 1e-8)
         system.solve()
         seconds = system.clock() - started
-        return system.of_all(seconds)[0], max(system.of_all(float(system.read(np.empty(system.own)).max())))
+        return system.of_all(seconds)[0], max(system.of_all(float(system.read(zeros).max())))
 
     # The settings are chosen on a sixteenth of the nodes or an eighth.
     shape = [*map(int, counts)]
-    trial = Hypre([count // (4 if len(shape) == 2 else 2) for count in shape])
+    trial = Hypre([count // (4 if len(shape) == 2 else 2) for count in shape], on_gpu)
     best = min(
         (Way(*each) for each in itertools.product((False, True), (0, 1), (1, 2))), key=lambda way: run(trial, way)
     )
-    seconds, largest = run(Hypre(shape), best)
+    seconds, largest = run(Hypre(shape, on_gpu), best)
     return {"seconds": seconds, "answer": largest, "settings": str(best)} if trial.rank == 0 else None
 
 

@@ -156,12 +156,15 @@ class Calls:
             given = (f"{label}={value}" for label, value in labels.items())
             return Peer("TauFactor", ("taufactor", self.options.electrode, self.options.backend, repeats, *given), 0.03)
 
+        def hypre(count: int) -> Peer:
+            return Peer("hypre", ("hypre", self.options.backend, count, count, count), 2e-6)
+
         repeats = self.options.repeats
         if not self.on_gpu:
             scipy = Peer("SciPy's dstn, 2 workers", ("dstn", 255, 2, repeats), 1e-6)
             return [
                 Row("Poisson, 255³, source array", self.poisson, (255, True), scipy),
-                Row("Poisson, 255³", self.poisson, (255, False), Peer("hypre", ("hypre", 255, 255, 255), 2e-6)),
+                Row("Poisson, 255³", self.poisson, (255, False), hypre(255)),
                 Row("electrode, whole command", self.scan_command, (), taufactor(PORES, 0)),
             ]
         jax = Peer("JAX", ("jax_laser", LASER_POINTS, 2000, 1), 1e-9)
@@ -169,18 +172,15 @@ class Calls:
             Row("electrode, 256³, one axis", self.scan, (PORES,), taufactor(PORES, 1)),
             Row("electrode, mirrored to 1024³", self.scan, (PORES, 1024)),
             Row("electrode, three phases", self.scan, (THREE_PHASES,), taufactor(THREE_PHASES, 1)),
-            *(
-                Row(f"Poisson, {count}³{', source array' * has_array}", self.poisson, (count, has_array))
-                for count in (255, 511)
-                for has_array in (False, True)
-            ),
+            *(Row(f"Poisson, {count}³", self.poisson, (count, False), hypre(count)) for count in (255, 511)),
+            *(Row(f"Poisson, {count}³, source array", self.poisson, (count, True)) for count in (255, 511)),
             Row("moving laser, 257³", self.laser, (LASER_POINTS, 2000), jax),
             Row("heat with a conductivity field, 1024³, f32, 1,000 steps", self.heat, (1024, 1000)),
             Row("Jacobi benchmark, 16384², f32", self.jacobi, (16384,)),
         ]
 
     def beside(self, row: Row, peer: Peer, ours: Timed) -> str:
-        launcher = shlex.split(self.options.launcher) if peer.name == "hypre" else []
+        launcher = shlex.split(self.options.launcher) if peer.name == "hypre" and not self.on_gpu else []
         started = time.perf_counter()
         theirs = rival([*launcher, self.options.python], *peer.arguments)
         if theirs is None:
@@ -214,7 +214,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="later calls, of which the median counts")
     parser.add_argument("--program", type=Path, default=BIN / "exastep")
     parser.add_argument("--python", default=sys.executable, help="the interpreter that runs the other solvers")
-    parser.add_argument("--launcher", default="mpirun -np 2", help="for hypre: one rank a core")
+    parser.add_argument("--launcher", default="mpirun -np 2", help="for hypre on a CPU: one rank a core")
     options = parser.parse_args()
     calls, failed = Calls(options), False
     print("| case | exastep | of which | beside | times |\n|---|---|---|---|---|")
