@@ -202,7 +202,7 @@ def test_an_island_whose_level_alone_is_wrong_is_found_and_large_ones_cost_littl
         contrast, radius = 10 ** random.uniform(2, 7), 5 if seed % 2 else random.uniform(0.5, 2)
         first = random.uniform(6, np.array(place.shape[1:]) - 5)
         centres = [first, first + (seed % 2 == 0) * (2 * radius + 1) * random.choice([-1, 1], len(first))]
-        islands = [np.linalg.norm(place.T - centre, axis=-1).T < radius + 0.4 for centre in centres]
+        islands = [np.linalg.norm(place.T - centre, axis=-1).transpose() < radius + 0.4 for centre in centres]
         conductivity = np.where(islands[0] | islands[1], contrast, 1)
         field = np.cos(place.sum(0) / 40)
         source = 2 * conductivity * field * (place[-1] == 0)

@@ -167,7 +167,7 @@ struct Coarsen {
       EXASTEP_UNROLL
       for (Index axis = 0; axis < Dims; ++axis) faces[axis] += node[axis] == first[axis] ? stencil.weight[2 * axis] : 0;
     }
-    sums[maximum_slot] = lane.greater(sums[maximum_slot], members.join());
+    sums[maximum_slot] = OneLane::greater(sums[maximum_slot], members.join());
     const Index index = index_in(pairing.coarse, at);
     for (int axis = 0; axis < Dims; ++axis) face[axis][index] = faces[axis] * face_factor[axis];
     sink[index] = members.sink[0];
