@@ -106,7 +106,8 @@ def test_direct_solves_take_each_source_and_coefficient(solver_for, kind, precis
     shares = np.ones((7, 9, 12))
     for axis in range(3 - ("x" in sides) if kind == "points" else 0):
         np.moveaxis(shares, axis, 0)[[0, -1]] /= 2
-    for absorption, conductivity, size in [(0, 1, 1), (0, 1, 1e-9), (0, 1, 1e9), (3, 1, 1), (3, 7, 1), (0, 0.5, 1)]:
+    steps = [(0, 1, 1), (0, 1, 1e-9), (0, 1, 1e9), (3, 1, 1), (0, 1, 1), (3, 1, 1), (3, 7, 1), (0, 0.5, 1)]
+    for absorption, conductivity, size in steps:
         source = size * random.normal(size=shares.shape)
         source -= np.average(source, weights=shares)
         equation = {"source": source, "absorption": absorption, "conductivity": conductivity}
