@@ -3,16 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <iterator>
 #include <map>
 #include <numeric>
-#include <sstream>
 
 #include "backend/backends.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "mpi/cuda_awareness.hpp"
 #include "mpi/launch.hpp"
+#include "mpi/names.hpp"
 #include "mpi/session.hpp"
 
 namespace exastep {
@@ -32,11 +31,11 @@ std::string automatic_backend(const Communicator& group) {
   return "cuda";
 }
 
-/// Collective. Each with a blank after it.
-std::string visible_uuids(const Communicator& group) {
-  std::string uuids;
+/// Collective.
+std::vector<std::string> visible_uuids(const Communicator& group) {
+  std::vector<std::string> uuids;
   group.agree([&] {
-    for (const GpuIdentity& gpu : visible_gpus()) uuids += gpu.uuid + " ";
+    for (const GpuIdentity& gpu : visible_gpus()) uuids.push_back(gpu.uuid);
   });
   return uuids;
 }
@@ -79,15 +78,10 @@ int own_gpu(const Communicator& group) {
   const std::optional<int> opened = gpu_at_mpi_start();
   if (group.size() == 1) return opened.value_or(0);
   const Communicator machine = group.same_machine();
-  std::string uuids = visible_uuids(group);
+  std::vector<std::string> uuids = visible_uuids(group);
   // Such a rank has no choice left.
-  if (opened) uuids = visible_gpus().at(*opened).uuid;
-  std::vector<std::vector<std::string>> seen;
-  for (const std::string& list : machine.gather_all(uuids)) {
-    std::istringstream words(list);
-    seen.emplace_back(std::istream_iterator<std::string>(words), std::istream_iterator<std::string>());
-  }
-  return opened.value_or(spread_over_gpus(seen)[machine.rank()]);
+  if (opened) uuids = {uuids.at(*opened)};
+  return opened.value_or(spread_over_gpus(gather_names(machine, uuids))[machine.rank()]);
 }
 
 std::optional<int> open_gpu_before_mpi(const RunSettings& settings, bool is_sure) {
@@ -135,7 +129,7 @@ std::optional<std::string> unasked_sharing(const Communicator& group, const Devi
   const std::optional<GpuIdentity> gpu = devices.front()->gpu();
   if (!gpu || group.size() == 1 || !settings.devices.empty()) return std::nullopt;
   const Communicator machine = group.same_machine();
-  const std::vector<std::string> lists = machine.gather_all(visible_uuids(group));
+  const auto lists = gather_names(machine, visible_uuids(group));
   const bool is_bound = allocated_hosts() > 0 || std::ranges::count(lists, lists.front()) < machine.size();
   const auto users = std::ranges::count(machine.gather_all(gpu->uuid), gpu->uuid);
   if (users == 1 || !is_bound) return group.first_of(std::nullopt);

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
-#include <sstream>
 
 #include "base/error.hpp"
 #include "base/module.hpp"
@@ -13,6 +11,7 @@
 #include "base/text.hpp"
 #include "base/watchdog.hpp"
 #include "mpi/cuda_awareness.hpp"
+#include "mpi/names.hpp"
 #include "transport/built_in.hpp"
 
 namespace exastep {
@@ -38,16 +37,10 @@ Obstacle module_obstacle(const ModuleName& module, const Site& site) {
 /// instances of one card share.
 bool shares_a_gpu(const Site& site) {
   const std::size_t host = std::hash<std::string>()(environment("NCCL_HOSTID").value_or(""));
-  std::string own;
-  for (const Device* device : site.devices) own += fmt::format("{}/{} ", host, device->gpu()->bus);
-  std::set<std::string> seen;
-  for (const std::string& list : site.group.same_machine().gather_all(own)) {
-    std::istringstream gpus(list);
-    for (std::string gpu; gpus >> gpu;) {
-      if (!seen.insert(gpu).second) return true;
-    }
-  }
-  return false;
+  std::vector<std::string> own;
+  own.reserve(site.devices.size());
+  for (const Device* device : site.devices) own.push_back(fmt::format("{}/{}", host, device->gpu()->bus));
+  return has_repeated_name(site.group.same_machine(), own);
 }
 
 Obstacle launcher_obstacle(const Site& site) {

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <set>
-#include <sstream>
+#include "mpi/names.hpp"
 
 namespace exastep::bench {
 
@@ -19,16 +18,11 @@ void warn_of_local_pairs(Job& job, int pairs) {
 }
 
 void warn_of_shared_gpus(Job& job) {
-  std::string own;
-  for (const auto& gpu : job.gpus) own += gpu->gpu()->uuid + " ";
-  std::set<std::string> seen;
-  for (const std::string& list : job.world.gather_all(own)) {
-    std::istringstream gpus(list);
-    for (std::string gpu; gpus >> gpu;) {
-      if (!seen.insert(gpu).second)
-        job.warn("ranks share a GPU and take turns on it, so the figures are not a link's; give each its own");
-    }
-  }
+  std::vector<std::string> own;
+  own.reserve(job.gpus.size());
+  for (const auto& gpu : job.gpus) own.push_back(gpu->gpu()->uuid);
+  if (has_repeated_name(job.world, own))
+    job.warn("ranks share a GPU and take turns on it, so the figures are not a link's; give each its own");
 }
 
 void warn_of_crowded_threads(Job& job, int threads) {
