@@ -139,10 +139,10 @@ class Parts:
 
     def laser(self) -> None:
         steps = 4000 if self.options.backend == "cuda" else 100
-        seconds, ours = min((self.run(LASER.format(steps)) for _ in range(2)), key=lambda each: each[0])
+        seconds, ours = self.whole_call(LASER.format(steps))
         assert ours["melted_volume"] > 0
-        rate = ours["cell_updates_per_second"] / 1e9
-        print(f"| laser, {steps} steps | {rate:.3g} G updates/s | {seconds:.3g} s in all |")
+        rate, of_steps = 512 * 256 * 128 * steps / seconds / 1e9, ours["cell_updates_per_second"] / 1e9
+        print(f"| laser, {steps} steps | {seconds:.3g} s, {rate:.3g} G updates/s | the steps alone {of_steps:.3g} |")
 
 
 def main() -> None:

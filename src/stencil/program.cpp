@@ -42,7 +42,8 @@ class Planner {
     for (Stage& stage : program_.stages) write_code(stage);
     for (Buffer& buffer : program_.buffers) write_sides(buffer);
     for (std::size_t i = 0; i < wanted_.outputs.size(); ++i)
-      program_.outputs.push_back({buffer_of_.at(wanted_.outputs[i].id), wanted_.feeds.empty() ? -1 : wanted_.feeds[i]});
+      program_.outputs.push_back({buffer_of_.at(wanted_.outputs[i].id), wanted_.feeds.empty() ? -1 : wanted_.feeds[i],
+                                  i + wanted_.tallies >= wanted_.outputs.size()});
     order_scalars();
     find_radius();
   }

@@ -74,7 +74,8 @@ struct Line {
 
 struct Output {
   int buffer = 0;
-  int feeds = -1;  ///< The input that it replaces in the next sweep, if any.
+  int feeds = -1;         ///< The input that it replaces in the next sweep, if any.
+  bool is_tally = false;  ///< It is a sum that is kept in place: its array is that of the input that it feeds.
 };
 
 struct Program {
@@ -111,6 +112,7 @@ struct Program {
 struct Wanted {
   std::vector<Value> outputs;  ///< One that is not `bounded` is worked out beyond the sides too.
   std::vector<int> feeds{};    ///< As in Output. Empty for none.
+  int tallies = 0;             ///< So many of the last outputs are tallies.
   int inputs = 0;
   /// It runs once, in f64, and so stores no term but a datum beforehand.
   bool is_set_up = false;

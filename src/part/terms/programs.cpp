@@ -304,8 +304,11 @@ const stencil::Program& Programs::operator[](Job job) {
       .outputs = outputs_of(job), .inputs = Inputs::count, .is_set_up = job <= Job::enter, .masks_sides = true};
   for (Value& output : wanted.outputs) {
     if (output.node().kind != Kind::bounded) output = graph->bounded(output, {});
-    if (job == Job::step)
-      wanted.feeds.push_back(wanted.feeds.empty() ? 0 : first_tally + static_cast<int>(wanted.feeds.size()) - 1);
+  }
+  if (job == Job::step) {
+    wanted.feeds = {0};
+    wanted.tallies = static_cast<int>(wanted.outputs.size()) - 1;
+    for (int tally = 0; tally < wanted.tallies; ++tally) wanted.feeds.push_back(first_tally + tally);
   }
   try {
     stencil::Program program = compile(*graph, wanted, medium_.precision, 0);

@@ -17,7 +17,7 @@ EXASTEP_INLINE void run_inner(const StencilPass& pass, const Bindings& bound, In
 EXASTEP_INLINE void run_ends(const StencilPass& pass, const Bindings& bound, Index place, Index x, Index y, Index z);
 EXASTEP_INLINE void run_any(const StencilPass& pass, const Bindings& bound, Index place, Index x, Index y, Index z);
 
-extern "C" __global__ void __launch_bounds__(stencil_node_threads)
+extern "C" __global__ void __launch_bounds__(stencil_node_threads, min_blocks)
     stencil_nodes(const __grid_constant__ StencilPass pass, const __grid_constant__ Bindings bound,
                   const __grid_constant__ StencilNodes work) {
   const unsigned row = blockIdx.x / work.blocks[0];

@@ -16,7 +16,6 @@ class NodeWriter {
   std::string write(int planes) && {
     is_column_ = planes > 1;
     const std::string head = fmt::format(
-
         "EXASTEP_INLINE void run_{}(const StencilPass& pass, const Bindings& bound, Index place, Index x, Index y, "
         "Index z) {{\n",
         std::array{"inner", "ends", "any"}[static_cast<int>(sides_)]);
@@ -36,10 +35,9 @@ class NodeWriter {
     std::string store =
         fmt::format("bound.outputs[{}][place + {} * pass.places.stride[2]] = narrowed({});\n", output, plane, value);
     const auto fed = std::ranges::find(program_.stages, own.feeds, &stencil::Stage::input);
-    if (own.feeds < 0 || fed == program_.stages.end()) return store;
-    // A sum that is kept in place changes at few nodes, and elsewhere costs no store, or not even a load.
-    return fmt::format("if (bound.outputs[{}] != bound.inputs[{}] || differ({}, {})) {}", output, own.feeds, value,
-                       value_of(fed->buffers.front(), {0, 0, plane}), store);
+    if (!own.is_tally || fed == program_.stages.end()) return store;
+    // A tally changes at few nodes, and elsewhere costs no store, or not even a load.
+    return fmt::format("if (differ({}, {})) {}", value, value_of(fed->buffers.front(), {0, 0, plane}), store);
   }
 
   // NOLINTBEGIN(misc-no-recursion): as deep as there are stages
@@ -50,7 +48,6 @@ class NodeWriter {
     const std::string prefix = fmt::format("v{}_", ++written_);
     if (stage.input >= 0) {
       (is_column_ ? loads_ : text_) += fmt::format(
-
           "const Real {} = widened(bound.inputs[{}][place + {} + {} * pass.places.stride[1] + {} * "
           "pass.places.stride[2]]);\n",
           prefix, stage.input, offset[0], offset[1], offset[2]);
@@ -92,8 +89,11 @@ KernelSource node_source(const stencil::Program& program, int architecture) {
   const int height = column_height(program);
   std::string generated;
   for (const auto sides : {none, of_x, all}) generated += NodeWriter(program, sides).write(sides == none ? height : 1);
-  return stencil_source(program, "stencil_nodes", 1, fmt::format("constexpr int column_height = {};\n", height),
-                        generated, architecture);
+  // A column waits for all of its loads, which takes many warps to hide. With 0, the compiler chooses.
+  const int blocks = height > 1 && program.arithmetic == Precision::f32 ? 4 : 0;
+  const std::string settings =
+      fmt::format("constexpr int column_height = {};\nconstexpr int min_blocks = {};\n", height, blocks);
+  return stencil_source(program, "stencil_nodes", 1, settings, generated, architecture);
 }
 
 }  // namespace exastep::cuda

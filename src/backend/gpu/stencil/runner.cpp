@@ -153,7 +153,8 @@ class CudaRunner final : public StencilRunner {
     }
     Launches launches;
     for (const Box& box : pass.boxes()) {
-      const Index width = std::min<Index>(box.extent(0), box.extent(1) < 4 ? stencil_node_threads : 64);
+      // One warp wide, so that the warps of a block take one way and end together.
+      const Index width = std::min<Index>(box.extent(0), box.extent(1) < 4 ? stencil_node_threads : warp_size);
       const int bits = std::countr_zero(std::bit_ceil(static_cast<unsigned>(width)));
       const Point blocks{divide_up(box.extent(0), Index{1} << bits),
                          divide_up(box.extent(1), stencil_node_threads >> bits)};
