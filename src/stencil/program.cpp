@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/error.hpp"
 #include "stencil/code.hpp"
 #include "stencil/expansion.hpp"
 #include "stencil/unrolled.hpp"
@@ -157,6 +158,8 @@ class Planner {
       };
       while (stage < std::ssize(stages) && !suits(stages[stage])) ++stage;
       if (stage == std::ssize(stages)) stages.push_back({.input = input_of(id), .is_bounded = is_bounded});
+      if (input_of(id) >= wanted_.inputs)
+        throw RunError("a program reads an array that it is not given; please report this");
       if (is_loaded(id) && input_of(id) < 0) {
         stages[stage].input = program_.inputs++;
         program_.statics.push_back(id);

@@ -232,6 +232,21 @@ def test_stiff_diffusion_takes_few_steps_and_a_tolerance_tightens_it(exastep):
     assert abs(loose["max"] - exact) < 2 * loose["error_estimate"] + 1e-4 < 1e-2 and abs(tight["max"] - exact) < 2e-6
 
 
+@pytest.mark.parametrize("counts", [[700, 400], [96, 64, 48]])
+def test_chosen_steps_on_a_grid_that_a_gpu_walks_have_the_bits_of_the_cpu(exastep, monkeypatch, counts):
+    exastep.needs_gpu()
+    problem = (
+        torus(counts)
+        + field("u", initial="4.5 + sign(x - y) / 8", rate="8 * laplace(u) + 4.5 - 8.5 * u + u^2 * v")
+        + field("v", initial="1.75", rate="64 * laplace(v) + 7.5 * u - u^2 * v")
+        + "[time]\nend = 2\n"
+    )
+    found = fields_of(exastep, problem)
+    assert exastep.last_record()["method"] == "chebyshev"
+    monkeypatch.setattr(exastep, "backend", "cpu")
+    assert all(np.array_equal(found[name], wanted) for name, wanted in fields_of(exastep, problem).items())
+
+
 def test_a_field_of_mere_rounding_errors_holds_nothing_up(exastep):
     problem = torus([20, 12], [6, 5]) + field("w", initial="sin(pi * x / 3)", rate="-w") + field("p", poisson="w")
     assert exastep.solve(problem + field("v", rate="dy(p)") + "[time]\nend = 1")["iterations"] < 200

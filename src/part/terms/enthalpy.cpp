@@ -40,9 +40,14 @@ Value Enthalpy::heat_of(const Properties& own, Value rise) {
 Value Enthalpy::rise_of(const Properties& own, Value heat) {
   if (curve_of(own) == nullptr) return 1 / medium_.value_of(own.capacity) * heat;
   const Integral table(*curve_of(own), medium_.base_value);
-  const std::vector<Value> piece = piece_at(medium_.data, table.integrals, table.pieces, heat);
-  const Value plain = (heat - piece[3]) / piece[1];
-  return piece[0] + 2 * plain / (1 + apply(sqrt, apply(max, 1 + 2 * (piece[2] / piece[1]) * plain, 0)));
+  // Each neighbour of a node takes this, so the table holds the quotients.
+  Columns columns = table.pieces;
+  for (std::size_t i = 0; i < columns[1].size(); ++i)
+    std::tie(columns[1][i], columns[2][i]) = std::pair(2 / columns[1][i], columns[2][i] / columns[1][i]);
+  const std::vector<Value> piece = piece_at(medium_.data, table.integrals, columns, heat);
+  const Value twice_plain = (heat - piece[3]) * piece[1];
+  // A GPU takes a slow path to divide 0, which is the heat of all that is still cold.
+  return piece[0] + twice_plain * (1 / (1 + apply(sqrt, apply(max, 1 + piece[2] * twice_plain, 0))));
 }
 
 Enthalpy::Range Enthalpy::range_of(const Properties& own) {

@@ -198,7 +198,7 @@ FiniteVolumes::Link FiniteVolumes::link_along(int axis) {
   const Value contact = contact_resistance(axis);
   if (medium_.is_uniform_along(axis) && is_nothing(contact)) {
     const Value conductivity = medium_.conductivity_towards(axis, 1, rise_, zero_);
-    return {area / gap * conductivity, share, {half / conductivity.shifted(axis, -1), half / conductivity}};
+    return {area * (1 / gap) * conductivity, share, {half / conductivity.shifted(axis, -1), half / conductivity}};
   }
   const auto towards = [&](Index step) {
     const Value rest = (half / medium_.conductivity(axis, rise_)).shifted(axis, step) +

@@ -129,7 +129,8 @@ class SystemBuilder {
   void build_helpers() {
     const Value noise = -0.5 + graph_.leaf(Kind::noise, -1);
     const Value blend = weight(0) * input(0) + weight(1) * (input(1) - input(0)) + weight(2) * noise;
-    system_.blend = compile(graph_, {{graph_.bounded(blend, {})}, {}, 2, true}, precision_, 0);
+    system_.blend =
+        compile(graph_, {.outputs = {graph_.bounded(blend, {})}, .inputs = 2, .is_set_up = true}, precision_, 0);
     Wanted hold{.outputs = {}, .is_set_up = true};
     bool holds_any = false;
     for (const int array : system_.evolving) {
@@ -149,7 +150,7 @@ class SystemBuilder {
       const Value next = kind_of(array) == FieldKind::rate ? advanced(array) : lowering_.law_of(field, state);
       state.fields[field] = settled(array, next, end_);
     }
-    Wanted wanted{{}, system_.evolving};
+    Wanted wanted{.outputs = {}, .feeds = system_.evolving};
     for (const int array : system_.evolving) wanted.outputs.push_back(state.fields[field_of(array)]);
     return compiled(wanted);
   }

@@ -79,9 +79,10 @@ class NodeWriter {
 
 /// Longer code would run out of registers.
 int column_height(const stencil::Program& program) {
-  constexpr int most_cost = 500;  // Times the bytes of a number.
   const bool is_step = program.outputs.front().feeds >= 0;
-  return program.domain.dims == 3 && is_step && program.cost() * bytes_of(program.arithmetic) <= most_cost ? 4 : 1;
+  const Index load = Index{program.cost()} * bytes_of(program.arithmetic);
+  if (program.domain.dims == 2 || !is_step || load > 1000) return 1;
+  return program.arithmetic == Precision::f32 && load <= 500 ? 4 : 2;
 }
 
 KernelSource node_source(const stencil::Program& program, int architecture) {
@@ -90,7 +91,8 @@ KernelSource node_source(const stencil::Program& program, int architecture) {
   std::string generated;
   for (const auto sides : {none, of_x, all}) generated += NodeWriter(program, sides).write(sides == none ? height : 1);
   // A column waits for all of its loads, which takes many warps to hide. With 0, the compiler chooses.
-  const int blocks = height > 1 && program.arithmetic == Precision::f32 ? 4 : 0;
+  const int of_columns = program.arithmetic == Precision::f32 ? 4 : 3;
+  const int blocks = height > 1 ? of_columns : 0;
   const std::string settings =
       fmt::format("constexpr int column_height = {};\nconstexpr int min_blocks = {};\n", height, blocks);
   return stencil_source(program, "stencil_nodes", 1, settings, generated, architecture);
