@@ -20,7 +20,8 @@ layer(src/expr)
 layer(src/equation)
 layer(src/stencil COLD . HOT expansion.cpp)
 
-layer(src/backend APART gpu COLD host_surveys.cpp cpu/stencil/assembly.cpp cpu/stencil/native.cpp cpu/stencil/runner.cpp)
+layer(src/backend APART gpu COLD host_surveys.cpp cpu/stencil/assembly.cpp cpu/stencil/native.cpp cpu/stencil/runner.cpp
+  cpu/stencil/vector_code.cpp)
 layer(src/transport APART nccl nvshmem)
 
 layer(src/field)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <filesystem>
@@ -68,9 +69,13 @@ void free_pages(std::byte* memory, Index length) {
 
 Memory take_pages(Index bytes, bool clears) {
   constexpr Index page = 4096;
-  const Index length = std::max(bytes, page);
-  const auto owned = [](std::byte* memory, Index mapped_bytes) {
-    return Memory(memory, [=](std::byte* start) { free_pages(start, mapped_bytes); });
+  // A load waits for a recent store that has the same place in another page, and longest for one that streams. So
+  // arrays start 17 cache lines apart, which keeps up to 16 of them out of each other's way.
+  static std::atomic<Index> arrays_taken;
+  const Index lead = bytes >= large_bytes ? arrays_taken++ % 16 * 1088 % page : 0;
+  const Index length = std::max(bytes + lead, page);
+  const auto owned = [=](std::byte* memory, Index mapped_bytes) {
+    return Memory(memory + lead, [=](std::byte* /*start*/) { free_pages(memory, mapped_bytes); });
   };
   if (const MemoryPool::Entry used = host_pool().take(length, length / 4); used.memory != nullptr) {
     if (clears) {

@@ -73,6 +73,14 @@ std::string equations_trial(const Domain& domain, int* compared) {
   return compare_fields_with_reference(problem, settings, compared);
 }
 
+std::string web_trial(const Domain& domain, int* compared) {
+  Problem problem = draw_grid_and_sides(domain);
+  EquationDrawer(problem).draw_web(static_cast<int>(draw(4, 60)));
+  problem.time->end = 0.25;
+  const Precision precision = draw_one_in(2) ? Precision::f64 : Precision::f32;
+  return compare_fields_with_reference(problem, draw_stencil_settings(problem, precision), compared);
+}
+
 std::string taps_trial(const Domain& domain, int* compared) {
   Problem problem = draw_grid_and_sides(domain);
   for (Side& side : problem.sides) side.flux = side.transfer = Field();
@@ -128,6 +136,7 @@ TEST(Equations, EveryInstructionSetMatchesTheReference) {
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
     expect_all_match(equations_trial, 24, [] { return draw_domain(2, {150, 9, 1}); });
     expect_all_match(taps_trial, 8, [] { return draw_domain(2, {150, 9, 1}); });
+    expect_all_match(web_trial, 12, [] { return draw_domain(2, {150, 5, 1}); });
   }
   hwy::SetSupportedTargetsForTest(0);
 }

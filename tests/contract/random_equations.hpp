@@ -33,6 +33,30 @@ class EquationDrawer {
     }
   }
 
+  /// One field, whose rate needs that many helpers, most of them twice and far apart. They outnumber any registers.
+  void draw_web(int helpers) {
+    problem_.parameters.values = {{"p", 0.375}};
+    problem_.time->scheme = Scheme::forward_euler;
+    while (std::ssize(names_) <= helpers) names_.push_back(fmt::format("f{}", names_.size()));
+    problem_.fields.resize(names_.size());
+    problem_.stored = {0};
+    constexpr std::array forms{"{0} * {1} + {0}",       "{2} - {0} * {1}",      "{0} * {0} - {1}",
+                               "{0} * p + {2}",         "min({0}, {1}) - {2}",  "{0} <= {1} ? {2} : -{1}",
+                               "{0} == {2} || {1} > 0", "ceil({0}) - abs({1})", "{0} / (2 + {1}^2)"};
+    std::string sum = "0";
+    for (visible_ = 1; visible_ <= helpers; ++visible_) {
+      const std::array used{field(), field(), fmt::format("f0[{}, 0]", draw(-2, 2))};
+      const std::string law = fmt::format(fmt::runtime(forms[draw(0, forms.size() - 1)]), used[0], used[1], used[2]);
+      FieldEquation& own = problem_.fields[visible_];
+      std::tie(own.name, own.kind) = std::pair(names_[visible_], FieldKind::value);
+      own.law = expression(fmt::format("max(-2, min(2, {}))", law));
+      sum += fmt::format(" + {} * {}", own.name, names_[helpers + 1 - visible_]);
+    }
+    FieldEquation& first = problem_.fields.front();
+    std::tie(first.name, first.kind, first.law) = std::tuple(names_[0], FieldKind::rate, expression(sum));
+    first.initial = noise(draw(1, 1000), -1, 1);
+  }
+
  private:
   static FieldKind draw_kind() {
     return std::array{FieldKind::rate, FieldKind::update, FieldKind::value, FieldKind::data}[draw(0, 3)];

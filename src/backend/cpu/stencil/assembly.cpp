@@ -134,25 +134,18 @@ class Assembler {
 
 }  // namespace
 
+bool varies_along_x(const stencil::Program& program, const Instruction& leaf) {
+  return leaf.opcode == Opcode::read || leaf.opcode == Opcode::noise ||
+         (leaf.opcode == Opcode::line && (program.lines[leaf.index].axes & 1U) != 0);
+}
+
 Assembly::Assembly(const stencil::Program& program, const stencil::Code& code) {
   Assembler assembler(code, *this);
   for (int value = 0; value < std::ssize(code.instructions); ++value) {
     const Instruction& each = code.instructions[value];
-    const bool varies_along_x = each.opcode == Opcode::read || each.opcode == Opcode::noise ||
-                                (each.opcode == Opcode::line && (program.lines[each.index].axes & 1U) != 0);
-    if (each.is_leaf()) assembler.add_leaf(value, !varies_along_x);
+    if (each.is_leaf()) assembler.add_leaf(value, !varies_along_x(program, each));
   }
   assembler.assemble();
-  // The farthest along each axis but x leads.
-  std::map<std::pair<int, int>, std::pair<Index, int>> farthest;
-  for (int leaf = 0; leaf < std::ssize(leaves); ++leaf) {
-    for (int axis = 1; axis < program.domain.dims && leaves[leaf].opcode == Opcode::read; ++axis) {
-      const std::pair own{leaves[leaf].offset[axis], static_cast<int>(code.results.size()) + leaf};
-      auto& known = farthest.try_emplace({leaves[leaf].index, axis}, own).first->second;
-      if (own.first > known.first) known = own;
-    }
-  }
-  for (const auto& [buffer_and_axis, found] : farthest) leading.insert(found.second);
 }
 
 }  // namespace exastep::cpu

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <set>
-
 #include "backend/cpu/stencil/machine.hpp"
 
 namespace exastep::cpu {
+
+bool varies_along_x(const stencil::Program& program, const stencil::Instruction& leaf);
 
 /// Code as the machine's orders. Their operands are first the results, then the leaves, and then the temporaries.
 struct Assembly {
@@ -12,8 +12,6 @@ struct Assembly {
 
   std::vector<Order> orders;
   std::vector<stencil::Instruction> leaves;
-  /// Operands that reach a buffer's nodes before any other does, as rows and slices follow one another.
-  std::set<int> leading;
   int temporaries = 0;  ///< Of `block_bytes` each.
 };
 

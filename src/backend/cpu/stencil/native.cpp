@@ -3,234 +3,315 @@
 #ifdef EXASTEP_WITH_XBYAK
 #include <xbyak/xbyak.h>
 
+#include <map>
+
+#include "backend/cpu/stencil/registers.hpp"
+#include "backend/cpu/stencil/vector_code.hpp"
+
 namespace exastep::cpu {
 namespace {
 
 // Each instruction has a name for floats and one for doubles.
 #define EXASTEP_PACKED(name, ...) (is_double_ ? name##pd(__VA_ARGS__) : name##ps(__VA_ARGS__))
+#define EXASTEP_FUSED(order, ...)                                           \
+  (kind == Kind::fused         ? EXASTEP_PACKED(vfmadd##order, __VA_ARGS__) \
+   : kind == Kind::fused_minus ? EXASTEP_PACKED(vfmsub##order, __VA_ARGS__) \
+                               : EXASTEP_PACKED(vfnmadd##order, __VA_ARGS__))
 
-/// The arguments lie in rdi, rsi, rdx, rcx and r8. Each of an order's two operands gets a pointer, in rax and r10.
+/// The arguments lie in rdi, rsi, rdx, rcx, r8 and r9. A value is a step's for one of the block's vectors.
 class Translator final : public Xbyak::CodeGenerator {
  public:
-  Translator(const Assembly& assembly, int results, Precision precision, Index vector_bytes, NativeForm form)
-      : CodeGenerator(bytes_of_an_order * (assembly.orders.size() + 1), Xbyak::DontSetProtectRWE),
-        results_(results),
-        first_temporary_(results + static_cast<int>(assembly.leaves.size())),
+  Translator(VectorCode code, Precision precision, Index vector_bytes, NativeForm form)
+      : CodeGenerator(bytes_of_a_step * (code.steps.size() + 1), Xbyak::DontSetProtectRWE),
+        code_(std::move(code)),
         is_double_(precision == Precision::f64),
         bytes_(static_cast<int>(vector_bytes)),
         vectors_(form == NativeForm::narrow ? 1 : NativeCode::vectors),
         streams_(form == NativeForm::streaming),
-        leading_(assembly.leading) {
+        leading_(code_.leading) {
+    for (const Xbyak::Reg64& saved : std::span(pointers_).subspan(2)) push(saved);
+    keep_numbers();
     Xbyak::Label block;
     L(block);
     cmp(rsi, rcx);
     cmovg(rsi, rcx);
-    for (const Order& order : assembly.orders) translate(order);
+    for (now_ = 0; now_ < std::ssize(order_); ++now_) translate(order_[now_]);
     add(rsi, vectors_ * bytes_);
     cmp(rsi, rdx);
     jl(block, T_NEAR);
     vzeroupper();
+    for (std::size_t i = pointers_.size(); i-- > 2;) pop(pointers_[i]);
     ret();
+    for (auto& [step, label] : literals_) {
+      L(label);
+      const double number = code_.steps[step].literal;
+      is_double_ ? dq(std::bit_cast<std::uint64_t>(number))
+                 : dd(std::bit_cast<std::uint32_t>(static_cast<float>(number)));
+    }
     setProtectModeRE();
   }
 
+  [[nodiscard]] Index spill_bytes() const { return Index{slots_} * bytes_; }
+
  private:
+  using Kind = VectorCode::Kind;
   using Vector = Xbyak::Ymm;
 
-  /// The comparisons of vcmpps: ordered, but that NaN differs from everything.
-  enum Comparison : std::uint8_t {
-    equal = 0,
-    differs = 4,
-    less = 17,
-    less_or_equal = 18,
-    greater_or_equal = 29,
-    greater = 30
+  /// For all vectors of a block, with their loads and spills.
+  static constexpr std::size_t bytes_of_a_step = 800;
+  /// The registers that one instruction may need beside the live values.
+  static constexpr int spare_registers = 3;
+
+  /// In a register, or else in memory.
+  struct Source {
+    int held;
+    Vector vector;
+    Xbyak::Address address;
+
+    [[nodiscard]] const Xbyak::Operand& operand() const {
+      return held == Registers::none ? static_cast<const Xbyak::Operand&>(address) : vector;
+    }
   };
 
-  /// After the accumulator. Temporaries take the rest, as far as they fit.
-  enum Register : int { first_number = NativeCode::vectors, second_number, zero, mask, loaded, first_free };
-
-  static constexpr std::size_t bytes_of_an_order = 400;
-
+  [[nodiscard]] int register_count() const { return bytes_ == 64 ? 32 : 16; }
+  [[nodiscard]] const VectorCode::Step& step_of(int value) const { return code_.steps[value / vectors_]; }
+  [[nodiscard]] int value_of(int step, int vector) const {
+    return step * vectors_ + (code_.steps[step].is_uniform() ? 0 : vector);
+  }
+  [[nodiscard]] int source_of(int value, int which) const {
+    return value_of(step_of(value).sources[which], value % vectors_);
+  }
   [[nodiscard]] Vector vector(int number) const {
     return Vector(number, bytes_ == 64 ? Xbyak::Operand::ZMM : Xbyak::Operand::YMM, 8 * bytes_);
   }
 
-  /// Of its first vector, or -1 if it lies in memory.
-  [[nodiscard]] int register_of(int operand) const {
-    const int first = first_free + static_cast<int>(NativeCode::vectors) * (operand - first_temporary_);
-    return operand >= first_temporary_ && first + NativeCode::vectors <= (bytes_ == 64 ? 32 : 16) ? first : -1;
-  }
-
-  void broadcast(int to, const Xbyak::Address& from) {
-    is_double_ ? vbroadcastsd(vector(to), from) : vbroadcastss(vector(to), from);
-  }
-
-  void broadcast(int to, double number) {
-    is_double_ ? mov(r9, std::bit_cast<std::uint64_t>(number))
-               : mov(r9d, std::bit_cast<std::uint32_t>(static_cast<float>(number)));
-    mov(ptr[rsp - 8], r9);
-    broadcast(to, ptr[rsp - 8]);
-  }
-
-  /// Loads an operand's pointer or its number. An address with an index would cost each vector a further step.
-  void prepare(const Order& order, int which) {
-    if (register_of(order.operand[which]) >= 0) return;
-    const Xbyak::Reg64& pointer = which == 0 ? rax : r10;
-    mov(pointer, ptr[rdi + std::size_t{8} * order.operand[which]]);
-    if (order.moves[which]) add(pointer, rsi);
-    const bool leads = leading_.erase(order.operand[which]) > 0;
-    for (int line = 0; leads && line < vectors_ * bytes_; line += 64) prefetcht1(ptr[pointer + r8 + line]);
-    if ((order.code >> which & 1) != 0) broadcast(first_number + which, ptr[pointer]);
-  }
-
-  /// It holds until the next call for the same `which`.
-  const Xbyak::Operand& operand_of(const Order& order, int which, int i) {
-    const int held = (order.code >> which & 1) != 0 ? first_number + which : register_of(order.operand[which]);
-    if (held < 0)
-      return addresses_[which].emplace(ptr[(which == 0 ? rax : r10) + static_cast<std::size_t>(i) * bytes_]);
-    return registers_[which] = vector(held < first_free ? held : held + i);
-  }
-
-  Vector in_register(const Xbyak::Operand& operand) {
-    if (!operand.isMEM()) return vector(operand.getIdx());
-    vmovups(vector(loaded), operand);
-    return vector(loaded);
-  }
-
-  /// to = left ? right, as that comparison says, and then `if_so` or `otherwise`.
-  void select(const Vector& to, const Vector& left, Comparison comparison, const Xbyak::Operand& right,
-              const Xbyak::Operand& if_so, const Vector& otherwise) {
-    if (bytes_ == 64) {
-      EXASTEP_PACKED(vcmp, k1, left, right, comparison);
-      EXASTEP_PACKED(vblendm, to | k1, otherwise, if_so);
-    } else {
-      EXASTEP_PACKED(vcmp, vector(mask), left, right, comparison);
-      EXASTEP_PACKED(vblendv, to, otherwise, if_so, vector(mask));
-    }
-  }
-
-  void translate(const Order& order) {
-    const auto action = static_cast<Action>(order.code / 4);
-    const bool has_two = action >= Action::scale_plus && action <= Action::choose;
-    const bool compares = action >= Action::less && action <= Action::either;
-    if (action <= Action::choose || action == Action::store) prepare(order, 0);
-    if (has_two) prepare(order, 1);
-    if (compares) broadcast(second_number, 1.0);
-    if (action == Action::negate || action == Action::abs) broadcast(second_number, -0.0);
-    if (compares || action == Action::choose || action == Action::abs) vxorps(vector(zero), vector(zero), vector(zero));
-    for (int i = 0; i < vectors_; ++i) {
-      const Xbyak::Operand& a = operand_of(order, 0, i);
-      if (has_two) {
-        with_two(action, vector(i), a, operand_of(order, 1, i));
-      } else if (compares) {
-        compare(action, vector(i), a);
-      } else if (action == Action::store) {
-        store(vector(i), a, streams_ && std::cmp_less(order.operand[0], results_));
-      } else {
-        with_one(action, vector(i), a);
+  [[nodiscard]] std::vector<int> order_of_values() const {
+    std::vector<int> order;
+    for (int first = 0; first < vectors_; first += width_) {
+      for (int step = 0; step < std::ssize(code_.steps); ++step) {
+        for (int i = 0; i < width_ && !code_.steps[step].is_leaf() && code_.uses[step] > 0; ++i)
+          order.push_back(value_of(step, first + i));
       }
     }
+    return order;
   }
 
-  void store(const Vector& x, const Xbyak::Operand& to, bool streams) {
-    if (to.isMEM()) {
-      streams ? vmovntps(to.getAddress(), x) : vmovups(to.getAddress(), x);
+  [[nodiscard]] std::vector<std::list<int>> uses_of_values() const {
+    std::vector<std::list<int>> uses(code_.steps.size() * vectors_);
+    for (int at = 0; at < std::ssize(order_); ++at) {
+      for (int which = 0; which < std::ssize(step_of(order_[at]).sources); ++which)
+        uses[source_of(order_[at], which)].push_back(at);
+    }
+    return uses;
+  }
+
+  /// Those that are used most get the registers that the blocks leave over, for the whole row.
+  void keep_numbers() {
+    std::vector<int> numbers;
+    for (int step = 0; step < std::ssize(code_.steps); ++step) {
+      if (code_.steps[step].is_uniform() && code_.uses[step] > 0) numbers.push_back(step);
+    }
+    std::ranges::stable_sort(numbers, std::greater(), [&](int step) { return code_.uses[step]; });
+    constexpr int of_a_selection = 5;
+    const int room = register_count() - std::max(width_ * code_.most_live() + spare_registers, of_a_selection);
+    for (const int step : std::span(numbers).first(std::clamp<Index>(room, 0, std::ssize(numbers)))) {
+      in_register(value_of(step, 0));
+      registers_.keep(value_of(step, 0));
+    }
+    registers_.unpin_all();
+  }
+
+  /// Of the block, in an operand's row. An address with an index would cost each vector a further step.
+  Xbyak::Reg64 pointer_to(int operand) {
+    auto found = std::ranges::find(pointed_at_, operand, &std::pair<int, int>::first);
+    const bool is_new = found == pointed_at_.end();
+    if (is_new) found = pointed_at_.begin();
+    found->first = operand;
+    const Xbyak::Reg64 pointer = pointers_[found->second];
+    std::rotate(found, found + 1, pointed_at_.end());
+    if (!is_new) return pointer;
+    mov(pointer, ptr[rdi + std::size_t{8} * operand]);
+    add(pointer, rsi);
+    const bool leads = leading_.erase(operand) > 0;
+    for (int line = 0; leads && line < vectors_ * bytes_; line += 64) prefetcht1(ptr[pointer + r8 + line]);
+    return pointer;
+  }
+
+  /// Of a store, a row's leaf, or a value that has been put aside.
+  Xbyak::Address address_of(int value) {
+    const VectorCode::Step& step = step_of(value);
+    if (step.kind != Kind::row && step.kind != Kind::store)
+      return ptr[r9 + std::size_t{1} * slot_of_.at(value) * bytes_];
+    const Index shift = step.shift * (is_double_ ? 8 : 4) + Index{value % vectors_} * bytes_;
+    return ptr[pointer_to(step.operand) + static_cast<std::size_t>(shift)];
+  }
+
+  Vector take_register(int value) {
+    const auto [taken, ousted] = registers_.take(value);
+    if (ousted != Registers::none && !step_of(ousted).is_leaf() && !slot_of_.contains(ousted)) {
+      if (free_slots_.empty()) free_slots_.push_back(slots_++);
+      slot_of_[ousted] = free_slots_.back();
+      free_slots_.pop_back();
+      vmovups(address_of(ousted), vector(taken));
+    }
+    return vector(taken);
+  }
+
+  Vector in_register(int value) {
+    if (registers_.holding(value) != Registers::none) return vector(registers_.holding(value));
+    const Vector to = take_register(value);
+    const VectorCode::Step& step = step_of(value);
+    if (step.kind == Kind::number) mov(rax, ptr[rdi + std::size_t{8} * step.operand]);
+    if (step.is_uniform()) {
+      const Xbyak::Address from = step.kind == Kind::number ? ptr[rax] : ptr[rip + literals_[value / vectors_]];
+      is_double_ ? vbroadcastsd(to, from) : vbroadcastss(to, from);
     } else {
-      vmovaps(vector(to.getIdx()), x);
+      vmovups(to, address_of(value));
     }
+    return to;
   }
 
-  /// vminps gives its second operand unless the first is less, and vmaxps unless that is greater.
-  void with_one(Action action, const Vector& x, const Xbyak::Operand& a) {
+  /// Whether the instruction at hand is best served from memory. Only one of its sources can be.
+  [[nodiscard]] bool stays_in_memory(int value) const {
+    return registers_.holding(value) == Registers::none && !step_of(value).is_uniform() &&
+           !(registers_.is_needed_after(value, now_) && registers_.has_free());
+  }
+
+  Source anywhere(int value) {
+    if (stays_in_memory(value)) return {Registers::none, vector(0), address_of(value)};
+    const Vector held = in_register(value);
+    return {held.getIdx(), held, ptr[rax]};
+  }
+
+  /// It may be that of a source that no later instruction needs.
+  Vector result_register(int value) {
+    for (int which = 0; which < std::ssize(step_of(value).sources); ++which)
+      registers_.note_use(source_of(value, which), now_);
+    return take_register(value);
+  }
+
+  void translate(int value) {
+    const VectorCode::Step& step = step_of(value);
+    std::vector<int> sources(step.sources.size());
+    for (int which = 0; which < std::ssize(sources); ++which) registers_.pin(sources[which] = source_of(value, which));
+    if (step.kind == Kind::store) {
+      const Vector from = in_register(sources[0]);
+      streams_ ? vmovntps(address_of(value), from) : vmovups(address_of(value), from);
+    } else if (step.kind == Kind::select) {
+      select(value, sources);
+    } else if (sources.size() == 3) {
+      fuse(value, sources[0], sources[1], sources[2]);
+    } else {
+      const bool commutes = step.kind == Kind::add || step.kind == Kind::multiply;
+      if (commutes && stays_in_memory(sources[0])) std::swap(sources[0], sources[1]);
+      const Vector a = in_register(sources.front());
+      const Source b = anywhere(sources.back());
+      work_out(step.kind, result_register(value), a, b.operand());
+    }
+    for (const int source : sources) {
+      registers_.note_use(source, now_);
+      if (registers_.is_needed_after(source, now_)) continue;
+      if (const auto slot = slot_of_.extract(source)) free_slots_.push_back(slot.mapped());
+    }
+    registers_.unpin_all();
+  }
+
+  void work_out(Kind kind, const Vector& to, const Vector& a, const Xbyak::Operand& b) {
     // clang-format off
-    switch (action) {
-      case Action::load:          vmovups(x, a); break;
-      case Action::add:           EXASTEP_PACKED(vadd, x, x, a); break;
-      case Action::subtract:      EXASTEP_PACKED(vsub, x, x, a); break;
-      case Action::subtract_from: EXASTEP_PACKED(vsub, x, in_register(a), x); break;
-      case Action::multiply:      EXASTEP_PACKED(vmul, x, x, a); break;
-      case Action::divide:        EXASTEP_PACKED(vdiv, x, x, a); break;
-      case Action::divide_into:   EXASTEP_PACKED(vdiv, x, in_register(a), x); break;
-      case Action::min:           EXASTEP_PACKED(vmin, x, in_register(a), x); break;
-      case Action::min_from:      EXASTEP_PACKED(vmin, x, x, a); break;
-      case Action::max:           EXASTEP_PACKED(vmax, x, in_register(a), x); break;
-      case Action::max_from:      EXASTEP_PACKED(vmax, x, x, a); break;
-      case Action::negate:        vxorps(x, x, vector(second_number)); break;
-      case Action::sqrt:          EXASTEP_PACKED(vsqrt, x, x); break;
-      case Action::floor:         round(x, 9); break;
-      case Action::ceil:          round(x, 10); break;
-      case Action::abs:
-        vxorps(vector(loaded), x, vector(second_number));
-        select(x, x, greater_or_equal, vector(zero), x, vector(loaded));
-        break;
-      default:                    break;
+    switch (kind) {
+      case Kind::add:      EXASTEP_PACKED(vadd, to, a, b); break;
+      case Kind::subtract: EXASTEP_PACKED(vsub, to, a, b); break;
+      case Kind::multiply: EXASTEP_PACKED(vmul, to, a, b); break;
+      case Kind::divide:   EXASTEP_PACKED(vdiv, to, a, b); break;
+      case Kind::min:      EXASTEP_PACKED(vmin, to, a, b); break;
+      case Kind::max:      EXASTEP_PACKED(vmax, to, a, b); break;
+      case Kind::flip:     vxorps(to, a, b); break;
+      case Kind::sqrt:     EXASTEP_PACKED(vsqrt, to, a); break;
+      default: {
+        const std::uint8_t mode = kind == Kind::floor ? 9 : 10;
+        bytes_ == 64 ? EXASTEP_PACKED(vrndscale, to, a, mode) : EXASTEP_PACKED(vround, to, a, mode);
+      }
     }
     // clang-format on
   }
 
-  void round(const Vector& x, std::uint8_t mode) {
-    bytes_ == 64 ? EXASTEP_PACKED(vrndscale, x, x, mode) : EXASTEP_PACKED(vround, x, x, mode);
+  void select(int value, const std::vector<int>& sources) {
+    const Vector left = in_register(sources[0]);
+    const Vector otherwise = in_register(sources[3]);
+    const Source right = anywhere(sources[1]);
+    const Source if_so = anywhere(sources[2]);
+    // It is the mask at first, so it is none of the sources' registers.
+    const Vector to = take_register(value);
+    const auto comparison = static_cast<std::uint8_t>(step_of(value).comparison);
+    if (bytes_ == 64) {
+      EXASTEP_PACKED(vcmp, k1, left, right.operand(), comparison);
+      EXASTEP_PACKED(vblendm, to | k1, otherwise, if_so.operand());
+    } else {
+      EXASTEP_PACKED(vcmp, to, left, right.operand(), comparison);
+      EXASTEP_PACKED(vblendv, to, otherwise, if_so.operand(), to);
+    }
   }
 
-  void compare(Action action, const Vector& x, const Xbyak::Operand& a) {
-    const Vector one = vector(second_number);
-    const Vector none = vector(zero);
-    if (action < Action::both) {
-      constexpr std::array comparisons{less, greater, less_or_equal, greater_or_equal, equal, differs};
-      select(x, x, comparisons[static_cast<int>(action) - static_cast<int>(Action::less)], a, one, none);
+  /// The result takes the place of one of a * b and c, which is a copy if all are still needed.
+  void fuse(int value, int a, int b, int c) {
+    const Kind kind = step_of(value).kind;
+    const auto ends_here = [&](int source) {
+      return registers_.holding(source) != Registers::none && !registers_.is_needed_after(source, now_);
+    };
+    if (ends_here(b) || (stays_in_memory(a) && !ends_here(a))) std::swap(a, b);
+    if (ends_here(a) && !ends_here(c)) {
+      const bool reads_b = stays_in_memory(b);
+      const Vector second = in_register(reads_b ? c : b);
+      const Source third = anywhere(reads_b ? b : c);
+      const Vector to = in_register(a);
+      reads_b ? EXASTEP_FUSED(132, to, second, third.operand()) : EXASTEP_FUSED(213, to, second, third.operand());
+      registers_.put(value, to.getIdx());
       return;
     }
-    select(x, x, differs, none, one, none);
-    action == Action::both ? select(x, none, differs, a, x, none) : select(x, none, differs, a, one, x);
+    if (stays_in_memory(a)) std::swap(a, b);
+    const Vector first = in_register(a);
+    const Source second = anywhere(b);
+    const Source addend = anywhere(c);
+    const Vector to = ends_here(c) ? addend.vector : take_register(value);
+    if (to.getIdx() != addend.held) vmovups(to, addend.operand());
+    EXASTEP_FUSED(231, to, first, second.operand());
+    registers_.put(value, to.getIdx());
   }
 
-  void with_two(Action action, const Vector& x, const Xbyak::Operand& a, const Xbyak::Operand& b) {
-    // Only an instruction's last operand may lie in memory.
-    const bool swaps = a.isMEM() && !b.isMEM();
-    if (action == Action::choose) {
-      select(x, x, differs, vector(zero), a, in_register(b));
-      return;
-    }
-    const Vector first = in_register(swaps ? b : a);
-    const Xbyak::Operand& last = swaps ? a : b;
-    // clang-format off
-    switch (action) {
-      case Action::scale_plus:    swaps ? EXASTEP_PACKED(vfmadd132, x, first, last) : EXASTEP_PACKED(vfmadd213, x, first, last); break;
-      case Action::scale_minus:   swaps ? EXASTEP_PACKED(vfmsub132, x, first, last) : EXASTEP_PACKED(vfmsub213, x, first, last); break;
-      case Action::scale_from:    swaps ? EXASTEP_PACKED(vfnmadd132, x, first, last) : EXASTEP_PACKED(vfnmadd213, x, first, last); break;
-      case Action::plus_product:  EXASTEP_PACKED(vfmadd231, x, first, last); break;
-      case Action::product_minus: EXASTEP_PACKED(vfmsub231, x, first, last); break;
-      default:                    EXASTEP_PACKED(vfnmadd231, x, first, last); break;
-    }
-    // clang-format on
-  }
-
-  int results_;
-  int first_temporary_;
+  VectorCode code_;
   bool is_double_;
   int bytes_;  ///< Of a vector.
   int vectors_;
   bool streams_;
-  std::set<int> leading_;  ///< That no order has used yet.
-  std::array<Vector, 2> registers_;
-  std::array<std::optional<Xbyak::Address>, 2> addresses_;
+  /// The vectors that take each step together, to hide each other's latency. More would crowd out the numbers.
+  int width_ = std::min(vectors_, 2);
+  std::vector<int> order_ = order_of_values();
+  int now_ = -1;  ///< In that order.
+  Registers registers_{register_count(), uses_of_values()};
+  std::map<int, int> slot_of_;  ///< Each value that has been put aside.
+  std::vector<int> free_slots_;
+  int slots_ = 0;
+  /// A function must save all but the first two.
+  std::array<Xbyak::Reg64, 8> pointers_{r10, r11, rbx, rbp, r12, r13, r14, r15};
+  /// Operands with their places among those. The one that was used last comes last.
+  std::array<std::pair<int, int>, 8> pointed_at_{
+      {{-1, 7}, {-1, 6}, {-1, 5}, {-1, 4}, {-1, 3}, {-1, 2}, {-1, 1}, {-1, 0}}};
+  std::set<int> leading_;                 ///< The rows that are yet to be fetched ahead.
+  std::map<int, Xbyak::Label> literals_;  ///< By step.
 };
 
+#undef EXASTEP_FUSED
 #undef EXASTEP_PACKED
 
 }  // namespace
 
-NativeCode native_code(const Assembly& assembly, int results, Precision precision, Index vector_bytes,
+NativeCode native_code(const stencil::Program& program, const stencil::Code& code, Index vector_bytes,
                        NativeForm form) {
-  const auto is_call = [](const Order& order) {
-    return order.code == code_of(Action::round) || order.code / 4 == static_cast<int>(Action::call) ||
-           order.code == code_of(Action::entry, 1);
-  };
-  if (vector_bytes < 32 || std::ranges::any_of(assembly.orders, is_call)) return {};
+  std::optional<VectorCode> steps = VectorCode::of(program, code);
+  if (vector_bytes < 32 || !steps) return {};
   try {
-    const auto code = std::make_shared<Translator>(assembly, results, precision, vector_bytes, form);
-    return {code->getCode<decltype(NativeCode::run)>(), code};
+    const auto made = std::make_shared<Translator>(std::move(*steps), program.arithmetic, vector_bytes, form);
+    return {made->getCode<decltype(NativeCode::run)>(), made, made->spill_bytes()};
   } catch (const Xbyak::Error& error) {
     if (error != Xbyak::ERR_CANT_PROTECT && error != Xbyak::ERR_CANT_ALLOC) throw;
     return {};
@@ -239,9 +320,8 @@ NativeCode native_code(const Assembly& assembly, int results, Precision precisio
 
 }  // namespace exastep::cpu
 #else
-exastep::cpu::NativeCode exastep::cpu::native_code(const Assembly& /*assembly*/, int /*results*/,
-                                                   Precision /*precision*/, Index /*vector_bytes*/,
-                                                   NativeForm /*form*/) {
+exastep::cpu::NativeCode exastep::cpu::native_code(const stencil::Program& /*program*/, const stencil::Code& /*code*/,
+                                                   Index /*vector_bytes*/, NativeForm /*form*/) {
   return {};
 }
 #endif

@@ -1,7 +1,6 @@
 #include "backend/cpu/stencil/runner.hpp"
 
 #include <omp.h>
-#include <unistd.h>
 
 #include <numeric>
 
@@ -14,18 +13,16 @@ namespace {
 /// Below this many additions in a pass, waking another thread costs more than it gives.
 constexpr Index work_per_thread = 200'000;
 
-/// That a tile's rings may take: most of a core's second cache.
-Index ring_bytes() {
-  static const Index cache = std::clamp<Index>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10, 2 << 20);
-  return cache * 3 / 4;
-}
+/// That a tile's rings may take. It is most of a large second cache. Where that is small, as on an EPYC, tiles that fit
+/// it would lose more to their overlap and their short rows than these do to the third cache.
+constexpr Index ring_bytes = 1536 << 10;
 
 /// The largest tile in a box of that width. It is as long as any along the last axis.
 Point tile_shape(const Wavefront& wavefront, Index width, std::optional<int> row_bytes) {
   const stencil::Program& program = *wavefront.pass.program;
   const auto& [below, above] = wavefront.pass.reach;
   const Index bytes = bytes_of(program.arithmetic);
-  const Index slice = ring_bytes() / bytes / std::reduce(wavefront.rings.begin(), wavefront.rings.end());
+  const Index slice = ring_bytes / bytes / std::reduce(wavefront.rings.begin(), wavefront.rings.end());
   const Index overlap_x = round_up(below[0], 64 / bytes) + above[0];
   const Index overlap_y = program.domain.dims == 3 ? below[1] + above[1] : 0;
   // Long rows are what the memory streams fastest, so they shrink only to leave a plane enough of them.

@@ -271,7 +271,7 @@ class TileRun {
     for (Index rows = nodes.extent(1);;) {
       if (native != nullptr) {
         native(reinterpret_cast<const void* const*>(operands.places.data()), from * bytes, to * bytes, last * bytes,
-               ahead);
+               ahead, temporaries_);
       } else {
         shared_.machine.run({code.assembly.orders.data(), operands.places.data(), from, to, shared_.halves.round});
       }
@@ -283,7 +283,8 @@ class TileRun {
   /// Code for more sides comes later, since each runs on past its nodes along x.
   void work_out(Index number, const Box& nodes, bool is_in_place) {
     const int margin = pass_.stage_of(pass_.jobs[number]).margin;
-    if (margin == 0) return run_code(number, Sides::none, nodes, is_in_place);
+    if (margin == 0 || domain_.away_from_boundaries(nodes, margin) == nodes)
+      return run_code(number, Sides::none, nodes, is_in_place);
     const Box rows = domain_.rows_away_from_boundaries(nodes, margin);
     // The ends of a short row would cost as much as all of it.
     const bool is_short = nodes.extent(0) <= 12 * shared_.machine.lanes && !is_in_place;
@@ -291,7 +292,13 @@ class TileRun {
                           ? Box()
                           : domain_.away_from_boundaries(nodes, margin);
     if (!inner.empty()) run_code(number, Sides::none, inner, is_in_place);
-    for (const Box& part : subtract(rows, inner)) run_code(number, Sides::of_x, part, false);
+    // In 2D this runs for each row, which is too often to allocate a list of boxes.
+    const Box low = inner.empty() ? rows : rows.with(0, rows.lo[0], inner.lo[0]);
+    const Box high = inner.empty() ? Box() : rows.with(0, inner.hi[0], rows.hi[0]);
+    for (const Box& part : {low, high}) {
+      if (!part.empty()) run_code(number, Sides::of_x, part, false);
+    }
+    if (rows == nodes) return;
     for (const Box& part : subtract(nodes, rows)) run_code(number, Sides::all, part, false);
   }
 
@@ -364,33 +371,26 @@ class TileRun {
 Runnable::Runnable(const stencil::Program& program, const stencil::Code& code, Index vector_bytes)
     : assembly(program, code) {
   if (code.results.empty()) return;
-  const auto results = static_cast<int>(code.results.size());
-  native = native_code(assembly, results, program.arithmetic, vector_bytes, NativeForm::plain);
-  streaming = native_code(assembly, results, program.arithmetic, vector_bytes, NativeForm::streaming);
-  narrow = native_code(assembly, results, program.arithmetic, vector_bytes, NativeForm::narrow);
+  native = native_code(program, code, vector_bytes, NativeForm::plain);
+  streaming = native_code(program, code, vector_bytes, NativeForm::streaming);
+  narrow = native_code(program, code, vector_bytes, NativeForm::narrow);
 }
 
 Assembled::Assembled(const stencil::Program& program, Index vector_bytes) {
   for (const stencil::Stage& stage : program.stages) {
     for (const Sides sides : {Sides::none, Sides::of_x, Sides::all}) {
       // A stage that meets no side runs only the first.
-      const Assembly& own =
-          codes
-              .emplace_back(program, sides == Sides::none || stage.margin > 0 ? stage.code_for(sides) : stencil::Code(),
-                            vector_bytes)
-              .assembly;
-      noises = std::max<Index>(noises, std::ranges::count(own.leaves, Opcode::noise, &Instruction::opcode));
-      temporaries = std::max<Index>(temporaries, own.temporaries);
+      const Runnable& own = codes.emplace_back(
+          program, sides == Sides::none || stage.margin > 0 ? stage.code_for(sides) : stencil::Code(), vector_bytes);
+      noises = std::max<Index>(noises, std::ranges::count(own.assembly.leaves, Opcode::noise, &Instruction::opcode));
+      const Index spill_bytes = std::max({own.native.spill_bytes, own.streaming.spill_bytes, own.narrow.spill_bytes});
+      temporaries = std::max<Index>({temporaries, own.assembly.temporaries, divide_up(spill_bytes, block_bytes)});
     }
   }
 }
 
 Wavefront::Wavefront(const stencil::Program& program, int sweeps)
-    : pass(program, sweeps),
-
-      lags(pass.lags(0)),
-      rings(pass.arrays.size(), 1),
-      is_read(pass.arrays.size()) {
+    : pass(program, sweeps), lags(pass.lags(0)), rings(pass.arrays.size(), 1), is_read(pass.arrays.size()) {
   for (std::size_t job = 0; job < pass.jobs.size(); ++job) {
     for (const Instruction& each : pass.stage_of(pass.jobs[job]).code.instructions) {
       if (each.opcode != Opcode::read) continue;

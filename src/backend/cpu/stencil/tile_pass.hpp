@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cpu/half_rows.hpp"
+#include "backend/cpu/stencil/assembly.hpp"
 #include "backend/cpu/stencil/native.hpp"
 #include "backend/stencil_runner.hpp"
 #include "stencil/unrolled.hpp"
