@@ -44,7 +44,7 @@ std::string slots_trial(const Point& plane, const Point& volume) {
   problem.source = expression_field(draw_from(sources), problem.grid, {"source"});
   if (draw_one_in(2)) let_data_change(problem);
   // The host then writes all data anew between any two steps.
-  Problem stored = problem;
+  Problem stored = problem;  // NOLINT(misc-const-correctness): it changes through pointers to members
   for (const CoefficientRule& rule : coefficient_rules) stored.*rule.field = opaque(problem.*rule.field);
 
   RunSettings settings;

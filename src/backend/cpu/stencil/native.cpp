@@ -294,8 +294,7 @@ class Translator final : public Xbyak::CodeGenerator {
   /// A function must save all but the first two.
   std::array<Xbyak::Reg64, 8> pointers_{r10, r11, rbx, rbp, r12, r13, r14, r15};
   /// Operands with their places among those. The one that was used last comes last.
-  std::array<std::pair<int, int>, 8> pointed_at_{
-      {{-1, 7}, {-1, 6}, {-1, 5}, {-1, 4}, {-1, 3}, {-1, 2}, {-1, 1}, {-1, 0}}};
+  std::vector<std::pair<int, int>> pointed_at_{{-1, 7}, {-1, 6}, {-1, 5}, {-1, 4}, {-1, 3}, {-1, 2}, {-1, 1}, {-1, 0}};
   std::set<int> leading_;                 ///< The rows that are yet to be fetched ahead.
   std::map<int, Xbyak::Label> literals_;  ///< By step.
 };
