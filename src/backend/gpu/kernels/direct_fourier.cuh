@@ -80,11 +80,9 @@ class LinePair {
     const int pair = product.stride == 1 ? thread / pair_threads : thread % pairs;
     first = product.stride == 1 ? thread % pair_threads : thread / pairs;
     shared = room + pair * pitch;
-    // The passes before and after one along x go forwards, so that each starts on what the last left in the cache.
-    const Index block = product.stride == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     EXASTEP_UNROLL
     for (int i = 0; i < 2; ++i) {
-      const Index line = 2 * (block * pairs + pair) + i;
+      const Index line = 2 * (Index{blockIdx.x} * pairs + pair) + i;
       starts_[i] = line < product.lines ? product.start_of(line, product.inputs) : -1;
     }
   }
