@@ -23,6 +23,8 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionstart(session):
+    # A script's background jobs inherit an ignored SIGINT, with which the tests of Ctrl-C would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     option = session.config.option
     command = [option.program, "jacobi", "--backend", option.backend, "-nx", "3", "-ny", "3", "-niter", "0"]
     trial = subprocess.run(command, capture_output=True, text=True, check=False)
