@@ -7,6 +7,8 @@
 
 namespace exastep {
 
+constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
 std::string lower_case(std::string_view text);
 
 /// "did you mean 'points'?" for a near miss, otherwise the list of choices.

@@ -80,8 +80,7 @@ PartModel::PartModel(const Communicator& group, const Problem& problem, const Ru
 PartModel::~PartModel() { field.close_exchange(); }
 
 ProgramModel::Use PartModel::use_of(const stencil::Program& program) const {
-  const bool is_step = program.outputs.front().feeds >= 0;
-  return {is_step, is_step};
+  return {program.is_step(), program.is_step()};
 }
 
 void PartModel::run(Job job, const Inputs& inputs, const stencil::Variables& variables, ArrayList outputs,

@@ -97,6 +97,8 @@ struct Program {
   int first_changing = 0;
   Index radius = 0;  ///< How far a sweep reaches, in buffers and in lines.
 
+  /// Whether its outputs are the next sweep's inputs.
+  [[nodiscard]] bool is_step() const { return outputs.front().feeds >= 0; }
   /// A pass gets the scalars that do not change, and then the others of each sweep.
   [[nodiscard]] int changing_scalars() const { return static_cast<int>(scalars.size()) - first_changing; }
   [[nodiscard]] int scalar_place(int scalar, int sweep) const {

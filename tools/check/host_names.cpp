@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::size_t most_words_of_a_host = 6;
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
 /// Runs of letters and digits.

@@ -6,12 +6,13 @@
 #include <optional>
 #include <string_view>
 
+#include "base/text.hpp"
+
 namespace exastep::logs {
 
 constexpr std::size_t nowhere = std::string_view::npos;
 
 constexpr bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
-constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 constexpr bool is_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
 constexpr bool is_in_name(char letter) { return is_letter(letter) || is_digit(letter) || letter == '_'; }
 constexpr bool contains(std::string_view text, std::string_view part) { return text.find(part) != nowhere; }

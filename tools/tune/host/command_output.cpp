@@ -16,8 +16,6 @@ namespace {
 /// Six digits are what printf's %g and C++'s streams give, and the last may differ.
 constexpr double usual_text_tolerance = 1e-5;
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
 struct PrintedNumber {
   double value;
   std::size_t length;

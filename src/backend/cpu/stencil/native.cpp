@@ -258,7 +258,7 @@ class Translator final : public Xbyak::CodeGenerator {
     const auto ends_here = [&](int source) {
       return registers_.holding(source) != Registers::none && !registers_.is_needed_after(source, now_);
     };
-    if (ends_here(b) || (stays_in_memory(a) && !ends_here(a))) std::swap(a, b);
+    if (ends_here(b) || stays_in_memory(a)) std::swap(a, b);
     if (ends_here(a) && !ends_here(c)) {
       const bool reads_b = stays_in_memory(b);
       const Vector second = in_register(reads_b ? c : b);

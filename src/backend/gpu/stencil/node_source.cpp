@@ -79,9 +79,8 @@ class NodeWriter {
 
 /// Longer code would run out of registers.
 int column_height(const stencil::Program& program) {
-  const bool is_step = program.outputs.front().feeds >= 0;
   const Index load = Index{program.cost()} * bytes_of(program.arithmetic);
-  if (program.domain.dims == 2 || !is_step || load > 1000) return 1;
+  if (program.domain.dims == 2 || !program.is_step() || load > 1000) return 1;
   return program.arithmetic == Precision::f32 && load <= 500 ? 4 : 2;
 }
 
