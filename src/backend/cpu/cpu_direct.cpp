@@ -6,6 +6,7 @@
 #include "backend/cpu/cpu_fourier.hpp"
 #include "backend/cpu/line_runs.hpp"
 #include "backend/cpu/targets.hpp"
+#include "backend/direct/elimination_steps.hpp"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/cpu_direct.cpp"
 #include <hwy/foreach_target.h>
@@ -172,7 +173,7 @@ class TileProduct {
 constexpr int lines_at_once = 128;
 
 [[gnu::flatten]] void solve_lines(const LineSystems& systems, Index first, int count, double* ratios) {
-  LineSolver<lines_at_once>(systems, first, count).solve(ratios, count);
+  LineSolver<lines_at_once>(systems, first, count).solve(ratios);
 }
 
 class CpuKernels final : public HostKernels {

@@ -1,5 +1,7 @@
 #include "backend/reference/reference_direct.hpp"
 
+#include "backend/direct/elimination_steps.hpp"
+
 namespace exastep::direct {
 namespace {
 
@@ -33,7 +35,7 @@ class ReferenceKernels final : public HostKernels {
 
   void solve(const LineSystems& systems, double* /*scratch*/) override {
     std::vector<double> ratios(systems.length);
-    for (Index line = 0; line < systems.lines; ++line) LineSolver<1>(systems, line, 1).solve(ratios.data(), 1);
+    for (Index line = 0; line < systems.lines; ++line) LineSolver<1>(systems, line, 1).solve(ratios.data());
   }
 };
 

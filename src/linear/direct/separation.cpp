@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "backend/direct/elimination_steps.hpp"
+
 namespace exastep::direct {
 namespace {
 

@@ -2,12 +2,10 @@
 // min_blocks.
 #pragma once
 
-#include "backend/gpu/kernels/arguments.hpp"
+#include "backend/gpu/kernels/warps.cuh"
 #include "settings.cuh"
 
 namespace exastep::cuda {
-
-constexpr unsigned all_lanes = 0xFFFFFFFFU;
 
 /// Neighbouring nodes that move in one access, of 16 bytes unless they are half.
 template <class Value>
@@ -119,13 +117,6 @@ EXASTEP_INLINE bool on_boundary(const Operator<Real>& op, int axis, Index positi
 EXASTEP_INLINE Real add_square(const Operator<Real>& op, Real residual, Real sum) {
   const Real scaled = signature.scaled_norm ? residual * op.norm_scale : residual;
   return fused(scaled, scaled, sum);
-}
-
-template <class Value>
-EXASTEP_INLINE Value warp_sum(Value value) {
-  EXASTEP_UNROLL
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(all_lanes, value, distance);
-  return value;
 }
 
 /// Sums squared residuals over a block, then over the pass.

@@ -1,7 +1,8 @@
 // The direct method's steps on lines. The products run on the tensor cores, and fold their inputs or outputs on the
 // way, which a library's product could not. It uses no settings.
+#include "backend/direct/elimination_steps.hpp"
 #include "backend/direct/mode_steps.hpp"
-#include "backend/gpu/kernels/arguments.hpp"
+#include "backend/gpu/kernels/warps.cuh"
 
 namespace exastep::cuda {
 
@@ -35,10 +36,10 @@ EXASTEP_INLINE void add_products(double upper, double lower, double input, doubl
     const auto first_line = static_cast<int>(threadIdx.x % piece_depth * 2);
     EXASTEP_UNROLL
     for (int column = 0; column < piece_depth; ++column) {
-      const double own = __shfl_sync(~0U, factor, column, piece_depth);
+      const double own = __shfl_sync(all_lanes, factor, column, piece_depth);
       EXASTEP_UNROLL
       for (int i = 0; i < 2; ++i)
-        sums[i] = fma(own, __shfl_sync(~0U, input, (first_line + i) * piece_depth + column), sums[i]);
+        sums[i] = fma(own, __shfl_sync(all_lanes, input, (first_line + i) * piece_depth + column), sums[i]);
     }
 #endif
   };
@@ -143,10 +144,27 @@ extern "C" __global__ void __launch_bounds__(line_threads) tabulate_modes(const 
   if (number < tabulation.shape.outputs) tabulation.run(number);
 }
 
-extern "C" __global__ void __launch_bounds__(line_threads)
-    solve_lines(const __grid_constant__ direct::LineSystems systems, double* ratios) {
+/// Eight blocks leave each thread 128 registers, from which a longer stretch would spill.
+extern "C" __global__ void __launch_bounds__(line_threads, 8)
+    solve_lines(const __grid_constant__ direct::LineSystems systems, double* marks) {
+  constexpr int stretch = 12;
   const Index line = Index{blockIdx.x} * line_threads + threadIdx.x;
-  if (line < systems.lines) direct::LineSolver<1>(systems, line, 1).solve(ratios + line, systems.lines);
+  const bool has_line = line < systems.lines;
+  direct::LineSolver<1> solver(systems, has_line ? line : 0, 1);
+  // The whole warp takes a mean off, or one thread would outlast all the others.
+  const unsigned levelled = __ballot_sync(all_lanes, has_line && solver.loses_mean(0));
+  const auto take_off_means = [&](bool of_loads) {
+    const Index lane = threadIdx.x % warp_size;
+    __syncwarp();
+    for (unsigned left = levelled; left != 0; left &= left - 1) {
+      direct::take_off_mean(systems, line - lane + __ffs(static_cast<int>(left)) - 1, of_loads, lane, warp_size,
+                            [](double sum) { return warp_sum(sum); });
+    }
+    __syncwarp();
+  };
+  take_off_means(true);
+  if (has_line) solver.solve_by_stretches<stretch>(marks);
+  take_off_means(false);
 }
 
 }  // namespace exastep::cuda
