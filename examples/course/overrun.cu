@@ -6,11 +6,14 @@
 //   exastep course build overrun --debug
 //   exastep profile --check -- course-build/overrun 67 23 1
 //
-// The debugger shows what that thread had in its variables. Put in the line, block and thread that you were told:
+// The debugger shows what that thread had in its variables. Put in the line, block and thread that you were told. It
+// knows blockIdx only once it has stopped in a kernel. Each `continue` then leads to that thread's next row.
 //
 //   cuda-gdb --args course-build/overrun 67 23 1
-//   (cuda-gdb) break overrun.cu:LINE if blockIdx.x == X && blockIdx.y == Y && threadIdx.x == X && threadIdx.y == Y
+//   (cuda-gdb) break overrun.cu:LINE
 //   (cuda-gdb) run
+//   (cuda-gdb) condition 1 blockIdx.x == X && blockIdx.y == Y && threadIdx.x == X && threadIdx.y == Y
+//   (cuda-gdb) continue
 //   (cuda-gdb) info locals
 //   (cuda-gdb) info args
 //
