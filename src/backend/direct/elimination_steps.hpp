@@ -69,10 +69,10 @@ class LineSolver {
   EXASTEP_INLINE void solve_by_stretches(double* marks) {
     static_assert(Width == 1 && Stretch >= 3);
     const auto with_marks = [&](Index first, auto visit) {
-      double* own = marks + (first / Stretch - 1) * 3 * systems_.lines + first_;
-      visit(own[0], sink_[0]);
-      visit(own[systems_.lines], load_[0]);
-      if (is_ring()) visit(own[2 * systems_.lines], link_[0]);
+      const Index own = (first / Stretch - 1) * 3 * systems_.lines + first_;
+      visit(marks[own], sink_[0]);
+      visit(marks[own + systems_.lines], load_[0]);
+      if (is_ring()) visit(marks[own + 2 * systems_.lines], link_[0]);
     };
     const auto nodes_from = [&](Index first) {
       return last_ - first < Stretch ? static_cast<int>(last_ - first) : Stretch;
