@@ -50,6 +50,7 @@ float fminf(float, float);
 float fmaxf(float, float);
 long long atomicMax(long long*, long long);
 int __any_sync(unsigned, bool);
+unsigned __ballot_sync(unsigned, bool);
 int __all_sync(unsigned, int);
 int __float_as_int(float);
 float fabsf(float);
